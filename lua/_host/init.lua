@@ -1,0 +1,2 @@
+-- Prepares a fresh Lua state. Only this folder patches globals.
+_G.type = require('_host.userdata').type

@@ -1,0 +1,23 @@
+-- Tensors, storages and files are Lua tables here, because LuaJIT compiles those best.
+-- Torch7 programs expect userdata, so `type` reports that for the classes marked below.
+local rawtype, getmetatable = type, getmetatable
+
+local userdata = {rawtype = rawtype}
+local marked = {}
+
+---Makes the instances of a class pass for userdata.
+---@param class table
+function userdata.mark(class)
+   marked[class] = true
+end
+
+---The `type` that scripts see.
+---@param value any
+---@return string
+function userdata.type(value)
+   local name = rawtype(value)
+   if name == 'table' and marked[getmetatable(value)] then return 'userdata' end
+   return name
+end
+
+return userdata

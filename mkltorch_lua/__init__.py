@@ -1,0 +1,1 @@
+"""Run Torch7 and mkltorch programs unchanged."""

@@ -1,0 +1,1 @@
+"""numpy kernels, a file for each family. Lua reaches them through `_kernel/numpy.lua`."""

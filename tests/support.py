@@ -1,0 +1,27 @@
+"""Helpers shared by the tests."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TH = [sys.executable, "-m", "mkltorch_lua"]
+BACKENDS = ("mkl", "numpy")
+
+
+def th(*args, backend=None, env=None, timeout=120, **options):
+    """Run `th` in a child process and return the finished process, with text output."""
+    env = os.environ | ({"MKLTORCH_BACKEND": backend} if backend else {}) | (env or {})
+    options.setdefault("text", True)
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    command = [*TH, *map(str, args)]
+    return subprocess.run(command, capture_output=True, env=env, timeout=timeout, **options)
+
+
+def lua(code, **options):
+    """Run Lua code under `th`, require success, and return what it printed."""
+    done = th("-e", code, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
