@@ -1,0 +1,14 @@
+-- What Penlight asks about the interpreter. This one is always LuaJIT on a POSIX system.
+local compat = {
+   lua51 = true, jit52 = true, is_windows = false, dir_separator = '/',
+   load = load, setfenv = setfenv, getfenv = getfenv,
+}
+
+---@param command string
+---@return boolean succeeded, integer status
+function compat.execute(command)
+   local ok, _, status = os.execute(command)
+   return ok == true, status
+end
+
+return compat
