@@ -1,16 +1,69 @@
-"""The `th` command."""
+"""The `th` command. Everything imported here is paid for on every start."""
 
+import _signal  # type: ignore[import-not-found]  # `signal` would import enum
+import atexit
+import os
 import sys
 
+from lupa import luajit21
+
+from mkltorch_lua.options import HELP, Options, UsageError, parse
 from mkltorch_lua.state import new_state
+from mkltorch_lua.version import __version__
+
+
+def _use_unix_signals() -> None:
+    """Let the kernel end the process: no handler could run inside a compiled loop or MKL."""
+    if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
+
+
+def _leave(status: int) -> None:
+    """End the process without freeing, one by one, objects that the kernel drops at once."""
+    atexit._run_exitfuncs()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    os._exit(status)
+
+
+def _versions() -> list[bytes]:
+    import lupa
+
+    python = sys.version.split()[0]
+    words = ["mkltorch-lua", __version__, "Python", python, "lupa", lupa.__version__]
+    return [word.encode() for word in words]
+
+
+def _interact(lua: luajit21.LuaRuntime) -> int:
+    """Run the interactive prompt in a state that is ready for it, and return the exit status."""
+    print("th: there is no interactive prompt yet; give a script, or see th -h", file=sys.stderr)
+    return 2
+
+
+def _run(options: Options) -> None:
+    lua = new_state()
+    command = lua.eval(b"require '_host.command'")
+    command[b"start"](_leave, *map(os.fsencode, options.arg))
+    if options.info:
+        command[b"run"](b"info", *_versions())
+    for step, value in options.steps():
+        command[b"run"](step.encode(), os.fsencode(value))
+    command[b"finish"](_interact(lua) if options.interactive else 0)
 
 
 def main() -> int:
-    run = b"""arg = {[0] = ..., select(2, ...)}
-    local ok, message = xpcall(function()
-       require 'torch'
-       if arg[0] == '-e' then assert(loadstring(arg[1]))() else dofile(arg[0]) end
-    end, debug.traceback)
-    if not ok then io.stderr:write(tostring(message), '\\n') end
-    return ok and 0 or 1"""
-    return int(new_state().execute(run, *(word.encode() for word in sys.argv[1:])))
+    """Run `th`. Once Lua has started, the process ends without returning here."""
+    _use_unix_signals()
+    try:
+        options = parse(sys.argv[1:], terminal=os.isatty(0))
+    except UsageError as error:
+        print(f"th: {error}\n\n{HELP}", file=sys.stderr)
+        return 2
+    if options.help:
+        print(HELP)
+    elif options.version:
+        print(f"mkltorch-lua {__version__}")
+    else:
+        _run(options)
+    return 0

@@ -1,7 +1,7 @@
 """One LuaJIT state with our packages on its path and the door to Python open."""
 
-import importlib
 import os
+import sys
 
 from lupa import luajit21
 
@@ -11,20 +11,39 @@ LUA_ROOT = os.path.join(_PACKAGE, "lua")
 if not os.path.isdir(LUA_ROOT):
     LUA_ROOT = os.path.join(os.path.dirname(_PACKAGE), "lua")
 
+_BOOT = b"""
+local root, interpreter, find, explain = ...
+package.loaded['_host.settings'] = {
+   root = root, interpreter = interpreter, find = find, explain = explain,
+}
+package.loaded['_host.library'] = dofile(root .. '/_host/library.lua')
+require '_host'
+"""
+
 
 def _find(module: bytes, name: bytes) -> object:
-    return getattr(importlib.import_module(f"mkltorch_lua.{module.decode()}"), name.decode())
+    qualified = f"mkltorch_lua.{module.decode()}"
+    __import__(qualified)  # importlib itself would add a millisecond to every start
+    return getattr(sys.modules[qualified], name.decode())
+
+
+def _explain(error: object) -> bytes | None:
+    """Word an exception for a Lua programmer; None for those that must unwind the program."""
+    if not isinstance(error, Exception):
+        return None
+    if isinstance(error, OSError) and error.strerror and isinstance(error.filename, str | bytes):
+        text = f"{os.fsdecode(error.filename)}: {error.strerror}"
+    elif isinstance(error, MemoryError):
+        text = f"not enough memory. {error}".rstrip(". ")
+    else:
+        text = str(error) or type(error).__name__
+    return text.encode(errors="surrogateescape")
 
 
 def new_state() -> luajit21.LuaRuntime:
-    """Return a Lua state in which `require 'torch'` works."""
-    lua = luajit21.LuaRuntime(encoding=None, unpack_returned_tuples=True)
-    lua.execute(
-        b"""local root, find = ...
-        package.path = root .. '/?.lua;' .. root .. '/?/init.lua;' .. package.path
-        package.loaded['_host.settings'] = {root = root, find = find}
-        require '_host'""",
-        os.fsencode(LUA_ROOT),
-        _find,
+    """Return a Lua state with the globals of `th`, in which `require 'torch'` works."""
+    lua = luajit21.LuaRuntime(
+        encoding=None, unpack_returned_tuples=True, register_eval=False, register_builtins=False
     )
+    lua.execute(_BOOT, os.fsencode(LUA_ROOT), os.fsencode(luajit21.__file__), _find, _explain)
     return lua

@@ -1,2 +1,22 @@
 -- Prepares a fresh Lua state. Only this folder patches globals.
+
+-- LuaJIT's limits suit small programs: on reaching one it throws all compiled code away, or
+-- leaves a shared function, such as a tensor method that sees many types, to the interpreter.
+jit.opt.start('maxtrace=20000', 'maxrecord=16000', 'maxirconst=2000', 'maxside=400',
+   'maxsnap=2000', 'sizemcode=1024', 'maxmcode=131072')
+
+_G.python, package.loaded.python = nil, nil
 _G.type = require('_host.userdata').type
+
+require '_host.lua52'
+require '_host.length'
+require '_host.format'
+require '_host.output'
+require '_host.process'
+require '_host.exit'
+require '_host.chunks'
+require '_host.require'
+require '_host.print'
+require '_host.globals'
+
+require('_host.library').keepBuiltins()

@@ -1,25 +1,30 @@
 -- The one door to Python.
-local find = require('_host.settings').find
+local settings = require '_host.settings'
 local fail = require('_host.errors').fail
-local pcall, tostring, setmetatable = pcall, tostring, setmetatable
+local rawtype = require('_host.userdata').rawtype
+local error, pcall, setmetatable = error, pcall, setmetatable
 
 local python = {}
 
 local function results(ok, ...)
    if ok then return ... end
-   fail(tostring((...)))
+   local problem = ...
+   if rawtype(problem) == 'string' then fail(problem) end
+   local text = settings.explain(problem)
+   if text then fail(text) end
+   error(problem, 0)
 end
 
 ---The functions of a module of `mkltorch_lua`, which is imported on the first call.
----Strings cross as bytes, a returned tuple becomes several results, and an exception
----becomes a Lua error with the exception's text.
+---Strings cross as bytes, a returned tuple becomes several results, and an exception becomes a
+---Lua error with the exception's text. KeyboardInterrupt and SystemExit travel on as they are.
 ---@param name string such as 'bridges.files'
 ---@return table<string, function>
 function python.module(name)
    return setmetatable({}, {__index = function(functions, key)
       local target
       functions[key] = function(...)
-         target = target or results(pcall(find, name, key))
+         target = target or results(pcall(settings.find, name, key))
          return results(pcall(target, ...))
       end
       return functions[key]

@@ -1,0 +1,28 @@
+-- Why well-known Torch7 packages are not here. Consulted only when no copy is found.
+local absent = {}
+
+local GROUPS = {
+   {'it needs a GPU, and mkltorch-lua runs on the CPU. Look for a CPU option in the program',
+    'ccn2 clnn cltorch cudnn cunn cunnx cutorch fbcunn inn nccl'},
+   {'it needs Qt or a display, which mkltorch-lua does not provide',
+    'camera display gfx itorch qt qtcore qtgui qttorch qtuiloader qtwidget'},
+   {"it is a compiled extension of Torch7, which cannot work on mkltorch-lua's tensors",
+    [[audio cephes cv fbnn ffmpeg gm graphicsmagick imgraph lmdb loadcaffe matio nnx randomkit
+      signal tds torchffi torchx]]},
+   {'this Torch7 package is not part of mkltorch-lua. If it is written in Lua, put a copy on '
+      .. 'LUA_PATH',
+    'autograd dataload dp dpnn fb optnet rnn torchnet unsup'},
+}
+
+local reasons = {}
+for _, group in ipairs(GROUPS) do
+   for name in group[2]:gmatch('%S+') do reasons[name] = group[1] end
+end
+
+---@param name string a module, or one inside a package
+---@return string?
+function absent.reason(name)
+   return reasons[name:match('^[^.]*')]
+end
+
+return absent

@@ -1,0 +1,80 @@
+-- The Lua half of the `th` command; `mkltorch_lua/cli.py` drives it.
+local ffi = require 'ffi'
+local exit = require '_host.exit'
+local globals = require '_host.globals'
+local traceback = require '_host.traceback'
+local stdout, stderr = io.stdout, io.stderr
+
+ffi.cdef 'int mt_host_ferror(void *) asm("ferror");'
+
+local command, steps = {}, {}
+
+local function complain(message)
+   stdout:flush()
+   stderr:write('th: ', message, '\n')
+end
+
+steps.preload = globals.preload
+
+function steps.library(name)
+   local ok, problem = xpcall(require, traceback.report, name)
+   if not ok then complain(('could not load %s, skipping\n%s'):format(name, problem)) end
+end
+
+function steps.monitor(mode)
+   require('_host.monitor').start(mode == 'strict')
+end
+
+function steps.statement(code)
+   local chunk, problem = load(code, '=(command line)')
+   if not chunk then error(problem, 0) end
+   chunk()
+end
+
+function steps.script(path)
+   dofile(path ~= '-' and path or nil)
+end
+
+-- The arguments are labels and values in turn.
+function steps.info(...)
+   local function show(label, value) io.write(('%-14s%s\n'):format(label .. ' ', value)) end
+   for i = 1, select('#', ...), 2 do show(select(i, ...)) end
+   show('LuaJIT', jit.version:match('%S+$'))
+   for _, row in ipairs(require('_kernel.backend').describe()) do show(row[1], row[2]) end
+end
+
+---Takes one step, and ends the program if it fails.
+---@param step 'preload'|'library'|'monitor'|'statement'|'script'|'info'
+---@param ... string
+function command.run(step, ...)
+   local ok, report = xpcall(steps[step], traceback.report, ...)
+   if ok then return end
+   complain(traceback.describe(report))
+   command.finish(1)
+end
+
+---Sets `arg` and loads what every script can count on.
+---@param leave fun(status: integer) ends the process
+---@param script string
+---@param ... string
+function command.start(leave, script, ...)
+   function exit.leave(status)
+      exit.cleanUp()
+      if status == 0 and ffi.C.mt_host_ferror(stdout) ~= 0 then
+         complain('could not write to standard output')
+         status = 1
+      end
+      leave(bit.band(status, 255))
+   end
+   _G.arg = {[-1] = 'th', [0] = script, ...}
+   command.run('preload')
+end
+
+---Ends the program as if its last line had been reached.
+---@param status integer
+function command.finish(status)
+   exit.finalize()
+   exit.leave(status)
+end
+
+return command

@@ -1,0 +1,49 @@
+-- The parts of Lua 5.2's library that Torch7's LuaJIT has and lupa's lacks.
+--
+-- No function here ends in a tail call to a builtin: LuaJIT cannot compile such a function on
+-- its own, blacklists it, and then gives up on every loop that calls it.
+local refuse = require('_host.arguments').refuse
+local rawtype = require('_host.userdata').rawtype
+local metatableOf, running = debug.getmetatable, coroutine.running
+local next, rawget, select, type = next, rawget, select, type
+
+local function iteration(name, step, start)
+   local metamethod = '__' .. name
+   return function(value)
+      local metatable = metatableOf(value)
+      local custom = metatable and rawget(metatable, metamethod)
+      if custom then
+         local customStep, state, customStart = custom(value)
+         return customStep, state, customStart
+      end
+      if type(value) ~= 'table' then refuse(name, 1, 'table', value) end
+      return step, value, start
+   end
+end
+
+_G.pairs = iteration('pairs', next, nil)
+_G.ipairs = iteration('ipairs', ipairs{}, 0)
+
+function _G.rawlen(value)
+   if type(value) ~= 'table' and rawtype(value) ~= 'string' then
+      refuse('rawlen', 1, 'table', value)
+   end
+   return #value
+end
+
+function _G.table.pack(...)
+   return {n = select('#', ...), ...}
+end
+
+-- The main thread cannot be had from Lua, so a coroutine that never runs stands for it.
+local main = coroutine.create(function() end)
+
+function _G.coroutine.running()
+   local thread = running()
+   return thread or main, not thread
+end
+
+_G.table.unpack = unpack
+_G.string.gfind = string.gmatch
+_G.package.searchers = package.loaders
+_G.debug.getuservalue, _G.debug.setuservalue = debug.getfenv, debug.setfenv

@@ -1,0 +1,76 @@
+-- Where `require` looks: `package.preload`, our packages, `package.path`, `package.cpath`, and
+-- last the working directory. A name that begins with a dot is relative to the calling file.
+local arguments = require '_host.arguments'
+local chunks = require '_host.chunks'
+local library = require '_host.library'
+local fail = require('_host.errors').fail
+local find, match, sub, getinfo = string.find, string.match, string.sub, debug.getinfo
+local package, require, searchpath, type = package, require, package.searchpath, type
+local loaders, loadlib = package.loaders, package.loadlib
+
+local modules = {}
+
+local function searchLua(name)
+   local file, tried = searchpath(name, package.path)
+   if not file then return tried end
+   local chunk, problem = chunks.loadfile(file)
+   if not chunk then fail("error loading module '%s' from file '%s':\n\t%s", name, file, problem) end
+   return chunk
+end
+
+-- Ours come before any old Torch7 on the path, but a real Penlight is more complete than ours.
+local function searchLibrary(name)
+   if find(name .. '.', '^pl%.') and searchpath(name, package.path) then return end
+   return library.search(name)
+end
+
+local function native(search, stemPattern)
+   return function(name)
+      local file = searchpath(match(name, stemPattern) or name, package.cpath)
+      if file then require('_host.native').prepare(file) end
+      return search(name)
+   end
+end
+
+local function searchWorkingDirectory(name)
+   return require('_host.relative').search('.', name)
+end
+
+loaders[2], loaders[3] = searchLibrary, searchLua
+loaders[4], loaders[5] = native(loaders[4], '.*'), native(loaders[5], '^[^.]*')
+loaders[6] = searchWorkingDirectory
+
+---Whether `require` would find a Lua module, here or on the user's path.
+---@param name string
+---@return boolean
+function modules.exists(name)
+   return (package.loaded[name] or package.preload[name] or library.find(name)
+      or searchpath(name, package.path)) ~= nil
+end
+
+-- This is not one of the loaders, because those that a script appends must get their turn first.
+local function explainAbsence(name)
+   local reason = require('_host.absent').reason(name)
+   if not reason then return end
+   for i = 1, #loaders do
+      if type(loaders[i](name)) == 'function' then return end
+   end
+   fail("module '%s' not found: %s", name, reason)
+end
+
+function _G.require(...)
+   local name = arguments.string('require', 1, (...))
+   if sub(name, 1, 1) == '.' then
+      local caller = getinfo(2, 'S')
+      return require('_host.relative').load(caller and caller.source or '', name)
+   end
+   if not package.loaded[name] and not library.find(name) then explainAbsence(name) end
+   return require(name)
+end
+
+function _G.package.loadlib(file, entry)
+   require('_host.native').prepare(arguments.string('loadlib', 1, file))
+   return loadlib(file, entry)
+end
+
+return modules

@@ -1,0 +1,100 @@
+"""The file system, for `paths` and `lfs`."""
+
+import os
+import stat
+
+Failure = tuple[None, bytes, int]
+
+_KINDS = {
+    stat.S_IFREG: b"file",
+    stat.S_IFDIR: b"directory",
+    stat.S_IFLNK: b"link",
+    stat.S_IFSOCK: b"socket",
+    stat.S_IFIFO: b"named pipe",
+    stat.S_IFCHR: b"char device",
+    stat.S_IFBLK: b"block device",
+}
+
+
+def _kind(mode: int) -> bytes:
+    return _KINDS.get(stat.S_IFMT(mode), b"other")
+
+
+def _status(path: bytes, follow: bool) -> tuple[bytes | int, ...]:
+    """The fields in the order that `lfs.lua` names them."""
+    found = os.stat(path, follow_symlinks=follow)
+    permissions = "".join(
+        letter if found.st_mode & (0o400 >> place) else "-"
+        for place, letter in enumerate("rwxrwxrwx")
+    )
+    return (
+        _kind(found.st_mode),
+        permissions.encode(),
+        *found[stat.ST_INO :],
+        found.st_rdev,
+        found.st_blocks,
+        found.st_blksize,
+    )
+
+
+def _list(path: bytes) -> bytes:
+    """The names, sorted so that runs repeat on any file system, and joined by slashes."""
+    return b"/".join([b".", b"..", *sorted(os.listdir(path))])
+
+
+def _touch(path: bytes, access: float | None, modification: float | None) -> None:
+    if access is None and modification is None:
+        os.utime(path)
+    else:
+        access = access or 0
+        os.utime(path, (access, access if modification is None else modification))
+
+
+def _lock(descriptor: int, mode: bytes, start: int, length: int) -> None:
+    import fcntl
+
+    operations = {
+        b"r": fcntl.LOCK_SH | fcntl.LOCK_NB,
+        b"w": fcntl.LOCK_EX | fcntl.LOCK_NB,
+        b"u": fcntl.LOCK_UN,
+    }
+    fcntl.lockf(descriptor, operations[mode], length, start)
+
+
+_OPERATIONS = {
+    b"chdir": os.chdir,
+    b"cwd": os.getcwdb,
+    b"link": os.link,
+    b"list": _list,
+    b"lock": _lock,
+    b"mkdir": os.mkdir,
+    b"readlink": os.readlink,
+    b"rmdir": os.rmdir,
+    b"status": _status,
+    b"symlink": os.symlink,
+    b"touch": _touch,
+}
+
+
+def attempt(operation: bytes, *arguments: object) -> object | Failure:
+    """Return an operation's results, or True, or nil, a reason and errno as Lua's io does."""
+    try:
+        result = _OPERATIONS[operation](*arguments)  # type: ignore[operator]
+    except OSError as error:
+        return None, os.fsencode(error.strerror or str(error)), error.errno
+    return True if result is None else result
+
+
+def kind(path: bytes, follow: bool) -> bytes | None:
+    """What a path names, in the words of `lfs`, or None."""
+    try:
+        return _kind(os.stat(path, follow_symlinks=follow).st_mode)
+    except (OSError, ValueError):
+        return None
+
+
+def temporary_name() -> bytes:
+    """A name in the temporary folder that nobody has or could guess."""
+    folder = os.environb.get(b"TMPDIR", b"")
+    name = b"luatmp" + os.urandom(8).hex().encode()
+    return os.path.join(folder if os.path.isdir(folder) else b"/tmp", name)

@@ -1,0 +1,87 @@
+"""The command line of `th`, parsed by hand: argparse would add a third to the start-up time."""
+
+HELP = """\
+Usage: th [options] [script.lua [arguments]]
+
+Runs a Torch7 program. The script is read from standard input if it is - or not given.
+
+Options:
+  -e statement       run a statement
+  -l name            require a library first
+  -g, --globals      warn when a global is created, or read before it exists
+  -gg, --gglobals    make that an error
+  -i, --interactive  open the prompt after the script
+  --info             show the versions, back ends and threads in use
+  --version          show the version
+  -h, --help         show this help
+  --                 end the options"""
+
+
+class UsageError(Exception):
+    """The command line makes no sense."""
+
+
+class Options:
+    """What the command line asks for."""
+
+    def __init__(self) -> None:
+        self.help = self.version = self.info = self.interactive = False
+        self.monitor: str | None = None
+        self.libraries: list[str] = []
+        self.statements: list[str] = []
+        self.script: str | None = None
+        self.arguments: list[str] = []
+
+    @property
+    def arg(self) -> list[str]:
+        """Lua's `arg`, from index 0."""
+        return ["th" if self.script is None else self.script, *self.arguments]
+
+    def steps(self) -> list[tuple[str, str]]:
+        """The steps of `_host/command.lua` to take, in order, each with its argument."""
+        steps = [("library", name) for name in self.libraries]
+        if self.monitor:
+            steps.append(("monitor", self.monitor))
+        steps += [("statement", code) for code in self.statements]
+        if self.script is not None:
+            steps.append(("script", self.script))
+        return steps
+
+
+_SWITCHES: dict[str, tuple[str, object]] = {
+    spelling: setting
+    for spellings, setting in {
+        ("-h", "--help"): ("help", True),
+        ("--version",): ("version", True),
+        ("--info",): ("info", True),
+        ("-i", "--interactive"): ("interactive", True),
+        ("-g", "--globals"): ("monitor", "warn"),
+        ("-gg", "--gglobals"): ("monitor", "strict"),
+    }.items()
+    for spelling in spellings
+}
+
+
+def parse(words: list[str], *, terminal: bool) -> Options:
+    """Read the options; `terminal` tells whether standard input is one."""
+    options = Options()
+    collected = {"-e": options.statements, "-l": options.libraries}
+    rest = list(words)
+    while rest and rest[0].startswith("-") and rest[0] != "-":
+        word = rest.pop(0)
+        if word == "--":
+            break
+        if word in _SWITCHES:
+            setattr(options, *_SWITCHES[word])
+        elif word[:2] not in collected:
+            raise UsageError(f"unknown option {word}")
+        elif word[2:] or rest:
+            collected[word[:2]].append(word[2:] or rest.pop(0))
+        else:
+            raise UsageError(f"option {word} needs a value")
+    if rest:
+        options.script, *options.arguments = rest
+    elif not (options.statements or options.info or options.interactive):
+        options.interactive = terminal
+        options.script = None if terminal else "-"
+    return options
