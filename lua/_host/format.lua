@@ -28,8 +28,9 @@ local function plan(text)
 end
 
 local function isTie(conversion, value)
+   value = rawtype(value) ~= 'cdata' and tonumber(value)
    -- Most numbers have too many bits after the point to be one.
-   if rawtype(value) ~= 'number' or value * 2 ^ 24 % 1 ~= 0 or value == 0 then return false end
+   if not value or value * 2 ^ 24 % 1 ~= 0 or value == 0 then return false end
    local size, decimals = abs(value), conversion.precision
    if not conversion.fixed then decimals = decimals - floor(log10(size)) end
    -- With this many digits on show, the last bit would be among them.

@@ -2,7 +2,8 @@
 local modules = require '_host.require'
 local pairs, rawget, rawset, require, type, globals = pairs, rawget, rawset, require, type, _G
 
-local host = {}
+---`builtIn` holds the names of the globals that exist before the program starts.
+local host = {builtIn = {}}
 
 local PENLIGHT = {}
 for name in ([[app array2d class comprehension config data Date dir file func input lapp lexer List
@@ -31,6 +32,7 @@ function host.preload()
    require 'torch'
    require 'sys'
    require 'xlua'
+   for name in pairs(globals) do host.builtIn[name] = true end
 end
 
 setmetatable(globals, {__index = function(_, name) return host.penlight(name) end})
@@ -38,8 +40,9 @@ setmetatable(globals, {__index = function(_, name) return host.penlight(name) en
 -- Penlight's `'%d items' % n`. Switching it on replaces this function.
 local strings = getmetatable('')
 function strings.__mod(text, values)
+   local switchOn = require('pl.text').format_operator
    strings.__mod = nil
-   require('pl.text').format_operator()
+   switchOn()
    return text % values
 end
 

@@ -8,8 +8,8 @@ local function length(marker, value)
    if marker ~= true then fail('attempt to perform arithmetic on a boolean value') end
    local kind = rawtype(value)
    if kind == 'string' then return #value end
-   local metatable = metatableOf(value)
-   local custom = metatable and rawget(metatable, '__len')
+   -- `getmetatable` is the quicker of the two, but a metatable can hide from it.
+   local custom = getmetatable(value) ~= nil and rawget(metatableOf(value), '__len')
    if custom then return (custom(value, value)) end
    if kind ~= 'table' then
       fail('attempt to get length of %s', require('_host.operand').describe(2, value))

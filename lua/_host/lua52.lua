@@ -5,13 +5,14 @@
 local refuse = require('_host.arguments').refuse
 local rawtype = require('_host.userdata').rawtype
 local metatableOf, running = debug.getmetatable, coroutine.running
-local next, rawget, select, type = next, rawget, select, type
+local getmetatable, next, rawget, select, type = getmetatable, next, rawget, select, type
 
 local function iteration(name, step, start)
    local metamethod = '__' .. name
    return function(value)
-      local metatable = metatableOf(value)
-      local custom = metatable and rawget(metatable, metamethod)
+      local hasMetatable = getmetatable(value) ~= nil
+      if not hasMetatable and rawtype(value) == 'table' then return step, value, start end
+      local custom = hasMetatable and rawget(metatableOf(value), metamethod)
       if custom then
          local customStep, state, customStart = custom(value)
          return customStep, state, customStart

@@ -1,7 +1,8 @@
 -- The `print` of `th`, which shows the contents of tables.
 local output = require '_host.output'
 local fail = require('_host.errors').fail
-local concat, sort, match, rep = table.concat, table.sort, string.match, string.rep
+local concat, sort = table.concat, table.sort
+local format, match, rep = string.format, string.match, string.rep
 local getmetatable, ipairs, next, pairs, select = getmetatable, ipairs, next, pairs, select
 local io, loaded, require, tostring, type = io, package.loaded, require, tostring, type
 
@@ -12,6 +13,11 @@ local COLOURS = {
    ['nil'] = 'Black', number = 'cyan', boolean = 'blue', string = 'none', ['function'] = 'magenta',
    userdata = 'red', cdata = 'red', thread = '_black',
 }
+
+-- `string.format` rounds as Torch7 does, which `tostring` does not.
+local function spelling(value)
+   return type(value) == 'number' and format('%.14g', value) or tostring(value)
+end
 
 local function plain(_, text) return text end
 
@@ -37,7 +43,7 @@ local function field(value, paint)
    if kind == 'string' then
       return paint('Black', '"') .. paint('green', value) .. paint('Black', '"')
    end
-   return paint(COLOURS[kind], kind == 'userdata' and summary(value) or tostring(value))
+   return paint(COLOURS[kind], kind == 'userdata' and summary(value) or spelling(value))
 end
 
 local RANKS = {number = 1, string = 2, boolean = 3}
@@ -89,7 +95,7 @@ local function render(value, paint)
          return concat(lines, '\n') .. '\n'
       end
    elseif kind ~= 'userdata' and kind ~= 'cdata' then
-      return paint(COLOURS[kind], tostring(value)) .. '\t', true
+      return paint(COLOURS[kind], spelling(value)) .. '\t', true
    end
    return tostring(value) .. '\n'
 end

@@ -14,8 +14,7 @@ local function searchLua(name)
    local file, tried = searchpath(name, package.path)
    if not file then return tried end
    local chunk, problem = chunks.loadfile(file)
-   if not chunk then fail("error loading module '%s' from file '%s':\n\t%s", name, file, problem) end
-   return chunk
+   return chunk or fail("error loading module '%s' from file '%s':\n\t%s", name, file, problem)
 end
 
 -- Ours come before any old Torch7 on the path, but a real Penlight is more complete than ours.
