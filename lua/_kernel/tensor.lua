@@ -1,0 +1,150 @@
+-- What a tensor is: a layout over a storage, from an offset. Nothing here checks its arguments.
+local kinds = require '_kernel.kinds'
+local layouts = require '_kernel.layout'
+local memory = require '_kernel.memory'
+local fail = require('_host.errors').fail
+local setmetatable, getmetatable = setmetatable, getmetatable
+
+---@class Tensor
+---@field _kind Kind
+---@field _storage Storage
+---@field _offset integer from 0
+---@field _layout Layout
+
+local tensor = {}
+
+local kindOfClass, EMPTY, newStorage = kinds.ofTensorClass, layouts.EMPTY, memory.storage
+
+---@param kind Kind
+---@param storage Storage
+---@param offset integer
+---@param layout Layout
+---@return Tensor
+local function wrap(kind, storage, offset, layout)
+   return setmetatable({_kind = kind, _storage = storage, _offset = offset, _layout = layout},
+                       kind.Tensor)
+end
+tensor.wrap = wrap
+
+---@param value any
+---@return Kind? kind nil unless `value` is a tensor
+function tensor.kindOf(value)
+   return kindOfClass[getmetatable(value)]
+end
+
+---@param kind Kind
+---@return Tensor
+function tensor.empty(kind)
+   return wrap(kind, kind.nothing, 0, EMPTY)
+end
+
+---A tensor of zeros.
+---@param kind Kind
+---@param layout Layout
+---@return Tensor
+function tensor.new(kind, layout)
+   return wrap(kind, layout.count > 0 and newStorage(kind, layout.reach) or kind.nothing, 0, layout)
+end
+
+---A contiguous tensor with the sizes of `layout`, whose every element the caller must write.
+---@param kind Kind
+---@param layout Layout
+---@return Tensor
+function tensor.blank(kind, layout)
+   local count = layout.count
+   return wrap(kind, count > 0 and newStorage(kind, count, true) or kind.nothing, 0, layout.packed)
+end
+
+---Another view of the storage of `source`.
+---@param source Tensor
+---@param layout Layout
+---@param shift? integer added to the offset
+---@return Tensor
+function tensor.view(source, layout, shift)
+   return wrap(source._kind, source._storage, source._offset + (shift or 0), layout)
+end
+
+---Raises the error for a tensor that reaches past the end of its storage.
+---@param t Tensor
+function tensor.outgrown(t)
+   fail('the storage of this %s tensor was shrunk: it has %.14g elements, and the tensor needs %.14g',
+        t._layout.shape, t._storage._size, t._offset + t._layout.reach)
+end
+
+local function checkedStorage(t)
+   local storage, reach = t._storage, t._layout.reach
+   if t._offset + reach > storage._size and reach > 0 then tensor.outgrown(t) end
+   return storage
+end
+
+---Raises an error if the storage no longer covers the tensor.
+---@type fun(t: Tensor): Storage
+tensor.check = checkedStorage
+
+---A pointer to the first element. It is stale after a resize, and see `tensor.keep`.
+---@param t Tensor
+---@return ffi.cdata*
+function tensor.pointer(t)
+   return checkedStorage(t)._data + t._offset
+end
+
+---The address of the first element.
+---@param t Tensor
+---@return number
+function tensor.address(t)
+   return checkedStorage(t)._address + t._offset * t._kind.bytes
+end
+
+---Keeps its arguments alive up to this point. Compiled code drops a variable after its last
+---use, and a pointer does not hold its tensor, so call this after the last use of the pointer.
+---@type fun(...: any)
+function tensor.keep() end
+
+---Gives `t` exactly this layout, growing its storage if need be.
+---@param t Tensor
+---@param layout Layout
+---@param dirty? boolean
+---@return Tensor t
+local function setLayout(t, layout, dirty)
+   local needed = t._offset + layout.reach
+   if needed > t._storage._size and layout.count > 0 then
+      if t._storage == t._kind.nothing then
+         t._storage = newStorage(t._kind, needed, dirty and t._offset == 0)
+      else
+         memory.resize(t._storage, needed)
+      end
+   end
+   t._layout = layout
+   return t
+end
+tensor.setLayout = setLayout
+
+---Gives `t` the sizes of `layout`. If it has them already it keeps its strides, so that a view
+---can receive a result; otherwise it becomes contiguous.
+---@param t Tensor
+---@param layout Layout
+---@return Tensor t
+function tensor.resize(t, layout)
+   if t._layout.shape == layout.shape then return t end
+   return setLayout(t, layout.packed)
+end
+
+---`resize` for a result whose every element the caller is about to write.
+---@param t Tensor
+---@param layout Layout
+---@return Tensor t
+function tensor.prepare(t, layout)
+   if t._layout.shape == layout.shape then return t end
+   return setLayout(t, layout.packed, true)
+end
+
+---Makes `t` a view of the same elements as `source`.
+---@param t Tensor
+---@param source Tensor
+---@return Tensor t
+function tensor.set(t, source)
+   t._storage, t._offset, t._layout = source._storage, source._offset, source._layout
+   return t
+end
+
+return tensor

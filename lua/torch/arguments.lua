@@ -1,0 +1,120 @@
+-- Reading and describing the arguments of torch functions.
+local kinds = require '_kernel.kinds'
+local layouts = require '_kernel.layout'
+local typename = require('torch.class').typename
+local fail = require('_host.errors').fail
+local rawtype = require('_host.userdata').rawtype
+local getmetatable, tonumber, select, type = getmetatable, tonumber, select, type
+local floor, ceil, concat, format = math.floor, math.ceil, table.concat, string.format
+
+local arguments = {}
+
+local LongStorage, kindOfClass = kinds.Long.Storage, kinds.ofTensorClass
+
+---A value's type for an error message, with its size if it is a tensor.
+---@param value any
+---@return string
+local function describe(value)
+   local kind = kindOfClass[getmetatable(value)]
+   if kind then return format('%sTensor[%s]', kind.name, value._layout.shape) end
+   return typename(value) or type(value)
+end
+arguments.describe = describe
+
+---@param ... any
+---@return string
+function arguments.describeAll(...)
+   local count, words = select('#', ...), {}
+   while count > 0 and select(count, ...) == nil do count = count - 1 end
+   for i = 1, count do words[i] = describe((select(i, ...))) end
+   return count > 0 and concat(words, ', ') or 'no arguments'
+end
+
+---Numeric text counts as a number, as it does in Torch7.
+---@param value any
+---@param what string such as 'narrow: the size'
+---@return number
+local function number(value, what)
+   return tonumber(value) or fail('%s must be a number, got %s', what, describe(value))
+end
+arguments.number = number
+
+---Truncates towards zero.
+---@param value any
+---@param what string
+---@return integer
+local function integer(value, what)
+   local real = number(value, what)
+   if real >= 0 then return floor(real) end
+   if real ~= real then fail('%s must be a number, got nan', what) end
+   return ceil(real)
+end
+arguments.integer = integer
+
+---@param t Tensor
+---@param value any
+---@param caller? string heads the error; declared operations are named already
+---@return integer dim between 1 and the tensor's number of dimensions
+function arguments.dimension(t, value, caller)
+   local dim = tonumber(value)
+   if not (dim and dim >= 1 and dim < t._layout.dim + 1) then
+      local prefix = caller and caller .. ': ' or ''
+      fail('%sdimension %d out of range of %dD tensor', prefix,
+           integer(value, prefix .. 'the dimension'), t._layout.dim)
+   end
+   return floor(dim)
+end
+
+---@param value any
+---@param caller string
+---@param kind? Kind the type that it must have
+---@return Tensor value
+function arguments.tensor(value, caller, kind)
+   local actual = kindOfClass[getmetatable(value)]
+   if not actual or kind and actual ~= kind then
+      fail('%s: expected a %s, got %s', caller, kind and kind.tensorName or 'tensor', describe(value))
+   end
+   return value
+end
+
+---@param value any
+---@return boolean
+function arguments.isLongStorage(value)
+   return getmetatable(value) == LongStorage
+end
+
+---The whole numbers in a LongStorage, or in the arguments themselves.
+---@param first any
+---@param ... any
+---@return integer[]
+local function list(first, ...)
+   local numbers = {}
+   if getmetatable(first) == LongStorage then
+      if ... ~= nil then fail('unexpected %s after a LongStorage of sizes', describe((...))) end
+      for i = 1, first._size do numbers[i] = tonumber(first._data[i - 1]) end
+   else
+      numbers = {first, ...}
+      for i = 1, 1 + select('#', ...) do numbers[i] = integer(numbers[i], 'a size') end
+   end
+   return numbers
+end
+arguments.list = list
+
+local function isSize(value)
+   return rawtype(value) == 'number' and value >= 1 and value == floor(value)
+end
+
+---The row-major layout for sizes given as numbers or as a LongStorage.
+---@param ... any
+---@return Layout
+function arguments.sizes(...)
+   local count, a, b, c, d = select('#', ...), ...
+   if count <= 4 and isSize(a) and (count < 2 or isSize(b)) and (count < 3 or isSize(c))
+      and (count < 4 or isSize(d)) then
+      return layouts.of(a, b, c, d)
+   end
+   if count == 0 then return layouts.EMPTY end
+   return layouts.new(list(...))
+end
+
+return arguments

@@ -1,0 +1,73 @@
+-- An operation is declared once. `torch.f(x)`, `torch.f(result, x)`, `x:f()`, the argument error
+-- and the help all come from that entry. Its code is generated on first use, for each type.
+local kinds = require '_kernel.kinds'
+local torch = require 'torch.namespace'
+local fail = require('_host.errors').fail
+local rawtype = require('_host.userdata').rawtype
+local getmetatable, setmetatable, rawget, ipairs = getmetatable, setmetatable, rawget, ipairs
+local select, unpack = select, unpack
+
+---@class Operation its array part holds the forms: `{signature, kernel, types = ..., only = ...}`
+---@field name string
+---@field help string
+---@field types? string the element types, as `kinds.named` reads them; 'all' by default
+---@field method? 'same'|'result'|'inplace'|false how `x:f()` reads the forms: as they stand (the
+---default); with `self` as the result; as the first operand too, if that is omitted; no method
+---@field inTorch? false there is only the method
+
+local kindOfClass = kinds.ofTensorClass
+local operations = {}
+
+local function install(holder, operation, kind, isMethod)
+   local name, compiled = operation.name, nil
+   local function stub(...)
+      compiled = compiled or require('torch.forms').compile(operation, kind, isMethod)
+      -- A script may have wrapped the stub by now, and its wrapper must stay.
+      if holder[name] == stub then holder[name] = compiled end
+      return compiled(...)
+   end
+   holder[name] = stub
+end
+
+local function implementation(kind, name)
+   return kind.Tensor.torch[name]
+      or fail('%s does not implement the torch.%s() function', kind.tensorName, name)
+end
+
+-- With no tensor to go by, a type name as the last argument or the default type decides.
+local function callWithoutTensor(name, ...)
+   local count = select('#', ...)
+   local named = count > 0 and kinds.byTensorName[select(count, ...)]
+   if named then return implementation(named, name)(unpack({...}, 1, count - 1)) end
+   return implementation(kinds.default, name)(...)
+end
+
+local function torchFunction(name)
+   return function(...)
+      local first, second = ...
+      local kind = kindOfClass[getmetatable(first)] or kindOfClass[getmetatable(second)]
+         or rawtype(first) == 'table' and kindOfClass[getmetatable(rawget(first, 1))]
+      if kind then return implementation(kind, name)(...) end
+      return callWithoutTensor(name, ...)
+   end
+end
+
+for _, kind in ipairs(kinds.list) do kind.Tensor.torch = {} end
+
+local kindsNamed = setmetatable({}, {__index = function(known, words)
+   known[words] = kinds.named(words)
+   return known[words]
+end})
+
+---@param operation Operation
+local function declare(_, operation)
+   operations[operation.name] = operation
+   for _, kind in ipairs(kindsNamed[operation.types or 'all']) do
+      if operation.inTorch ~= false then install(kind.Tensor.torch, operation, kind, false) end
+      if operation.method ~= false then install(kind.Tensor, operation, kind, true) end
+   end
+   if operation.inTorch ~= false then torch[operation.name] = torchFunction(operation.name) end
+end
+
+---Call it with an operation; `operations` holds them all by name.
+return setmetatable({operations = operations}, {__call = declare})

@@ -1,0 +1,226 @@
+-- Tensors that look at another tensor's storage.
+local addMethods = require 'torch.methods'
+local arguments = require 'torch.arguments'
+local copy = require '_kernel.copy'
+local layouts = require '_kernel.layout'
+local tensor = require '_kernel.tensor'
+local fail = require('_host.errors').fail
+local type = require('_host.userdata').type
+local select, pairs, concat, min, floor, ceil = select, pairs, table.concat, math.min, math.floor, math.ceil
+local view, kindOf = tensor.view, tensor.kindOf
+local checkTensor, dimension, integer = arguments.tensor, arguments.dimension, arguments.integer
+
+local methods = {}
+
+local function narrow(t, dim, first, size, caller)
+   local layout = t._layout
+   if first < 1 or size < 1 or first + size - 1 > layout.size[dim] then
+      fail('%s: %.14g elements from index %.14g are out of range: dimension %d has size %.14g',
+           caller, size, first, dim, layout.size[dim])
+   end
+   return view(t, layouts.narrowed(layout, dim, size), (first - 1) * layout.stride[dim])
+end
+
+function methods:narrow(dim, first, size)
+   return narrow(self, dimension(self, dim, 'narrow'), integer(first, 'narrow: the index'),
+                 integer(size, 'narrow: the size'), 'narrow')
+end
+
+function methods:sub(...)
+   local result, bounds = self, {...}
+   for dim = 1, math.max(1, ceil(select('#', ...) / 2)) do
+      local size = self._layout.size[dimension(self, dim, 'sub')]
+      local first = integer(bounds[2 * dim - 1], 'sub: the start')
+      local last = integer(bounds[2 * dim], 'sub: the end')
+      if first < 0 then first = size + first + 1 end
+      if last < 0 then last = size + last + 1 end
+      result = narrow(result, dim, first, last - first + 1, 'sub')
+   end
+   return result
+end
+
+function methods:select(dim, index)
+   dim, index = dimension(self, dim, 'select'), integer(index, 'select: the index')
+   local layout = self._layout
+   if index < 1 or index > layout.size[dim] then
+      fail('select: index %.14g out of range: dimension %d has size %.14g', index, dim, layout.size[dim])
+   end
+   if layout.dim == 1 then return self[index] end
+   return view(self, layouts.without(layout, dim), (index - 1) * layout.stride[dim])
+end
+
+function methods:transpose(a, b)
+   a, b = dimension(self, a, 'transpose'), dimension(self, b, 'transpose')
+   return view(self, layouts.transposed(self._layout, a, b))
+end
+
+function methods:t()
+   if self._layout.dim ~= 2 then fail('t: Tensor must have 2 dimensions, got %d', self._layout.dim) end
+   return view(self, layouts.transposed(self._layout, 1, 2))
+end
+
+function methods:permute(...)
+   local layout, order, seen = checkTensor(self, 'permute')._layout, arguments.list(...), {}
+   for d = 1, math.max(#order, layout.dim) do
+      local source = order[d]
+      if not layout.size[source] or seen[source] then
+         fail('permute: Invalid permutation (%s) of %d dimensions', concat(order, ', '), layout.dim)
+      end
+      seen[source] = true
+   end
+   return view(self, layouts.permuted(layout, order))
+end
+
+function methods:unfold(dim, size, step)
+   dim = dimension(self, dim, 'unfold')
+   size, step = integer(size, 'unfold: the size'), integer(step, 'unfold: the step')
+   local sizes, strides = layouts.lists(self._layout)
+   if size < 1 or size > sizes[dim] then
+      fail('unfold: size %.14g out of range: dimension %d has size %.14g', size, dim, sizes[dim])
+   end
+   if step < 1 then fail('unfold: invalid step %.14g', step) end
+   sizes[#sizes + 1], strides[#strides + 1] = size, strides[dim]
+   sizes[dim], strides[dim] = floor((sizes[dim] - size) / step) + 1, strides[dim] * step
+   return view(self, layouts.new(sizes, strides))
+end
+
+-- Makes `f([result,] source, ...)` from a function that computes the view's layout.
+local function withOptionalResult(name, tensorArguments, layoutOf)
+   methods[name] = function(first, ...)
+      checkTensor(first, name)
+      if not kindOf((select(tensorArguments, ...))) then return view(first, layoutOf(first, ...)) end
+      local source = checkTensor(..., name, first._kind)
+      return tensor.set(first, view(source, layoutOf(...)))
+   end
+end
+
+local function inferSize(sizes, count)
+   local known, unknown = 1, nil
+   for d = 1, #sizes do
+      if sizes[d] ~= -1 then
+         known = known * sizes[d]
+      elseif unknown then
+         fail('view: only one size can be -1')
+      else
+         unknown = d
+      end
+   end
+   if unknown and count % known == 0 then sizes[unknown] = count / known end
+   return sizes
+end
+
+local function checkViewable(source, layout, sizes)
+   local from = source._layout
+   if not from.contiguous then fail('view: expecting a contiguous tensor; call :contiguous() first') end
+   if layout.count ~= from.count then
+      fail('Wrong size for view. Input size: %s. Output size: %s', from.shape, concat(sizes, 'x'))
+   end
+   return layout
+end
+
+withOptionalResult('view', 1, function(source, ...)
+   local count = source._layout.count
+   if select('#', ...) == 1 and ... == -1 and count > 0 then
+      return checkViewable(source, layouts.of(count))
+   end
+   local sizes = inferSize(arguments.list(...), count)
+   for d = 1, #sizes do
+      if sizes[d] < 1 and count > 0 then checkViewable(source, layouts.EMPTY, sizes) end
+   end
+   return checkViewable(source, layouts.new(sizes), sizes)
+end)
+
+withOptionalResult('viewAs', 2, function(source, template)
+   local layout = checkTensor(template, 'viewAs')._layout
+   return checkViewable(source, layout.packed, layout.size)
+end)
+
+local function expanded(from, sizes)
+   if #sizes ~= from.dim then
+      fail('expand: the number of dimensions provided must equal tensor:dim(): %s to %s',
+           from.shape, concat(sizes, 'x'))
+   end
+   local strides = {}
+   for d = 1, from.dim do
+      if from.size[d] ~= 1 and from.size[d] ~= sizes[d] then
+         fail('expand: incorrect size: only supporting singleton expansion (size=1), not %s to %s',
+              from.shape, concat(sizes, 'x'))
+      end
+      strides[d] = from.size[d] == 1 and 0 or from.stride[d]
+   end
+   return layouts.new(sizes, strides)
+end
+
+withOptionalResult('expand', 1, function(source, ...)
+   return expanded(source._layout, arguments.list(...))
+end)
+
+withOptionalResult('expandAs', 2, function(source, template)
+   return expanded(source._layout, checkTensor(template, 'expandAs')._layout.size)
+end)
+
+local function squeezed(from, dim)
+   if dim then return from.size[dim] == 1 and from.dim > 1 and layouts.without(from, dim) or from end
+   if from.count == 1 then return layouts.of(1) end
+   for d = from.dim, 1, -1 do
+      if from.size[d] == 1 then from = layouts.without(from, d) end
+   end
+   return from
+end
+
+---A lone element comes back as a number, unless a dimension was removed by name to leave it.
+function methods.squeeze(result, source, dim)
+   checkTensor(result, 'squeeze')
+   if not kindOf(source) then result, source, dim = tensor.empty(result._kind), result, source end
+   local from = checkTensor(source, 'squeeze', result._kind)._layout
+   tensor.set(result, view(source, squeezed(from, dim and dimension(source, dim, 'squeeze'))))
+   if from.count == 1 and (not dim or from.dim == 1) then return result[1] end
+   return result
+end
+
+function methods.repeatTensor(result, source, ...)
+   checkTensor(result, 'repeatTensor')
+   if not kindOf(source) then return methods.repeatTensor(tensor.empty(result._kind), result, source, ...) end
+   local repeats, from = arguments.list(...), source._layout
+   local added = #repeats - from.dim
+   if added < 0 or from.dim == 0 then
+      fail('repeatTensor: cannot repeat a tensor of size %s by %s', from.shape, concat(repeats, 'x'))
+   end
+   -- Each dimension is read as two: the repeats, with stride 0, and then the elements.
+   local sizes, tiledSizes, tiledStrides = {}, {}, {}
+   for d = 1, #repeats do
+      if repeats[d] < 1 then fail('repeatTensor: cannot repeat %.14g times', repeats[d]) end
+      local size = from.size[d - added] or 1
+      sizes[d] = repeats[d] * size
+      tiledSizes[2 * d - 1], tiledStrides[2 * d - 1] = repeats[d], 0
+      tiledSizes[2 * d], tiledStrides[2 * d] = size, from.stride[d - added] or 0
+   end
+   local tiled = view(source, layouts.new(tiledSizes, tiledStrides))
+   if result._storage == source._storage then tiled = copy.clone(tiled) end
+   tensor.check(tiled)
+   return copy.into(tensor.prepare(result, layouts.new(sizes)), tiled)
+end
+
+-- Makes `f([list,] source, amount, [dim])` from a function that gives the size of a piece.
+local function splitter(name, pieceSize)
+   methods[name] = function(pieces, source, amount, dim)
+      if type(pieces) ~= 'table' then pieces, source, amount, dim = {}, pieces, source, amount end
+      dim = dimension(checkTensor(source, name), dim or 1, name)
+      amount = integer(amount, name .. ': the amount')
+      if amount < 1 then fail('%s: the amount must be at least 1, got %.14g', name, amount) end
+      for key in pairs(pieces) do pieces[key] = nil end
+      local total = source._layout.size[dim]
+      local size = pieceSize(total, amount)
+      for first = 1, total, size do
+         pieces[#pieces + 1] = narrow(source, dim, first, min(size, total - first + 1), name)
+      end
+      return pieces
+   end
+end
+
+splitter('split', function(total, size) return min(total, size) end)
+splitter('chunk', function(total, count) return math.max(1, ceil(total / count)) end)
+
+addMethods(methods, 'permute view viewAs expand expandAs squeeze repeatTensor split chunk')
+
+return methods

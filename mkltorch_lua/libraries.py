@@ -1,0 +1,71 @@
+"""Finds the native libraries that pip installed, and decides whether to use them."""
+
+import os
+import sys
+
+# MKL opens these on its first call, and ends the process if one is absent.
+_MKL_PARTS = ("mkl_core", "mkl_intel_lp64", "mkl_intel_thread", "mkl_def", "mkl_vml_def")
+_MKL_PROCESSOR_PARTS = ("mkl_avx2", "mkl_avx512", "mkl_vml_avx2", "mkl_vml_avx512")
+
+_warned: set[bytes] = set()
+
+
+def _in_folder(folder: str, name: str) -> str | None:
+    try:
+        files = sorted(os.listdir(folder))
+    except OSError:
+        return None
+    found = [file for file in files if file.startswith(f"lib{name}.so")]
+    return os.path.join(folder, found[0]) if found else None
+
+
+def _from_metadata(distribution: str, name: str) -> str | None:
+    from importlib import metadata
+
+    try:
+        files = metadata.files(distribution) or []
+    except metadata.PackageNotFoundError:
+        return None
+    paths = (str(file.locate()) for file in files if file.name.startswith(f"lib{name}.so"))
+    return next((os.path.normpath(path) for path in paths if os.path.exists(path)), None)
+
+
+def locate(distribution: str, name: str) -> str:
+    """Return the path of `libNAME.so` from a distribution, or raise `FileNotFoundError`."""
+    # Reading the metadata takes longer than starting `th`, so the usual folder comes first.
+    path = _in_folder(os.path.join(sys.prefix, "lib"), name) or _from_metadata(distribution, name)
+    if path is None:
+        raise FileNotFoundError(f"the {distribution} package is not installed")
+    return path
+
+
+def mkl_paths() -> tuple[bytes, bytes]:
+    """Return the paths of the OpenMP runtime and of MKL, to be loaded in that order."""
+    mkl = locate("mkl", "mkl_rt")
+    for part in _MKL_PARTS + _MKL_PROCESSOR_PARTS:
+        if not _in_folder(os.path.dirname(mkl), part):
+            raise FileNotFoundError(f"lib{part} is missing beside {mkl}")
+    # Choosing the layer by a call instead gives wrong products once PyTorch is loaded.
+    os.environ.setdefault("MKL_THREADING_LAYER", "INTEL")
+    return os.fsencode(locate("intel-openmp", "iomp5")), os.fsencode(mkl)
+
+
+def warn_once(message: bytes) -> None:
+    """Print a warning once for the whole process, however many runtimes meet it."""
+    if message not in _warned:
+        _warned.add(message)
+        print(f"mkltorch: {message.decode(errors='replace')}", file=sys.stderr)
+
+
+def core_count() -> int:
+    """Return the number of processors that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def numpy_version() -> bytes:
+    """Return numpy's version."""
+    import numpy
+
+    return numpy.__version__.encode()
