@@ -59,12 +59,13 @@ function mkl.bindOpenmp(symbol, signature)
 end
 
 ---A float and double pair of functions, each bound on first use: `routine[kind](...)`.
----@param symbol string `?` stands for `s` or `d`
+---@param symbol string `?` stands for `s` or `d`, a capital straight after `MKL_`
 ---@param signature string `real` stands for the element type
 ---@return table<Kind, ffi.cdata*>
 function mkl.routine(symbol, signature)
    return setmetatable({}, {__index = function(routines, kind)
-      local name = symbol:gsub('?', kind.name == 'Float' and 's' or 'd')
+      local letter = kind.name == 'Float' and 's' or 'd'
+      local name = symbol:gsub('?', symbol:find('^MKL_%?') and letter:upper() or letter)
       routines[kind] = bind(library, name, (signature:gsub('real', kind.ctype)))
       return routines[kind]
    end})
