@@ -144,9 +144,12 @@ check.case('a constant cannot pose as a pointer', function()
 end)
 
 check.case('changed bytes give a refusal, or a function that is safe to inspect', function()
+   -- The fixtures are whole files, so these add small functions and ones with upvalues.
+   local samples = {string.dump(copy), string.dump(refused, true), string.dump(check.near)}
+   for _, name in ipairs(DUMPS) do samples[#samples + 1] = fixture(name) end
    local loaded = 0
-   for round = 1, tonumber(os.getenv('BYTECODE_ROUNDS')) or 1500 do
-      local dump = fixture(DUMPS[round % #DUMPS + 1])
+   for round = 1, tonumber(os.getenv('BYTECODE_ROUNDS')) or 2000 do
+      local dump = samples[round % #samples + 1]
       for _ = 1, math.random(3) do
          local at = math.random(#dump)
          dump = dump:sub(1, at - 1) .. string.char(math.random(0, 255)) .. dump:sub(at + 1)
