@@ -5,7 +5,7 @@ import atexit
 import os
 import sys
 
-from lupa import luajit21
+import lupa.luajit21
 
 from mkltorch_lua.options import HELP, Options, UsageError, parse
 from mkltorch_lua.state import new_state
@@ -28,14 +28,12 @@ def _leave(status: int) -> None:
 
 
 def _versions() -> list[bytes]:
-    import lupa
-
     python = sys.version.split()[0]
     words = ["mkltorch-lua", __version__, "Python", python, "lupa", lupa.__version__]
     return [word.encode() for word in words]
 
 
-def _interact(lua: luajit21.LuaRuntime) -> int:
+def _interact(lua: lupa.luajit21.LuaRuntime) -> int:
     """Run the interactive prompt in a state that is ready for it, and return the exit status."""
     print("th: there is no interactive prompt yet; give a script, or see th -h", file=sys.stderr)
     return 2

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from lupa import luajit21
+import lupa.luajit21 as luajit21  # `from lupa import` would load `re`, a fifth of the start-up
 
 _PACKAGE = os.path.dirname(os.path.abspath(__file__))
 # A wheel carries the Lua inside the package; a checkout keeps it alongside.

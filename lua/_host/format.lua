@@ -2,66 +2,73 @@
 -- Moving such a number outwards by its last bit gives Torch7's digits.
 local rawtype = require('_host.userdata').rawtype
 local format, gmatch, lower = string.format, string.gmatch, string.lower
-local abs, floor, log10, max = math.abs, math.floor, math.log10, math.max
+local abs, floor, ldexp, log10, max = math.abs, math.floor, math.ldexp, math.log10, math.max
 local select, tonumber, unpack = select, tonumber, unpack
 
 local MOST_PLANS = 1000
 local plans, planCount = {}, 0
 
--- The floating-point conversions of a format, as a linked list, or false.
+local function floating(letter, dot, digits)
+   if letter ~= 'f' and letter ~= 'e' and letter ~= 'g' then return false end
+   local precision = dot == '' and 6 or tonumber(digits) or 0
+   if letter == 'g' then precision = max(precision - 1, 0) end
+   return {precision = precision, fixed = letter == 'f', scale = 2 ^ (precision + 1)}
+end
+
+-- For each argument its floating-point conversion or false; just false if there is none.
 local function plan(text)
-   local conversions, position = false, 0
+   local conversions, found = {}, false
    for dot, digits, letter in gmatch(text, '%%[-+ #%d]*(%.?)(%d*)(.)') do
-      if letter ~= '%' then position = position + 1 end
-      letter = lower(letter)
-      if letter == 'f' or letter == 'e' or letter == 'g' then
-         local precision = dot == '' and 6 or tonumber(digits) or 0
-         if letter == 'g' then precision = max(precision - 1, 0) end
-         conversions = {
-            position = position, precision = precision, fixed = letter == 'f', rest = conversions,
-         }
+      if letter ~= '%' then
+         conversions[#conversions + 1] = floating(lower(letter), dot, digits)
+         found = found or conversions[#conversions]
       end
    end
    if planCount == MOST_PLANS then plans, planCount = {}, 0 end
-   plans[text], planCount = conversions, planCount + 1
-   return conversions
+   plans[text], planCount = found and conversions, planCount + 1
+   return plans[text]
 end
 
 local function isTie(conversion, value)
-   value = rawtype(value) ~= 'cdata' and tonumber(value)
-   -- Most numbers have too many bits after the point to be one.
-   if not value or value * 2 ^ 24 % 1 ~= 0 or value == 0 then return false end
+   if rawtype(value) == 'string' then value = tonumber(value) end
+   if rawtype(value) ~= 'number' then return false end
    local size, decimals = abs(value), conversion.precision
-   if not conversion.fixed then decimals = decimals - floor(log10(size)) end
-   -- With this many digits on show, the last bit would be among them.
-   if size * 10 ^ decimals >= 1e15 then return false end
-   if decimals < 0 then return size % 10 ^ -decimals * 2 == 10 ^ -decimals end
-   return size * 2 ^ (decimals + 1) % 2 == 1
+   if conversion.fixed then
+      if size * conversion.scale % 2 ~= 1 then return false end
+   else
+      -- Most numbers have too many bits after the point to be a tie.
+      if size * 2 ^ 32 % 1 ~= 0 or size == 0 then return false end
+      decimals = decimals - floor(log10(size))
+      local half = decimals < 0 and 10 ^ -decimals / 2 or ldexp(0.5, -decimals)
+      if size % (2 * half) ~= half then return false end
+   end
+   -- With more digits on show, the last bit would be among them.
+   return size * 10 ^ decimals < 1e15
 end
 
-local function withoutTies(conversion, ...)
+local function withoutTies(conversions, ...)
    local values = {...}
-   while conversion do
-      local position = conversion.position
-      if isTie(conversion, values[position]) then
+   for position = 1, #conversions do
+      if conversions[position] and isTie(conversions[position], values[position]) then
          values[position] = values[position] * (1 + 2 ^ -52)
       end
-      conversion = conversion.rest
    end
    return unpack(values, 1, select('#', ...))
 end
 
--- Recursion, unlike a loop, lets the compiler inline all this into the caller's trace.
-local function hasTie(conversion, ...)
-   if not conversion then return false end
-   return isTie(conversion, (select(conversion.position, ...))) or hasTie(conversion.rest, ...)
+-- Written without a loop, so that the compiler inlines it in the caller's trace.
+local function mayHaveTie(conversions, a, b, c, d, e, f)
+   return conversions[1] and isTie(conversions[1], a) or conversions[2] and isTie(conversions[2], b)
+      or conversions[3] and isTie(conversions[3], c) or conversions[4] and isTie(conversions[4], d)
+      or conversions[5] and isTie(conversions[5], e) or conversions[6] and isTie(conversions[6], f)
+      or conversions[7] ~= nil
 end
 
 -- The tail calls make an error name the caller's line.
 function _G.string.format(text, ...)
    local conversions = plans[text]
    if conversions == nil and rawtype(text) == 'string' then conversions = plan(text) end
-   if conversions and hasTie(conversions, ...) then
+   if conversions and mayHaveTie(conversions, ...) then
       return format(text, withoutTies(conversions, ...))
    end
    return format(text, ...)

@@ -38,14 +38,16 @@ local function divert(...)
 end
 
 -- `hidden` counts the leading arguments that the user does not think of as such.
-local function outcome(file, hidden, called, written, ...)
-   if not called then
-      fail((gsub(written, "#(%d+) to '%?'", function(position)
-         return '#' .. position - hidden .. " to 'write'"
-      end)))
-   end
+local function refuse(message, hidden)
+   fail((gsub(message, "#(%d+) to '%?'", function(position)
+      return '#' .. position - hidden .. " to 'write'"
+   end)))
+end
+
+local function outcome(file, hidden, called, written, reason, code)
+   if not called then refuse(written, hidden) end
    if written then return file end
-   return written, ...
+   return nil, reason, code
 end
 
 function methods.write(file, ...)

@@ -3,12 +3,12 @@ local isLibrary = require('_host.errors').isLibrary
 local getinfo, metatableOf, getenv = debug.getinfo, debug.getmetatable, os.getenv
 local concat, find, format, sub = table.concat, string.find, string.format, string.sub
 local floor, ipairs, pcall, rawget = math.floor, ipairs, pcall, rawget
-local tostring, type = tostring, type
+local tostring, type, wrap, yield = tostring, type, coroutine.wrap, coroutine.yield
 
 local traceback = {}
 
 -- How many levels to look at, at each end of a deep stack.
-local TOP, BOTTOM = 40, 20
+local TOP, BOTTOM = 30, 15
 
 ---An error value of any type as text.
 ---@param value any
@@ -39,19 +39,19 @@ local function activity(frame)
 end
 
 -- The frames from `first` down; false stands for those left out of a deep stack.
-local function frames(first)
+local function frames(first, frameAt)
    local last, beyond = first, first + 1
-   while getinfo(beyond, 'l') do last, beyond = beyond, beyond * 2 end
+   while frameAt(beyond) do last, beyond = beyond, beyond * 2 end
    while beyond - last > 1 do
       local middle = floor((last + beyond) / 2)
-      if getinfo(middle, 'l') then last = middle else beyond = middle end
+      if frameAt(middle) then last = middle else beyond = middle end
    end
    local found, level = {}, first
    while level <= last do
       if level == first + TOP and last - level > BOTTOM then
          found[#found + 1], level = false, last - BOTTOM
       end
-      found[#found + 1], level = getinfo(level, 'Sln'), level + 1
+      found[#found + 1], level = frameAt(level), level + 1
    end
    return found
 end
@@ -60,13 +60,9 @@ local function isUsers(frame)
    return frame and frame.what ~= 'C' and not isLibrary(frame.source)
 end
 
----A message handler for `xpcall`. Of each run of library frames it keeps only the name by which
----the user called in, unless MKLTORCH_TRACEBACK is `full`.
----@param value any
----@return string
-function traceback.report(value)
+local function compose(value)
    local full, lines = getenv('MKLTORCH_TRACEBACK') == 'full', {}
-   local stack = frames(3)
+   local stack = frames(2, yield)
    for i, frame in ipairs(stack) do
       if not frame then
          lines[#lines + 1] = '...'
@@ -79,6 +75,19 @@ function traceback.report(value)
    local message = traceback.describe(value)
    if not lines[1] then return message end
    return message .. '\nstack traceback:\n\t' .. concat(lines, '\n\t')
+end
+
+---A message handler for `xpcall`. Of each run of library frames it keeps only the name by which
+---the user called in, unless MKLTORCH_TRACEBACK is `full`.
+---@param value any
+---@return string
+function traceback.report(value)
+   -- After an overflow this stack has almost no room, so a coroutine does the work and yields
+   -- the levels that it wants to see.
+   local resume = wrap(compose)
+   local answer = resume(value)
+   while type(answer) == 'number' do answer = resume(getinfo(answer, 'Sln')) end
+   return answer
 end
 
 return traceback

@@ -20,7 +20,7 @@ def _kind(mode: int) -> bytes:
     return _KINDS.get(stat.S_IFMT(mode), b"other")
 
 
-def _status(path: bytes, follow: bool) -> tuple[bytes | int, ...]:
+def _status(path: bytes, follow: bool) -> tuple[bytes | float, ...]:
     """The fields in the order that `lfs.lua` names them."""
     found = os.stat(path, follow_symlinks=follow)
     permissions = "".join(

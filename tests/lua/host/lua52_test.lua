@@ -1,0 +1,102 @@
+-- Expected values are those of Torch7's LuaJIT.
+local check = require 'check'
+
+local function sized(length)
+   return setmetatable({1}, {__len = function() return length end, __metatable = 'hidden'})
+end
+
+check.case('# honours __len, with its usual precedence', function()
+   check.equal({#sized(3), -#sized(3), 2 ^ #sized(3), #sized(3) * 2, 'n' .. #'ab', ##sized('abcd')},
+      {3, -3, 8, 6, 'n2', 4})
+   local total = 0
+   for i = 1, 500 do total = total + #(i % 2 == 0 and sized(2) or {1, 2, 3}) end
+   check.equal(total, 1250)
+end)
+
+check.case('# of a bad value names it', function()
+   for code, message in pairs{
+      ['return #nothing'] = "global 'nothing' (a nil value)",
+      ['local a, b = {}, 5; return #a + #b'] = "local 'b' (a number value)",
+      ['local t = {a = {}}; return #t.a, #t.b'] = "field 'b' (a nil value)",
+      ['local u = true; return (function() return #u end)()'] = "upvalue 'u' (a boolean value)",
+      ['return #(function() end)()'] = 'a nil value',
+   } do
+      check.raises('chunk:1: attempt to get length of ' .. message, load(code, '=chunk'))
+   end
+end)
+
+check.case('booleans look untouched', function()
+   check.equal({getmetatable(true), getmetatable(false)}, {})
+   check.raises('arithmetic on a boolean', function() return 2 ^ true end)
+end)
+
+check.case('every way of loading rewrites', function()
+   local code, file = 'return #setmetatable({}, {__len = function() return 7 end})', os.tmpname()
+   io.open(file, 'w'):write(code):close()
+   check.equal({load(code)(), loadstring(code)(), load(code:gmatch('.'))(), loadfile(file)(),
+      dofile(file), load(string.dump(load(code)))()}, {7, 7, 7, 7, 7, 7})
+   os.remove(file)
+   check.equal(load('return #x', 'name', 't', {x = sized(2)})(), 2)
+end)
+
+check.case('syntax errors quote the original text', function()
+   local function problem(...) return select(2, load(...)) end
+   check.equal(problem('x = 1 #y'), [[[string "x = 1 #y"]:1: unexpected symbol near '#']])
+   check.equal(problem(';;\nx = {1;;2}', '=c'), "c:2: unexpected symbol near ';'")
+   check.equal(problem('x = #"open', '=c'), "c:1: unfinished string near '<eof>'")
+   check.equal(problem(function() error('dry', 0) end), 'dry')
+   check.equal(problem('return 1', '=c', 'b'), 'attempt to load chunk with wrong mode')
+end)
+
+check.case('pairs and ipairs', function()
+   local proxy = setmetatable({}, {
+      __pairs = function() return next, {a = 1} end, __ipairs = function() return ipairs{8} end,
+   })
+   local seen = {}
+   for key, value in pairs(proxy) do seen[key] = value end
+   for key, value in ipairs(proxy) do seen[key] = value end
+   check.equal(seen, {8, a = 1})
+   local class = {}
+   require('_host.userdata').mark(class)
+   check.raises("'pairs' (table expected, got userdata)", pairs, setmetatable({}, class))
+   check.raises("'ipairs' (table expected, got nil)", ipairs, nil)
+end)
+
+check.case('the library of 5.2', function()
+   check.equal(table.pack(nil, 2, nil), {n = 3, [2] = 2})
+   check.equal({rawlen(sized(9)), rawlen('ab'), table.unpack({1, 2}, 2)}, {1, 2, 2})
+   check.equal({type(coroutine.running()), select(2, coroutine.running())}, {'thread', true})
+   check.equal(select(2, coroutine.wrap(function() return coroutine.running() end)()), false)
+   check.truthy(package.searchers == package.loaders)
+end)
+
+check.case('commands report how they ended', function()
+   check.equal({os.execute()}, {true})
+   check.equal({os.execute('true')}, {true, 'exit', 0})
+   check.equal({os.execute('kill -9 $$')}, {nil, 'signal', 9})
+   check.equal({io.close(io.popen('true'))}, {true, 'exit', 0})
+   local pipe = io.popen('exit 3')
+   check.equal({pipe:close()}, {nil, 'exit', 3})
+   check.raises('closed file', pipe.close, pipe)
+end)
+
+check.case('write returns its file', function()
+   local file = io.tmpfile()
+   io.output(file)
+   local returned = io.write('a')
+   io.output(io.stdout)
+   check.truthy(returned == file and file:write(1) == file)
+   check.raises("bad argument #2 to 'write' (string expected, got nil)", file.write, file, '', nil)
+   check.equal({io.open('/dev/null'):write('a')}, {nil, 'Bad file descriptor', 9})
+end)
+
+check.case('format rounds ties away from zero', function()
+   check.equal(('%.0f %.0f %.0f %d%% %.2f %.1e %.2g %g %.0e %3.f')
+      :format(0.5, 1.5, -2.5, 7, 0.125, 1.25, 125, 1234565, 25, '2.5'),
+      '1 2 -3 7% 0.13 1.3e+00 1.3e+02 1.23457e+06 3e+01   3')
+   check.equal(('%.1f %.20f %s %f'):format(0.35, 0.5, 0.5, 0 / 0),
+      '0.3 0.50000000000000000000 0.5 nan')
+   check.raises("lua52_test.lua:", function() local _ = ('%f'):format({}) end)
+end)
+
+check.done()
