@@ -37,13 +37,8 @@ end
 
 setmetatable(globals, {__index = function(_, name) return host.penlight(name) end})
 
--- Penlight's `'%d items' % n`. Switching it on replaces this function.
-local strings = getmetatable('')
-function strings.__mod(text, values)
-   local switchOn = require('pl.text').format_operator
-   strings.__mod = nil
-   switchOn()
-   return text % values
+getmetatable('').__mod = function(text, values)
+   return require('_host.interpolate')(text, values)
 end
 
 ---Runs a file that lies beside the calling one.

@@ -45,7 +45,11 @@ end)
 check.case('Penlight loads on first use', function()
    check.equal(rawget(_G, 'tablex'), nil)
    check.truthy(_G.tablex == require 'pl.tablex')
-   check.equal('%d of %s' % {1, 'x'}, '1 of x')
+end)
+
+check.case('strings have a % operator', function()
+   check.equal({'%d of %s' % {1, 'x'}, '%.1f' % 2, '$a ${b}c $z' % {a = 1, b = 'x'},
+      '$a' % string.upper, '7' % 4}, {'1 of x', '2.0', '1 xc $z', 'A', 3})
 end)
 
 check.case('the progress bar', function()
