@@ -5,7 +5,7 @@ local type = type
 
 local MODULES = {}
 for name in ([[class dir file lapp List Map operator path pretty Set stringx tablex
-               types]]):gmatch('%a+') do
+               text types]]):gmatch('%a+') do
    MODULES[name] = 'pl.' .. name
 end
 

@@ -1,6 +1,7 @@
 -- Penlight's writing of tables as Lua text, with sorted keys, and reading them back.
 local entries = require('_util.tables').entries
 local quote = require('pl.stringx').quote_string
+local skipLiteral = require('_host.lexer').skip
 local tablex = require 'pl.tablex'
 local utils = require 'pl.utils'
 local concat, format, huge, debug = table.concat, string.format, math.huge, debug
@@ -10,20 +11,6 @@ local pretty = {}
 
 local KEYWORDS = tablex.makeset(utils.split([[and break do else elseif end false for function goto
    if in local nil not or repeat return then true until while]]))
-
--- The position after the comment or string that starts here, if one does.
-local function skipLiteral(code, position)
-   local comment = code:match('^%-%-()', position)
-   local signs = code:match('^%[(=*)%[', comment or position)
-   if signs then return code:match(']' .. signs .. ']()', position) end
-   if comment then return code:match('^[^\r\n]*()', position) end
-   local mark = code:match('^["\']', position)
-   while mark and position do
-      local found, at = code:match('([\\' .. mark .. '])()', position + 1)
-      if found == mark then return at end
-      position = at
-   end
-end
 
 -- Whether any of the words occurs in Lua code, outside its strings and comments.
 local function mentions(code, words)
@@ -55,7 +42,7 @@ function pretty.read(text)
    utils.assert_string(1, text)
    local start = text:find('%S')
    while start and text:find('^%-%-', start) do
-      start = text:find('%S', skipLiteral(text, start) or #text + 1)
+      start = text:find('%S', (skipLiteral(text, start)))
    end
    if not (start and text:find('^{', start)) then return nil, 'not a Lua table' end
    if mentions(text, {'function'}) then return nil, 'cannot have functions in table definition' end

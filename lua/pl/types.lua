@@ -5,7 +5,7 @@ local getmetatable, io, ipairs, next, type = getmetatable, io, ipairs, next, typ
 
 local types = {is_type = utils.is_type}
 
-local function has(value, name) return metamethod(value, name) ~= nil end
+local function has(value, name) return metamethod(value, name) and true end
 
 function types.is_callable(value) return type(value) == 'function' or has(value, '__call') end
 function types.is_iterable(value) return type(value) == 'table' or has(value, '__pairs') end

@@ -262,7 +262,8 @@ function utils.function_arg(position, value, complaint)
    local factory = factories[getmetatable(value)]
    if factory then return factory(value) end
    if tables.metamethod(value, '__call') then return value end
-   fail('argument %d: %s', position, complaint or 'must be callable, got a ' .. kind)
+   fail('argument %d: %s', position,
+      complaint or format('must be callable; this %s is not a callable object', kind))
 end
 
 ---@return function

@@ -1,0 +1,125 @@
+-- Lua values to JSON text. Metatables are ignored and the keys of objects are sorted.
+local buffer = require 'string.buffer'
+local fail = require('_host.errors').fail
+local null = require 'cjson.null'
+local byte, format, gsub, sort = string.byte, string.format, string.gsub, table.sort
+local next, rawequal, rawget, type = next, rawequal, rawget, type
+
+local ESCAPES = {
+   ['"'] = '\\"', ['\\'] = '\\\\', ['/'] = '\\/', ['\127'] = '\\u007f',
+   ['\b'] = '\\b', ['\f'] = '\\f', ['\n'] = '\\n', ['\r'] = '\\r', ['\t'] = '\\t',
+}
+local NEEDS_ESCAPE = {}
+for code = 0, 255 do
+   local character = string.char(code)
+   if code < 32 then ESCAPES[character] = ESCAPES[character] or format('\\u%04x', code) end
+   NEEDS_ESCAPE[code] = ESCAPES[character] ~= nil
+end
+
+local function escape(text)
+   for i = 1, #text do
+      if NEEDS_ESCAPE[byte(text, i)] then return (gsub(text, '[%z\1-\31"\\/\127]', ESCAPES)) end
+   end
+   return text
+end
+
+local function putNumber(job, number)
+   if number - number == 0 then
+      job.out:putf(job.numberFormat, number)
+   elseif job.settings.encodeInvalid then
+      job.out:put(job.settings.encodeInvalid == 'null' and 'null' or number)
+   else
+      fail('Cannot serialise number: must not be NaN or Inf')
+   end
+end
+
+-- The greatest index of a table that is to be an array, or 0 for an object.
+local function arrayLength(source, settings)
+   local count, greatest = 0, 0
+   for key in next, source do
+      if type(key) ~= 'number' or key < 1 or key % 1 ~= 0 then return 0 end
+      count = count + 1
+      if key > greatest then greatest = key end
+   end
+   local ratio = settings.sparseRatio
+   if ratio == 0 or greatest <= count * ratio or greatest <= settings.sparseSafe then
+      return greatest
+   end
+   if settings.sparseAsObject then return 0 end
+   fail('Cannot serialise table: excessively sparse array')
+end
+
+local function numbersFirst(a, b)
+   if type(a) == type(b) then return a < b end
+   return type(a) == 'number'
+end
+
+local function sortedKeys(source)
+   local keys, count, order = {}, 0, nil
+   for key in next, source do
+      if type(key) == 'number' then
+         order = numbersFirst
+      elseif type(key) ~= 'string' then
+         fail('Cannot serialise %s: table key must be a number or string', type(key))
+      end
+      count = count + 1
+      keys[count] = key
+   end
+   sort(keys, order)
+   return keys
+end
+
+local putValue
+
+local function putTable(job, source, depth)
+   if depth > job.settings.encodeDepth then
+      fail('Cannot serialise, excessive nesting (%d)', depth)
+   end
+   local out, length = job.out, arrayLength(source, job.settings)
+   if length > 0 then
+      for i = 1, length do
+         out:put(i == 1 and '[' or ',')
+         putValue(job, rawget(source, i), depth)
+      end
+      out:put(']')
+      return
+   end
+   local keys = sortedKeys(source)
+   out:put('{')
+   for i = 1, #keys do
+      local key = keys[i]
+      out:put(i == 1 and '"' or ',"')
+      if type(key) == 'number' then putNumber(job, key) else out:put(escape(key)) end
+      out:put('":')
+      putValue(job, source[key], depth)
+   end
+   out:put('}')
+end
+
+function putValue(job, value, depth)
+   local kind = type(value)
+   if kind == 'number' then
+      putNumber(job, value)
+   elseif kind == 'string' then
+      job.out:put('"', escape(value), '"')
+   elseif kind == 'table' then
+      putTable(job, value, depth + 1)
+   elseif kind == 'boolean' then
+      job.out:put(value and 'true' or 'false')
+   elseif kind == 'nil' or rawequal(value, null) then
+      job.out:put('null')
+   else
+      fail('Cannot serialise %s: type not supported', kind)
+   end
+end
+
+---@param value any
+---@param settings table
+---@return string
+return function(value, settings)
+   local job = {
+      out = buffer.new(), settings = settings, numberFormat = '%.' .. settings.precision .. 'g',
+   }
+   putValue(job, value, 0)
+   return job.out:tostring()
+end

@@ -1,0 +1,2 @@
+-- JSON with lua-cjson's interface.
+return require('cjson.codec').new()

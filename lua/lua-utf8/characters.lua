@@ -1,0 +1,83 @@
+-- Steps through UTF-8 text, and knows about code points. Python is asked once for each.
+local bridge = require('_host.python').module('bridges.unicode')
+local decode = require('_util.utf8').decode
+local fail = require('_host.errors').fail
+local byte, setmetatable = string.byte, setmetatable
+
+local characters = {}
+
+local function remembered(ask)
+   return setmetatable({}, {__index = function(known, key)
+      known[key] = ask(key)
+      return known[key]
+   end})
+end
+
+---`classes[code].a` tells whether `%a` matches a code point; `m` marks the combining ones.
+characters.classes = remembered(function(code)
+   local member = {}
+   for letter in bridge.classes(code):gmatch('.') do member[letter] = true end
+   return member
+end)
+
+---`cases.upper[code]`, and likewise `lower`, `title` and `fold`.
+characters.cases = remembered(function(case)
+   return remembered(function(code) return bridge.change_case(code, case) end)
+end)
+
+characters.widths = remembered(function(code) return bridge.width(code) end)
+
+---@param text string valid UTF-8
+---@return string
+function characters.compose(text) return bridge.compose(text) end
+
+---@param text string
+---@param position integer
+---@param strict? boolean whether to refuse surrogates
+---@return integer code, integer nextPosition
+function characters.read(text, position, strict)
+   local code, after = decode(text, position, not strict)
+   if not code then fail('invalid UTF-8 code at byte %d', position) end
+   return code, after
+end
+
+---@return boolean whether a byte continues a character
+function characters.continues(text, position)
+   local code = byte(text, position)
+   return code ~= nil and code >= 0x80 and code < 0xC0
+end
+
+---Moves over characters, forwards or backwards, from a byte position.
+---@param text string
+---@param position integer
+---@param count integer
+---@return integer? position from 1 to `#text + 1`, or nil when the text ends first
+function characters.move(text, position, count)
+   local step, limit = 1, #text + 1
+   if count < 0 then step, limit = -1, 1 end
+   for _ = 1, count * step do
+      if (limit - position) * step <= 0 then return nil end
+      repeat position = position + step
+      until position == limit or not characters.continues(text, position)
+   end
+   return position
+end
+
+---@param text string
+---@param index integer of a character; negative counts from the end
+---@return integer? position of its first byte
+function characters.locate(text, index)
+   if index < 0 then return characters.move(text, #text + 1, index) end
+   return characters.move(text, 1, index - 1)
+end
+
+---@return integer count of the characters that start in a range of bytes
+function characters.count(text, first, last)
+   local count = 0
+   for position = first, last do
+      if not characters.continues(text, position) then count = count + 1 end
+   end
+   return count
+end
+
+return characters
