@@ -1,10 +1,13 @@
 -- Torch7's `string.format` rounds an exact tie away from zero; today's LuaJIT rounds it to even.
--- Moving such a number outwards by its last bit gives Torch7's digits.
+-- Moving such a number outwards by its last bit gives Torch7's digits. Today's LuaJIT also prints
+-- stray digits for `%f` of a number below about 1e-152, so those are replaced by zero.
 local rawtype = require('_host.userdata').rawtype
 local format, gmatch, lower = string.format, string.gmatch, string.lower
 local abs, floor, ldexp, log10, max = math.abs, math.floor, math.ldexp, math.log10, math.max
 local select, tonumber, unpack = select, tonumber, unpack
 
+-- No `%f` shows a digit of a smaller number: the precision is at most 99.
+local INVISIBLE = 1e-120
 local MOST_PLANS = 1000
 local plans, planCount = {}, 0
 
@@ -29,10 +32,8 @@ local function plan(text)
    return plans[text]
 end
 
-local function isTie(conversion, value)
-   if rawtype(value) == 'string' then value = tonumber(value) end
-   if rawtype(value) ~= 'number' then return false end
-   local size, decimals = abs(value), conversion.precision
+local function isTie(conversion, size)
+   local decimals = conversion.precision
    if conversion.fixed then
       if size * conversion.scale % 2 ~= 1 then return false end
    else
@@ -46,21 +47,28 @@ local function isTie(conversion, value)
    return size * 10 ^ decimals < 1e15
 end
 
-local function withoutTies(conversions, ...)
+-- The number to format in place of `value`, or false.
+local function mend(conversion, value)
+   if not conversion then return false end
+   if rawtype(value) == 'string' then value = tonumber(value) end
+   if rawtype(value) ~= 'number' then return false end
+   local size = abs(value)
+   if conversion.fixed and size < INVISIBLE and size > 0 then return value * 0 end
+   return isTie(conversion, size) and value * (1 + 2 ^ -52)
+end
+
+local function mendAll(conversions, ...)
    local values = {...}
    for position = 1, #conversions do
-      if conversions[position] and isTie(conversions[position], values[position]) then
-         values[position] = values[position] * (1 + 2 ^ -52)
-      end
+      values[position] = mend(conversions[position], values[position]) or values[position]
    end
    return unpack(values, 1, select('#', ...))
 end
 
 -- Written without a loop, so that the compiler inlines it in the caller's trace.
-local function mayHaveTie(conversions, a, b, c, d, e, f)
-   return conversions[1] and isTie(conversions[1], a) or conversions[2] and isTie(conversions[2], b)
-      or conversions[3] and isTie(conversions[3], c) or conversions[4] and isTie(conversions[4], d)
-      or conversions[5] and isTie(conversions[5], e) or conversions[6] and isTie(conversions[6], f)
+local function mayNeedMending(conversions, a, b, c, d, e, f)
+   return mend(conversions[1], a) or mend(conversions[2], b) or mend(conversions[3], c)
+      or mend(conversions[4], d) or mend(conversions[5], e) or mend(conversions[6], f)
       or conversions[7] ~= nil
 end
 
@@ -68,8 +76,8 @@ end
 function _G.string.format(text, ...)
    local conversions = plans[text]
    if conversions == nil and rawtype(text) == 'string' then conversions = plan(text) end
-   if conversions and mayHaveTie(conversions, ...) then
-      return format(text, withoutTies(conversions, ...))
+   if conversions and mayNeedMending(conversions, ...) then
+      return format(text, mendAll(conversions, ...))
    end
    return format(text, ...)
 end

@@ -12,6 +12,6 @@ return function(text, values)
    if type(values) == 'function' then return (text:gsub('%$([%w_]+)', values)) end
    if type(values) ~= 'table' or getmetatable(values) then return text:format(values) end
    if #values > 0 then return text:format(unpack(values)) end
-   local function value(name) return values[name] and tostring(values[name]) end
+   local function value(name) return tostring(values[name] or name) end
    return (text:gsub('%${([%w_]+)}', value):gsub('%$([%w_]+)', value))
 end

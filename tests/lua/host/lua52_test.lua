@@ -99,4 +99,8 @@ check.case('format rounds ties away from zero', function()
    check.raises("lua52_test.lua:", function() local _ = ('%f'):format({}) end)
 end)
 
+check.case('format shows a tiny number as zero', function()
+   check.equal(('%.4f %f %.1e'):format(1e-200, -1e-300, 1e-200), '0.0000 -0.000000 1.0e-200')
+end)
+
 check.done()

@@ -49,7 +49,7 @@ end)
 
 check.case('strings have a % operator', function()
    check.equal({'%d of %s' % {1, 'x'}, '%.1f' % 2, '$a ${b}c $z' % {a = 1, b = 'x'},
-      '$a' % string.upper, '7' % 4}, {'1 of x', '2.0', '1 xc $z', 'A', 3})
+      '$a' % string.upper, '7' % 4}, {'1 of x', '2.0', '1 xc z', 'A', 3})
 end)
 
 check.case('the progress bar', function()
