@@ -1,5 +1,5 @@
 -- Torch7's `string.format` rounds an exact tie away from zero; today's LuaJIT rounds it to even.
--- Moving such a number outwards by its last bit gives Torch7's digits. Today's LuaJIT also prints
+-- Moving such a number outwards a little gives Torch7's digits. Today's LuaJIT also prints
 -- stray digits for `%f` of a number below about 1e-152, so those are replaced by zero.
 local rawtype = require('_host.userdata').rawtype
 local format, gmatch, lower = string.format, string.gmatch, string.lower
@@ -32,7 +32,8 @@ local function plan(text)
    return plans[text]
 end
 
-local function isTie(conversion, size)
+-- For a tie, a quarter of the last digit on show; otherwise false.
+local function nudge(conversion, size)
    local decimals = conversion.precision
    if conversion.fixed then
       if size * conversion.scale % 2 ~= 1 then return false end
@@ -43,8 +44,8 @@ local function isTie(conversion, size)
       local half = decimals < 0 and 10 ^ -decimals / 2 or ldexp(0.5, -decimals)
       if size % (2 * half) ~= half then return false end
    end
-   -- With more digits on show, the last bit would be among them.
-   return size * 10 ^ decimals < 1e15
+   -- With more digits on show, a double has no room for the nudge.
+   return size * 10 ^ decimals < 1e15 and 10 ^ -decimals / 4
 end
 
 -- The number to format in place of `value`, or false.
@@ -54,7 +55,8 @@ local function mend(conversion, value)
    if rawtype(value) ~= 'number' then return false end
    local size = abs(value)
    if conversion.fixed and size < INVISIBLE and size > 0 then return value * 0 end
-   return isTie(conversion, size) and value * (1 + 2 ^ -52)
+   local step = nudge(conversion, size)
+   return step and value + (value < 0 and -step or step)
 end
 
 local function mendAll(conversions, ...)

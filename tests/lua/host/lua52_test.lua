@@ -94,6 +94,7 @@ check.case('format rounds ties away from zero', function()
    check.equal(('%.0f %.0f %.0f %d%% %.2f %.1e %.2g %g %.0e %3.f')
       :format(0.5, 1.5, -2.5, 7, 0.125, 1.25, 125, 1234565, 25, '2.5'),
       '1 2 -3 7% 0.13 1.3e+00 1.3e+02 1.23457e+06 3e+01   3')
+   check.equal(('%e'):format(2 ^ -11), '4.882813e-04')
    check.equal(('%.1f %.20f %s %f'):format(0.35, 0.5, 0.5, 0 / 0),
       '0.3 0.50000000000000000000 0.5 nan')
    check.raises("lua52_test.lua:", function() local _ = ('%f'):format({}) end)
