@@ -1,0 +1,3 @@
+-- Random numbers, in the streams that Torch7 gives for the same seed.
+require 'torch.random.generator'
+require 'torch.random.distributions'
