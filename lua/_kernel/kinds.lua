@@ -28,6 +28,22 @@ local function store(data, index, value) data[index] = value end
 local function loadHalf(data, index) return half.toNumber(data[index]) end
 local function storeHalf(data, index, value) data[index] = half.fromNumber(value) end
 
+-- LuaJIT keeps its other values in the payloads of negative NaNs, and the FFI loads a number
+-- unchecked. Foreign memory can hold any bits, so they are looked at first.
+local cast, words, NAN = ffi.cast, ffi.typeof('uint32_t *'), 0 / 0
+
+local function loadFloat(data, index)
+   if cast(words, data)[index] > 0xff800000 then return NAN end
+   return data[index]
+end
+
+local function loadDouble(data, index)
+   if cast(words, data)[2 * index + 1] > 0xfff00000 then return NAN end
+   return data[index]
+end
+
+local LOADS = {Half = loadHalf, Float = loadFloat, Double = loadDouble}
+
 local function define(name, ctype, dtype)
    local kind = {
       name = name, ctype = ctype, dtype = dtype, bytes = ffi.sizeof(ctype),
@@ -35,12 +51,13 @@ local function define(name, ctype, dtype)
       tensorName = 'torch.' .. name .. 'Tensor', storageName = 'torch.' .. name .. 'Storage',
       Tensor = {}, Storage = {},
       array = ffi.typeof(ctype .. '[?]'), pointer = ffi.typeof(ctype .. '*'),
-      load = name == 'Half' and loadHalf or load, store = name == 'Half' and storeHalf or store,
+      load = LOADS[name] or load, store = name == 'Half' and storeHalf or store,
    }
    local cell = kind.array(1)
+   local reload = name == 'Half' and loadHalf or load
    function kind.cast(value)
       kind.store(cell, 0, value)
-      return kind.load(cell, 0)
+      return reload(cell, 0)
    end
    kind.nothing = {_data = kind.pointer(), _address = 0, _size = 0, _owner = false}
    kinds[name], kinds.list[#kinds.list + 1] = kind, kind

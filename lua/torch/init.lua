@@ -17,7 +17,7 @@ for _, name in ipairs{
    'maths.reductions', 'maths.sorting', 'maths.selection', 'maths.arrangement', 'maths.blas',
    'maths.lapack', 'maths.convolution', 'random', 'file', 'CmdLine', 'Timer', 'Tester', 'TestSuite',
 } do
-   if package.searchpath('torch.' .. name, package.path) then require('torch.' .. name) end -- TEMPORARY
+   if require('_host.library').find('torch.' .. name) then require('torch.' .. name) end -- TEMPORARY
 end
 
 return torch

@@ -14,15 +14,14 @@ local function plain(value)
 end
 
 -- Returns where and how two values differ, or nothing.
-local function difference(got, wanted, tolerance, place)
+local function difference(got, wanted, tolerance)
    got, wanted = plain(got), plain(wanted)
    if rawequal(got, wanted) then return end
    if type(got) == 'table' and type(wanted) == 'table' then
       for _, side in ipairs{wanted, got} do
          for key in pairs(side) do
-            local inner = place .. '[' .. tostring(key) .. ']'
-            local found = difference(got[key], wanted[key], tolerance, inner)
-            if found then return found end
+            local found = difference(got[key], wanted[key], tolerance)
+            if found then return '[' .. tostring(key) .. ']' .. found end
          end
       end
       return
@@ -32,7 +31,7 @@ local function difference(got, wanted, tolerance, place)
       if math.abs(got - wanted) / math.max(1, math.abs(wanted)) <= tolerance then return end
       got, wanted = ('%.17g'):format(got), ('%.17g'):format(wanted)
    end
-   return ('%s is %s, expected %s'):format(place, tostring(got), tostring(wanted))
+   return (' is %s, expected %s'):format(tostring(got), tostring(wanted))
 end
 
 local function record(problem)
@@ -42,12 +41,14 @@ end
 
 -- Numbers, strings, nested tables, tensors and storages; NaN equals NaN.
 function check.equal(got, wanted, label)
-   record(difference(got, wanted, 0, label or 'value'))
+   local found = difference(got, wanted, 0)
+   record(found and (label or 'value') .. found)
 end
 
 -- The tolerance is absolute below 1 and relative above.
 function check.near(got, wanted, tolerance, label)
-   record(difference(got, wanted, tolerance or 1e-9, label or 'value'))
+   local found = difference(got, wanted, tolerance or 1e-9)
+   record(found and (label or 'value') .. found)
 end
 
 function check.truthy(value, label)

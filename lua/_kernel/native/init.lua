@@ -1,0 +1,136 @@
+-- The vector back end: float and double formulas compiled to AVX, with VML for their functions.
+-- A plan binds a kernel to the layouts of its operands, so a repeated call only passes addresses.
+local ffi = require 'ffi'
+local backend = require '_kernel.backend'
+local compile = require '_kernel.native.compile'
+local kinds = require '_kernel.kinds'
+local mkl = require '_kernel.mkl'
+local nest = require '_kernel.native.nest'
+local primitives = require('_kernel.formula').primitives
+local x86 = require '_kernel.native.x86'
+local setmetatable, ipairs, concat = setmetatable, ipairs, table.concat
+local min, floor = math.min, math.floor
+
+local native = {}
+
+---@class Plan
+---@field kernel ffi.cdata*
+---@field words ffi.cdata* the pieces
+---@field pieces integer
+---@field pieceBytes integer
+---@field privateTotals boolean each piece has its own total, `native.TOTAL_SPACING` doubles apart
+
+-- Below this many elements, libm in a Lua loop is as quick as VML and does not load MKL.
+local VML_FROM = 16
+-- A piece is worth a thread when it has this many elements.
+local GRAIN, VML_GRAIN = 16384, 2048
+native.MAX_PIECES, native.TOTAL_SPACING = 64, 8
+
+local hasAvx = backend.accelerated and x86.hasAvx()
+
+---@return boolean
+function native.available()
+   return hasAvx
+end
+
+local function canStore(program, resultKind)
+   local last = primitives[program.steps[#program.steps].op]
+   return resultKind.floating or resultKind == kinds.Byte and last and last.compares
+end
+
+local function wantedPieces(program, count)
+   local pieces = floor(count / (program.needsVml and VML_GRAIN or GRAIN))
+   if pieces < 2 then return 1 end
+   -- A few pieces each, so that a thread that is held up does not hold up the call.
+   local cores = backend.cores()
+   return min(pieces > cores and pieces - pieces % cores or pieces, 4 * cores, native.MAX_PIECES)
+end
+
+local MODES = {[0] = 'b', 'u'}
+
+local function makePlan(variant, operands)
+   local program, reducer, count = variant.program, variant.reducer, operands[1].count
+   if count == 0 then return false end
+   if program.needsVml and (count < VML_FROM or not mkl.available()) then return false end
+   local loops = nest.find(operands, reducer and 2 or 1)
+   if not loops then return false end
+
+   local modes, bytes = {}, {}
+   for k, stride in ipairs(loops[1]) do
+      modes[k], bytes[k] = MODES[stride] or 's', (k == 1 and variant.resultKind or variant.kind).bytes
+   end
+   local key = #loops .. concat(modes)
+   local kernel = variant.kernels[key]
+      or compile(program, variant.resultKind, variant.kind, reducer, #loops, concat(modes))
+   variant.kernels[key] = kernel
+   if not kernel then return false end
+
+   local privateTotals = reducer ~= nil and operands[1].reach == 1
+   local split, pieces = nest.chooseSplit(loops, wantedPieces(program, count), not privateTotals)
+   local words = {}
+   for piece = 0, pieces - 1 do
+      local first = #words + 1
+      nest.describePiece(words, loops, bytes, split, piece, pieces)
+      if privateTotals then words[first] = piece * native.TOTAL_SPACING * bytes[1] end
+   end
+   return {
+      kernel = kernel, words = ffi.new('int64_t[?]', #words, words), pieces = pieces,
+      pieceBytes = 8 * #words / pieces, privateTotals = privateTotals,
+   }
+end
+
+-- One level for each operand, keyed by its layout. `known` lists weakly the layouts above.
+local function planTable(variant, known)
+   return setmetatable({}, {__mode = 'k', __index = function(plans, layout)
+      local operands = {}
+      for k = 1, #known do operands[k] = known[k] end
+      operands[#operands + 1] = layout
+      local entry
+      if #operands <= variant.program.inputs then
+         entry = planTable(variant, setmetatable(operands, {__mode = 'v'}))
+      else
+         entry = makePlan(variant, operands)
+      end
+      plans[layout] = entry
+      return entry
+   end})
+end
+
+---A table in which `plans[result layout][input layout]...` is a Plan, or false if this back end
+---cannot do the call. For a reduction, the result is the totals, expanded to the inputs' count.
+---@param program Program
+---@param resultKind Kind
+---@param kind Kind
+---@param reducer? string
+---@return table? plans nil if it can do none
+function native.plans(program, resultKind, kind, reducer)
+   if not (hasAvx and kind.floating and canStore(program, resultKind)) then return nil end
+   return planTable({
+      program = program, resultKind = resultKind, kind = kind, reducer = reducer, kernels = {},
+   }, {})
+end
+
+---Room for a kernel's arguments: as addresses, and the same memory as elements for the scalars.
+---@param program Program
+---@param kind Kind
+---@return ffi.cdata* addresses
+---@return ffi.cdata* scalars scalar `i` is at `i * 8 / kind.bytes`
+function native.arguments(program, kind)
+   local addresses = ffi.new('int64_t[?]', 1 + program.inputs + program.scalars)
+   return addresses, ffi.cast(kind.pointer, addresses + program.inputs)
+end
+
+local parallel
+
+---@param plan Plan
+---@param arguments ffi.cdata*
+function native.run(plan, arguments)
+   if plan.pieces == 1 then
+      plan.kernel(plan.words, arguments)
+   else
+      parallel = parallel or require '_kernel.native.parallel'
+      parallel(plan, arguments)
+   end
+end
+
+return native

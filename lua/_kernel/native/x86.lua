@@ -1,0 +1,169 @@
+-- The few x86-64 instructions that the vector kernels use, and memory to run them from.
+-- Every instruction takes its longest, most general encoding, which keeps this short.
+local ffi = require 'ffi'
+local band, rshift = bit.band, bit.rshift
+local C, setmetatable, ipairs, select, type = ffi.C, setmetatable, ipairs, select, type
+
+ffi.cdef[[
+uint8_t *mt_native_mmap(void *, size_t, int, int, int, int64_t) asm("mmap");
+int mt_native_mprotect(void *, size_t, int) asm("mprotect");
+]]
+
+local x86 = {}
+
+x86.registers = {
+   rax = 0, rcx = 1, rdx = 2, rbx = 3, rsp = 4, rbp = 5, rsi = 6, rdi = 7,
+   r8 = 8, r9 = 9, r10 = 10, r11 = 11, r12 = 12, r13 = 13, r14 = 14, r15 = 15,
+}
+
+---@class Place a memory operand: base + index * scale + displacement
+
+---@param base integer
+---@param displacement? integer
+---@param index? integer
+---@param scale? 1|2|4|8
+---@return Place
+function x86.at(base, displacement, index, scale)
+   return {base = base, displacement = displacement or 0, index = index, scale = scale or 1}
+end
+
+---@class Assembler its array part holds the bytes so far
+local Assembler = {}
+Assembler.__index = Assembler
+
+---@return Assembler
+function x86.assembler()
+   return setmetatable({}, Assembler)
+end
+
+function Assembler:bytes(...)
+   for i = 1, select('#', ...) do self[#self + 1] = select(i, ...) end
+end
+
+function Assembler:int32(value, position)
+   position = position or #self
+   for i = 1, 4 do self[position + i] = band(rshift(value, 8 * (i - 1)), 255) end
+end
+
+local SCALE_BITS, NO_INDEX = {[1] = 0, [2] = 64, [4] = 128, [8] = 192}, 4
+
+function Assembler:operands(register, other)
+   if type(other) == 'number' then return self:bytes(0xc0 + register % 8 * 8 + other % 8) end
+   self:bytes(0x84 + register % 8 * 8,
+              SCALE_BITS[other.scale] + (other.index or NO_INDEX) % 8 * 8 + other.base % 8)
+   self:int32(other.displacement)
+end
+
+-- The top bits of the three register numbers, as both kinds of prefix carry them.
+local function extension(register, other)
+   local base, index = other, 0
+   if type(other) == 'table' then base, index = other.base, other.index or 0 end
+   return rshift(register, 3) * 4 + rshift(index, 3) * 2 + rshift(base, 3)
+end
+
+-- General registers --------------------------------------------------------------------------
+
+function Assembler:wide(register, other, ...)
+   self:bytes(0x48 + extension(register, other), ...)
+   self:operands(register, other)
+end
+
+function Assembler:load(register, from) self:wide(register, from, 0x8b) end
+function Assembler:store(to, register) self:wide(register, to, 0x89) end
+function Assembler:lea(register, place) self:wide(register, place, 0x8d) end
+function Assembler:add(register, other) self:wide(register, other, 0x03) end
+function Assembler:addTo(place, register) self:wide(register, place, 0x01) end
+function Assembler:subtract(register, other) self:wide(register, other, 0x2b) end
+function Assembler:multiply(register, other) self:wide(register, other, 0x0f, 0xaf) end
+function Assembler:compare(register, other) self:wide(register, other, 0x3b) end
+function Assembler:moveIfGreater(register, other) self:wide(register, other, 0x0f, 0x4f) end
+function Assembler:clear(register) self:wide(register, register, 0x33) end
+function Assembler:decrement(place) self:wide(1, place, 0xff) end
+function Assembler:call(target) self:wide(2, target, 0xff) end
+function Assembler:push(register) self:bytes(0x40 + rshift(register, 3), 0x50 + register % 8) end
+function Assembler:pop(register) self:bytes(0x40 + rshift(register, 3), 0x58 + register % 8) end
+function Assembler:ret() self:bytes(0xc3) end
+
+---Atomically adds the register to memory, and leaves the old value in the register.
+function Assembler:fetchAndAdd(place, register)
+   self:bytes(0xf0)
+   self:wide(register, place, 0x0f, 0xc1)
+end
+
+---@param register integer
+---@param value number|ffi.cdata* any 64 bits
+function Assembler:set(register, value)
+   self:bytes(0x48 + rshift(register, 3), 0xb8 + register % 8)
+   self:bytes(ffi.string(ffi.new('int64_t[1]', value), 8):byte(1, 8))
+end
+
+local CONDITIONS = {notZero = 0x85, less = 0x8c, notLess = 0x8d}
+
+---The position of the next instruction, for a jump back to it.
+function Assembler:here() return #self end
+
+---Jumps back to `target`; or, without one, forward to where the returned function is called.
+function Assembler:jumpIf(condition, target)
+   if condition == 'always' then self:bytes(0xe9) else self:bytes(0x0f, CONDITIONS[condition]) end
+   local position = #self
+   self:int32((target or 0) - position - 4)
+   return function() self:int32(#self - position - 4, position) end
+end
+
+-- Vector registers ---------------------------------------------------------------------------
+
+---@class Opcode `{prefix, map, byte}`: the prefix is 0 to 3 for none, 66, F3, F2;
+---the map is 1 to 3 for 0F, 0F38, 0F3A
+
+---An AVX instruction.
+---@param opcode Opcode
+---@param long boolean 256 bits rather than 128
+---@param register integer
+---@param source? integer the extra source register
+---@param other integer|Place
+---@param immediate? integer
+function Assembler:vector(opcode, long, register, source, other, immediate)
+   self:bytes(0xc4, (7 - extension(register, other)) * 32 + opcode[2],
+              (15 - (source or 0)) * 8 + (long and 4 or 0) + opcode[1], opcode[3])
+   self:operands(register, other)
+   if immediate then self:bytes(immediate) end
+end
+
+---Must precede any code that is not AVX, which would otherwise run slowly.
+function Assembler:zeroUpper() self:bytes(0xc5, 0xf8, 0x77) end
+
+-- Running ------------------------------------------------------------------------------------
+
+local READ_WRITE, READ_EXECUTE, PRIVATE_ANONYMOUS = 3, 5, 0x22
+
+---The code as a function. Its pages are never writable and executable at once.
+---@param pointerType ffi.ctype*
+---@return ffi.cdata*? nil if the system refuses executable memory
+function Assembler:finish(pointerType)
+   local pages = C.mt_native_mmap(nil, #self, READ_WRITE, PRIVATE_ANONYMOUS, -1, 0)
+   if ffi.cast('intptr_t', pages) == -1 then return nil end
+   for i, byte in ipairs(self) do pages[i - 1] = byte end
+   if C.mt_native_mprotect(pages, #self, READ_EXECUTE) ~= 0 then return nil end
+   return ffi.cast(pointerType, pages)
+end
+
+local function ask(...)
+   local code = x86.assembler()
+   code:bytes(...)
+   local question = code:finish(ffi.typeof('int (*)(void)'))
+   return question and question() or 0
+end
+
+---Whether this is Linux on a processor with AVX, and the system saves its registers.
+---@return boolean
+function x86.hasAvx()
+   if ffi.arch ~= 'x64' or ffi.os ~= 'Linux' then return false end
+   local AVX_AND_OSXSAVE, SAVES_XMM_AND_YMM = 0x18000000, 6
+   -- push rbx; mov eax, 1; cpuid; mov eax, ecx; pop rbx; ret
+   local features = ask(0x53, 0xb8, 1, 0, 0, 0, 0x0f, 0xa2, 0x89, 0xc8, 0x5b, 0xc3)
+   if band(features, AVX_AND_OSXSAVE) ~= AVX_AND_OSXSAVE then return false end
+   -- xor ecx, ecx; xgetbv; ret
+   return band(ask(0x31, 0xc9, 0x0f, 0x01, 0xd0, 0xc3), SAVES_XMM_AND_YMM) == SAVES_XMM_AND_YMM
+end
+
+return x86
