@@ -14,11 +14,12 @@ end
 ---@param value any
 ---@param name string a Lua type, or a class name or pattern such as 'torch.*Tensor'
 ---@return boolean
-function env.istype(value, name)
+function env.standardIstype(value, name)
    local kind = type(value)
    if kind ~= 'table' and kind ~= 'userdata' and kind ~= 'cdata' then return kind == name end
    if torch.typename(value) then return torch.isTypeOf(value, name) end
    return kind == name or metamethod(value, '__typename') == name
 end
+env.istype = env.standardIstype
 
 return env

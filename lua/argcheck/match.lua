@@ -1,5 +1,6 @@
 -- Fits the arguments of a call to a set of rules. A fit is a table of values by rule number.
-local ipairs, pairs = ipairs, pairs
+local fail = require('_host.errors').fail
+local ipairs, pairs, unpack = ipairs, pairs, unpack
 
 local match = {}
 
@@ -10,6 +11,16 @@ function match.isOptional(rule)
 end
 local isOptional = match.isOptional
 
+---@param rules table
+---@param name string
+---@return integer
+function match.numberOf(rules, name)
+   for i, rule in ipairs(rules) do
+      if rule.name == name then return i end
+   end
+   fail('argcheck: invalid defaulta name <%s>', name)
+end
+
 local function accepts(rule, value, istype)
    if value == nil and isOptional(rule) then return true end
    if rule.type and not istype(value, rule.type) then return false end
@@ -18,25 +29,59 @@ end
 
 local function alike(a, b) return a.type == b.type and a.check == b.check end
 
--- Gives each argument a rule for which `fits(rule, position)` holds, leaving out optional ones.
--- `lazy` prefers to leave a rule out. Returns the rule numbers by position.
-local function assign(rules, count, fits, lazy)
-   local chosen, hopeless = {}, {}
-   local function step(number, position)
-      local rule, state = rules[number], number * (count + 2) + position
-      if not rule then return position > count end
-      if hopeless[state] then return false end
-      local optional = isOptional(rule)
-      if optional and lazy(position) and step(number + 1, position) then return true end
-      if position <= count and fits(rule, position) and step(number + 1, position + 1) then
-         chosen[position] = number
-         return true
-      end
-      hopeless[state] = not (optional and step(number + 1, position))
-      return not hopeless[state]
+-- Ordered calls walk a tree with a level for each argument, grown as calls need it. A node tests
+-- a type and a check, and lists the readings that lead to it: which rules the arguments so far
+-- went to. As in Torch7, tests that leave out more rules come first, and of two readings with
+-- the same tests the one that fills earlier rules wins, which is the one with the lower rank.
+local NIL = {type = 'nil'}
+local GIVEN, LEFT_OUT, GIVEN_NIL = '1', '2', '3'
+
+local function addReading(children, test, previous, number, rank)
+   local child
+   for _, each in ipairs(children) do child = child or alike(each, test) and each end
+   if not child then
+      child = {type = test.type, check = test.check, readings = {}}
+      children[#children + 1] = child
    end
-   return step(1, 1) and chosen
+   local reading, place = {rank = rank, unpack(previous)}, #child.readings + 1
+   reading[#reading + 1] = number
+   for i, rival in ipairs(child.readings) do
+      if rival[#rival] == number then place = i end
+   end
+   local rival = child.readings[place]
+   if not rival or rank < rival.rank then child.readings[place] = reading end
 end
+
+local function grow(node, rules)
+   local children = {}
+   local function extend(reading, number, rank)
+      local rule = rules[number]
+      if not rule then
+         if not node.complete or reading.rank < node.complete.rank then node.complete = reading end
+         return
+      end
+      if isOptional(rule) then
+         addReading(children, NIL, reading, number, rank .. GIVEN_NIL)
+         extend(reading, number + 1, rank .. LEFT_OUT)
+      end
+      addReading(children, rule, reading, number, rank .. GIVEN)
+   end
+   for _, reading in ipairs(node.readings) do extend(reading, #reading.rank + 1, reading.rank) end
+   node.children = children
+   return children
+end
+
+local function walk(node, rules, given, position, count, istype)
+   local children = node.children or grow(node, rules)
+   if position > count then return node.complete end
+   for i = 1, #children do
+      local reading = accepts(children[i], given[position], istype)
+         and walk(children[i], rules, given, position + 1, count, istype)
+      if reading then return reading end
+   end
+end
+
+local trees = setmetatable({}, {__mode = 'k'})
 
 ---@param rules table
 ---@param given table the arguments
@@ -45,24 +90,10 @@ end
 ---@return table? fit
 function match.ordered(rules, given, count, istype)
    if rules.noordered or count > #rules then return nil end
-   if count == #rules then
-      for i = 1, count do
-         if not accepts(rules[i], given[i], istype) then return nil end
-      end
-      return given
-   end
-   -- Torch7's choice among several fits: the last rules that accept the arguments decide the
-   -- types and checks, and the first rules that have those receive the values.
-   local last = assign(rules, count,
-      function(rule, position) return accepts(rule, given[position], istype) end,
-      function(position) return given[position] ~= nil end)
-   if not last then return nil end
-   local first = assign(rules, count, function(rule, position)
-      if given[position] == nil and isOptional(rule) then return true end
-      return alike(rule, rules[last[position]])
-   end, function() return false end)
-   local fit = {}
-   for position = 1, count do fit[first[position]] = given[position] end
+   trees[rules] = trees[rules] or {readings = {{rank = ''}}}
+   local reading, fit = walk(trees[rules], rules, given, 1, count, istype), {}
+   if not reading then return nil end
+   for position = 1, count do fit[reading[position]] = given[position] end
    return fit
 end
 

@@ -113,7 +113,10 @@ define('byte', function(text, first, last)
 end)
 
 define('codepoint', function(text, first, last, lax)
-   first, last = byteRange('codepoint', 2, text, first, last or first or 1)
+   first = bytePosition('codepoint', 2, text, first, 1)
+   last = bytePosition('codepoint', 3, text, last, first)
+   if first < 1 then reject('codepoint', 2, 'out of bounds') end
+   if last > #text then reject('codepoint', 3, 'out of bounds') end
    return unpack(codesIn(text, first, last, not lax))
 end)
 
@@ -168,7 +171,7 @@ define('escape', function(text)
       local digits, after = match(text, '^{([^}]*)}?()', at)
       if not digits then digits, after = match(text, '^(' .. digit .. '+)()', at) end
       if digits and not match(digits, '^' .. digit .. '+$') then
-         fail("invalid escape '%s'", digits)
+         fail("invalid escape '%s'", match(digits, '[^' .. digit .. ']') or '}')
       end
       start = after or prefix == '' and at + 1 or at
       pieces[#pieces + 1] = plain .. (digits and utf8.char(tonumber(digits, base))

@@ -55,11 +55,12 @@ end
 
 ---@return integer? first, integer? last, string|integer ... captures
 function search.find(text, pattern, index, plain)
+   plain = plain or not find(arguments.text('find', 2, pattern), '[$^*+?.([%%-]')
    local job = begin('find', text, plain and '' or pattern, true)
    local start = startOf('find', job.text, index)
    local stop
    if start and plain then
-      start, stop = find(job.text, arguments.text('find', 2, pattern), start, true)
+      start, stop = find(job.text, pattern, start, true)
       stop = stop and stop + 1
    else
       start, stop = scan(job, start)

@@ -35,7 +35,7 @@ function text.dedent(block)
    end)
 end
 
----Breaks a paragraph at the first space after each `width` characters.
+---Breaks a paragraph where a word ends, after each `width` characters.
 ---@param paragraph string
 ---@param width? integer 70 by default
 ---@return string[]
@@ -43,7 +43,7 @@ function text.wrap(paragraph, width)
    assertString(1, paragraph)
    local flowing, lines, start = paragraph:gsub('\n', ' '), List(), 1
    while start <= #flowing do
-      local stop = flowing:find('%s', start + math.max(width or 70, 0)) or #flowing
+      local stop = flowing:find('%W', start + math.max(width or 70, 0) + 1) or #flowing
       lines:append(stringx.strip(flowing:sub(start, stop)))
       start = stop + 1
    end

@@ -49,8 +49,11 @@ def change_case(code: int, case: bytes) -> int:
 def width(code: int) -> bytes:
     """Return how a terminal shows a code point: none, wide, ambiguous or narrow."""
     character = chr(code)
-    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+    category = unicodedata.category(character)
+    if category in ("Mn", "Me", "Cf"):
         return b"none"
+    if category == "Cn":  # Some versions of Python call every unassigned code point wide.
+        return b"narrow"
     widths = {"W": b"wide", "F": b"wide", "A": b"ambiguous"}
     return widths.get(unicodedata.east_asian_width(character), b"narrow")
 
