@@ -1,0 +1,134 @@
+-- Reading and writing through indices and masks. Indices count from 1 and have been checked,
+-- sizes agree, and what is written overlaps nothing that is read.
+local ffi = require 'ffi'
+local copy = require '_kernel.copy'
+local lanes = require '_kernel.lanes'
+local layouts = require '_kernel.layout'
+local map = require '_kernel.map'
+local tensor = require '_kernel.tensor'
+local view, pointer, keep, without = tensor.view, tensor.pointer, tensor.keep, layouts.without
+local tonumber, bor, copyBytes = tonumber, bit.bor, ffi.copy
+
+local indexed = {}
+
+---The first index outside 1 to `size`, if there is one.
+---@param index Tensor contiguous
+---@param size integer
+---@return number?
+function indexed.firstOutside(index, size)
+   local data = pointer(index)
+   for i = 0, index._layout.count - 1 do
+      local value = tonumber(data[i])
+      if value < 1 or value > size then return value end
+   end
+   keep(index)
+end
+
+local function alongLanes(statement)
+   return lanes.kernel('x, index, other', [[
+      for i = 0, indexSize - 1 do
+         local chosen, own = (index[i * indexStep] - 1) * xStep, i * otherStep
+         ]] .. statement .. ' end')
+end
+
+---`kernel(dim, x, index, other)`: `other[i]` pairs with `x[index[i]]` in each lane.
+indexed.gather = alongLanes('other[own] = x[chosen]')
+indexed.scatter = alongLanes('x[chosen] = other[own]')
+local scatterAdd = alongLanes('x[chosen] = x[chosen] + other[own]')
+
+local SHORTEST_SLICE = 8
+
+-- Whole slices move faster than lanes, unless they are short or the lanes lie along memory.
+local function bySlices(laneKernel, sliceKernel)
+   return function(dim, x, index, other)
+      local slice, otherSlice = without(x._layout, dim), without(other._layout, dim)
+      local stride, otherStride = x._layout.stride[dim], other._layout.stride[dim]
+      if slice.shape == otherSlice.shape and (slice.count < SHORTEST_SLICE or stride == 1) then
+         return laneKernel(dim, x, lanes.repeated(index, other._layout, dim), other)
+      end
+      local data, chosen, own = pointer(index), view(x, slice), view(other, otherSlice)
+      tensor.check(x)
+      tensor.check(other)
+      for i = 0, index._layout.count - 1 do
+         chosen._offset = x._offset + (tonumber(data[i]) - 1) * stride
+         own._offset = other._offset + i * otherStride
+         sliceKernel(chosen, own)
+      end
+      keep(index)
+   end
+end
+
+local function copySlice(to, from)
+   if to._layout.contiguous and from._layout.contiguous then
+      copyBytes(pointer(to), pointer(from), to._layout.count * to._kind.bytes)
+   else
+      copy.into(to, from)
+   end
+end
+
+local add = map('x, y', 'x + y')
+
+---`kernel(dim, x, index, other)`: slice `i` of `other` pairs with slice `index[i]` of `x`.
+---The index is a contiguous vector.
+indexed.readSlices = bySlices(indexed.gather, function(chosen, own) copySlice(own, chosen) end)
+indexed.writeSlices = bySlices(indexed.scatter, copySlice)
+indexed.addSlices = bySlices(scatterAdd, function(chosen, own) add(chosen, chosen, own) end)
+
+---The number of ones in a mask, or nothing if it holds any value but 0 and 1.
+---@param mask Tensor contiguous
+---@return integer?
+function indexed.countOnes(mask)
+   local data, total, bits = pointer(mask), 0, 0
+   for i = 0, mask._layout.count - 1 do total, bits = total + data[i], bor(bits, data[i]) end
+   keep(mask)
+   return bits <= 1 and total or nil
+end
+
+-- Masks are contiguous. Their bits are unpredictable, so the loops avoid branching on them.
+
+---`[kind](x, mask, result)`, where `x` is contiguous and `result` has an element for each one.
+indexed.compress = lanes.typed[[function(x, mask, result)
+   local from, bits, to = pointer(x), pointer(mask), pointer(result)
+   local i, filled, count, step = 0, 0, result._layout.count, result._layout.step
+   while filled < count do
+      to[filled * step] = from[i]
+      i, filled = i + 1, filled + bits[i]
+   end
+   keep(x, mask, result)
+end]]
+
+---`[kind](x, mask, source, ones)`, where the vector `source` has at least `ones` elements.
+indexed.expand = lanes.typed([[function(x, mask, source, ones)
+   local to, bits, from, layout = pointer(x), pointer(mask), pointer(source), x._layout
+   local i, used, step, choice = 0, 0, source._layout.step, x._kind.array(2)
+   while used < ones do
+      local place, bit = offset(layout, i), bits[i]
+      choice[0], choice[1] = to[place], from[used * step]
+      to[place] = choice[bit]
+      i, used = i + 1, used + bit
+   end
+   keep(x, mask, source)
+end]])
+
+---`[kind](x, result)` writes a row of subscripts for each non-zero element of a contiguous `x`.
+indexed.subscripts = lanes.typed([[function(x, result)
+   local from, to, size, dims = pointer(x), pointer(result), x._layout.size, x._layout.dim
+   local rows, rowStep, step = result._layout.length, result._layout.pitch, result._layout.stride[2]
+   local i, row = 0, 0
+   while row < rows do
+      to[row * rowStep] = i
+      i, row = i + 1, row + (from[i] ~= 0 and 1 or 0)
+   end
+   -- The first column holds what is left of each position, as the later ones are divided out.
+   for d = dims, 1, -1 do
+      for start = 0, rows - 1 do
+         local position = tonumber(to[start * rowStep])
+         local rest = floor(position / size[d])
+         to[start * rowStep] = rest
+         to[start * rowStep + (d - 1) * step] = position - rest * size[d] + 1
+      end
+   end
+   keep(x, result)
+end]], {floor = math.floor})
+
+return indexed

@@ -1,0 +1,66 @@
+-- Sums, extremes and running totals, of a whole tensor or along a dimension, which is kept.
+local declare = require 'torch.declare'
+local fold = require '_kernel.fold'
+local map = require '_kernel.map'
+local operands = require 'torch.maths.operands'
+local reduce = require '_kernel.reduce'
+local dimension = require('torch.arguments').dimension
+local prepareAlong, preparePair, grouped = operands.prepareAlong, operands.preparePair, reduce.grouped
+local filled, ipairs = operands.filled, ipairs
+
+local ALONG = '[result:out] x:tensor dim:integer'
+
+local function along(kernel)
+   return function(result, x, dim)
+      dim = dimension(x, dim)
+      x = prepareAlong(result, x, dim, 1)
+      kernel(result, grouped(x, dim))
+      return x._layout.size[dim]
+   end
+end
+
+local sum, product = fold('x', 'x', 'sum'), fold('x', 'x', 'prod')
+local sumAlong, divide = along(sum), map('x; count', 'x / count')
+
+declare{name = 'sum', help = 'The sum of all the elements, or the sums along dim.',
+        {'x:tensor', function(x) return sum(false, x) end}, {ALONG, sumAlong}}
+
+declare{name = 'prod', help = 'The product of all the elements, or the products along dim.',
+        {'x:tensor', function(x) return product(false, x) end}, {ALONG, along(product)}}
+
+declare{name = 'mean', types = 'floating', help = 'The mean of all the elements, or the means along dim.',
+        {'x:tensor', function(x) return sum(false, filled(x)) / x._layout.count end},
+        {ALONG, function(result, x, dim) divide(result, result, sumAlong(result, x, dim)) end}}
+
+for _, entry in ipairs{{'max', 'largest', 'any'}, {'min', 'smallest', 'all'}} do
+   local name, adjective, quantifier = entry[1], entry[2], entry[3]
+   local extreme, seek = fold('x', 'x', name), reduce[name]
+   declare{name = name,
+           help = 'The ' .. adjective .. ' element, or those along dim with their first indices.',
+           {'x:tensor', function(x) return extreme(false, filled(x)) end},
+           {'[values:out] [indices:outLong] x:tensor dim:integer', function(values, indices, x, dim)
+              dim = dimension(x, dim)
+              seek(dim, preparePair(values, indices, x, dim, 1), values, indices)
+           end}}
+   declare{name = quantifier, types = 'Byte',
+           help = 'Whether ' .. quantifier .. ' of the elements are non-zero.',
+           {'x:tensor', function(x) return extreme(false, filled(x)) ~= 0 end}}
+end
+
+for _, entry in ipairs{{'cumsum', 'sums'}, {'cumprod', 'products'}} do
+   local scan = reduce[entry[1]]
+   declare{name = entry[1], help = 'The running ' .. entry[2] .. ' along dim.',
+           {'[result:out] x:tensor [dim:integer=1]', function(result, x, dim)
+              dim = dimension(x, dim)
+              scan(dim, prepareAlong(result, x, dim, x._layout.size[dim]), result)
+           end}}
+end
+
+local differences = fold('x, y', 'ne(x, y)', 'sum')
+
+declare{name = 'equal', help = 'Whether x and y have the same sizes and elements.',
+        {'x:tensor y:tensor', function(x, y)
+           return x._layout.shape == y._layout.shape and differences(false, x, y) == 0
+        end}}
+
+require 'torch.maths.statistics'

@@ -1,0 +1,170 @@
+-- Reading and writing the elements that indices or a mask choose. Nothing is written until every
+-- index has been checked.
+local copy = require '_kernel.copy'
+local declare = require 'torch.declare'
+local fold = require '_kernel.fold'
+local indexed = require '_kernel.indexed'
+local layouts = require '_kernel.layout'
+local operands = require 'torch.maths.operands'
+local overlap = require '_kernel.overlap'
+local tensor = require '_kernel.tensor'
+local dimension = require('torch.arguments').dimension
+local flat = require('_kernel.reduce').flat
+local fail = require('_host.errors').fail
+local apart, contiguous, prepare = operands.apart, copy.contiguous, tensor.prepare
+local narrowed, without, EMPTY = layouts.narrowed, layouts.without, layouts.EMPTY
+
+-- `apart` for a target that keeps its size, and so may share a storage with the operand.
+local function clearOf(operand, target)
+   return overlap.any(operand, target) and copy.clone(operand) or operand
+end
+
+-- One value, repeated to the sizes of `layout`.
+local function constant(kind, value, layout)
+   local cell, repeated = tensor.blank(kind, layouts.of(1)), layouts.POINT
+   kind.store(tensor.pointer(cell), 0, value)
+   for d = layout.dim, 1, -1 do repeated = layouts.prepend(layout.size[d], 0, repeated) end
+   return tensor.view(cell, repeated)
+end
+
+local function inRange(index, x, dim)
+   index = contiguous(index)
+   local size = x._layout.size[dim]
+   local outside = indexed.firstOutside(index, size)
+   if outside then
+      fail('index out of range: got %.14g, and dimension %d has size %.14g', outside, dim, size)
+   end
+   return index
+end
+
+-- Slices --------------------------------------------------------------------------------------
+
+local function sliceIndex(index, x, dim)
+   if index._layout.dim ~= 1 then
+      fail('the index must be a vector, but its size is %s', index._layout.shape)
+   end
+   return inRange(index, x, dim)
+end
+
+declare{name = 'index', inTorch = false, help = 'A copy of the slices of dim that index lists.',
+        {'[result:out] x:tensor dim:integer index:Long', function(result, x, dim, index)
+           dim = dimension(x, dim)
+           index = apart(sliceIndex(index, x, dim), result)
+           x = operands.prepareAlong(result, x, dim, index._layout.count)
+           indexed.readSlices(dim, x, index, result)
+        end}}
+
+local function fromSlices(kernel)
+   return function(x, dim, index, source)
+      dim = dimension(x, dim)
+      index = sliceIndex(index, x, dim)
+      local to, from = x._layout, source._layout
+      if from.size[dim] ~= index._layout.count or (to.dim == 1) ~= (from.dim == 1)
+         or without(to, dim).count ~= without(from, dim).count then
+         fail('inconsistent tensor size: expected a source of size %s, got %s',
+              narrowed(to, dim, index._layout.count).shape, from.shape)
+      end
+      kernel(dim, x, clearOf(index, x), clearOf(source, x))
+   end
+end
+
+declare{name = 'indexCopy', inTorch = false,
+        help = 'Copies the slices of source to the slices of dim that index lists.',
+        {'x:out dim:integer index:Long source:tensor', fromSlices(indexed.writeSlices)}}
+
+declare{name = 'indexAdd', inTorch = false,
+        help = 'Adds the slices of source to the slices of dim that index lists.',
+        {'x:out dim:integer index:Long source:tensor', fromSlices(indexed.addSlices)}}
+
+declare{name = 'indexFill', inTorch = false, help = 'Fills the slices of dim that index lists.',
+        {'x:out dim:integer index:Long value:real', function(x, dim, index, value)
+           dim = dimension(x, dim)
+           index = clearOf(sliceIndex(index, x, dim), x)
+           local slices = narrowed(x._layout, dim, index._layout.count)
+           indexed.writeSlices(dim, x, index, constant(x._kind, value, slices))
+        end}}
+
+-- Single elements -----------------------------------------------------------------------------
+
+local function checkLanes(other, what, x, dim)
+   local own, layout = other._layout, x._layout
+   if own.dim ~= layout.dim or without(own, dim).shape ~= without(layout, dim).shape then
+      fail('inconsistent tensor size: the %s is %s, and must match %s except in dimension %d',
+           what, own.shape, layout.shape, dim)
+   end
+end
+
+local function laneIndex(index, x, dim)
+   checkLanes(index, 'index', x, dim)
+   return inRange(index, x, dim)
+end
+
+declare{name = 'gather', help = 'For each element of index, the element of x at that place along dim.',
+        {'[result:out] x:tensor dim:integer index:Long', function(result, x, dim, index)
+           dim = dimension(x, dim)
+           index, x = apart(laneIndex(index, x, dim), result), apart(x, result)
+           indexed.gather(dim, x, index, prepare(result, index._layout))
+        end}}
+
+local function scatter(x, dim, index, source)
+   dim = dimension(x, dim)
+   index = laneIndex(index, x, dim)
+   checkLanes(source, 'source', x, dim)
+   if source._layout.size[dim] < index._layout.size[dim] then
+      fail('inconsistent tensor size: the source is %s, smaller than the index, %s',
+           source._layout.shape, index._layout.shape)
+   end
+   indexed.scatter(dim, x, clearOf(index, x), clearOf(source, x))
+end
+
+declare{name = 'scatter', help = 'Writes source, or value, to the places along dim that index gives.',
+        {'x:out dim:integer index:Long source:tensor', scatter},
+        {'x:out dim:integer index:Long value:real', function(x, dim, index, value)
+           scatter(x, dim, index, constant(x._kind, value, index._layout))
+        end}}
+
+-- Masks ---------------------------------------------------------------------------------------
+
+local function checkedMask(mask, x)
+   if mask._layout.count ~= x._layout.count then
+      fail('inconsistent tensor size: the mask is %s and the tensor is %s',
+           mask._layout.shape, x._layout.shape)
+   end
+   mask = contiguous(mask)
+   return mask, indexed.countOnes(mask) or fail('a mask can hold only 0 and 1, got %d', mask:max())
+end
+
+declare{name = 'maskedSelect', inTorch = false, help = 'A vector of the elements where mask is 1.',
+        {'[result:out] x:tensor mask:Byte', function(result, x, given)
+           local mask, ones = checkedMask(given, x)
+           x, mask = apart(contiguous(x), result), apart(mask, result)
+           indexed.compress[x._kind](x, mask, prepare(result, ones > 0 and layouts.of(ones) or EMPTY))
+        end}}
+
+declare{name = 'maskedCopy', inTorch = false,
+        help = 'Copies the first elements of source to the places where mask is 1.',
+        {'x:out mask:Byte source:tensor', function(x, given, source)
+           local mask, ones = checkedMask(given, x)
+           if source._layout.count < ones then
+              fail('the mask has %.14g ones, but the source has only %.14g elements',
+                   ones, source._layout.count)
+           end
+           if ones == 0 then return end
+           indexed.expand[x._kind](x, clearOf(mask, x), flat(clearOf(source, x)), ones)
+        end}}
+
+declare{name = 'maskedFill', inTorch = false, help = 'Sets the elements where mask is 1 to value.',
+        {'x:out mask:Byte value:real', function(x, given, value)
+           local mask, ones = checkedMask(given, x)
+           indexed.expand[x._kind](x, clearOf(mask, x), constant(x._kind, value, layouts.of(1)), ones)
+        end}}
+
+local countNonzero = fold('x', 'ne(x, 0)', 'sum')
+
+declare{name = 'nonzero', help = 'A row of subscripts for each element that is not zero.',
+        {'[result:outLong] x:tensor', function(result, x)
+           x = apart(contiguous(x), result)
+           local count = countNonzero(false, x)
+           prepare(result, count > 0 and layouts.of(count, x._layout.dim) or EMPTY)
+           if count > 0 then indexed.subscripts[x._kind](x, result) end
+        end}}
