@@ -62,7 +62,7 @@ local function printer(levels)
             plainPrint(value)
          end
       end
-      if lineIsOpen then plainPrint() end
+      if lineIsOpen then io.write('\n') end
    end
 end
 

@@ -220,8 +220,8 @@ define('codes', function(text, lax)
    end, text, 0
 end)
 
-local function columns(name, code, ambiguousIsWide, unprintable)
-   if type(ambiguousIsWide) == 'number' then
+local function columns(name, code, ambiguousIsWide, unprintable, ...)
+   if type(ambiguousIsWide) == 'number' or ... then
       fail('utf8.%s takes a boolean and a default width after the text, not byte positions', name)
    end
    local kind = characters.widths[code]
@@ -230,14 +230,13 @@ local function columns(name, code, ambiguousIsWide, unprintable)
 end
 
 ---@param text string|integer text or a code point
----@param ambiguousIsWide? boolean
----@param unprintable? integer the width of characters that have none
+---@param ... any whether ambiguous characters are wide, and the width of those that have none
 ---@return integer columns on a terminal
-function utf8.width(text, ambiguousIsWide, unprintable)
+function utf8.width(text, ...)
    local total = 0
    local codes = type(text) == 'number' and {validCode('width', 1, text)}
       or codesIn(arguments.text('width', 1, text), 1, #text)
-   for i = 1, #codes do total = total + columns('width', codes[i], ambiguousIsWide, unprintable) end
+   for i = 1, #codes do total = total + columns('width', codes[i], ...) end
    return total
 end
 
@@ -260,5 +259,9 @@ define('normalize_nfc', function(text)
 end)
 
 define('isnfc', function(text) return (select(2, utf8.normalize_nfc(text))) end)
+
+for _, name in ipairs{'grapheme_indices', 'widthlimit'} do
+   utf8[name] = function() fail('utf8.%s is not supported by mkltorch-lua', name) end
+end
 
 return utf8

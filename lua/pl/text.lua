@@ -42,7 +42,7 @@ end
 function text.wrap(paragraph, width)
    assertString(1, paragraph)
    local flowing, lines, start = paragraph:gsub('\n', ' '), List(), 1
-   while start <= #flowing do
+   while flowing:find('%S', start) do
       local stop = flowing:find('%W', start + math.max(width or 70, 0) + 1) or #flowing
       lines:append(stringx.strip(flowing:sub(start, stop)))
       start = stop + 1
