@@ -1,0 +1,76 @@
+-- The device behind memory files: the first `size` bytes of a storage. Scripts hold that storage
+-- too and may resize it, so its address and length are looked up on every call.
+local ffi = require 'ffi'
+local memory = require '_kernel.memory'
+local copy, min, max, band, setmetatable = ffi.copy, math.min, math.max, bit.band, setmetatable
+
+local Buffer = {}
+Buffer.__index = Buffer
+
+local LEAST_CAPACITY = 256
+
+function Buffer:available(bytes)
+   return max(0, min(bytes, min(self.size, self.storage._size) - self.at))
+end
+
+function Buffer:read(pointer, bytes)
+   local done = self:available(bytes)
+   copy(pointer, self.storage._data + self.at, done)
+   self.at = self.at + done
+   return done
+end
+
+function Buffer:write(pointer, bytes)
+   local storage, stop = self.storage, self.at + bytes
+   if stop >= storage._size then
+      memory.resize(storage, max(2 * storage._size, stop + LEAST_CAPACITY))
+   end
+   copy(storage._data + self.at, pointer, bytes)
+   self.at = stop
+   if stop > self.size then self.size, storage._data[stop] = stop, 0 end
+   return true
+end
+
+function Buffer:get()
+   local at = self.at
+   if at >= self.size or at >= self.storage._size then return -1 end
+   self.at = at + 1
+   return band(self.storage._data[at], 255)
+end
+
+function Buffer:unget(byte)
+   if byte >= 0 then self.at = self.at - 1 end
+end
+
+function Buffer:seek(position)
+   if position and position > self.size then
+      self.problem = 'it is past the end'
+      return false
+   end
+   self.at = position or self.size
+   return true
+end
+
+function Buffer.flush() return true end
+
+function Buffer:close()
+   self.storage = nil
+   return true
+end
+
+---The storage, cut to the contents and `extra` more bytes.
+---@param extra 0|1
+---@return Storage
+function Buffer:trimmed(extra)
+   local storage, size = self.storage, self.size + extra
+   -- A resize would copy everything, to give back pages that were never touched.
+   if size <= storage._size then storage._size = size else memory.resize(storage, size) end
+   return storage
+end
+
+---@param storage Storage of bytes
+---@param size integer
+---@return Device
+return function(storage, size)
+   return setmetatable({storage = storage, size = size, at = 0}, Buffer)
+end

@@ -1,0 +1,197 @@
+-- Loading one object from a file or a string, in whichever encoding it proves to have.
+local ffi = require 'ffi'
+local arguments = require 'torch.arguments'
+local format = require 'torch.t7.format'
+local kinds = require '_kernel.kinds'
+local memory = require '_kernel.memory'
+local newBuffer = require 'torch.file.buffer'
+local open = require 'torch.file.open'
+local readers = require 'torch.t7.reader'
+local recognise = require 'torch.t7.recognise'
+local fail = require('_host.errors').fail
+local getmetatable, tostring, type, pcall = getmetatable, tostring, type, pcall
+
+local load = {}
+
+---@class LoadOptions
+---@field mode? 'binary'|'ascii'|'b32'|'b64' found from the file by default
+---@field referenced? boolean true by default
+---@field policy? Policy that of `torch.load` by default
+
+---@class Attempt one reading of a file
+---@field value any
+---@field refusal? Refusal
+---@field reader Reader
+---@field complete boolean nothing follows the object
+---@field longsRead integer
+---@field lastLong number
+
+local MODES = {binary = true, ascii = true, b32 = true, b64 = true}
+
+local function atEnd(channel)
+   if channel.binary then return channel.device:get() < 0 end
+   return require('torch.file.text').skipSpace(channel.device) < 0
+end
+
+local function attempt(file, policy, shortLongs)
+   local channel, reader = file._channel, readers.attach(file, policy)
+   channel.device:seek(0)
+   channel.shortLongs, channel.longsRead, reader.strict = shortLongs, 0, true
+   local value, refusal = reader:try(reader.value)
+   local stop = channel.device.at
+   return {
+      value = value, refusal = refusal, reader = reader, stop = stop,
+      complete = not refusal and (file._closed or atEnd(channel)),
+      longsRead = channel.longsRead, lastLong = channel.lastLong,
+   }
+end
+
+local function refused(reading, message)
+   reading.refusal = {position = reading.stop, message = message}
+   return reading
+end
+
+-- Nothing in a file gives the size of its longs, so the one that explains the whole file wins.
+local function readEitherLongSize(file, policy)
+   local wide = attempt(file, policy, false)
+   if wide.complete or wide.longsRead == 0 then return wide end
+   -- What the failed reading loaded must not stay in memory beside the next.
+   if wide.refusal then wide.reader.objects = nil end
+   local narrow = attempt(file, policy, true)
+   if narrow.complete then
+      -- A lone long followed by four zero bytes reads the same in both sizes.
+      if wide.refusal and (narrow.longsRead > 1 or narrow.lastLong ~= wide.lastLong) then
+         return narrow
+      end
+      return refused(wide, ("ambiguous at byte %.0f: it has either 4-byte longs, or 8-byte longs "
+         .. "and the wrong length; name the mode, 'b32' or 'b64'"):format(wide.stop))
+   end
+   if wide.refusal and narrow.refusal and narrow.longsRead > wide.longsRead + 1 then
+      narrow.refusal.message = narrow.refusal.message .. ' (the file has 4-byte longs)'
+      return narrow
+   end
+   return wide
+end
+
+local function chooseEncoding(channel, mode)
+   channel.binary = true
+   local head = channel:readString(recognise.HEAD_BYTES)
+   if head == '' and channel.device.problem then return channel.device.problem end
+   local encoding = recognise.encoding(head)
+   if not encoding then
+      local other = recognise.other(head)
+      if other then return 'this is not a Torch7 file: it is ' .. other end
+      if mode ~= 'ascii' then
+         return ("not a Torch7 file, or truncated or damaged at byte 0: it starts with '%s'")
+            :format(format.printable(head:sub(1, 16)))
+      end
+      encoding = {binary = false}
+   end
+   if mode and encoding.binary == (mode == 'ascii') then
+      return ("it is in %s from byte 0, but the mode given is '%s'"):format(
+         encoding.binary and 'binary' or 'ascii', mode)
+   end
+   channel.binary, channel.crlf = encoding.binary, encoding.crlf or false
+   channel.swapped = (encoding.bigEndian or false) ~= ffi.abi('be')
+end
+
+local function read(file, options)
+   local channel, mode = file._channel, options.mode
+   local policy = options.policy or require 'torch.t7.live'
+   local problem = chooseEncoding(channel, mode)
+   if problem then return refused({}, problem) end
+   local reading = channel.binary and mode ~= 'b32' and mode ~= 'b64'
+      and readEitherLongSize(file, policy) or attempt(file, policy, mode == 'b32')
+   if not (reading.refusal or reading.complete) then
+      -- A file may hold more objects, but a guess at its encoding has to explain all of it.
+      local guessed = not mode and not channel.binary or channel.swapped
+      if guessed or reading.value == nil or policy.wholeFile then
+         refused(reading, ('damaged at byte %.0f: more data follows the object%s'):format(
+            reading.stop, guessed and not channel.binary
+               and "; if this is a Torch7 file, name the mode 'ascii'" or ''))
+      end
+   end
+   if reading.refusal and policy.explain then
+      reading.refusal.message = reading.refusal.message .. policy.explain(reading.reader)
+   end
+   return reading
+end
+
+local function checkOptions(options, caller)
+   if options.mode ~= nil and not MODES[options.mode] then
+      fail("%s: the mode must be 'binary', 'ascii', 'b32' or 'b64', got %s",
+           caller, tostring(options.mode))
+   end
+   if options.referenced ~= nil and type(options.referenced) ~= 'boolean' then
+      fail('%s: referenced must be a boolean, got %s', caller,
+           arguments.describe(options.referenced))
+   end
+end
+
+local function readAndClose(file, source, options)
+   file._referenced = options.referenced ~= false
+   local ok, reading = pcall(read, file, options)
+   if not file._closed then file:close() end
+   if not ok then format.raise(reading) end
+   if reading.refusal then fail('cannot load %s: %s', source, reading.refusal.message) end
+   reading.reader:reportNotes(source)
+   return reading.value
+end
+
+local function overStorage(storage)
+   return open.over('torch.MemoryFile', newBuffer(storage, storage._size), 'r')
+end
+
+---@param path string
+---@param options LoadOptions
+---@return any
+function load.fromPath(path, options)
+   path = open.name(path, 'torch.load')
+   checkOptions(options, 'torch.load')
+   local file = open.DiskFile(path, 'r')
+   if not file._channel.device:seek(0) then
+      -- Finding the encoding may take a second reading, which a pipe cannot give.
+      local contents = file._channel:readStorage(kinds.Char, math.huge)
+      file:close()
+      file = overStorage(contents)
+   end
+   return readAndClose(file, '<' .. path .. '>', options)
+end
+
+---@param storage Storage of chars or bytes
+---@param options LoadOptions
+---@return any
+function load.fromStorage(storage, options)
+   local kind = kinds.ofStorageClass[getmetatable(storage)]
+   if not kind or kind.bytes ~= 1 then
+      fail('torch.deserializeFromStorage: expected a CharStorage, got %s',
+           arguments.describe(storage))
+   end
+   checkOptions(options, 'torch.deserialize')
+   return readAndClose(overStorage(storage), 'the serialized data', options)
+end
+
+---@param bytes string
+---@param options LoadOptions
+---@return any
+function load.fromString(bytes, options)
+   if type(bytes) ~= 'string' then
+      fail('torch.deserialize: expected a string, got %s', arguments.describe(bytes))
+   end
+   local address = tonumber(ffi.cast('uintptr_t', ffi.cast('const char *', bytes)))
+   return load.fromStorage(memory.borrow(kinds.Char, address, #bytes, {anchor = bytes}), options)
+end
+
+function load.load(path, mode, referenced)
+   return load.fromPath(path, {mode = mode, referenced = referenced})
+end
+
+function load.deserialize(bytes, mode)
+   return load.fromString(bytes, {mode = mode})
+end
+
+function load.deserializeFromStorage(storage, mode)
+   return load.fromStorage(storage, {mode = mode})
+end
+
+return load

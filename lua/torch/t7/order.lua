@@ -1,0 +1,104 @@
+-- The order in which the entries of a table are saved. It depends only on the contents, so that
+-- equal objects give equal bytes on every run.
+local kinds = require '_kernel.kinds'
+local layouts = require '_kernel.layout'
+local typename = require('torch.class').typename
+local type = require('_host.userdata').type
+local next, tostring, getmetatable, rawget = next, tostring, getmetatable, rawget
+local sort, concat, min = table.sort, table.concat, math.min
+
+local order = {}
+
+local RANK = {number = 1, string = 2, boolean = 3}
+local SKETCH_DEPTH, SKETCH_WIDTH = 3, 64
+
+local function before(a, b)
+   local typeA, typeB = type(a), type(b)
+   if typeA ~= typeB then return RANK[typeA] < RANK[typeB] end
+   if typeA == 'boolean' then return b and not a end
+   return a < b
+end
+
+---@param source table
+---@return integer length the keys from 1 to this come first
+---@return any[] plain then the other numbers, the strings and the booleans, sorted
+---@return any[]? objects then these, for `order.sortObjects`
+function order.keys(source)
+   local length, plain, count, allStrings, objects = 0, {}, 0, true, nil
+   while rawget(source, length + 1) ~= nil do length = length + 1 end
+   for key in next, source do
+      local given = type(key)
+      if not RANK[given] then
+         objects = objects or {}
+         objects[#objects + 1] = key
+      elseif given ~= 'number' or key < 1 or key > length or key % 1 ~= 0 then
+         count, allStrings = count + 1, allStrings and given == 'string'
+         plain[count] = key
+      end
+   end
+   if count > 1 then
+      if allStrings then sort(plain) else sort(plain, before) end
+   end
+   return length, plain, objects
+end
+
+local function sketchArray(kind, storage, offset, layout)
+   local words = {kind.name, layout.shape}
+   for i = 0, min(layout.count, SKETCH_WIDTH) - 1 do
+      local index = offset + layouts.offset(layout, i)
+      if index < storage._size then words[#words + 1] = kind.load(storage._data, index) end
+   end
+   return concat(words, ' ')
+end
+
+-- Text that tells values apart by what they hold, as far as a short look can.
+local function sketch(value, indices, depth)
+   local given, owner = type(value), getmetatable(value)
+   if given == 'number' then return ('number %.17g'):format(value) end
+   if RANK[given] then return given .. ' ' .. tostring(value) end
+   if indices[value] then return ('#%10d'):format(indices[value]) end
+   if given == 'function' then
+      local info = debug.getinfo(value, 'S')
+      return ('function %s %d'):format(info.short_src, info.linedefined)
+   elseif kinds.ofTensorClass[owner] then
+      return sketchArray(value._kind, value._storage, value._offset, value._layout)
+   elseif kinds.ofStorageClass[owner] then
+      return sketchArray(kinds.ofStorageClass[owner], value, 0, layouts.new{value._size})
+   end
+   local words = {typename(value) or given}
+   if given == 'table' and depth > 0 then
+      local length, plain = order.keys(value)
+      for i = 1, min(length + #plain, SKETCH_WIDTH) do
+         local key = i <= length and i or plain[i - length]
+         words[i + 1] = tostring(key) .. '=' .. sketch(rawget(value, key), indices, depth - 1)
+      end
+   end
+   return '{' .. concat(words, ',') .. '}'
+end
+
+local function sketchAll(keys, source, indices, depth)
+   local sketches, seen, distinct = {}, {}, true
+   for i = 1, #keys do
+      local key = keys[i]
+      local text = sketch(key, indices, depth) .. '=' .. sketch(source[key], indices, depth)
+      sketches[key], distinct, seen[text] = text, distinct and not seen[text], true
+   end
+   return sketches, distinct
+end
+
+---Sorts keys that are tables, objects or functions: first those that the file already holds,
+---then by what they and their values contain.
+---@param keys any[]
+---@param source table
+---@param indices table<any, integer> the objects written so far
+function order.sortObjects(keys, source, indices)
+   if not keys[2] then return end
+   local sketches, distinct
+   for depth = 0, SKETCH_DEPTH do
+      sketches, distinct = sketchAll(keys, source, indices, depth)
+      if distinct then break end
+   end
+   sort(keys, function(a, b) return sketches[a] < sketches[b] end)
+end
+
+return order
