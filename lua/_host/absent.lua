@@ -12,6 +12,7 @@ local GROUPS = {
    {'this Torch7 package is not part of mkltorch-lua. If it is written in Lua, put a copy on '
       .. 'LUA_PATH',
     'autograd dataload dp dpnn fb optnet rnn torchnet unsup'},
+   {'mkltorch-lua has only part of Penlight. Put the whole of it on LUA_PATH', 'pl'},
 }
 
 local reasons = {}

@@ -6,7 +6,7 @@ local stringx = require 'pl.stringx'
 local types = require 'pl.types'
 local utils = require 'pl.utils'
 local assertString = utils.assert_string
-local getmetatable, tostring, type, unpack = getmetatable, tostring, type, unpack
+local getmetatable, tostring = getmetatable, tostring
 
 local text = {}
 
@@ -88,16 +88,7 @@ function Template:indent_substitute(values)
    return result:find('\n$') and result or result .. '\n'
 end
 
-local function interpolate(layout, values)
-   if values == nil then return layout end
-   local isPlain = type(values) == 'table' and not getmetatable(values)
-   if type(values) == 'function' or isPlain and #values == 0 then
-      return substitute(layout, values, true)
-   end
-   return layout:format(unpack(isPlain and values or {values}))
-end
-
 ---Makes `'%d items' % 3`, `'%s=%s' % {a, b}` and `'$name' % {name = a}` work.
-function text.format_operator() getmetatable('').__mod = interpolate end
+function text.format_operator() getmetatable('').__mod = require '_host.interpolate' end
 
 return text
