@@ -32,6 +32,7 @@ function host.preload()
    require 'torch'
    require 'sys'
    require 'xlua'
+   require 'dok'
    for name in pairs(globals) do host.builtIn[name] = true end
 end
 
