@@ -1,0 +1,168 @@
+-- What layers and criteria demand of their arguments. Every message begins with the class name.
+-- A check that passes costs a comparison or two, so they can stay on the hot path.
+local errors = require '_host.errors'
+local kindOf = require('_kernel.tensor').kindOf
+local torch = require 'torch'
+local format, select, tostring, type = string.format, select, tostring, type
+
+local checks = {}
+
+---A value as a message shows it: 'a FloatTensor of size 2x3', 'a table of length 2', 'nil'.
+---@param value any
+---@return string
+function checks.describe(value)
+   local kind, name = kindOf(value), torch.type(value)
+   if kind and value._layout.dim == 0 then return format('an empty %sTensor', kind.name) end
+   if kind then return format('a %sTensor of size %s', kind.name, value._layout.shape) end
+   if name == 'table' then return format('a table of length %d', #value) end
+   if name == 'number' then return 'the number ' .. value end
+   if name == 'string' then return format('the string %q', value) end
+   return (value == nil or name == 'boolean') and tostring(value) or 'a ' .. name
+end
+local describe = checks.describe
+
+---Raises `nn.Class: message` at the user's line.
+---@param module table a layer or a criterion
+---@param message string a format, when more arguments follow
+---@param ... any
+function checks.fail(module, message, ...)
+   if select('#', ...) > 0 then message = format(message, ...) end
+   errors.fail('%s: %s', torch.type(module), message)
+end
+local fail = checks.fail
+
+---Raises `nn.Class: expected WANTED, got DESCRIPTION`.
+---@param module table
+---@param value any
+---@param wanted string a format, when more arguments follow
+---@param ... any
+function checks.expected(module, value, wanted, ...)
+   if select('#', ...) > 0 then wanted = format(wanted, ...) end
+   fail(module, 'expected %s, got %s', wanted, describe(value))
+end
+local expected = checks.expected
+
+---@param module table
+---@param value any must be a tensor
+---@param role? string 'input' by default
+---@return Layout
+function checks.tensor(module, value, role)
+   if not kindOf(value) then expected(module, value, 'a tensor as %s', role or 'input') end
+   return value._layout
+end
+
+local function wrongType(module, value, like, role)
+   checks.tensor(module, value, role)
+   fail(module, 'expected a %s as %s, got %s; convert the data or the model, as with :%s()',
+        like._kind.tensorName, role or 'input', describe(value), like._kind.name:lower())
+end
+
+---@param module table
+---@param value any must be a tensor of the same type as `like`
+---@param like Tensor such as `module.weight` or `module.output`
+---@param role? string 'input' by default
+---@return Layout
+function checks.typed(module, value, like, role)
+   if kindOf(value) ~= like._kind then wrongType(module, value, like, role) end
+   return value._layout
+end
+local typed = checks.typed
+
+---@param module table
+---@param value any must be a tensor with `least` to `most` dimensions
+---@param least integer
+---@param most? integer `least` by default; may be `math.huge`
+---@param role? string 'input' by default
+---@return Layout
+function checks.dimensions(module, value, least, most, role)
+   local layout = checks.tensor(module, value, role)
+   most = most or least
+   if layout.dim < least or layout.dim > most then
+      local range = most == least and least .. 'D' or most == math.huge and least .. 'D or higher'
+         or format(most == least + 1 and '%dD or %dD' or '%dD to %dD', least, most)
+      expected(module, value, 'a %s tensor as %s', range, role or 'input')
+   end
+   return layout
+end
+
+---Torch7 asks only for equal element counts wherever it works element by element.
+---@param module table
+---@param value any must be a tensor with the type and the element count of `like`
+---@param like Tensor
+---@param role string such as 'gradOutput' or 'target'
+---@return Layout
+function checks.matching(module, value, like, role)
+   local layout = typed(module, value, like, role)
+   if layout.count ~= like._layout.count then
+      fail(module, 'size mismatch: expected %s of size %s, got %s',
+           role, like._layout.shape, layout.shape)
+   end
+   return layout
+end
+
+---@param module table
+---@param value any must be a tensor of the type of `like`, with exactly the sizes of `wanted`
+---@param like Tensor
+---@param wanted Layout
+---@param role string
+---@return Layout
+function checks.shaped(module, value, like, wanted, role)
+   local layout = typed(module, value, like, role)
+   if layout.shape ~= wanted.shape then
+      fail(module, 'size mismatch: expected %s of size %s, got %s',
+           role, wanted.shape, layout.shape)
+   end
+   return layout
+end
+
+---@param module table
+---@param value any must be a table with `least` to `most` entries
+---@param least? integer 1 by default
+---@param most? integer no limit by default
+---@param role? string 'input' by default
+---@return integer length
+function checks.list(module, value, least, most, role)
+   least = least or 1
+   if type(value) ~= 'table' or #value < least or most and #value > most then
+      local amount = most == least and least or most and least .. ' to ' .. most
+         or 'at least ' .. least
+      expected(module, value, 'a table of length %s as %s', amount, role or 'input')
+   end
+   return #value
+end
+
+---For constructor arguments.
+---@param module table
+---@param value any must be a whole number
+---@param name string
+---@param least? integer
+---@return integer value
+function checks.integer(module, value, name, least)
+   if type(value) ~= 'number' or value % 1 ~= 0 or least and value < least then
+      expected(module, value, 'a whole number%s as %s',
+               least and ' of at least ' .. least or '', name)
+   end
+   return value
+end
+
+---@param module table
+---@param value any must be a number
+---@param name string
+---@return number value
+function checks.number(module, value, name)
+   if type(value) ~= 'number' then expected(module, value, 'a number as %s', name) end
+   return value
+end
+
+---@param module table
+---@param value any must be something that a container can run
+---@return table value
+function checks.module(module, value)
+   if type(value) ~= 'table' or not value.updateOutput then expected(module, value, 'a module') end
+   if value.__constructor == value then
+      fail(module, 'expected a module, got the class %s; call it to make one', value.__typename)
+   end
+   return value
+end
+
+return checks

@@ -1,0 +1,59 @@
+-- The behaviour that modules and criteria have in common, although they share no parent.
+local nn = require 'nn.namespace'
+local torch = require 'torch'
+local ipairs, pairs = ipairs, pairs
+
+require 'nn.utils'
+
+local common = {}
+
+---A deep copy, made as saving and loading would make it, so that `read` and `write` apply.
+---@param object table
+---@return table
+function common.duplicate(object)
+   local file = torch.MemoryFile('rw'):binary()
+   file:writeObject(object)
+   file:seek(1)
+   local duplicate = file:readObject()
+   file:close()
+   return duplicate
+end
+
+---Converts the tensors in all the fields of an object.
+---@param object table
+---@param name string
+---@param cache? table
+---@return table object
+function common.convert(object, name, cache)
+   cache = cache or {}
+   for key, value in pairs(object) do object[key] = nn.utils.recursiveType(value, name, cache) end
+   return object
+end
+
+---`clearState` for a module whose results may be someone else's tensors, which must stay intact.
+---@param module table
+---@return table module
+function common.release(module)
+   for _, name in ipairs{'output', 'gradInput'} do
+      if torch.isTensor(module[name]) then
+         module[name] = module[name].new()
+      else
+         nn.utils.clear(module, name)
+      end
+   end
+   return module
+end
+
+---Gives a class shorthands for `type`, such as `float` for 'Float'.
+---@param class table
+---@param names string
+function common.addCasts(class, names)
+   for name in names:gmatch('%S+') do
+      local tensorName = 'torch.' .. name .. 'Tensor'
+      class[name:gsub('^.', string.lower)] = function(self, cache)
+         return self:type(tensorName, cache)
+      end
+   end
+end
+
+return common

@@ -1,0 +1,23 @@
+-- The `nn` package. Each module below adds its classes to the one table.
+local nn = require 'nn.namespace'
+package.loaded.nn = nn
+
+require 'nn.utils'
+require 'nn.Module'
+require 'nn.Criterion'
+require 'nn.Container'
+require 'nn.Sequential'
+
+for _, family in ipairs{'activations', 'criteria', 'parametric', 'spatial'} do -- TEMPORARY
+   if require('_host.library').find('nn.' .. family) then
+      local ok, problem = pcall(require, 'nn.' .. family)
+      if not ok then io.stderr:write('nn.', family, ' is broken: ', tostring(problem), '\n') end
+   end
+end
+
+-- Torch7 has a file for each class, which programs may require by name.
+for name in pairs(nn) do
+   package.loaded['nn.' .. name] = package.loaded['nn.' .. name] or true
+end
+
+return nn
