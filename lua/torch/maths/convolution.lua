@@ -1,0 +1,68 @@
+-- conv2, xcorr2, conv3 and xcorr3.
+local copy = require '_kernel.copy'
+local declare = require 'torch.declare'
+local layouts = require '_kernel.layout'
+local overlap = require '_kernel.overlap'
+local tensor = require '_kernel.tensor'
+local fail = require('_host.errors').fail
+local view, require, ipairs = tensor.view, require, ipairs
+
+local function lastDimensions(layout, count)
+   while layout.dim > count do layout = layout.tail end
+   return layout.packed
+end
+
+local function stack(count, layout)
+   return layouts.prepend(count, layout.count, layout)
+end
+
+local function resultPlane(image, window, isFull)
+   local sizes = {}
+   for d = 1, image.dim do
+      sizes[d] = image.size[d] + (window.size[d] - 1) * (isFull and 1 or -1)
+      if sizes[d] < 1 then
+         fail('Input image is smaller than kernel: %s against %s', image.shape, window.shape)
+      end
+   end
+   return layouts.new(sizes)
+end
+
+local function convolve(result, x, kernel, dim, isFull, isConvolution)
+   local lx, lk = x._layout, kernel._layout
+   local image, window = lastDimensions(lx, dim), lastDimensions(lk, dim)
+   local plane, planes = resultPlane(image, window, isFull), lx.count / image.count
+   -- Either each plane has its own kernel, or every output plane sums over them all.
+   local groups, outputs, inputs = planes, 1, 1
+   if lk.dim > lx.dim then groups, outputs, inputs = 1, lk.length, planes end
+   if lk.count ~= outputs * planes * window.count then
+      fail('invalid number of input planes: the input is %s and the kernel %s', lx.shape, lk.shape)
+   end
+   tensor.check(x)
+   tensor.check(kernel)
+   x, kernel = copy.contiguous(x), copy.contiguous(kernel)
+   local layout = lx.dim == dim and plane or stack(groups * outputs, plane)
+   local isDirect = result._layout.contiguous and not overlap.threatens(result, x)
+      and not overlap.threatens(result, kernel)
+   local target = tensor.prepare(isDirect and result or tensor.empty(x._kind), layout)
+   local to, from, weights = stack(outputs, plane), stack(inputs, image), stack(outputs, stack(inputs, window))
+   for group = 0, groups - 1 do
+      require('_kernel.correlation').compute(
+         view(target, to, group * to.count), view(x, from, group * from.count),
+         view(kernel, weights, group * weights.count), isFull, isConvolution)
+   end
+   if not isDirect then copy.into(tensor.prepare(result, layout), target) end
+end
+
+local FORM = '[result:out] x:tensor%d kernel:tensor%d [mode:V|F=V]'
+local HELP = "The %dD %s of x, or of its planes, with a kernel: the valid part, or with 'F' in full."
+
+for _, dim in ipairs{2, 3} do
+   for _, name in ipairs{'conv', 'xcorr'} do
+      local function kernel(result, x, weights, mode)
+         convolve(result, x, weights, dim, mode == 'F', name == 'conv')
+      end
+      declare{name = name .. dim, help = HELP:format(dim, name == 'conv' and 'convolution' or 'cross-correlation'),
+              {FORM:format(dim, dim), kernel}, {FORM:format(dim + 1, dim + 1), kernel},
+              {FORM:format(dim + 1, dim + 2), kernel}}
+   end
+end

@@ -1,0 +1,99 @@
+-- Random category numbers, by weight.
+local categorical = require '_kernel.categorical'
+local copy = require '_kernel.copy'
+local declare = require 'torch.declare'
+local fold = require '_kernel.fold'
+local kinds = require '_kernel.kinds'
+local layouts = require '_kernel.layout'
+local map = require '_kernel.map'
+local tensor = require '_kernel.tensor'
+local torch = require 'torch.namespace'
+local fail = require('_host.errors').fail
+local Double, Long, huge, type = kinds.Double, kinds.Long, math.huge, type
+
+local least, greatest, sum = fold('x', 'x', 'min'), fold('x', 'x', 'max'), fold('x', 'x', 'sum')
+local scale = map('x; factor', 'x * factor')
+
+-- A private copy of the weights, as rows of doubles.
+local function checkedRows(weights, rows)
+   local copied = copy.into(tensor.blank(Double, layouts.of(rows, weights._layout.count / rows)), weights)
+   local totals, smallest = tensor.blank(Double, layouts.of(rows)), least(false, copied)
+   sum(totals, copied)
+   if smallest < 0 or smallest ~= smallest then
+      fail('invalid multinomial distribution (a weight is %.14g)', smallest)
+   elseif least(false, totals) == 0 then
+      fail('invalid multinomial distribution (sum of probabilities <= 0)')
+   elseif greatest(false, totals) == huge then
+      fail('invalid multinomial distribution (sum of probabilities is infinite)')
+   end
+   return copied
+end
+
+local function deliver(result, value)
+   copy.into(tensor.prepare(result, value._layout), value)
+end
+
+local function multinomial(result, generator, weights, count, replace)
+   local dim = weights._layout.dim
+   if dim ~= 1 and dim ~= 2 then fail('the weights must be a vector or a matrix, got %dD', dim) end
+   local rows, categories = dim == 2 and weights._layout.length or 1, weights._layout.size[dim]
+   if count < 1 then fail('cannot sample %.14g times: the count must be positive', count) end
+   if count > categories and not replace then
+      fail('cannot sample %.14g of %.14g categories without replacement', count, categories)
+   end
+   local drawn = tensor.blank(Long, dim == 2 and layouts.of(rows, count) or layouts.of(count))
+   categorical.draw(drawn, generator._state, checkedRows(weights, rows), replace)
+   deliver(result, drawn)
+end
+
+declare{name = 'multinomial', types = 'floating', method = 'result',
+        help = 'count random category numbers for each row of weights.',
+        {'[result:outLong] [generator:generator] weights:tensor count:integer [replace:boolean=false]',
+         multinomial}}
+
+declare{name = 'multinomialAliasSetup_', types = 'floating',
+        help = 'The two tables behind torch.multinomialAliasSetup.',
+        {'weights:tensor1 [aliases:outLong] [shares:out]', function(weights, aliases, shares)
+           local scaled = tensor.view(checkedRows(weights, 1), weights._layout.packed)
+           local partners = tensor.blank(Long, weights._layout)
+           scale(scaled, scaled, weights._layout.count / sum(false, scaled))
+           categorical.buildAliases(partners, scaled)
+           deliver(aliases, partners)
+           deliver(shares, scaled)
+        end}}
+
+local function drawAliased(result, generator, aliases, shares)
+   local count = aliases._layout.count
+   if count == 0 or shares._layout.count ~= count then
+      fail('expected two tables of one size, got %s and %s', aliases._layout.shape, shares._layout.shape)
+   end
+   local drawn = tensor.blank(Long, result._layout)
+   categorical.drawAliased(drawn, generator._state, copy.contiguous(aliases),
+                           shares._kind == Double and copy.contiguous(shares) or copy.clone(shares, Double))
+   copy.into(result, drawn)
+end
+
+declare{name = 'multinomialAlias_', types = 'floating', help = 'The draws behind torch.multinomialAlias.',
+        {'[result:outLong] [generator:generator] aliases:Long shares:tensor', drawAliased}}
+
+---Prepares for many draws, with replacement, from one vector of weights.
+---@param weights Tensor
+---@param state? Tensor[] an earlier state to reuse
+---@return Tensor[] state
+function torch.multinomialAliasSetup(weights, state)
+   if type(state) ~= 'table' then state = {} end
+   state[1], state[2] = torch.multinomialAliasSetup_(weights, state[1], state[2])
+   return state
+end
+
+---Fills a LongTensor with category numbers.
+---@param result Tensor
+---@param state Tensor[] from `torch.multinomialAliasSetup`
+---@return Tensor result
+function torch.multinomialAlias(result, state)
+   local kind = type(state) == 'table' and tensor.kindOf(state[2])
+   if not (kind and kind.floating) then
+      fail('multinomialAlias: expected a LongTensor and a state from torch.multinomialAliasSetup')
+   end
+   return kind.Tensor.torch.multinomialAlias_(result, state[1], state[2])
+end
