@@ -40,6 +40,8 @@ function methods:sub(...)
 end
 
 function methods:select(dim, index)
+   -- Torch7 ignores the dimension of a vector, and programs rely on that.
+   if self._layout.dim == 1 and tonumber(dim) then dim = 1 end
    dim, index = dimension(self, dim, 'select'), integer(index, 'select: the index')
    local layout = self._layout
    if index < 1 or index > layout.size[dim] then
