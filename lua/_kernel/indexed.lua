@@ -7,7 +7,7 @@ local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
 local tensor = require '_kernel.tensor'
 local view, pointer, keep, without = tensor.view, tensor.pointer, tensor.keep, layouts.without
-local tonumber, bor, copyBytes = tonumber, bit.bor, ffi.copy
+local tonumber, floor, bor, copyBytes = tonumber, math.floor, bit.bor, ffi.copy
 
 local indexed = {}
 
@@ -25,16 +25,14 @@ function indexed.firstOutside(index, size)
 end
 
 local function alongLanes(statement)
-   return lanes.kernel('x, index, other', [[
-      for i = 0, indexSize - 1 do
-         local chosen, own = (index[i * indexStep] - 1) * xStep, i * otherStep
-         ]] .. statement .. ' end')
+   return lanes.kernel('x, index, other',
+                       'for i = 0, indexSize - 1 do local j = index[i] - 1 ' .. statement .. ' end')
 end
 
 ---`kernel(dim, x, index, other)`: `other[i]` pairs with `x[index[i]]` in each lane.
-indexed.gather = alongLanes('other[own] = x[chosen]')
-indexed.scatter = alongLanes('x[chosen] = other[own]')
-local scatterAdd = alongLanes('x[chosen] = x[chosen] + other[own]')
+indexed.gather = alongLanes('other[i] = x[j]')
+indexed.scatter = alongLanes('x[j] = other[i]')
+local scatterAdd = alongLanes('x[j] = x[j] + other[i]')
 
 local SHORTEST_SLICE = 8
 
@@ -98,7 +96,7 @@ indexed.compress = lanes.typed[[function(x, mask, result)
 end]]
 
 ---`[kind](x, mask, source, ones)`, where the vector `source` has at least `ones` elements.
-indexed.expand = lanes.typed([[function(x, mask, source, ones)
+indexed.expand = lanes.typed[[function(x, mask, source, ones)
    local to, bits, from, layout = pointer(x), pointer(mask), pointer(source), x._layout
    local i, used, step, choice = 0, 0, source._layout.step, x._kind.array(2)
    while used < ones do
@@ -108,27 +106,29 @@ indexed.expand = lanes.typed([[function(x, mask, source, ones)
       i, used = i + 1, used + bit
    end
    keep(x, mask, source)
-end]])
+end]]
 
----`[kind](x, result)` writes a row of subscripts for each non-zero element of a contiguous `x`.
-indexed.subscripts = lanes.typed([[function(x, result)
-   local from, to, size, dims = pointer(x), pointer(result), x._layout.size, x._layout.dim
-   local rows, rowStep, step = result._layout.length, result._layout.pitch, result._layout.stride[2]
-   local i, row = 0, 0
-   while row < rows do
-      to[row * rowStep] = i
-      i, row = i + 1, row + (from[i] ~= 0 and 1 or 0)
+---Writes a row of subscripts for each one in a mask.
+---@param mask Tensor
+---@param result Tensor a matrix of Long
+function indexed.subscripts(mask, result)
+   local bits, to, size, layout = pointer(mask), pointer(result), mask._layout.size, result._layout
+   local rows, pitch, step = layout.length, layout.pitch, layout.stride[2]
+   local i, found = 0, 0
+   while found < rows do
+      to[found * pitch] = i
+      i, found = i + 1, found + bits[i]
    end
    -- The first column holds what is left of each position, as the later ones are divided out.
-   for d = dims, 1, -1 do
-      for start = 0, rows - 1 do
-         local position = tonumber(to[start * rowStep])
+   for d = mask._layout.dim, 1, -1 do
+      for row = 0, rows - 1 do
+         local position = tonumber(to[row * pitch])
          local rest = floor(position / size[d])
-         to[start * rowStep] = rest
-         to[start * rowStep + (d - 1) * step] = position - rest * size[d] + 1
+         to[row * pitch] = rest
+         to[row * pitch + (d - 1) * step] = position - rest * size[d] + 1
       end
    end
-   keep(x, result)
-end]], {floor = math.floor})
+   keep(mask, result)
+end
 
 return indexed

@@ -36,27 +36,36 @@ return function(dim <<1,$tensors:, t@>> <<1,$scalars:, s@>>)
    <<1,$tensors:local starts@, step@, size@ = without(l@, dim), l@.stride[dim], l@.size[dim] >>
    local result
    if starts1.count == 1 then
-      result = visit(<<1,$tensors:p@, step@, size@, >> <<1,$scalars:s@, >> nil)
+      result = visit(<<1,$tensors:p@, 0, step@, size@, >> <<1,$scalars:s@, >> nil)
    else
       for lane = 0, starts1.count - 1 do
-         visit(<<1,$tensors:p@ + offset(starts@, lane), step@, size@, >> <<1,$scalars:s@, >> nil)
+         visit(<<1,$tensors:p@, offset(starts@, lane), step@, size@, >> <<1,$scalars:s@, >> nil)
       end
    end
    keep(<<1,$tensors:t@, >> nil)
    return result
 end]]
 
----Returns `kernel(dim, tensors..., scalars...)`, which runs `body` on each lane. The tensors must
----agree in every other dimension, and the first gives the kind. For a tensor named `x` the body
----has the pointer `x`, `xStep` and `xSize`. If there is one lane, the body's value is returned.
+-- A lane is a number added to a pointer, because a pointer of its own would be an allocation.
+local function withOffsets(body, name)
+   return (body:gsub('%f[%w]' .. name .. '(%b[])', function(index)
+      return ('%s[%sAt + (%s) * %sStep]'):format(name, name, index:sub(2, -2), name)
+   end))
+end
+
+---Returns `kernel(dim, tensors..., scalars...)`, which runs the statements on each lane. The
+---tensors must agree in every other dimension, and the first gives the kind. The lane of a tensor
+---named `x` is `x[0]` to `x[xSize - 1]`. If there is one lane, the statements may return a value.
 ---@param parameters string tensors, then after a semicolon anything else: 'x, result; scale'
----@param body string Lua statements, which see what the source of `lanes.typed` sees
+---@param statements string Lua, which sees what the source of `lanes.typed` sees
 ---@param helpers? table<string, any>
 ---@return fun(dim: integer, first: Tensor, ...: any): any
-function lanes.kernel(parameters, body, helpers)
+function lanes.kernel(parameters, statements, helpers)
    local byKind = lazy(function(kind)
       local tensorNames, scalarNames = parameters:match('^([^;]*);?(.*)$')
-      local operands, tensors = tensorNames:gsub('(%w+),?', '%1, %1Step, %1Size,')
+      local body = statements
+      local operands, tensors = tensorNames:gsub('(%w+),?', '%1, %1At, %1Step, %1Size,')
+      for name in tensorNames:gmatch('%w+') do body = withOffsets(body, name) end
       local others, scalars = scalarNames:gsub('(%w+),?', '%1,')
       return compile(WALK, kind, helpers, {
          parameters = operands .. others .. ' _', body = body, tensors = tensors, scalars = scalars,

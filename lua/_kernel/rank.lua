@@ -1,26 +1,25 @@
 -- Sorting and order statistics along a dimension. Every kernel is
 -- `kernel(dim, x, values, indices, ...)`, on results that have their sizes and overlap nothing.
-local backend = require '_kernel.backend'
+local ffi = require 'ffi'
 local fold = require '_kernel.fold'
 local kinds = require '_kernel.kinds'
 local lanes = require '_kernel.lanes'
 local layouts = require '_kernel.layout'
 local quicksort = require '_kernel.quicksort'
+local radix = require '_kernel.radix'
 local tensor = require '_kernel.tensor'
-local grouped = require('_kernel.reduce').grouped
-local numpy = require('_kernel.numpy').module('sorting')
-local blank, pointer, keep, type = tensor.blank, tensor.pointer, tensor.keep, type
+local blank, pointer, keep, cast, type = tensor.blank, tensor.pointer, tensor.keep, ffi.cast, type
 local sort, select = quicksort.sort, quicksort.select
 
 local rank = {}
 
 -- `arrange` reorders a lane's keys, and returns where the wanted ones start.
 local ARRANGE = [[
-   for i = 0, xSize - 1 do keys[i], places[i] = x[i * xStep], i end
-   local first = arrange(keys, places, xSize, valuesSize, a, b)
+   for i = 0, xSize - 1 do keys[i], places[i] = x[i], i end
+   local first = arrange(keys, places, work, xSize, valuesSize, a, b)
    for i = 0, valuesSize - 1 do
       local place = places[first + i]
-      values[i * valuesStep], indices[i * indicesStep] = x[place * xStep], place + 1
+      values[i], indices[i] = x[place], place + 1
    end]]
 
 local countHuge = fold('x; limit', 'gt(x, limit) + lt(x, -limit)', 'sum')
@@ -31,50 +30,34 @@ local function keyKind(x)
 end
 
 local function ranking(arrange)
-   local kernel = lanes.kernel('x, values, indices; keys, places, a, b', ARRANGE, {arrange = arrange})
+   local kernel = lanes.kernel('x, values, indices; keys, places, work, a, b', ARRANGE,
+                               {arrange = arrange})
    return function(dim, x, values, indices, a, b)
-      local lane = layouts.of(x._layout.size[dim])
-      local keys, places = blank(keyKind(x), lane), blank(kinds.Double, lane)
-      kernel(dim, x, values, indices, pointer(keys), pointer(places), a, b)
-      keep(keys, places)
+      local size = x._layout.size[dim]
+      local scratch = blank(kinds.Double, layouts.of(4 * size))
+      local data = pointer(scratch)
+      kernel(dim, x, values, indices, cast(keyKind(x).pointer, data), data + size, data + 2 * size,
+             a, b)
+      keep(scratch)
    end
 end
 
-local function sortDescending(keys, places, first, last)
+local function reverseKeys(keys, first, last)
    -- The least 64-bit integer has no negative, but it has a complement.
    local mirror = type(keys[first]) == 'number' and 0 or -1
    for i = first, last do keys[i] = mirror - keys[i] end
-   sort(keys, places, first, last)
 end
 
-local sortLanes = ranking(function(keys, places, count, _, descending)
-   (descending and sortDescending or sort)(keys, places, 0, count - 1)
+-- Longer lanes nearly always have a tie, and integers do at any length.
+local RADIX_FROM, RADIX_UP_TO = 64, {[kinds.Float] = 2 ^ 13, [kinds.Double] = 2 ^ 29}
+
+local sortLanes = ranking(function(keys, places, work, count, _, descending, tryRadix)
+   if descending then reverseKeys(keys, 0, count - 1) end
+   if not (tryRadix and radix.sort(keys, places, work, count)) then
+      sort(keys, places, work, 0, count - 1)
+   end
    return 0
 end)
-
-local function laneOf(t, dim, lane)
-   local layout = t._layout
-   return tensor.view(t, layouts.prepend(layout.size[dim], layout.stride[dim], layouts.POINT),
-                      layouts.offset(layouts.without(layout, dim), lane))
-end
-
--- A lane without ties or NaN has only one order, so any algorithm may find it.
-local function sortWithNumpy(dim, x, values, indices, descending)
-   local ambiguous = blank(kinds.Byte, layouts.of(x._layout.count / x._layout.size[dim]))
-   numpy.sort(grouped(x, dim), grouped(values, dim), grouped(indices, dim), ambiguous, descending)
-   local flags = pointer(ambiguous)
-   for lane = 0, ambiguous._layout.count - 1 do
-      if flags[lane] ~= 0 then
-         sortLanes(1, laneOf(x, dim, lane), laneOf(values, dim, lane), laneOf(indices, dim, lane),
-                   descending)
-      end
-   end
-   keep(ambiguous)
-end
-
--- Importing numpy costs as much as sorting this many of its smallest inputs in Lua.
-local IMPORT_COST = 128
-local sortedSoFar = 0
 
 ---@param dim integer
 ---@param x Tensor
@@ -82,37 +65,36 @@ local sortedSoFar = 0
 ---@param indices Tensor
 ---@param descending boolean
 function rank.sort(dim, x, values, indices, descending)
-   local count = x._layout.count
-   sortedSoFar = sortedSoFar + count
-   if count >= backend.numpyFrom and sortedSoFar >= IMPORT_COST * backend.numpyFrom then
-      sortWithNumpy(dim, x, values, indices, descending)
-   else
-      sortLanes(dim, x, values, indices, descending)
-   end
+   local size = x._layout.size[dim]
+   sortLanes(dim, x, values, indices, descending,
+             size >= RADIX_FROM and size <= (RADIX_UP_TO[x._kind] or 0))
 end
 
 ---Takes `largest` and `sorted`; the size of `values` gives k.
-rank.topk = ranking(function(keys, places, count, k, largest, sorted)
+rank.topk = ranking(function(keys, places, work, count, k, largest, sorted)
    if not largest then
-      select(keys, places, count, k - 1)
-      if sorted then sort(keys, places, 0, k - 2) end
+      select(keys, places, work, count, k - 1)
+      if sorted then sort(keys, places, work, 0, k - 2) end
       return 0
    end
    local first = count - k
-   if first > 0 then select(keys, places, count, first - 1) end
-   if sorted then sortDescending(keys, places, first, count - 1) end
+   if first > 0 then select(keys, places, work, count, first - 1) end
+   if sorted then
+      reverseKeys(keys, first, count - 1)
+      sort(keys, places, work, first, count - 1)
+   end
    return first
 end)
 
 ---Takes k, from 1.
-rank.kthvalue = ranking(function(keys, places, count, _, k)
-   select(keys, places, count, k - 1)
+rank.kthvalue = ranking(function(keys, places, work, count, _, k)
+   select(keys, places, work, count, k - 1)
    return k - 1
 end)
 
 ---The least of the commonest values.
-rank.mode = ranking(function(keys, places, count)
-   sort(keys, places, 0, count - 1)
+rank.mode = ranking(function(keys, places, work, count)
+   sort(keys, places, work, 0, count - 1)
    local best, longest, start = 0, 0, 0
    for i = 1, count do
       if i == count or keys[i] ~= keys[i - 1] then

@@ -31,10 +31,22 @@ function reduce.flat(x)
    return view(x, layouts.prepend(x._layout.count, x._layout.step, layouts.POINT))
 end
 
+---The number that a kernel of `(dim, x, result, ...)` gives for all the elements as one lane.
+---@param kernel function
+---@param x Tensor not empty
+---@param a? any
+---@param b? any
+---@return number
+function reduce.whole(kernel, x, a, b)
+   local result = blank(kinds.Double, layouts.of(1))
+   kernel(1, reduce.flat(x), result, a, b)
+   return result[1]
+end
+
 local SEEK = [[
    local best, place = x[0], 0
    for i = 0, xSize - 1 do
-      local value = x[i * xStep]
+      local value = x[i]
       if not (value %s best) then
          best, place = value, i
          if value ~= value then break end
@@ -81,22 +93,28 @@ reduce.max, reduce.min = extremes('max', '<='), extremes('min', '>=')
 local SCAN = [[
    local total = ZERO + %d
    for i = 0, xSize - 1 do
-      total = total %s x[i * xStep]
-      result[i * resultStep] = total
+      total = total %s x[i]
+      result[i] = total
    end]]
 
 ---`kernel(dim, x, result)`
 reduce.cumsum = lanes.kernel('x, result', SCAN:format(0, '+'))
 reduce.cumprod = lanes.kernel('x, result', SCAN:format(1, '*'))
 
+---`kernel(dim, x, result)`. It multiplies in order: regrouping could overflow where that does not.
+reduce.product = lanes.kernel('x, result', [[
+   local total = ZERO + 1
+   for i = 0, xSize - 1 do total = total * x[i] end
+   result[0] = total]])
+
 ---`kernel(dim, x, result, divisor, root)`: the squared deviations from the mean, over `divisor`.
 ---It takes two passes in double, since the one-pass formula cancels when the mean is large.
 reduce.variance = lanes.kernel('x, result; divisor, root', [[
    local total, squares = 0, 0
-   for i = 0, xSize - 1 do total = total + x[i * xStep] end
+   for i = 0, xSize - 1 do total = total + x[i] end
    local mean = total / xSize
    for i = 0, xSize - 1 do
-      local deviation = x[i * xStep] - mean
+      local deviation = x[i] - mean
       squares = squares + deviation * deviation
    end
    result[0] = root and sqrt(squares / divisor) or squares / divisor]], {sqrt = math.sqrt})
@@ -104,7 +122,7 @@ reduce.variance = lanes.kernel('x, result; divisor, root', [[
 local squares = fold('x', 'x * x', 'sum')
 local wideSquares = lanes.kernel('x', [[
    local total = 0
-   for i = 0, xSize - 1 do total = total + x[i * xStep] * x[i * xStep] end
+   for i = 0, xSize - 1 do total = total + x[i] * x[i] end
    return total]])
 local wideDot = mkl.routine('cblas_d?dot_64',
                             'double(int64_t, const real *, int64_t, const real *, int64_t)')
@@ -129,10 +147,10 @@ end
 reduce.histogram = lanes.kernel('x, counts; low, high', [[
    local width = cast(high - low)
    for i = 0, xSize - 1 do
-      local value = x[i * xStep]
+      local value = x[i]
       if value >= low and value <= high then
          local bin = min(floor(cast(cast(cast(value - low) / width) * countsSize)), countsSize - 1)
-         counts[bin * countsStep] = counts[bin * countsStep] + 1
+         counts[bin] = counts[bin] + 1
       end
    end]], {floor = math.floor, min = math.min})
 

@@ -74,7 +74,7 @@ local function diagonal(matrix, k)
    local size, stride = matrix._layout.size, matrix._layout.stride
    local row, column = max(-k, 0), max(k, 0)
    local length = min(size[1] - row, size[2] - column)
-   if length < 1 then return tensor.empty(matrix._kind) end
+   if length < 1 then fail('a %s matrix has no diagonal %.14g', matrix._layout.shape, k) end
    return view(matrix, layouts.prepend(length, stride[1] + stride[2], POINT),
                row * stride[1] + column * stride[2])
 end
@@ -153,7 +153,8 @@ declare{name = 'cross', help = 'The cross products along dim, by default the fir
            x, y = apart(x, result), apart(y, result)
            prepare(result, x._layout)
            for i = 0, 2 do
-              determinant(component(result, dim, i), component(x, dim, i + 1), component(x, dim, i + 2),
+              determinant(component(result, dim, i),
+                          component(x, dim, i + 1), component(x, dim, i + 2),
                           component(y, dim, i + 1), component(y, dim, i + 2))
            end
         end}}

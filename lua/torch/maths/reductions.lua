@@ -5,30 +5,34 @@ local map = require '_kernel.map'
 local operands = require 'torch.maths.operands'
 local reduce = require '_kernel.reduce'
 local dimension = require('torch.arguments').dimension
-local prepareAlong, preparePair, grouped = operands.prepareAlong, operands.preparePair, reduce.grouped
+local prepareAlong, preparePair = operands.prepareAlong, operands.preparePair
 local filled, ipairs = operands.filled, ipairs
 
 local ALONG = '[result:out] x:tensor dim:integer'
 
-local function along(kernel)
-   return function(result, x, dim)
-      dim = dimension(x, dim)
-      x = prepareAlong(result, x, dim, 1)
-      kernel(result, grouped(x, dim))
-      return x._layout.size[dim]
-   end
-end
+local sum, divide = fold('x', 'x', 'sum'), map('x; count', 'x / count')
 
-local sum, product = fold('x', 'x', 'sum'), fold('x', 'x', 'prod')
-local sumAlong, divide = along(sum), map('x; count', 'x / count')
+local function sumAlong(result, x, dim)
+   dim = dimension(x, dim)
+   x = prepareAlong(result, x, dim, 1)
+   sum(result, reduce.grouped(x, dim))
+   return x._layout.size[dim]
+end
 
 declare{name = 'sum', help = 'The sum of all the elements, or the sums along dim.',
         {'x:tensor', function(x) return sum(false, x) end}, {ALONG, sumAlong}}
 
 declare{name = 'prod', help = 'The product of all the elements, or the products along dim.',
-        {'x:tensor', function(x) return product(false, x) end}, {ALONG, along(product)}}
+        {'x:tensor', function(x)
+           return x._layout.count == 0 and 1 or reduce.whole(reduce.product, x)
+        end},
+        {ALONG, function(result, x, dim)
+           dim = dimension(x, dim)
+           reduce.product(dim, prepareAlong(result, x, dim, 1), result)
+        end}}
 
-declare{name = 'mean', types = 'floating', help = 'The mean of all the elements, or the means along dim.',
+declare{name = 'mean', types = 'floating',
+        help = 'The mean of all the elements, or the means along dim.',
         {'x:tensor', function(x) return sum(false, filled(x)) / x._layout.count end},
         {ALONG, function(result, x, dim) divide(result, result, sumAlong(result, x, dim)) end}}
 

@@ -2,9 +2,10 @@
 -- index has been checked.
 local copy = require '_kernel.copy'
 local declare = require 'torch.declare'
-local fold = require '_kernel.fold'
 local indexed = require '_kernel.indexed'
+local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
+local map = require '_kernel.map'
 local operands = require 'torch.maths.operands'
 local overlap = require '_kernel.overlap'
 local tensor = require '_kernel.tensor'
@@ -99,7 +100,7 @@ local function laneIndex(index, x, dim)
    return inRange(index, x, dim)
 end
 
-declare{name = 'gather', help = 'For each element of index, the element of x at that place along dim.',
+declare{name = 'gather', help = 'The elements at the places along dim that index gives.',
         {'[result:out] x:tensor dim:integer index:Long', function(result, x, dim, index)
            dim = dimension(x, dim)
            index, x = apart(laneIndex(index, x, dim), result), apart(x, result)
@@ -117,7 +118,7 @@ local function scatter(x, dim, index, source)
    indexed.scatter(dim, x, clearOf(index, x), clearOf(source, x))
 end
 
-declare{name = 'scatter', help = 'Writes source, or value, to the places along dim that index gives.',
+declare{name = 'scatter', help = 'Writes source or value to the places along dim that index gives.',
         {'x:out dim:integer index:Long source:tensor', scatter},
         {'x:out dim:integer index:Long value:real', function(x, dim, index, value)
            scatter(x, dim, index, constant(x._kind, value, index._layout))
@@ -138,7 +139,8 @@ declare{name = 'maskedSelect', inTorch = false, help = 'A vector of the elements
         {'[result:out] x:tensor mask:Byte', function(result, x, given)
            local mask, ones = checkedMask(given, x)
            x, mask = apart(contiguous(x), result), apart(mask, result)
-           indexed.compress[x._kind](x, mask, prepare(result, ones > 0 and layouts.of(ones) or EMPTY))
+           prepare(result, ones > 0 and layouts.of(ones) or EMPTY)
+           indexed.compress[x._kind](x, mask, result)
         end}}
 
 declare{name = 'maskedCopy', inTorch = false,
@@ -156,15 +158,18 @@ declare{name = 'maskedCopy', inTorch = false,
 declare{name = 'maskedFill', inTorch = false, help = 'Sets the elements where mask is 1 to value.',
         {'x:out mask:Byte value:real', function(x, given, value)
            local mask, ones = checkedMask(given, x)
-           indexed.expand[x._kind](x, clearOf(mask, x), constant(x._kind, value, layouts.of(1)), ones)
+           if ones == 0 then return end
+           local source = constant(x._kind, value, layouts.of(ones))
+           indexed.expand[x._kind](x, clearOf(mask, x), source, ones)
         end}}
 
-local countNonzero = fold('x', 'ne(x, 0)', 'sum')
+local isNonzero = map('x', 'ne(x, 0)')
 
 declare{name = 'nonzero', help = 'A row of subscripts for each element that is not zero.',
         {'[result:outLong] x:tensor', function(result, x)
-           x = apart(contiguous(x), result)
-           local count = countNonzero(false, x)
+           local mask = tensor.blank(kinds.Byte, x._layout)
+           isNonzero(mask, x)
+           local count = indexed.countOnes(mask)
            prepare(result, count > 0 and layouts.of(count, x._layout.dim) or EMPTY)
-           if count > 0 then indexed.subscripts[x._kind](x, result) end
+           if count > 0 then indexed.subscripts(mask, result) end
         end}}

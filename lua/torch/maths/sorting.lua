@@ -21,17 +21,19 @@ local function checkRank(k, dim, size)
 end
 
 declare{name = 'sort', help = 'x sorted along dim, and where each element came from.',
-        {PAIR .. '[dim:integer] [descending:boolean=false]', function(values, indices, x, axis, descending)
-           local dim, size = chosen(x, axis)
-           rank.sort(dim, preparePair(values, indices, x, dim, size), values, indices, descending)
-        end}}
+        {PAIR .. '[dim:integer] [descending:boolean=false]',
+         function(values, indices, x, axis, descending)
+            local dim, size = chosen(x, axis)
+            rank.sort(dim, preparePair(values, indices, x, dim, size), values, indices, descending)
+         end}}
 
 declare{name = 'topk', help = 'The k smallest or largest elements along dim, and their indices.',
         {PAIR .. '[k:integer=1] [dim:integer] [largest:boolean=false] [sorted:boolean=false]',
          function(values, indices, x, k, axis, largest, sorted)
             local dim, size = chosen(x, axis)
             checkRank(k, dim, size)
-            rank.topk(dim, preparePair(values, indices, x, dim, k), values, indices, largest, sorted)
+            x = preparePair(values, indices, x, dim, k)
+            rank.topk(dim, x, values, indices, largest, sorted)
          end}}
 
 local function kthvalue(values, indices, x, k, axis)
@@ -49,7 +51,7 @@ declare{name = 'median', help = 'The middle element along dim, or the lower of t
            kthvalue(values, indices, x, ceil(size / 2), dim)
         end}}
 
-declare{name = 'mode', help = 'The commonest element along dim, the least if several, and an index.',
+declare{name = 'mode', help = 'The commonest element along dim, or the least such, and an index.',
         {PAIR .. '[dim:integer]', function(values, indices, x, axis)
            local dim = chosen(x, axis)
            rank.mode(dim, preparePair(values, indices, x, dim, 1), values, indices)

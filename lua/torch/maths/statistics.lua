@@ -15,18 +15,18 @@ local prepareAlong, filled, flat = operands.prepareAlong, operands.filled, reduc
 local huge, sqrt = math.huge, math.sqrt
 
 local function declareSpread(name, noun, root)
+   local function overall(x, biased)
+      return reduce.whole(reduce.variance, filled(x), x._layout.count - (biased and 0 or 1), root)
+   end
+   local function along(result, x, dim, biased)
+      dim = dimension(x, dim)
+      x = prepareAlong(result, x, dim, 1)
+      reduce.variance(dim, x, result, x._layout.size[dim] - (biased and 0 or 1), root)
+   end
    declare{name = name, types = 'floating',
            help = 'The ' .. noun .. ', overall or along dim; over n if biased, or else n - 1.',
-           {'x:tensor [biased:boolean=false]', function(x, biased)
-              local result = tensor.blank(kinds.Double, layouts.of(1))
-              reduce.variance(1, flat(filled(x)), result, x._layout.count - (biased and 0 or 1), root)
-              return result[1]
-           end},
-           {'[result:out] x:tensor dim:integer [biased:boolean=false]', function(result, x, dim, biased)
-              dim = dimension(x, dim)
-              x = prepareAlong(result, x, dim, 1)
-              reduce.variance(dim, x, result, x._layout.size[dim] - (biased and 0 or 1), root)
-           end}}
+           {'x:tensor [biased:boolean=false]', overall},
+           {'[result:out] x:tensor dim:integer [biased:boolean=false]', along}}
 end
 
 declareSpread('var', 'variance', false)
@@ -68,7 +68,8 @@ local function normsOfGroups(result, x, p)
    end
 end
 
-declare{name = 'norm', types = 'floating', help = 'The p-norm of all the elements, or those along dim.',
+declare{name = 'norm', types = 'floating',
+        help = 'The p-norm of all the elements, or those along dim.',
         {'x:tensor [p:real=2]', function(x, p)
            if p == 2 then return sqrt(reduce.sumOfSquares(x)) end
            return rooted(normFold(p)(false, x, p), p, x)
