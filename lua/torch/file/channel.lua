@@ -23,6 +23,10 @@ local Channel = {}
 Channel.__index = Channel
 
 local Long, Int, Char, bytePointer = kinds.Long, kinds.Int, kinds.Char, kinds.Byte.pointer
+local Float, bxor, tobit = kinds.Float, bit.bxor, bit.tobit
+local SIGN, HIGH_WORD = tobit(0x80000000), ffi.abi('le') and 1 or 0
+local FLOAT_INFINITY, FLOAT_NAN = 0x7f800000, tobit(0xffc00000)
+local DOUBLE_INFINITY, DOUBLE_NAN = 0x7ff00000, tobit(0xfff80000)
 local LF, CR, PIECE = 10, 13, 8192
 local scratch = kinds.Long.array(PIECE)
 local scratchBytes, scratchInts = cast(bytePointer, scratch), cast(Int.pointer, scratch)
@@ -90,11 +94,28 @@ local function readAscii(self, kind, data, count)
    return count
 end
 
+-- LuaJIT keeps its own objects in negative NaNs that have a payload. It would take such a number
+-- for one of them and crash, so the payload is dropped.
+local function quietenNaNs(data, kind, count)
+   local words = cast(Int.pointer, data)
+   if kind == Float then
+      for i = 0, count - 1 do
+         if bxor(words[i], SIGN) > FLOAT_INFINITY then words[i] = FLOAT_NAN end
+      end
+   else
+      for i = HIGH_WORD, 2 * count - 1, 2 do
+         if bxor(words[i], SIGN) > DOUBLE_INFINITY then words[i] = DOUBLE_NAN end
+      end
+   end
+end
+
 local function readBinary(self, kind, data, count)
    local width = self:width(kind)
    local done = floor(self.device:read(data, count * width) / width)
    if self.swapped then reverseEach(data, width, done) end
-   if kind == Long then
+   if kind.floating then
+      quietenNaNs(data, kind, done)
+   elseif kind == Long then
       if width == 4 then
          -- Widened in place, through a copy: the compiler assumes that types do not alias.
          for stop = done, 1, -PIECE do
@@ -141,10 +162,11 @@ end
 ---@return number? value nil if there is none to read
 function Channel:readOne(kind)
    local cell = cells[kind]
-   if self:read(kind, cell, 1) == 1 then return tonumber(cell[0]) end
+   if self:read(kind, cell, 1) == 1 then return kind.load(cell, 0) end
 end
 
-local STRETCH = 2 ^ 24
+-- Few enough elements to be still in the cache when they are checked.
+local STRETCH = 2 ^ 15
 
 ---Reads up to `count` elements, and allocates only as much as the file proves to hold.
 ---@param kind Kind
@@ -161,7 +183,7 @@ function Channel:readStorage(kind, count, onProgress)
          if bytes then break end
          memory.resize(storage, min(count, 2 * done))
       end
-      local wanted = min(storage._size - done, onProgress and STRETCH or count)
+      local wanted = min(storage._size - done, STRETCH)
       local got = self:readPart(kind, storage._data + done, wanted)
       done = done + got
       if onProgress then onProgress() end

@@ -1,7 +1,12 @@
 -- Reads and writes object records. Most classes store one table of fields; those that store
 -- something else are listed here, so that they can be read without their code.
 
+local kinds = require '_kernel.kinds'
+
 local bodies = {}
+
+local Long, Char = kinds.Long, kinds.Char
+local GENERATOR_BYTES = 5048
 
 ---@class Body
 ---@field read fun(reader: Reader, record: ObjectRecord, depth: integer)
@@ -30,10 +35,59 @@ local function headed(sinceVersion)
    }
 end
 
+local hash = {}
+
+function hash.read(reader, record, depth)
+   record.fields = reader:entries({}, Long, depth)
+end
+
+function hash.write(writer, record, depth)
+   writer:entries(record.fields, depth, nil, Long)
+end
+
+-- A vector may hold nil, so its header is its length.
+local vector = {}
+
+function vector.read(reader, record, depth)
+   record.header, record.fields = reader:count(Long, 2, 'elements'), {}
+   for i = 1, record.header do record.fields[i] = reader:value(depth + 1) end
+end
+
+function vector.write(writer, record, depth)
+   writer.channel:writeOne(Long, record.header)
+   for i = 1, record.header do writer:value(record.fields[i], depth + 1, i) end
+end
+
+local counter = {}
+
+function counter.read(reader, record)
+   record.fields = {value = reader:number(Long)}
+end
+
+function counter.write(writer, record)
+   writer.channel:writeOne(Long, record.fields.value)
+end
+
+local generator = {}
+
+function generator.read(reader, record)
+   record.fields = {state = reader.channel:readString(GENERATOR_BYTES)}
+   reader:checkRead(#record.fields.state, GENERATOR_BYTES)
+end
+
+function generator.write(writer, record)
+   writer.channel:write(Char, record.fields.state, #record.fields.state)
+end
+
 ---@type table<string, Body>
 bodies.special = {
    ['nn.GPU'] = headed(0),
    ['nn.DataParallelTable'] = headed(2),
+   ['tds.Hash'] = hash,
+   ['tds_hash'] = hash,
+   ['tds.Vec'] = vector,
+   ['tds.AtomicCounter'] = counter,
+   ['torch.Generator'] = generator,
 }
 
 ---@param name string

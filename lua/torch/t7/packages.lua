@@ -6,7 +6,7 @@ local packages = {}
 local PATTERNS = {
    {'^nn%.gModule$', 'nngraph'}, {'^nngraph%.', 'nngraph'}, {'^nn%.', 'nn'}, {'^graph%.', 'graph'},
    {'^optim%.', 'optim'}, {'^torch%.MKL%a+Tensor$', 'mkltorch'}, {'^mklnn%.', 'mklnn'},
-   {'^tds%.', 'tds'},
+   {'^tds[._]', 'tds'},
 }
 
 ---@param className string

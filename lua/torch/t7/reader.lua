@@ -18,6 +18,8 @@ local tonumber, ipairs = tonumber, ipairs
 ---returns what stands for a function, and what to call once the record has its upvalues
 ---@field skipStorages? boolean
 ---@field progress? fun(position: integer)
+---@field wholeFile? boolean refuse a file in which anything follows the object
+---@field explain? fun(reader: Reader): string more words for a refusal
 
 ---@class Refusal
 ---@field position integer
@@ -127,15 +129,23 @@ function Reader:remember(index, value)
    return value
 end
 
-local function readTable(self, index, depth)
-   local count, result = self:count(Int, 4, 'table entries'), self:remember(index, {})
-   for _ = 1, count do
+---Reads a count, and that many keys and values.
+---@param result table
+---@param countKind Kind
+---@param depth integer
+---@return table result
+function Reader:entries(result, countKind, depth)
+   for _ = 1, self:count(countKind, 4, 'table entries') do
       local start = self.channel.device.at
       local key = self:value(depth + 1)
       if key == nil or key ~= key then self:damaged(start, 'a table key is %s', key or 'nil') end
       result[key] = self:value(depth + 1)
    end
    return result
+end
+
+local function readTable(self, index, depth)
+   return self:entries(self:remember(index, {}), Int, depth)
 end
 
 ---Reads the table that holds the fields of an object.
