@@ -1,0 +1,109 @@
+-- What the criteria have in common: options, class labels and the gradient's tensor.
+local checks = require 'nn.checks'
+local copy = require '_kernel.copy'
+local tensor = require '_kernel.tensor'
+local torch = require 'torch'
+local floor, type = math.floor, type
+
+local Criterion = torch.getmetatable('nn.Criterion')
+
+local shared = {}
+
+---The constructor of a criterion that averages unless told not to.
+---@param criterion table
+---@param sizeAverage? boolean
+---@param weights? Tensor one for each class
+function shared.init(criterion, sizeAverage, weights)
+   Criterion.__init(criterion)
+   criterion.sizeAverage = sizeAverage == nil or sizeAverage
+   if weights then
+      checks.dimensions(criterion, weights, 1, 1, 'weights')
+      criterion.weights = weights
+   end
+end
+
+---@param criterion table
+---@param count number
+---@return number divisor `count`, or 1 if the criterion sums
+function shared.divisor(criterion, count)
+   return criterion.sizeAverage == false and 1 or count
+end
+
+---Checks the input's type, and gives a gradient its sizes.
+---@param criterion table
+---@param input any
+---@param gradient? Tensor `criterion.gradInput` by default
+---@return Tensor gradient
+function shared.gradInput(criterion, input, gradient)
+   gradient = gradient or criterion.gradInput
+   return tensor.prepare(gradient, checks.typed(criterion, input, gradient))
+end
+
+---`gradInput`, contiguous and zero, for a loop to write.
+---@param criterion table
+---@param input any
+---@return Tensor
+function shared.zeroGradInput(criterion, input)
+   local layout = checks.typed(criterion, input, criterion.gradInput)
+   return copy.zero(tensor.setLayout(criterion.gradInput, layout.packed))
+end
+
+---@param criterion table
+---@param input Tensor
+---@param classes integer
+---@return Tensor? weights contiguous; nil if the criterion has none
+function shared.classWeights(criterion, input, classes)
+   local weights = criterion.weights
+   if not weights then return nil end
+   if checks.typed(criterion, weights, input, 'weights').count ~= classes then
+      checks.expected(criterion, weights, 'a weight for each of the %d classes', classes)
+   end
+   return copy.contiguous(weights)
+end
+
+local labels = {}
+
+local function label(criterion, value, position, classes, spare)
+   if value == spare then return 0 end
+   if not (value >= 1 and value < classes + 1) then
+      checks.fail(criterion, 'target out of range: target %d is %s, but the classes are 1 to %d',
+                  position, value, classes)
+   end
+   return floor(value)
+end
+
+---Checks class labels and lists them. As in Torch7, a fraction is dropped.
+---@param criterion table
+---@param target any a number, or a tensor of any type
+---@param count integer how many there must be
+---@param classes integer
+---@param spare? number a value that is allowed although it is no class; it is listed as 0
+---@return integer[] labels valid up to `count`, and until the next call
+function shared.labels(criterion, target, count, classes, spare)
+   if type(target) == 'number' and count == 1 then
+      labels[1] = label(criterion, target, 1, classes, spare)
+      return labels
+   end
+   if not tensor.kindOf(target) or target._layout.count ~= count then
+      checks.fail(criterion, 'size mismatch: expected a target of %d class label%s, got %s',
+                  count, count == 1 and '' or 's', checks.describe(target))
+   end
+   target = copy.contiguous(target)
+   local values, load = tensor.pointer(target), target._kind.load
+   for i = 1, count do labels[i] = label(criterion, load(values, i - 1), i, classes, spare) end
+   tensor.keep(target)
+   return labels
+end
+
+---@param criterion table
+---@param input any scores: a vector, or a matrix with a row for each sample
+---@return integer samples
+---@return integer classes
+function shared.scoreSizes(criterion, input)
+   local layout = checks.dimensions(criterion, input, 1, 2)
+   if not input._kind.floating then checks.expected(criterion, input, 'float or double scores') end
+   local classes = layout.size[layout.dim]
+   return layout.count / classes, classes
+end
+
+return shared
