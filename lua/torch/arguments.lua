@@ -17,7 +17,9 @@ local LongStorage, kindOfClass = kinds.Long.Storage, kinds.ofTensorClass
 local function describe(value)
    local kind = kindOfClass[getmetatable(value)]
    if kind then return format('%sTensor[%s]', kind.name, value._layout.shape) end
-   return typename(value) or type(value)
+   local name = typename(value)
+   local hint = name and getmetatable(value).__hint
+   return hint and format('%s (%s)', name, hint) or name or type(value)
 end
 arguments.describe = describe
 

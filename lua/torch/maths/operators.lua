@@ -27,22 +27,25 @@ local function elementwise(kernel)
    return function(a, b) return computed(kernel, a, b) end
 end
 
-local function operator(symbol, tensorAndNumber, numberAndTensor, twoTensors)
+local function operator(name, symbol, tensorAndNumber, numberAndTensor, twoTensors)
    return function(a, b)
       local kindA, kindB = kindOf(a), kindOf(b)
       if kindA == kindB and twoTensors then return twoTensors(a, b) end
       if kindA and tonumber(b) then return computed(tensorAndNumber, a, kindA.cast(tonumber(b))) end
       if numberAndTensor and tonumber(a) then return computed(numberAndTensor, b, tonumber(a)) end
+      -- Lua asks the left operand first, but a fused expression on the right knows what to do.
+      local other = getmetatable(b)
+      if other and other.__takesTensors and other[name] then return other[name](a, b) end
       fail('cannot compute %s %s %s', arguments.describe(a), symbol, arguments.describe(b))
    end
 end
 
 local add, subtract, multiply = pointwise.add, pointwise.csub, pointwise.mul
-operators.__add__ = operator('+', add.value, add.value, elementwise(add.tensor))
-operators.__sub__ = operator('-', subtract.value, pointwise.subtractFrom, elementwise(subtract.tensor))
-operators.__mul__ = operator('*', multiply.value, multiply.value, product)
-operators.__div__ = operator('/', pointwise.div.value)
-operators.__mod__ = operator('%', pointwise.remainder.value)
+operators.__add__ = operator('__add', '+', add.value, add.value, elementwise(add.tensor))
+operators.__sub__ = operator('__sub', '-', subtract.value, pointwise.subtractFrom, elementwise(subtract.tensor))
+operators.__mul__ = operator('__mul', '*', multiply.value, multiply.value, product)
+operators.__div__ = operator('__div', '/', pointwise.div.value)
+operators.__mod__ = operator('__mod', '%', pointwise.remainder.value)
 function operators.__unm__(x) return computed(pointwise.negate, x) end
 
 for _, kind in ipairs(kinds.named('all')) do
