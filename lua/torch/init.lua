@@ -2,22 +2,13 @@
 local torch = require 'torch.namespace'
 _G.torch, package.loaded.torch = torch, torch
 
-require 'torch.class'
-require 'torch.storage'
-require 'torch.tensor'
-require 'torch.views'
-require 'torch.apply'
-require 'torch.utilities'
-require 'torch.maths.pointwise'
-require 'torch.maths.operators'
-require 'torch.maths.fills'
-
-function torch.manualSeed() end -- TEMPORARY
-for _, name in ipairs{
-   'maths.reductions', 'maths.sorting', 'maths.selection', 'maths.arrangement', 'maths.blas',
-   'maths.lapack', 'maths.convolution', 'random', 'file', 'CmdLine', 'Timer', 'Tester', 'TestSuite',
-} do
-   if require('_host.library').find('torch.' .. name) then require('torch.' .. name) end -- TEMPORARY
+for name in ([[
+   class storage tensor views apply utilities
+   maths.pointwise maths.operators maths.fills maths.reductions maths.sorting maths.selection
+   maths.arrangement maths.blas maths.lapack maths.convolution
+   random file CmdLine Timer Tester TestSuite
+]]):gmatch('%S+') do
+   require('torch.' .. name)
 end
 
 return torch

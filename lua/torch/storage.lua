@@ -147,7 +147,8 @@ for _, kind in ipairs(kinds.list) do
    for name, method in pairs(methods) do kind.Storage[name] = method end
    if kind.bytes == 1 then kind.Storage.string = byteMethods.string end
    local function new(...) return construct(kind, ...) end
-   userdata.mark(class.define{name = kind.storageName, table = kind.Storage, new = new, factory = new})
+   local function factory() return memory.storage(kind, 0) end
+   userdata.mark(class.define{name = kind.storageName, table = kind.Storage, new = new, factory = factory})
 end
 
 return methods

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test test-slow lint bench
+
+demo: $(VENV)/.installed
+	$(BIN)/th examples/tour.lua
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -m slow
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	luacheck --quiet .
+
+# TORCH7 is the path of a real Torch7's `th`. PyTorch joins in if it is installed.
+bench: $(VENV)/.installed-dev
+	$(BIN)/python benchmarks/run.py $(if $(TORCH7),--torch7 $(TORCH7)) $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/.installed
