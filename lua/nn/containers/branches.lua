@@ -1,0 +1,91 @@
+-- What containers with branches side by side have in common.
+local buffers = require 'nn.buffers'
+local checks = require 'nn.checks'
+local copy = require '_kernel.copy'
+local tensor = require '_kernel.tensor'
+local torch = require 'torch'
+local add = require('_kernel.map')('a, b', 'a + b')
+local concat, format, ipairs, tostring = table.concat, string.format, ipairs, tostring
+local kindOf, typeOf = tensor.kindOf, torch.type
+
+local branches = {}
+
+---The printed form.
+---@param container table
+---@return string
+function branches.draw(container)
+   local lines = {typeOf(container) .. ' {', '  input'}
+   for i, child in ipairs(container.modules) do
+      local rail = i < #container.modules and '\n    |' or '\n     '
+      local text = tostring(child):gsub('\n', rail .. '    ')
+      lines[#lines + 1] = format('%s`-> (%d): %s', rail:sub(2), i, text)
+   end
+   return concat(lines, '\n') .. '\n     ... -> output\n}'
+end
+
+---Gives a class both ways of accumulating parameter gradients.
+---@param class table
+---@param run fun(self: table, method: string, input: any, gradOutput: any, factor: number)
+function branches.addAccumulation(class, run)
+   for _, method in ipairs{'accGradParameters', 'accUpdateGradParameters'} do
+      class[method] = function(self, input, gradOutput, factor)
+         run(self, method, input, gradOutput, factor or 1)
+      end
+   end
+end
+
+local function merge(container, holder, key, gradient, isFirst)
+   local total = holder[key]
+   if typeOf(gradient) == 'table' then
+      total = buffers.list(holder, key, isFirst and #gradient or math.huge)
+      for i, entry in ipairs(gradient) do merge(container, total, i, entry, isFirst) end
+   elseif not kindOf(gradient) then
+      return
+   elseif not kindOf(total) then
+      holder[key] = copy.clone(gradient)
+   elseif isFirst then
+      copy.into(tensor.prepare(total, gradient._layout), gradient)
+   else
+      if gradient._kind ~= total._kind then gradient = copy.clone(gradient, total._kind) end
+      checks.matching(container, gradient, total, "every branch's gradInput")
+      add(total, total, gradient)
+   end
+end
+
+---Adds one branch's gradient to `container.gradInput`. A branch may have none to give.
+---@param container table
+---@param input Tensor|table
+---@param gradient? Tensor|table
+---@param begun boolean whether an earlier branch gave one
+---@return boolean begun
+function branches.sum(container, input, gradient, begun)
+   if not gradient then return begun end
+   if typeOf(input) == 'table' and (typeOf(gradient) ~= 'table' or #gradient ~= #input) then
+      checks.fail(container, 'table size mismatch: the input has %d entries, but a branch gave %s '
+                  .. 'as its gradInput', #input, checks.describe(gradient))
+   end
+   merge(container, container, 'gradInput', gradient, not begun)
+   return true
+end
+
+---Gives a class whose branches all see the same input its backward passes.
+---@param class table
+---@param run fun(self, method, input, gradOutput, factor, sums: boolean?): boolean whether any
+---branch gave a gradient to `branches.sum`
+function branches.addBackward(class, run)
+   local function backward(self, method, input, gradOutput, scale)
+      if not run(self, method, input, gradOutput, scale, true) then
+         buffers.zeros(self, 'gradInput', input)
+      end
+      return self.gradInput
+   end
+   function class:updateGradInput(input, gradOutput)
+      return backward(self, 'updateGradInput', input, gradOutput)
+   end
+   function class:backward(input, gradOutput, scale)
+      return backward(self, 'backward', input, gradOutput, scale or 1)
+   end
+   branches.addAccumulation(class, run)
+end
+
+return branches
