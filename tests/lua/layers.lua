@@ -47,7 +47,7 @@ local function strided(nest)
    return mapNest(nest, function(t)
       local sizes = t:size():totable()
       sizes[#sizes + 1] = 2
-      return t.new(torch.LongStorage(sizes)):fill(99):select(#sizes, 2):copy(t)
+      return t.new():resize(unpack(sizes)):fill(99):select(#sizes, 2):copy(t)
    end)
 end
 

@@ -82,7 +82,7 @@ local function defineExtreme(name, operation)
    function class:updateGradInput(input, gradOutput)
       local dim = self:_getPositiveDimension(input)
       local gradient = keptGradient(self, input, gradOutput, dim)
-      if not (self._indices and self._indices:isSameSizeAs(gradient)) then
+      if not (self._indices and self._indices._layout.shape == gradient._layout.shape) then
          checks.fail(self, 'backward needs a forward pass on the same input first')
       end
       return copy.zero(prepare(self.gradInput, input._layout)):scatter(dim, self._indices, gradient)
