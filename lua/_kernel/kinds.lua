@@ -30,15 +30,15 @@ local function storeHalf(data, index, value) data[index] = half.fromNumber(value
 
 -- LuaJIT keeps its other values in the payloads of negative NaNs, and the FFI loads a number
 -- unchecked. Foreign memory can hold any bits, so they are looked at first.
-local cast, words, NAN = ffi.cast, ffi.typeof('uint32_t *'), 0 / 0
+local cast, asWords, NAN = ffi.cast, ffi.typeof('uint32_t *'), 0 / 0
 
 local function loadFloat(data, index)
-   if cast(words, data)[index] > 0xff800000 then return NAN end
+   if cast(asWords, data)[index] > 0xff800000 then return NAN end
    return data[index]
 end
 
 local function loadDouble(data, index)
-   if cast(words, data)[2 * index + 1] > 0xfff00000 then return NAN end
+   if cast(asWords, data)[2 * index + 1] > 0xfff00000 then return NAN end
    return data[index]
 end
 

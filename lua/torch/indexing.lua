@@ -25,6 +25,7 @@ end
 -- Applies one entry of a table key to dimension `dim`, and returns the dimension for the next.
 local function applyEntry(entry, layout, offset, dim)
    local size, stride = layout.size[dim], layout.stride[dim]
+   if not size then fail('too many indices provided for the dimensions of the tensor') end
    if type(entry) ~= 'table' then
       local index = position(arguments.number(entry, 'an index'), size)
       return layouts.without(layout, dim), offset + index * stride, dim
@@ -43,7 +44,6 @@ end
 
 local function resolveTable(t, key)
    local layout, offset, dim = t._layout, t._offset, 1
-   if #key > layout.dim then fail('too many indices provided: %d for a %dD tensor', #key, layout.dim) end
    -- Unrolled for the usual ranks, because a short loop splits the caller's trace.
    if key[1] == nil then return layout, offset end
    layout, offset, dim = applyEntry(key[1], layout, offset, dim)
@@ -51,7 +51,10 @@ local function resolveTable(t, key)
    layout, offset, dim = applyEntry(key[2], layout, offset, dim)
    if key[3] == nil then return layout, offset end
    layout, offset, dim = applyEntry(key[3], layout, offset, dim)
-   for i = 4, #key do layout, offset, dim = applyEntry(key[i], layout, offset, dim) end
+   if key[4] == nil then return layout, offset end
+   layout, offset, dim = applyEntry(key[4], layout, offset, dim)
+   if key[5] == nil then return layout, offset end
+   for i = 5, #key do layout, offset, dim = applyEntry(key[i], layout, offset, dim) end
    return layout, offset
 end
 
@@ -101,8 +104,8 @@ function methods:__index(key)
       local layout = self._layout
       return get(self, layout.tail, self._offset + position(key, layout.length) * layout.pitch)
    end
-   local method = self._kind.Tensor[key]
-   if method ~= nil then return method end
+   local method = rawtype(key) == 'string' and self._kind.Tensor[key]
+   if method then return method end
    if getmetatable(key) == ByteTensor then return masked(self, 'maskedSelect')(self, key) end
    local layout, offset = resolve(self, key)
    if layout then return get(self, layout, offset) end
