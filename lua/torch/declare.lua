@@ -2,10 +2,11 @@
 -- and the help all come from that entry. Its code is generated on first use, for each type.
 local kinds = require '_kernel.kinds'
 local torch = require 'torch.namespace'
+local variants = require '_kernel.variants'
 local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
 local getmetatable, setmetatable, rawget, ipairs = getmetatable, setmetatable, rawget, ipairs
-local select, unpack = select, unpack
+local select, unpack, pairs = select, unpack, pairs
 
 ---@class Operation its array part holds the forms: `{signature, kernel, types = ..., only = ...}`
 ---@field name string
@@ -18,15 +19,38 @@ local select, unpack = select, unpack
 local kindOfClass = kinds.ofTensorClass
 local operations = {}
 
-local function install(holder, operation, kind, isMethod)
-   local name, compiled = operation.name, nil
-   local function stub(...)
-      compiled = compiled or require('torch.forms').compile(operation, kind, isMethod)
-      -- A script may have wrapped the stub by now, and its wrapper must stay.
-      if holder[name] == stub then holder[name] = compiled end
-      return compiled(...)
-   end
-   holder[name] = stub
+local kindsNamed = variants.lazy(function(words)
+   local found = {}
+   for _, kind in ipairs(kinds.named(words)) do found[kind] = true end
+   return found
+end)
+
+local function compile(operation, kind, isMethod)
+   return require('torch.forms').compile(operation, kind, isMethod)
+end
+
+-- Scripts read and wrap the methods of a class, so each must be there before it is compiled.
+local stubs = variants.lazy(function() return {} end)
+local methods = variants.lazy(function(kind)
+   return variants.lazy(function(name)
+      local method = compile(operations[name], kind, true)
+      if kind.Tensor[name] == stubs[kind][name] then kind.Tensor[name] = method end
+      return method
+   end)
+end)
+
+local function installMethod(kind, name)
+   local function stub(...) return methods[kind][name](...) end
+   kind.Tensor[name], stubs[kind][name] = stub, stub
+end
+
+for _, kind in ipairs(kinds.list) do
+   kind.Tensor.torch = variants.lazy(function(name)
+      local operation = operations[name]
+      if operation and operation.inTorch ~= false and kindsNamed[operation.types or 'all'][kind] then
+         return compile(operation, kind, false)
+      end
+   end)
 end
 
 local function implementation(kind, name)
@@ -52,19 +76,11 @@ local function torchFunction(name)
    end
 end
 
-for _, kind in ipairs(kinds.list) do kind.Tensor.torch = {} end
-
-local kindsNamed = setmetatable({}, {__index = function(known, words)
-   known[words] = kinds.named(words)
-   return known[words]
-end})
-
 ---@param operation Operation
 local function declare(_, operation)
    operations[operation.name] = operation
-   for _, kind in ipairs(kindsNamed[operation.types or 'all']) do
-      if operation.inTorch ~= false then install(kind.Tensor.torch, operation, kind, false) end
-      if operation.method ~= false then install(kind.Tensor, operation, kind, true) end
+   if operation.method ~= false then
+      for kind in pairs(kindsNamed[operation.types or 'all']) do installMethod(kind, operation.name) end
    end
    if operation.inTorch ~= false then torch[operation.name] = torchFunction(operation.name) end
 end
