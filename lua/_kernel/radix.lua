@@ -1,48 +1,60 @@
--- A radix sort, several times faster than a comparison sort. Keys with no ties and no NaN have
+-- A radix sort, faster than a comparison sort. Keys with no ties and no NaN have
 -- only one order, so it may stand in for the quicksort on those; on any others it gives up.
 local ffi = require 'ffi'
-local band, bor, bxor, rshift, arshift = bit.band, bit.bor, bit.bxor, bit.rshift, bit.arshift
+local band, bxor, rshift, arshift, tobit = bit.band, bit.bxor, bit.rshift, bit.arshift, bit.tobit
 local cast, fill = ffi.cast, ffi.fill
+local ceil, min, max, frexp, huge = math.ceil, math.min, math.max, math.frexp, math.huge
 
 local radix = {}
 
-local DIGITS, BASE, SIGN = 4, 256, bit.tobit(2 ^ 31)
+local WIDEST_DIGIT = 11
+-- With this many bits more than it takes to number the keys, few keys share all their digits.
+local SPARE_BITS = 9
 local floats, words = ffi.typeof('float *'), ffi.typeof('int32_t *')
-local starts = ffi.new('int32_t[?]', DIGITS * BASE)
+local slots = ffi.new('int32_t[?]', 2 ^ WIDEST_DIGIT)
 
--- An entry is two words: the key rounded to float, coded so that its bits sort, and its place.
-local function encode(keys, entries, count)
-   local rounded = cast(floats, entries)
-   for i = 0, count - 1 do rounded[2 * i] = keys[i] end
-   fill(starts, DIGITS * BASE * 4)
-   for i = 0, count - 1 do
-      local code = bxor(entries[2 * i], bor(arshift(entries[2 * i], 31), SIGN))
-      entries[2 * i], entries[2 * i + 1] = code, i
-      local a, b = band(code, 255), BASE + band(rshift(code, 8), 255)
-      local c, d = 2 * BASE + band(rshift(code, 16), 255), 3 * BASE + rshift(code, 24)
-      starts[a], starts[b] = starts[a] + 1, starts[b] + 1
-      starts[c], starts[d] = starts[c] + 1, starts[d] + 1
-   end
+local function bitLength(value)
+   local _, exponent = frexp(value)
+   return exponent
 end
 
-local function distribute(from, to, count, digit)
-   local slots, shift, total = starts + digit * BASE, 8 * digit, 0
-   for value = 0, BASE - 1 do slots[value], total = total, total + slots[value] end
+-- An entry is two words: a code and the key's place. The code is the key rounded to float, with
+-- its bits changed so that they sort as an integer. Returns the least and the greatest code.
+local function encode(keys, entries, count)
+   local rounded, least, greatest = cast(floats, entries), huge, -huge
+   for i = 0, count - 1 do rounded[2 * i] = keys[i] end
+   for i = 0, count - 1 do
+      local code = bxor(entries[2 * i], rshift(arshift(entries[2 * i], 31), 1))
+      entries[2 * i], entries[2 * i + 1] = code, i
+      least, greatest = min(least, code), max(greatest, code)
+   end
+   return least, greatest
+end
+
+-- A stable sort by one digit of each code's excess over the least.
+local function distribute(from, to, count, least, shift, mask)
+   fill(slots, 4 * (mask + 1))
+   for i = 0, count - 1 do
+      local digit = band(rshift(from[2 * i] - tobit(least), shift), mask)
+      slots[digit] = slots[digit] + 1
+   end
+   local total = 0
+   for digit = 0, mask do slots[digit], total = total, tobit(total + slots[digit]) end
    for i = 0, count - 1 do
       local code = from[2 * i]
-      local value = band(rshift(code, shift), 255)
-      local slot = slots[value]
-      to[2 * slot], to[2 * slot + 1], slots[value] = code, from[2 * i + 1], slot + 1
+      local digit = band(rshift(code - tobit(least), shift), mask)
+      local slot = slots[digit]
+      to[2 * slot], to[2 * slot + 1], slots[digit] = code, from[2 * i + 1], slot + 1
    end
 end
 
--- Doubles that round to the same float may still be out of order. A few are mended by insertion.
+-- Only the leading bits have been sorted. Insertion mends the rest, unless that takes too long.
 local function settle(keys, entries, count)
    local moves = 0
    for i = 1, count - 1 do
       local place, hole = entries[2 * i + 1], i
       while hole > 0 and not (keys[entries[2 * hole - 1]] < keys[place]) do
-         if moves == count or not (keys[entries[2 * hole - 1]] > keys[place]) then return false end
+         if moves == 2 * count or not (keys[entries[2 * hole - 1]] > keys[place]) then return false end
          entries[2 * hole + 1], entries[2 * hole - 1] = entries[2 * hole - 1], place
          hole, moves = hole - 1, moves + 1
       end
@@ -58,11 +70,14 @@ end
 ---@return boolean sorted
 function radix.sort(keys, places, work, count)
    local entries, spare = cast(words, work), cast(words, work + count)
-   encode(keys, entries, count)
-   distribute(entries, spare, count, 0)
-   distribute(spare, entries, count, 1)
-   distribute(entries, spare, count, 2)
-   distribute(spare, entries, count, 3)
+   local least, greatest = encode(keys, entries, count)
+   local span = max(bitLength(greatest - least), 1)
+   local wanted = min(bitLength(count) + SPARE_BITS, span)
+   local width = ceil(wanted / ceil(wanted / WIDEST_DIGIT))
+   for shift = span - wanted, span - 1, width do
+      distribute(entries, spare, count, least, shift, 2 ^ width - 1)
+      entries, spare = spare, entries
+   end
    if not settle(keys, entries, count) then return false end
    for i = 0, count - 1 do places[i] = entries[2 * i + 1] end
    return true

@@ -16,7 +16,7 @@ local rank = {}
 -- `arrange` reorders a lane's keys, and returns where the wanted ones start.
 local ARRANGE = [[
    for i = 0, xSize - 1 do keys[i], places[i] = x[i], i end
-   local first = arrange(keys, places, work, xSize, valuesSize, a, b)
+   local first = arrange(keys, places, xSize, valuesSize, a, b)
    for i = 0, valuesSize - 1 do
       local place = places[first + i]
       values[i], indices[i] = x[place], place + 1
@@ -30,14 +30,13 @@ local function keyKind(x)
 end
 
 local function ranking(arrange)
-   local kernel = lanes.kernel('x, values, indices; keys, places, work, a, b', ARRANGE,
-                               {arrange = arrange})
+   local kernel =
+      lanes.kernel('x, values, indices; keys, places, a, b', ARRANGE, {arrange = arrange})
    return function(dim, x, values, indices, a, b)
       local size = x._layout.size[dim]
-      local scratch = blank(kinds.Double, layouts.of(4 * size))
+      local scratch = blank(kinds.Double, layouts.of(2 * size))
       local data = pointer(scratch)
-      kernel(dim, x, values, indices, cast(keyKind(x).pointer, data), data + size, data + 2 * size,
-             a, b)
+      kernel(dim, x, values, indices, cast(keyKind(x).pointer, data), data + size, a, b)
       keep(scratch)
    end
 end
@@ -51,10 +50,10 @@ end
 -- Longer lanes nearly always have a tie, and integers do at any length.
 local RADIX_FROM, RADIX_UP_TO = 64, {[kinds.Float] = 2 ^ 13, [kinds.Double] = 2 ^ 29}
 
-local sortLanes = ranking(function(keys, places, work, count, _, descending, tryRadix)
+local sortLanes = ranking(function(keys, places, count, _, descending, work)
    if descending then reverseKeys(keys, 0, count - 1) end
-   if not (tryRadix and radix.sort(keys, places, work, count)) then
-      sort(keys, places, work, 0, count - 1)
+   if not (work and radix.sort(keys, places, pointer(work), count)) then
+      sort(keys, places, 0, count - 1)
    end
    return 0
 end)
@@ -66,35 +65,37 @@ end)
 ---@param descending boolean
 function rank.sort(dim, x, values, indices, descending)
    local size = x._layout.size[dim]
-   sortLanes(dim, x, values, indices, descending,
-             size >= RADIX_FROM and size <= (RADIX_UP_TO[x._kind] or 0))
+   local work = size >= RADIX_FROM and size <= (RADIX_UP_TO[x._kind] or 0)
+      and blank(kinds.Double, layouts.of(2 * size))
+   sortLanes(dim, x, values, indices, descending, work)
+   keep(work)
 end
 
 ---Takes `largest` and `sorted`; the size of `values` gives k.
-rank.topk = ranking(function(keys, places, work, count, k, largest, sorted)
+rank.topk = ranking(function(keys, places, count, k, largest, sorted)
    if not largest then
-      select(keys, places, work, count, k - 1)
-      if sorted then sort(keys, places, work, 0, k - 2) end
+      select(keys, places, count, k - 1)
+      if sorted then sort(keys, places, 0, k - 2) end
       return 0
    end
    local first = count - k
-   if first > 0 then select(keys, places, work, count, first - 1) end
+   if first > 0 then select(keys, places, count, first - 1) end
    if sorted then
       reverseKeys(keys, first, count - 1)
-      sort(keys, places, work, first, count - 1)
+      sort(keys, places, first, count - 1)
    end
    return first
 end)
 
 ---Takes k, from 1.
-rank.kthvalue = ranking(function(keys, places, work, count, _, k)
-   select(keys, places, work, count, k - 1)
+rank.kthvalue = ranking(function(keys, places, count, _, k)
+   select(keys, places, count, k - 1)
    return k - 1
 end)
 
 ---The least of the commonest values.
-rank.mode = ranking(function(keys, places, work, count)
-   sort(keys, places, work, 0, count - 1)
+rank.mode = ranking(function(keys, places, count)
+   sort(keys, places, 0, count - 1)
    local best, longest, start = 0, 0, 0
    for i = 1, count do
       if i == count or keys[i] ~= keys[i - 1] then

@@ -1,4 +1,5 @@
 -- Reductions and scans along a dimension. Results have their sizes already and overlap nothing.
+local backend = require '_kernel.backend'
 local copy = require '_kernel.copy'
 local fold = require '_kernel.fold'
 local kinds = require '_kernel.kinds'
@@ -6,13 +7,11 @@ local lanes = require '_kernel.lanes'
 local layouts = require '_kernel.layout'
 local mkl = require '_kernel.mkl'
 local tensor = require '_kernel.tensor'
+local numpy = require('_kernel.numpy').module('extremes')
 local view, blank, pointer, keep = tensor.view, tensor.blank, tensor.pointer, tensor.keep
 local movedLast = layouts.movedLast
 
 local reduce = {}
-
----The number of elements from which vector code repays its longer start. Tests move it.
-reduce.vectorFrom = 4096
 
 ---A view in which each lane along `dim` is one of `fold`'s groups.
 ---@param x Tensor
@@ -54,33 +53,54 @@ local SEEK = [[
    end
    values[0], indices[0] = best, place + 1]]
 
-local LARGEST_EXACT_FLOAT = 2 ^ 24
-local firstMatch = fold('x, best, position; last',
-                        'where(eq(x, best) + ne(x, x), position, last)', 'min')
+-- Offers one row of `x`, which is at `position[0]` along the dimension, to the extremes so far.
+local SWEEP = [[
+   for i = 0, xSize - 1 do
+      local value, best = x[i], values[i]
+      if not (value %s best) and best == best then
+         values[i], indices[i] = value, position[0]
+      end
+   end]]
 
--- Finds the extremes and then their positions, in two passes that have no branches.
-local function seekByFolding(extreme, dim, x, values, indices)
-   local size = x._layout.size[dim]
-   local positions = blank(x._kind, layouts.of(size))
+local function stretched(t, dim, size)
+   local sizes, strides = layouts.lists(t._layout)
+   sizes[dim], strides[dim] = size, 0
+   return view(t, layouts.new(sizes, strides))
+end
+
+-- Reads memory in order when the lanes lie across it.
+local function seekAcross(sweep, dim, x, values, indices)
+   local layout = x._layout
+   local size = layout.size[dim]
+   local positions = blank(kinds.Long, layouts.of(size))
    local data = pointer(positions)
    for i = 0, size - 1 do data[i] = i + 1 end
-   x = grouped(x, dim)
-   extreme(values, x)
-   local last, sizes = x._layout.dim, x._layout.size
-   local _, strides = layouts.lists(movedLast(values._layout, dim))
-   strides[last] = 0
-   firstMatch(indices, x, view(values, layouts.new(sizes, strides)),
-              lanes.repeated(positions, x._layout, last), size)
+   copy.into(values, view(x, layouts.narrowed(layout, dim, 1)))
+   sweep(layout.dim, x, stretched(values, dim, size), stretched(copy.fill(indices, 1), dim, size),
+         lanes.repeated(positions, layout, dim))
+end
+
+local LONG_ROW = 32
+-- Importing numpy takes as long as searching this many of its smallest inputs in Lua, so it waits
+-- until a program has searched as much.
+local IMPORT_COST = 512
+local searched = 0
+
+local function repaysNumpy(count)
+   if count < backend.numpyFrom then return false end
+   searched = searched + count
+   return searched >= IMPORT_COST * backend.numpyFrom
 end
 
 local function extremes(reducer, holds)
-   local extreme = fold('x', 'x', reducer)
    local seek = lanes.kernel('x, values, indices', SEEK:format(holds))
+   local sweep = lanes.kernel('x, values, indices, position', SWEEP:format(holds))
    return function(dim, x, values, indices)
-      local layout = x._layout
-      if layout.count >= reduce.vectorFrom and x._kind.floating and layout.size[dim] >= 32
-         and layout.size[dim] <= LARGEST_EXACT_FLOAT then
-         seekByFolding(extreme, dim, x, values, indices)
+      local layout, last = x._layout, x._layout.dim
+      if layout.stride[dim] == 1 and repaysNumpy(layout.count) then
+         numpy.seek(reducer, grouped(x, dim), grouped(values, dim), grouped(indices, dim))
+      elseif layout.size[last] >= LONG_ROW and layout.stride[last] < layout.stride[dim] then
+         seekAcross(sweep, dim, x, values, indices)
       else
          seek(dim, x, values, indices)
       end
@@ -124,6 +144,7 @@ local wideSquares = lanes.kernel('x', [[
    local total = 0
    for i = 0, xSize - 1 do total = total + x[i] * x[i] end
    return total]])
+local MKL_FROM = 4096
 local wideDot = mkl.routine('cblas_d?dot_64',
                             'double(int64_t, const real *, int64_t, const real *, int64_t)')
 
@@ -134,7 +155,7 @@ function reduce.sumOfSquares(x)
    local count = x._layout.count
    if x._kind ~= kinds.Float or count == 0 then return squares(false, x) end
    x = reduce.flat(x)
-   if count < reduce.vectorFrom or not x._layout.contiguous or not mkl.available() then
+   if count < MKL_FROM or not x._layout.contiguous or not mkl.available() then
       return wideSquares(1, x)
    end
    local total = wideDot[x._kind](count, pointer(x), 1, pointer(x), 1)

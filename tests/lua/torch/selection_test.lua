@@ -1,0 +1,113 @@
+local check = require 'check'
+local strided = require 'strided'
+local lanes, elements, random = strided.lanes, strided.elements, strided.random
+local T, L, B = torch.Tensor, torch.LongTensor, torch.ByteTensor
+
+-- What `x` holds once each lane has been combined with that of `source` through that of `index`.
+local function written(x, dim, index, source, combine)
+   local wanted, places, values = lanes(x, dim), lanes(index, dim), lanes(source, dim)
+   for row, lane in ipairs(wanted) do
+      for i, place in ipairs(places[row] or places[1]) do
+         lane[place] = combine(lane[place], values[row][i])
+      end
+   end
+   return wanted
+end
+
+local function read(x, dim, index)
+   local wanted, places = {}, lanes(index, dim)
+   for row, lane in ipairs(lanes(x, dim)) do
+      wanted[row] = {}
+      for i, place in ipairs(places[row] or places[1]) do wanted[row][i] = lane[place] end
+   end
+   return wanted
+end
+
+local function replace(_, new) return new end
+local function add(old, new) return old + new end
+local function seven() return 7 end
+
+check.case('operations on slices agree with loops', function()
+   strided.each(20, 20, 0, 9, function(x, dim, type, sizes)
+      local index = random('Long', {math.random(6)}, 1, sizes[dim])
+      local source = random(type, strided.resized(sizes, dim, index:size(1)), 0, 9)
+      local shape = strided.resized({unpack({1, 1, 1}, 1, #sizes)}, dim, -1)
+      local shared = index:contiguous():view(unpack(shape))
+      local wanted = written(x, dim, shared, source, add)
+      check.equal(lanes(x:indexAdd(dim, index, source), dim), wanted)
+      wanted = written(x, dim, shared, source, replace)
+      check.equal(lanes(x:indexCopy(dim, index, source), dim), wanted)
+      check.equal(lanes(source:index(x, dim, index), dim), read(x, dim, shared))
+      wanted = written(x, dim, shared, source, seven)
+      check.equal(lanes(x:indexFill(dim, index, 7), dim), wanted)
+   end)
+end)
+
+check.case('gather and scatter agree with loops', function()
+   strided.each(10, 20, 0, 9, function(x, dim, type, sizes)
+      local shape = strided.resized(sizes, dim, math.random(6))
+      local index, source = random('Long', shape, 1, sizes[dim]), random(type, shape, 0, 9)
+      check.equal(lanes(x:gather(dim, index), dim), read(x, dim, index))
+      local wanted = written(x, dim, index, source, replace)
+      check.equal(lanes(x:scatter(dim, index, source), dim), wanted)
+      wanted = written(x, dim, index, source, seven)
+      check.equal(lanes(x:scatter(dim, index, 7), dim), wanted)
+   end)
+end)
+
+check.case('masks agree with loops', function()
+   strided.each(10, 20, 0, 9, function(x, _, type, sizes)
+      local mask, source = random('Byte', sizes, 0, 1), random(type, sizes, 10, 99)
+      local selected, copied, filled, values = {}, elements(x), elements(x), elements(source)
+      for i, bit in ipairs(elements(mask)) do
+         if bit == 1 then
+            table.insert(selected, copied[i])
+            copied[i], filled[i] = values[#selected], 7
+         end
+      end
+      check.equal(elements(x:maskedSelect(mask)), selected)
+      check.equal(elements(x:maskedCopy(mask, source)), copied)
+      check.equal(elements(x:maskedFill(mask, 7)), filled)
+   end)
+end)
+
+check.case('nonzero lists subscripts in order', function()
+   check.equal(T{{{0, 2}, {0 / 0, 0}}, {{0, 0}, {0, -1}}}:nonzero(), {{1, 1, 2}, {1, 2, 1}, {2, 2, 2}})
+   check.equal(T{{1, 0}, {1, 0}}:t():nonzero(), {{1, 1}, {1, 2}})
+   check.equal(T{0, 0}:nonzero():dim(), 0)
+end)
+
+check.case('slices need only as many elements', function()
+   check.equal(torch.zeros(2, 4):indexCopy(1, L{2}, T{{{1, 2}, {3, 4}}}), {{0, 0, 0, 0}, {1, 2, 3, 4}})
+end)
+
+check.case('a refused call writes nothing', function()
+   local x = T{1, 2, 3}
+   local function refused(phrase, name, ...)
+      check.raises(phrase, x[name], x, ...)
+      check.equal(x, {1, 2, 3})
+   end
+   refused('index out of range: got 4', 'indexFill', 1, L{1, 4}, 9)
+   refused('index out of range: got 0', 'indexAdd', 1, L{1, 0}, T{9, 9})
+   refused('index out of range', 'index', T{9}, 1, L{1, 2})
+   refused('index out of range', 'gather', T{9}, 1, L{1, 2})
+   refused('index out of range', 'scatter', 1, L{1, -1}, 9)
+   refused('must be a vector', 'indexCopy', 1, L{{1}}, T{9})
+   refused('expected a source of size 2', 'indexCopy', 1, L{1, 2}, T{9})
+   refused('smaller than the index', 'scatter', 1, L{1, 2}, T{9})
+   refused('must match 3 except', 'scatter', 1, L{{1}}, 9)
+   refused('only 0 and 1, got 2', 'maskedFill', B{1, 2, 0}, 9)
+   refused('the mask is 2', 'maskedFill', B{1, 1}, 9)
+   refused('the source has only 1', 'maskedCopy', B{1, 1, 0}, T{9})
+end)
+
+check.case('what is written may also be read', function()
+   local x = L{3, 1, 2}
+   check.equal(x:index(x, 1, x), {2, 3, 1})
+   check.equal(x:scatter(1, x, x), {1, 2, 3})
+   check.equal(x:indexAdd(1, x, L{100, 100, 100}), {101, 102, 103})
+   check.equal(x:maskedCopy(B{0, 1, 1}, x), {101, 101, 102})
+   check.equal(x:maskedSelect(x, B{0, 1, 1}), {101, 102})
+end)
+
+check.done()
