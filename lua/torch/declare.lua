@@ -8,7 +8,8 @@ local rawtype = require('_host.userdata').rawtype
 local getmetatable, setmetatable, rawget, ipairs = getmetatable, setmetatable, rawget, ipairs
 local select, unpack, pairs = select, unpack, pairs
 
----@class Operation its array part holds the forms: `{signature, kernel, types = ..., only = ...}`
+---@class Operation its array part holds the forms: `{signature, kernel, types = ..., only = ...}`.
+---With `together = n`, a form's first n optional parameters are all given or all omitted.
 ---@field name string
 ---@field help string
 ---@field types? string the element types, as `kinds.named` reads them; 'all' by default

@@ -79,7 +79,7 @@ local function applicable(operation, kind, isMethod)
       if fits then
          local parameters = parse(form[1], kind)
          if isMethod then parameters = asMethod(parameters, operation.method or 'same') end
-         found[#found + 1] = {parameters = parameters, kernel = form[2]}
+         found[#found + 1] = {parameters = parameters, kernel = form[2], together = form.together}
       end
    end
    return found
@@ -168,7 +168,12 @@ function forms.compile(operation, kind, isMethod)
          if parameter.optional then optional = optional + 1 end
          variadic = variadic or parameter.type == TYPES.sizes
       end
-      for given = 0, 2 ^ optional - 1 do branches[#branches + 1] = branch(form, index, given, width) end
+      local group = 2 ^ (form.together or 0)
+      for given = 0, 2 ^ optional - 1 do
+         if given % group == 0 or given % group == group - 1 then
+            branches[#branches + 1] = branch(form, index, given, width)
+         end
+      end
    end
    local names = generate.each('a@', 1, width, ', ')
    local source = format('return function(%s)\n%s\nrefuse(%s) end', variadic and '...' or names,
