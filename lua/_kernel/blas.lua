@@ -59,6 +59,15 @@ local function matrices(t)
    return view(shared, layouts.prepend(layout.length, 0, shared._layout)), ROW_MAJOR, layout.size[3]
 end
 
+-- MKL's batches are whole matrices one after another, or a single one.
+local function isStacked(layout, order, leading)
+   return layout.pitch == 0 or layout.pitch >= leading * layout.size[order == ROW_MAJOR and 2 or 3]
+end
+
+local function slice(t, index)
+   return view(t, t._layout.tail, index * t._layout.pitch)
+end
+
 local function vector(t)
    return t._layout.step == 0 and clone(t) or t
 end
@@ -229,9 +238,16 @@ function blas.batchGemm(c, beta, alpha, a, b)
       if not order then return throughTemporary(blas.batchGemm, c, beta, alpha, a, b) end
       local left, leftOrder, lda = matrices(a)
       local right, rightOrder, ldb = matrices(b)
-      gemmBatch[kind](order, flag(leftOrder, order), flag(rightOrder, order), rows, columns, inner,
-                      alpha, pointer(left), lda, left._layout.pitch, pointer(right), ldb,
-                      right._layout.pitch, beta, pointer(c), ldc, lc.pitch, batch)
+      if batch > 1 and isStacked(lc, order, ldc) and isStacked(left._layout, leftOrder, lda)
+         and isStacked(right._layout, rightOrder, ldb) then
+         gemmBatch[kind](order, flag(leftOrder, order), flag(rightOrder, order), rows, columns,
+                         inner, alpha, pointer(left), lda, left._layout.pitch, pointer(right), ldb,
+                         right._layout.pitch, beta, pointer(c), ldc, lc.pitch, batch)
+      else
+         for i = 0, batch - 1 do
+            blas.gemm(slice(c, i), beta, alpha, slice(left, i), slice(right, i))
+         end
+      end
       keep(left, right)
    elseif wantsNumpy(kind, lc.count * inner) then
       numpy.product(c, beta, alpha, a, b)

@@ -2,11 +2,9 @@
 -- and results are contiguous longs.
 local tensor = require '_kernel.tensor'
 local twister = require '_kernel.twister'
-local pointer, keep, word, floor = tensor.pointer, tensor.keep, twister.word, math.floor
+local pointer, keep, uniform, floor = tensor.pointer, tensor.keep, twister.uniform, math.floor
 
 local categorical = {}
-
-local UNIT = 2 ^ -32
 
 local function accumulate(cumulative, weights, count)
    local total = 0
@@ -14,16 +12,16 @@ local function accumulate(cumulative, weights, count)
       total = total + weights[i]
       cumulative[i] = total
    end
-   for i = 0, count - 1 do cumulative[i] = cumulative[i] / total end
+   return total
 end
 
--- The first category that has some weight and brings the total up to `level`.
+-- The first category that has some weight and brings the share of the total up to `level`.
 local function search(cumulative, count, level)
-   local low, high = 0, count - 1
+   local low, high, whole = 0, count - 1, cumulative[count - 1]
    while low < high do
       local middle = floor((low + high) / 2)
       local total = cumulative[middle]
-      if total < level or total == 0 then low = middle + 1 else high = middle end
+      if total / whole < level or total == 0 then low = middle + 1 else high = middle end
    end
    return low
 end
@@ -38,20 +36,16 @@ function categorical.draw(result, state, weights, replace)
    local draws, scratch = result._layout.count / rows, tensor.blank(weights._kind, weights._layout.tail)
    local cumulative = pointer(scratch)
    for row = 0, rows - 1 do
-      local output, weight, remaining = pointer(result) + row * draws, pointer(weights) + row * count, 0
-      for i = 0, count - 1 do
-         if weight[i] > 0 then remaining = remaining + 1 end
-      end
+      local output, weight = pointer(result) + row * draws, pointer(weights) + row * count
       for j = 0, draws - 1 do
-         if remaining == 0 then
+         if (j == 0 or not replace) and accumulate(cumulative, weight, count) == 0 then
             for i = 0, count - 1 do weight[i] = 1 end
             for i = 0, j - 1 do weight[output[i] - 1] = 0 end
-            remaining = count - j
+            accumulate(cumulative, weight, count)
          end
-         if j == 0 or not replace then accumulate(cumulative, weight, count) end
-         local chosen = search(cumulative, count, word(state) * UNIT)
+         local chosen = search(cumulative, count, uniform(state))
          output[j] = chosen + 1
-         if not replace then weight[chosen], remaining = 0, remaining - 1 end
+         if not replace then weight[chosen] = 0 end
       end
    end
    keep(result, weights, scratch)
@@ -85,8 +79,8 @@ function categorical.drawAliased(result, state, aliases, shares)
    local output, alias, share = pointer(result), pointer(aliases), pointer(shares)
    local count = shares._layout.count
    for i = 0, result._layout.count - 1 do
-      local slot = floor(word(state) * UNIT * count)
-      if word(state) * UNIT < share[slot] then output[i] = slot + 1 else output[i] = alias[slot] end
+      local slot = floor(uniform(state) * count)
+      if uniform(state) < share[slot] then output[i] = slot + 1 else output[i] = alias[slot] end
    end
    keep(result, aliases, shares)
 end

@@ -10,12 +10,12 @@ local map = require '_kernel.map'
 local tensor = require '_kernel.tensor'
 local variants = require '_kernel.variants'
 local pointer, view, offset, prepend = tensor.pointer, tensor.view, layouts.offset, layouts.prepend
-local min, max, floor = math.min, math.max, math.floor
+local min, max, floor, unpack = math.min, math.max, math.floor, unpack
 
 local correlation = {}
 
-local BULK_FROM, MOST_WASTE = 32768, 6
-local STRETCH, COLUMN_ELEMENTS, LEAST_COLUMNS = 16384, 2 ^ 17, 64
+local BULK_FROM, MOST_WASTE = 4096, 6
+local STRETCH, TAPS_A_PASS, COLUMN_ELEMENTS, LEAST_COLUMNS = 65536, 9, 2 ^ 17, 64
 
 -- The sizes of `part`, as a corner of `whole`.
 local function within(part, whole)
@@ -65,21 +65,24 @@ local function byLoops(result, input, kernel, isFull)
    tensor.keep(result, input, kernel)
 end
 
-local addOne = map('sum, a; p', 'sum + p * a')
-local addFour = map('sum, a, b, c, d; p, q, r, s', 'sum + p * a + q * b + r * c + s * d')
+local weightedSums = variants.lazy(function(taps)
+   local each = generate.each
+   return map('sum' .. each(', x@', 1, taps) .. ';' .. each('w@ ', 1, taps),
+              'sum' .. each(' + w@ * x@', 1, taps))
+end)
 
 -- One output plane: weighted sums of shifted stretches of the input.
 local function byFormulas(wide, input, kernel, windows, span)
-   local taps, w = offsetsOf(windows), pointer(kernel)
+   local taps, weights = offsetsOf(windows), pointer(kernel)
    for first = 0, span - 1, STRETCH do
       local line = layouts.of(min(STRETCH, span - first))
       local sum = copy.zero(view(wide, line, first))
-      local function shifted(tap) return view(input, line, first + taps[tap + 1]) end
-      for t = 0, #taps - 4, 4 do
-         addFour(sum, sum, shifted(t), shifted(t + 1), shifted(t + 2), shifted(t + 3),
-                 w[t], w[t + 1], w[t + 2], w[t + 3])
+      for done = 0, #taps - 1, TAPS_A_PASS do
+         local count, operands = min(TAPS_A_PASS, #taps - done), {}
+         for t = 1, count do operands[t] = view(input, line, first + taps[done + t]) end
+         for t = 1, count do operands[count + t] = weights[done + t - 1] end
+         weightedSums[count](sum, sum, unpack(operands))
       end
-      for t = #taps - #taps % 4, #taps - 1 do addOne(sum, sum, shifted(t), w[t]) end
    end
    tensor.keep(kernel)
 end

@@ -1,122 +1,83 @@
 -- LAPACK's routines, from MKL or from `kernels/lapack.py`. Each overwrites packed column-major
 -- matrices of the right sizes, and returns LAPACK's `info`: 0, or the place where it failed.
 local ffi = require 'ffi'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
+local generate = require '_kernel.generate'
 local mkl = require '_kernel.mkl'
 local tensor = require '_kernel.tensor'
-local rawtype = require('_host.userdata').rawtype
-local select, unpack, tonumber, assert = select, unpack, tonumber, assert
+local variants = require '_kernel.variants'
+local concat, tonumber = table.concat, tonumber
 
 if not mkl.available() then return require('_kernel.numpy').module('lapack') end
 
-local lapack = {}
+-- NaN should flow through a solve, as it does through the rest of the maths.
+mkl.bind('LAPACKE_set_nancheck', 'void(int)')(0)
 
--- Stands for the two arguments that give the workspace and its size.
-local WORK = {}
-local routines, Cell = {}, ffi.typeof('int64_t[1]')
+-- For each routine: its parameters, and its calls to LAPACKE. In a call, a parameter that is a
+-- tensor is passed as its pointer, and `m` and `n` are the sizes of `a`.
+local ROUTINES = {
+   gesv = {'a, b', 'gesv(n, columns(b), a, n, scratch, b, n)'},
+   gels = {'a, b', 'gels(NO, m, n, columns(b), a, m, b, rows(b))'},
+   trtrs = {'a, b, triangle, transpose, diagonal',
+            'trtrs(triangle, transpose, diagonal, n, columns(b), a, n, b, n)'},
+   getri = {'a', 'getrf(n, n, a, n, scratch)', 'getri(n, a, n, scratch)'},
+   syev = {'a, values, job, triangle', 'syev(job, triangle, n, a, n, values)'},
+   geev = {'a, values, imaginary, u, job',
+           'geev(NO, job, n, a, n, values, imaginary, u, 1, u, rows(u))'},
+   gesvd = {'a, u, values, vt, job',
+            'gesvd(job, job, m, n, a, m, values, u, m, vt, rows(vt), scratch)'},
+   potrf = {'a, triangle', 'potrf(triangle, n, a, n)'},
+   potrs = {'a, b, triangle', 'potrs(triangle, n, columns(b), a, n, b, n)'},
+   potri = {'a, triangle', 'potri(triangle, n, a, n)'},
+   pstrf = {'a, pivots, triangle, tolerance',
+            'pstrf(triangle, n, a, n, pivots, scratch, tolerance)'},
+   geqrf = {'a, tau', 'geqrf(m, n, a, m, tau)'},
+   orgqr = {'a, tau', 'orgqr(m, rows(tau), rows(tau), a, m, tau)'},
+   ormqr = {'a, tau, b, side, transpose',
+            'ormqr(side, transpose, rows(b), columns(b), rows(tau), a, m, tau, b, rows(b))'},
+}
 
-local function invoke(name, kind, list, work, workSize)
-   local pointers, info = {}, Cell()
-   for i = 1, #list do
-      local value = list[i]
-      if value == WORK then
-         pointers[#pointers + 1] = tensor.pointer(work)
-         value = workSize
-      end
-      pointers[#pointers + 1] = tensor.kindOf(value) and tensor.pointer(value)
-         or rawtype(value) == 'number' and Cell(value) or value
-   end
-   pointers[#pointers + 1] = info
-   routines[name] = routines[name]
-      or mkl.routine('?' .. name .. '_64', 'void(' .. ('const void *, '):rep(#pointers - 1) .. 'void *)')
-   routines[name][kind](unpack(pointers))
-   tensor.keep(list, pointers, work)
-   assert(info[0] >= 0, 'LAPACK refused an argument')
-   return tonumber(info[0])
+-- An argument's C type, and the code that passes it. Any other argument is an integer.
+local PASSING = {scratch = {'void *', '%s'}, tolerance = {'real', '%s'}}
+for name in ('a b u vt values imaginary pivots tau'):gmatch('%S+') do
+   PASSING[name] = {'void *', 'pointer(%s)'}
 end
--- Compiled code would assume that the call leaves the cells as it found them.
-jit.off(invoke)
-
--- Fortran takes every argument by address. A routine with a workspace is first asked for its size.
-local function call(name, kind, ...)
-   local list = {...}
-   if select(-1, ...) ~= WORK then return invoke(name, kind, list) end
-   local wanted = tensor.new(kind, layouts.of(1))
-   invoke(name, kind, list, wanted, -1)
-   -- A float may have rounded the size down.
-   local size = math.ceil(tensor.pointer(wanted)[0] * (1 + 2 ^ -22)) + 1
-   return invoke(name, kind, list, tensor.blank(kind, layouts.of(size)), size)
+for name in ('NO job triangle transpose diagonal side'):gmatch('%S+') do
+   PASSING[name] = {'char', '%s:byte()'}
 end
+local INTEGER, COLUMN_MAJOR = {'int64_t', '%s'}, 102
 
+local WRAPPER = [[
+return function($parameters)
+   local m, n, info = rows(a), columns(a), 0
+   local scratch = Scratch(n)
+   $calls
+   keep(scratch, $parameters)
+   return info
+end]]
+
+local Scratch = ffi.typeof('int64_t[?]')
 local function rows(t) return t._layout.length end
 local function columns(t) return t._layout.size[2] end
-local function vector(kind, length) return tensor.new(kind, layouts.of(length)) end
 
-function lapack.gesv(a, b)
-   local n = rows(a)
-   return call('gesv', a._kind, n, columns(b), a, n, vector(kinds.Long, n), b, n)
+local function wrap(name)
+   local routine, calls = ROUTINES[name], {}
+   local values = {
+      rows = rows, columns = columns, pointer = tensor.pointer, keep = tensor.keep,
+      Scratch = Scratch, tonumber = tonumber, NO = 'N',
+   }
+   for i = 2, #routine do
+      local symbol, list = routine[i]:match('^(%a+)%((.*)%)$')
+      local types, arguments = {'int'}, {COLUMN_MAJOR}
+      for argument in list:gmatch('[^, ]+') do
+         local passing = PASSING[argument] or INTEGER
+         types[#types + 1], arguments[#arguments + 1] = passing[1], passing[2]:format(argument)
+      end
+      values[symbol] = mkl.routine('LAPACKE_?' .. symbol .. '_64',
+                                   'int64_t(' .. concat(types, ', ') .. ')')
+      calls[i - 1] = ('if info == 0 then info = tonumber(%s[a._kind](%s)) end')
+         :format(symbol, concat(arguments, ', '))
+   end
+   return generate.run(name, WRAPPER, values, {parameters = routine[1], calls = concat(calls, ' ')})
 end
 
-function lapack.gels(a, b)
-   return call('gels', a._kind, 'N', rows(a), columns(a), columns(b), a, rows(a), b, rows(b), WORK)
-end
-
-function lapack.trtrs(a, b, triangle, transpose, diagonal)
-   local n = rows(a)
-   return call('trtrs', a._kind, triangle, transpose, diagonal, n, columns(b), a, n, b, n)
-end
-
-function lapack.syev(a, values, job, triangle)
-   return call('syev', a._kind, job, triangle, rows(a), a, rows(a), values, WORK)
-end
-
-function lapack.geev(a, real, imaginary, vectors, job)
-   local n = rows(a)
-   return call('geev', a._kind, 'N', job, n, a, n, real, imaginary, vectors, 1, vectors, rows(vectors), WORK)
-end
-
-function lapack.gesvd(a, u, values, vt, job)
-   local m = rows(a)
-   return call('gesvd', a._kind, job, job, m, columns(a), a, m, values, u, m, vt, rows(vt), WORK)
-end
-
-function lapack.getri(a)
-   local n = rows(a)
-   local pivots = vector(kinds.Long, n)
-   local info = call('getrf', a._kind, n, n, a, n, pivots)
-   return info ~= 0 and info or call('getri', a._kind, n, a, n, pivots, WORK)
-end
-
-function lapack.potrf(a, triangle)
-   return call('potrf', a._kind, triangle, rows(a), a, rows(a))
-end
-
-function lapack.potrs(a, b, triangle)
-   local n = rows(a)
-   return call('potrs', a._kind, triangle, n, columns(b), a, n, b, n)
-end
-
-function lapack.potri(a, triangle)
-   return call('potri', a._kind, triangle, rows(a), a, rows(a))
-end
-
-function lapack.pstrf(a, pivots, triangle, tolerance)
-   local kind, n = a._kind, rows(a)
-   return call('pstrf', kind, triangle, n, a, n, pivots, Cell(), kind.array(1, tolerance), vector(kind, 2 * n))
-end
-
-function lapack.geqrf(a, tau)
-   return call('geqrf', a._kind, rows(a), columns(a), a, rows(a), tau, WORK)
-end
-
-function lapack.orgqr(a, tau)
-   return call('orgqr', a._kind, rows(a), rows(tau), rows(tau), a, rows(a), tau, WORK)
-end
-
-function lapack.ormqr(a, tau, c, side, transpose)
-   return call('ormqr', a._kind, side, transpose, rows(c), columns(c), rows(tau), a, rows(a), tau,
-               c, rows(c), WORK)
-end
-
-return lapack
+return variants.lazy(wrap)

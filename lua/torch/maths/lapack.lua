@@ -43,7 +43,8 @@ local FAILURES = {
 
 local function run(routine, ...)
    local info = require('_kernel.lapack')[routine](...)
-   if info ~= 0 then
+   if info < 0 then fail('Lapack Error: no memory for its workspace (code %d)', info) end
+   if info > 0 then
       fail('Lapack Error: %s', (FAILURES[routine] or 'the iteration failed to converge'):gsub('#', info))
    end
 end
@@ -86,9 +87,11 @@ local function keepTriangle(a, triangle, mirror)
    return a
 end
 
+-- The results are given all together or not at all.
 local function operation(name, results, operands, help, kernel)
+   local optional, count = results:gsub('%S+', '[%0]')
    declare{name = name, types = 'floating', method = false, help = help,
-           {results:gsub('%S+', '[%0]') .. ' ' .. operands, kernel}}
+           {optional .. ' ' .. operands, kernel, together = count}}
 end
 
 local TRIANGLE = ' [triangle:U|L=U]'

@@ -11,7 +11,7 @@ local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
 local setmetatable, getmetatable, tonumber, abs = setmetatable, getmetatable, tonumber, math.abs
 
-local WORDS, Byte = twister.WORDS, kinds.Byte
+local WORDS, Byte, Double = twister.WORDS, kinds.Byte, kinds.Double
 
 -- `left` is one more than the number of unused words.
 local Saved = ffi.typeof [[struct {
@@ -59,7 +59,10 @@ local function damageIn(saved)
       total = total + tonumber(saved.words[i])
    end
    if total == 0 then return 'every word is zero' end
-   if saved.hasSpare ~= 0 and not (saved.hasSpare == 1 and abs(saved.angle) + abs(saved.radius) < 8) then
+   -- Not every pattern of bits may be loaded as a number.
+   local pair = ffi.cast(Double.pointer, saved.words + WORDS)
+   local size = abs(Double.load(pair, 0)) + abs(Double.load(pair, 1)) + abs(Double.load(pair, 2))
+   if size ~= size or size > 9 or saved.hasSpare ~= 0 and saved.hasSpare ~= 1 then
       return 'its spare normal number is out of range'
    end
 end
@@ -72,6 +75,7 @@ local function restore(state, bytes)
    if damage then fail('Invalid RNG state: %s', damage) end
    state.seed, state.position = saved.seed, saved.position == 0 and twister.JUST_SEEDED or saved.position
    for i = 0, WORDS - 1 do state.words[i] = saved.words[i] end
+   twister.refresh(state)
    copyNormalPair(state, saved)
    return bytes
 end

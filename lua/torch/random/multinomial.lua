@@ -9,22 +9,21 @@ local map = require '_kernel.map'
 local tensor = require '_kernel.tensor'
 local torch = require 'torch.namespace'
 local fail = require('_host.errors').fail
-local Double, Long, huge, type = kinds.Double, kinds.Long, math.huge, type
+local Double, Long, min, type = kinds.Double, kinds.Long, math.min, type
 
-local least, greatest, sum = fold('x', 'x', 'min'), fold('x', 'x', 'max'), fold('x', 'x', 'sum')
+local sum = fold('x', 'x', 'sum')
 local scale = map('x; factor', 'x * factor')
 
 -- A private copy of the weights, as rows of doubles.
 local function checkedRows(weights, rows)
-   local copied = copy.into(tensor.blank(Double, layouts.of(rows, weights._layout.count / rows)), weights)
-   local totals, smallest = tensor.blank(Double, layouts.of(rows)), least(false, copied)
-   sum(totals, copied)
-   if smallest < 0 or smallest ~= smallest then
-      fail('invalid multinomial distribution (a weight is %.14g)', smallest)
-   elseif least(false, totals) == 0 then
-      fail('invalid multinomial distribution (sum of probabilities <= 0)')
-   elseif greatest(false, totals) == huge then
-      fail('invalid multinomial distribution (sum of probabilities is infinite)')
+   local count = weights._layout.count / rows
+   local copied = copy.into(tensor.blank(Double, layouts.of(rows, count)), weights)
+   for row = 0, rows - 1 do
+      local weight, total, least = tensor.pointer(copied) + row * count, 0, 0
+      for i = 0, count - 1 do total, least = total + weight[i], min(least, weight[i]) end
+      if least < 0 then fail('invalid multinomial distribution (a weight is %.14g)', least) end
+      if total == 0 then fail('invalid multinomial distribution (sum of probabilities <= 0)') end
+      if total * 0 ~= 0 then fail('invalid multinomial distribution (the sum is %.14g)', total) end
    end
    return copied
 end
