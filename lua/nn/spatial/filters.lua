@@ -31,22 +31,9 @@ local function backward(self, plan, gradInput, gradOutput)
    apply(plan.geometry, gradInput, gradOutput, weight)
 end
 
----Adds to `gradBias`, if there is one.
----@param self table
----@param order Layout
----@param gradOutput Tensor
----@param batch integer
----@param scale number
-function filters.accumulateBias(self, order, gradOutput, batch, scale)
-   if not self.gradBias then return end
-   local gradBias = weights.read(self, 'gradBias', gradOutput, order)
-   planes.accumulate(gradBias, gradOutput, batch, scale)
-   weights.write(self, 'gradBias', gradBias, order)
-end
-
 local function accumulate(self, plan, input, gradOutput, scale)
    local g, gradWeight = plan.geometry, weights.read(self, 'gradWeight', input, plan.weight)
-   filters.accumulateBias(self, plan.bias, gradOutput, g.batch, scale)
+   weights.accumulate(self, 'gradBias', plan.bias, gradOutput, g.batch, scale)
    if plan.transposed then input, gradOutput = gradOutput, input end
    convolution.backwardWeights(g, gradWeight, input, gradOutput, scale)
    weights.write(self, 'gradWeight', gradWeight, plan.weight)

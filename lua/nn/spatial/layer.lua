@@ -16,6 +16,7 @@ local setmetatable, ipairs, unpack, type, modf = setmetatable, ipairs, unpack, t
 ---@class Rules
 ---@field fields (string|fun(self: table): any)[] what the plan depends on; of a tensor, its layout
 ---@field plan fun(self: table, input: Tensor): Plan
+---@field isStale? fun(self: table, plan: Plan): boolean for what `fields` cannot express
 ---@field forward fun(self: table, plan: Plan, output: Tensor, input: Tensor)
 ---@field backward fun(self: table, plan: Plan, gradInput: Tensor, gradOutput: Tensor, ...)
 ---@field accumulate? fun(self: table, plan: Plan, input: Tensor, gradOutput: Tensor, scale: number)
@@ -37,7 +38,7 @@ local function planner(rules)
       for i = 1, #fields do
          if entry[i] ~= observe(self, fields[i]) then return false end
       end
-      return true
+      return not (rules.isStale and rules.isStale(self, entry.plan))
    end
    return function(self, input)
       checks.typed(self, input, self.output)
@@ -129,6 +130,16 @@ function layer.whole(self, name, least, default)
    local value = self[name] or default
    if type(value) == 'number' then value = modf(value) end
    return checks.integer(self, value, name, least)
+end
+
+---A tensor that the forward pass left in a field, made contiguous.
+---@param self table
+---@param name string
+---@param like Tensor has the type and the sizes that it must have
+---@return Tensor
+function layer.recall(self, name, like)
+   checks.shaped(self, self[name], like, like._layout, "the forward pass's " .. name)
+   return contiguous(self[name])
 end
 
 ---Checks that the input is planes of `rank` dimensions, alone or in a batch.

@@ -2,6 +2,7 @@
 local checks = require 'nn.checks'
 local copy = require '_kernel.copy'
 local nn = require 'nn.namespace'
+local planes = require '_kernel.nn.planes'
 local tensor = require '_kernel.tensor'
 local torch = require 'torch'
 local sqrt, ipairs = math.sqrt, ipairs
@@ -83,6 +84,20 @@ function weights.write(self, name, changed, order)
    local packed = copy.contiguous(t)
    copy.into(tensor.view(packed, order), changed)
    if packed ~= t then copy.into(t, packed) end
+end
+
+---Adds `scale` times the sum over each plane of `terms` to a gradient, if the module has it.
+---@param self table
+---@param name string
+---@param order Layout
+---@param terms Tensor
+---@param batch integer
+---@param scale number
+function weights.accumulate(self, name, order, terms, batch, scale)
+   if not self[name] then return end
+   local gradient = weights.read(self, name, terms, order)
+   planes.accumulate(gradient, terms, batch, scale)
+   weights.write(self, name, gradient, order)
 end
 
 ---Lets a class drop the unfolded inputs that Torch7 leaves in the modules that it saves.

@@ -1,0 +1,98 @@
+-- Pooling to a given output size, whatever the size of the input.
+local checks = require 'nn.checks'
+local copy = require '_kernel.copy'
+local indices = require 'nn.spatial.indices'
+local kinds = require '_kernel.kinds'
+local layer = require 'nn.spatial.layer'
+local layouts = require '_kernel.layout'
+local map = require '_kernel.map'
+local nn = require 'nn.namespace'
+local positions = require '_kernel.nn.positions'
+local regions = require '_kernel.nn.regions'
+local resample = require '_kernel.nn.resample'
+local resampled = require 'nn.spatial.resampled'
+local tensor = require '_kernel.tensor'
+local Module, toFloat, view = nn.Module, kinds.Float.cast, tensor.view
+local floor, ceil, min, ipairs, unpack = math.floor, math.ceil, math.min, ipairs, unpack
+
+local FIELDS = {'H', 'W'}
+
+local function initialise(self, width, height)
+   Module.__init(self)
+   self.W, self.H = checks.number(self, width, 'W'), checks.number(self, height, 'H')
+end
+
+local Average = layer.class('SpatialAdaptiveAveragePooling')
+Average.__init = initialise
+
+function Average:empty() self:clearState() end
+
+resampled(Average, FIELDS, function(self, input)
+   local axes, _, _, sizes = {}, layer.planesOf(self, input, 2)
+   for d, size in ipairs(sizes) do
+      local count = layer.whole(self, FIELDS[d], 1)
+      axes[d] = resample.axis(size, count, function(i, take)
+         local first, beyond = floor(i * size / count), ceil((i + 1) * size / count)
+         for from = first, beyond - 1 do take(from, 1 / (beyond - first)) end
+      end)
+   end
+   return axes
+end)
+
+local Max = layer.class('SpatialAdaptiveMaxPooling')
+Max.__init = initialise
+indices.addClearing(Max, Module)
+
+-- The single-precision rounding is Torch7's: it sometimes widens an interval by one.
+local function intervals(size, count)
+   local function boundary(i) return toFloat(toFloat(i / count) * size) end
+   local starts, lengths = {}, {}
+   for i = 1, count do
+      starts[i] = floor(boundary(i - 1))
+      lengths[i] = min(ceil(boundary(i)), size) - starts[i]
+   end
+   return starts, lengths
+end
+
+-- `indices` holds the rows of the maxima within their boxes, then the columns; both are from 1,
+-- and a column of 0 stands for no element.
+local rowOf = map('at, origin; width', 'where(at, (at - origin - 1) / width, 0) + 1')
+local columnOf = map('at, origin; width', 'where(at, fmod(at - origin - 1, width) + 1, 0)')
+local positionOf = map('row, column, origin; width',
+                       'where(column, origin + (row - 1) * width + column, 0)')
+
+local function halves(both, plan)
+   return view(both, plan.output), view(both, plan.output, plan.output.count)
+end
+
+layer.implement(Max, {
+   fields = FIELDS,
+   plan = function(self, input)
+      local batch, planes, sizes = layer.planesOf(self, input, 2)
+      local starts, lengths, counts = {}, {}, {}
+      for d, size in ipairs(sizes) do
+         counts[d] = layer.whole(self, FIELDS[d], 1)
+         starts[d], lengths[d] = intervals(size, counts[d])
+      end
+      local output, origins = layer.resized(input, unpack(counts)), regions.origins(sizes, starts)
+      return {
+         output = output, indices = layouts.prepend(2, output.count, output), width = sizes[2],
+         planes = batch * planes, shapes = regions.shapes(sizes, lengths),
+         originsOf = function() return origins end,
+         everyOrigin = view(copy.clone(origins, kinds.Long),
+                            layouts.prepend(batch * planes, 0, origins._layout)),
+      }
+   end,
+   forward = function(self, plan, output, input)
+      local rows, found = halves(indices.prepare(self, plan.indices), plan)
+      regions.maxForward(output, found, input, plan.shapes, plan.originsOf)
+      rowOf(rows, found, plan.everyOrigin, plan.width)
+      columnOf(found, found, plan.everyOrigin, plan.width)
+   end,
+   backward = function(self, plan, gradInput, gradOutput)
+      local rows, columns = halves(indices.recall(self, plan.indices), plan)
+      local found = tensor.blank(kinds.Long, plan.output)
+      positionOf(found, rows, columns, plan.everyOrigin, plan.width)
+      positions.scatterAdd(gradInput, gradOutput, found, plan.planes)
+   end,
+})
