@@ -1,0 +1,4 @@
+-- The `graph` table. It is global, because `torch.class` finds it by name.
+_G.graph = {}
+
+return _G.graph

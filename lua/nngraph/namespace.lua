@@ -1,0 +1,4 @@
+-- The `nngraph` table. It is global, because `torch.class` finds it by name.
+_G.nngraph = {}
+
+return _G.nngraph
