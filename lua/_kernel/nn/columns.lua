@@ -16,6 +16,8 @@ local prepend, offset, POINT = layouts.prepend, layouts.offset, layouts.POINT
 ---@field positions integer windows in each sample
 ---@field count integer windows in all
 ---@field matrix Layout (planes * taps) x count
+---@field oneTap Layout the first element of every window, within `columns.source`
+---@field taps Layout the elements of one window
 
 local columns = {}
 
@@ -107,21 +109,29 @@ function columns.blank(tile, kind)
    return matrixBuffer(kind, tile.matrix)
 end
 
+---A tensor that starts where the tile's first window does, to be read before the next call.
+---@param tile Tile
+---@param input Tensor the whole batch
+---@param padding number the value outside the planes
+---@return Tensor
+function columns.source(tile, input, padding)
+   if not tile.frame then return view(input, tile.oneTap, tile.shift) end
+   local frame = copy.fill(frameBuffer(input._kind, tile.frame), padding)
+   if tile.inBatch then
+      copy.into(view(frame, tile.inFrame, tile.margin), view(input, tile.inBatch, tile.shift))
+   end
+   return frame
+end
+
 ---The tile's windows as the columns of a matrix, to be read before the next call.
 ---@param tile Tile
 ---@param input Tensor the whole batch
 ---@param padding number the value outside the planes
 ---@return Tensor matrix (planes * taps) x count
 function columns.unfold(tile, input, padding)
-   local source, shift = input, tile.shift
-   if tile.frame then
-      source, shift = copy.fill(frameBuffer(input._kind, tile.frame), padding), 0
-      if tile.inBatch then
-         copy.into(view(source, tile.inFrame, tile.margin), view(input, tile.inBatch, tile.shift))
-      end
-   end
-   if tile.windows.contiguous then return view(source, tile.matrix, shift) end
-   return copy.into(matrixBuffer(input._kind, tile.matrix), view(source, tile.windows, shift))
+   local source = columns.source(tile, input, padding)
+   if tile.windows.contiguous then return view(source, tile.matrix) end
+   return copy.into(matrixBuffer(input._kind, tile.matrix), view(source, tile.windows))
 end
 
 local function accumulate(target, addend)

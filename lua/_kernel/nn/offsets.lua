@@ -1,57 +1,63 @@
 -- Torch7's temporal and volumetric pooling record where a maximum lies within its window, rather
 -- than its position in the plane (see `_kernel/nn/positions.lua`). These convert between the two.
 -- A code holds the tap's coordinates as digits, the first dimension lowest; -1 is no element.
+local Double = require('_kernel.kinds').Double
 local geometry = require '_kernel.nn.geometry'
+local placesOf = require('_kernel.nn.pooling').placesOf
+local tabulate = require '_kernel.nn.tabulate'
 local tensor = require '_kernel.tensor'
-local floor, max, tonumber, unpack = math.floor, math.max, tonumber, unpack
+local fail = require('_host.errors').fail
+local max, band, tonumber, unpack, pointer = math.max, bit.band, tonumber, unpack, tensor.pointer
 
 local offsets = {}
 
--- Every geometry is treated as one of three dimensions.
-local axesOf = geometry.memoised(function(g)
-   local axes = {radix = max(255, unpack(g.kernel)) + 1}
-   for d = 1, 3 do
-      axes[d] = {
-         windows = g.output[d] or 1, stride = g.stride[d] or 1, pad = g.pad[d] or 0,
-         dilation = g.dilation[d] or 1, size = g.input[d] or 1,
-      }
+local tablesOf = geometry.memoised(function(g)
+   local radix, codeOf, distanceOf = max(255, unpack(g.kernel)) + 1, {}, {}
+   local codes = tabulate(Double, g.kernel, 0, function(code, d, i)
+      return code + i * radix ^ (d - 1)
+   end)
+   for tap = 0, g.taps - 1 do
+      local code, distance = pointer(codes)[tap], pointer(placesOf(g).offsets)[tap] + 1
+      codeOf[distance], distanceOf[code] = code, distance
    end
-   return axes
+   return {codeOf = codeOf, distanceOf = distanceOf}
 end)
 
-local function converter(convert)
-   return function(g, target, source)
-      local axes = axesOf(g)
-      local a, b, c, radix = axes[1], axes[2], axes[3], axes.radix
-      local to, from, inner = tensor.pointer(target), tensor.pointer(source), b.windows * c.windows
-      for i = 0, source._layout.count - 1 do
-         to[i] = convert(tonumber(from[i]), a, b, c, radix,
-                         floor(i / inner) % a.windows * a.stride - a.pad,
-                         floor(i / c.windows) % b.windows * b.stride - b.pad,
-                         i % c.windows * c.stride - c.pad)
+---Replaces each position with its code.
+---@param g Geometry
+---@param indices Tensor
+function offsets.encode(g, indices)
+   local at, origins, codeOf = pointer(indices), pointer(placesOf(g).origins), tablesOf(g).codeOf
+   for _ = 1, g.batch * g.inputPlanes do
+      for i = 0, g.outputArea - 1 do
+         local position = tonumber(at[i])
+         at[i] = position == 0 and -1 or codeOf[position - origins[i]]
       end
-      tensor.keep(target, source)
-      return target
+      at = at + g.outputArea
    end
+   tensor.keep(g, indices)
 end
 
----Writes the code of each position, and returns `codes`, which may be `positions` itself.
----@type fun(g: Geometry, codes: Tensor, positions: Tensor): Tensor
-offsets.encode = converter(function(position, a, b, c, radix, startA, startB, startC)
-   if position == 0 then return -1 end
-   local row = floor((position - 1) / c.size)
-   return (floor(row / b.size) - startA) / a.dilation
-      + radix * (row % b.size - startB) / b.dilation
-      + radix * radix * ((position - 1) % c.size - startC) / c.dilation
-end)
-
----Writes the position of each code, and returns `positions`.
----@type fun(g: Geometry, positions: Tensor, codes: Tensor): Tensor
-offsets.decode = converter(function(code, a, b, c, radix, startA, startB, startC)
-   if code == -1 then return 0 end
-   local row = (startA + code % radix * a.dilation) * b.size
-      + startB + floor(code / radix) % radix * b.dilation
-   return row * c.size + startC + floor(code / (radix * radix)) % radix * c.dilation + 1
-end)
+---@param g Geometry
+---@param codes Tensor
+---@return Tensor positions
+function offsets.decode(g, codes)
+   local positions, distanceOf = tensor.blank(codes._kind, codes._layout), tablesOf(g).distanceOf
+   local to, from, origins = pointer(positions), pointer(codes), pointer(placesOf(g).origins)
+   for _ = 1, g.batch * g.inputPlanes do
+      for i = 0, g.outputArea - 1 do
+         local code = tonumber(from[i])
+         -- Torch7 leaves the upper half of a code unwritten.
+         local distance = distanceOf[code] or distanceOf[tonumber(band(from[i], 0xffffffff))]
+         if not distance and code ~= -1 then
+            fail('pooling index %.14g is outside its window', code)
+         end
+         to[i] = distance and origins[i] + distance or 0
+      end
+      to, from = to + g.outputArea, from + g.outputArea
+   end
+   tensor.keep(g, codes)
+   return positions
+end
 
 return offsets

@@ -1,8 +1,7 @@
--- Max and average pooling in any number of dimensions, as reductions of unfolded tiles.
+-- Max and average pooling in any number of dimensions, a tile of windows at a time.
 -- Tensors are contiguous and have the right number of elements; only the geometry gives shapes.
 local columns = require '_kernel.nn.columns'
 local copy = require '_kernel.copy'
-local fold = require '_kernel.fold'
 local geometry = require '_kernel.nn.geometry'
 local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
@@ -13,62 +12,51 @@ local tabulate = require '_kernel.nn.tabulate'
 local tensor = require '_kernel.tensor'
 local typed = require '_kernel.nn.typed'
 local variants = require '_kernel.variants'
-local view, pointer, prepend, POINT = tensor.view, tensor.pointer, layouts.prepend, layouts.POINT
+local windows = require '_kernel.nn.windows'
+local view, pointer, prepend = tensor.view, tensor.pointer, layouts.prepend
 local min, max = math.min, math.max
 
 local pooling = {}
 
 ---The maximum of a window in which nothing is greater: NaN and -inf never win.
 ---@type table<Kind, number>
-pooling.lowest = {
-   [kinds.Float] = -(2 - 2 ^ -23) * 2 ^ 127, [kinds.Double] = -(2 - 2 ^ -52) * 2 ^ 1023,
-}
+pooling.lowest = windows.lowest
 
-local TILE_ELEMENTS = 2 ^ 17
+local TILE_WINDOWS, TILE_ELEMENTS = 2 ^ 15, 2 ^ 19
 
-local sum = fold('x', 'x', 'sum')
-local largest = fold('x; lowest', 'max(x, lowest)', 'max')
-local firstWinner = fold('x, best, tap; lowest, none',
-                         'where(eq(x, best) * gt(x, lowest), tap, none)', 'min')
 local divide = map('x, divisor', 'x / divisor')
 local rowBuffer = scratch()
 
 local tilesOf = geometry.memoised(function(g)
-   return columns.tiles(g, g.batch * g.inputPlanes, 1, TILE_ELEMENTS / g.taps)
+   return columns.tiles(g, g.batch * g.inputPlanes, 1, min(TILE_WINDOWS, TILE_ELEMENTS / g.taps))
 end)
 
 local function partOf(output, g, tile)
    return view(output, layouts.of(tile.count), tile.sample * g.outputArea + tile.position)
 end
 
-local function windowsOf(tile, input, padding)
-   return view(columns.unfold(tile, input, padding), layouts.transposed(tile.matrix, 1, 2))
-end
-
--- Where each window starts in its plane, and how far each tap is from there.
-local placesOf = geometry.memoised(function(g)
-   local kernel, input = g.kernel, g.input
+---Where each window starts in its plane, and how far each tap is from there.
+---@type fun(g: Geometry): {origins: Tensor, offsets: Tensor}
+pooling.placesOf = geometry.memoised(function(g)
+   local input = g.input
    return {
       origins = tabulate(kinds.Double, g.output, 0, function(place, d, i)
          return place * input[d] + i * g.stride[d] - g.pad[d]
       end),
-      offsets = tabulate(kinds.Double, kernel, 0, function(place, d, i)
+      offsets = tabulate(kinds.Double, g.kernel, 0, function(place, d, i)
          return place * input[d] + i * g.dilation[d]
-      end),
-      taps = variants.lazy(function(kind)
-         return tabulate(kind, kernel, 0, function(tap, d, i) return tap * kernel[d] + i end)
       end),
    }
 end)
 
 local locate = typed('pooling indices', [[
 return function(at, winners, samples, count, origins, offsets, none)
-   local window = 0
-   for i = 0, samples * count - 1 do
-      local tap = winners[i]
-      at[i] = tap < none and origins[window] + offsets[tap] + 1 or 0
-      window = window + 1
-      if window == count then window = 0 end
+   for _ = 1, samples do
+      for i = 0, count - 1 do
+         local tap = winners[i]
+         at[i] = tap < none and origins[i] + offsets[tap] + 1 or 0
+      end
+      at, winners = at + count, winners + count
    end
 end]])
 
@@ -79,18 +67,14 @@ end]])
 ---@param indices Tensor a LongTensor, overwritten
 ---@param input Tensor
 function pooling.maxForward(g, output, indices, input)
-   local kind, tiles, places = input._kind, tilesOf(g), placesOf(g)
-   local lowest, taps = pooling.lowest[kind], g.taps
+   local kind, tiles, places = input._kind, tilesOf(g), pooling.placesOf(g)
    for i = 1, #tiles do
       local tile = tiles[i]
-      local windows, best = windowsOf(tile, input, lowest), partOf(output, g, tile)
-      local winners = rowBuffer(kind, best._layout)
-      largest(best, windows, lowest)
-      firstWinner(winners, windows, view(best, prepend(tile.count, 1, prepend(taps, 0, POINT))),
-                  view(places.taps[kind], prepend(tile.count, 0, layouts.of(taps))), lowest, taps)
+      local source = columns.source(tile, input, windows.lowest[kind])
+      local winners = windows.max(partOf(output, g, tile), source, tile.oneTap, tile.taps)
       locate[kind](pointer(partOf(indices, g, tile)), pointer(winners),
                    tile.samples, tile.positions, pointer(places.origins) + tile.position,
-                   pointer(places.offsets), taps)
+                   pointer(places.offsets), g.taps)
       tensor.keep(winners, places, indices)
    end
 end
@@ -130,7 +114,7 @@ function pooling.averageForward(g, output, input, countsPadding)
    for i = 1, #tiles do
       local tile = tiles[i]
       local part = partOf(output, g, tile)
-      sum(part, windowsOf(tile, input, 0))
+      windows.sum(part, columns.source(tile, input, 0), tile.oneTap, tile.taps)
       divide(part, part, divisorsOf(g, tile, input._kind, countsPadding))
    end
 end

@@ -1,26 +1,41 @@
 -- Max pooling over boxes that are not evenly spaced, with the rules of `pooling.maxForward`.
+-- The boxes are gathered into windows of one size; a smaller box repeats its last elements.
+local Double = require('_kernel.kinds').Double
+local copy = require '_kernel.copy'
 local geometry = require '_kernel.nn.geometry'
-local kinds = require '_kernel.kinds'
-local lowest = require('_kernel.nn.pooling').lowest
+local layouts = require '_kernel.layout'
+local scratch = require '_kernel.nn.scratch'
 local tabulate = require '_kernel.nn.tabulate'
 local tensor = require '_kernel.tensor'
 local typed = require '_kernel.nn.typed'
-local concat, floor, ipairs, pointer = table.concat, math.floor, ipairs, tensor.pointer
+local windows = require '_kernel.nn.windows'
+local pointer, prepend, POINT = tensor.pointer, layouts.prepend, layouts.POINT
+local floor, min, max, ipairs = math.floor, math.min, math.max, ipairs
+
+---@class Boxes the sizes of the boxes in a plane
+---@field count integer
+---@field taps integer the elements of the largest
+---@field offsets Tensor taps x count: how far each element lies from its box's first
+---@field owners Tensor taps x count: the number of the box
 
 local regions = {}
 
-local search = typed('region maxima', [[
-return function(best, at, plane, origins, shapes, lowest)
-   for box = 0, #shapes - 1 do
-      local origin, offsets = origins[box], shapes[box + 1]
-      local top, winner = lowest, -1
-      for i = 1, #offsets do
-         local position = origin + offsets[i]
-         if plane[position] > top then top, winner = plane[position], position end
-      end
-      best[box], at[box] = top, winner + 1
+local TILE_ELEMENTS = 2 ^ 16
+
+local gatheredBuffer = scratch()
+
+local gather = typed('region elements', [=[
+return function(to, plane, count, origins, offsets, owners)
+   for i = 0, count - 1 do to[i] = plane[origins[owners[i]] + offsets[i]] end
+end]=])
+
+local locate = typed('region indices', [=[
+return function(at, winners, count, origins, offsets, none)
+   for box = 0, count - 1 do
+      local tap = winners[box]
+      at[box] = tap < none and origins[box] + offsets[tap * count + box] + 1 or 0
    end
-end]])
+end]=])
 
 local function countsOf(lists)
    local counts = {}
@@ -28,31 +43,28 @@ local function countsOf(lists)
    return counts
 end
 
-local function offsetsWithin(sizes, input)
-   local places = tabulate(kinds.Double, sizes, 0, function(place, d, i)
-      return place * input[d] + i
-   end)
-   local list = {}
-   for i = 1, places._layout.count do list[i] = pointer(places)[i - 1] end
-   return list
-end
-
----For each box in row-major order, how far its elements lie from its first.
 ---@param input integer[] the sizes of a plane
 ---@param lengths integer[][] for each dimension, the length of each interval
----@return integer[][]
-function regions.shapes(input, lengths)
-   local counts, shapes, known = countsOf(lengths), {}, {}
-   for box = 0, geometry.product(counts) - 1 do
-      local sizes, rest = {}, box
-      for d = #counts, 1, -1 do
-         sizes[d], rest = lengths[d][rest % counts[d] + 1], floor(rest / counts[d])
-      end
-      local key = concat(sizes, 'x')
-      known[key] = known[key] or offsetsWithin(sizes, input)
-      shapes[box + 1] = known[key]
+---@return Boxes
+function regions.boxes(input, lengths)
+   local counts, longest = countsOf(lengths), {}
+   for d, list in ipairs(lengths) do
+      longest[d] = 1
+      for _, length in ipairs(list) do longest[d] = max(longest[d], length) end
    end
-   return shapes
+   local count, taps = geometry.product(counts), geometry.product(longest)
+   local offsets, within = tensor.blank(Double, layouts.of(taps, count)), {}
+   local function place(outer, d, i)
+      return outer * input[d] + min(within[d], lengths[d][i + 1] - 1)
+   end
+   for tap = 0, taps - 1 do
+      local rest = tap
+      for d = #input, 1, -1 do within[d], rest = rest % longest[d], floor(rest / longest[d]) end
+      copy.into(tensor.view(offsets, layouts.of(count), tap * count),
+                tabulate(Double, counts, 0, place))
+   end
+   return {count = count, taps = taps, offsets = offsets,
+           owners = tabulate(Double, {taps, count}, 0, function(_, _, i) return i end)}
 end
 
 ---Where each box starts in its plane, from 0.
@@ -60,7 +72,7 @@ end
 ---@param starts integer[][] for each dimension, the start of each interval, from 0
 ---@return Tensor
 function regions.origins(input, starts)
-   return tabulate(kinds.Double, countsOf(starts), 0, function(place, d, i)
+   return tabulate(Double, countsOf(starts), 0, function(place, d, i)
       return place * input[d] + starts[d][i + 1]
    end)
 end
@@ -69,17 +81,28 @@ end
 ---@param output Tensor contiguous, overwritten
 ---@param positions Tensor a contiguous LongTensor, overwritten
 ---@param input Tensor contiguous
----@param shapes integer[][]
+---@param boxes Boxes
 ---@param originsOf fun(plane: integer): Tensor the planes count from 0
-function regions.maxForward(output, positions, input, shapes, originsOf)
-   local kind, boxes = input._kind, #shapes
-   local planes = output._layout.count / boxes
-   local area = input._layout.count / planes
-   for plane = 0, planes - 1 do
-      local origins = originsOf(plane)
-      search[kind](pointer(output) + plane * boxes, pointer(positions) + plane * boxes,
-                   pointer(input) + plane * area, pointer(origins), shapes, lowest[kind])
-      tensor.keep(origins, output, positions, input)
+function regions.maxForward(output, positions, input, boxes, originsOf)
+   local kind, count, size = input._kind, boxes.count, boxes.count * boxes.taps
+   local total, chunk = output._layout.count / count, max(1, floor(TILE_ELEMENTS / size))
+   local area, offsets = input._layout.count / total, pointer(boxes.offsets)
+   for first = 0, total - 1, chunk do
+      local planes, origins = min(chunk, total - first), {}
+      local gathered = gatheredBuffer(kind, layouts.of(planes * size))
+      for i = 0, planes - 1 do
+         origins[i] = originsOf(first + i)
+         gather[kind](pointer(gathered) + i * size, pointer(input) + (first + i) * area, size,
+                      pointer(origins[i]), offsets, pointer(boxes.owners))
+      end
+      local winners = windows.max(tensor.view(output, layouts.of(planes * count), first * count),
+                                  gathered, prepend(planes, size, layouts.of(count)),
+                                  prepend(boxes.taps, count, POINT))
+      for i = 0, planes - 1 do
+         locate[kind](pointer(positions) + (first + i) * count, pointer(winners) + i * count, count,
+                      pointer(origins[i]), offsets, boxes.taps)
+      end
+      tensor.keep(origins, winners, positions, boxes)
    end
 end
 

@@ -77,7 +77,7 @@ layer.implement(Max, {
       local output, origins = layer.resized(input, unpack(counts)), regions.origins(sizes, starts)
       return {
          output = output, indices = layouts.prepend(2, output.count, output), width = sizes[2],
-         planes = batch * planes, shapes = regions.shapes(sizes, lengths),
+         planes = batch * planes, boxes = regions.boxes(sizes, lengths),
          originsOf = function() return origins end,
          everyOrigin = view(copy.clone(origins, kinds.Long),
                             layouts.prepend(batch * planes, 0, origins._layout)),
@@ -85,7 +85,7 @@ layer.implement(Max, {
    end,
    forward = function(self, plan, output, input)
       local rows, found = halves(indices.prepare(self, plan.indices), plan)
-      regions.maxForward(output, found, input, plan.shapes, plan.originsOf)
+      regions.maxForward(output, found, input, plan.boxes, plan.originsOf)
       rowOf(rows, found, plan.everyOrigin, plan.width)
       columnOf(found, found, plan.everyOrigin, plan.width)
    end,

@@ -28,7 +28,7 @@ local function plan(self, axes, input)
    return {
       output = layer.resized(input, unpack(window.requireRoom(self, input, counts))),
       samples = layouts.of(batch, planes, #axes), planes = batch * planes,
-      sizes = sizes, pool = pool, counts = counts, shapes = regions.shapes(sizes, lengths),
+      sizes = sizes, pool = pool, counts = counts, boxes = regions.boxes(sizes, lengths),
    }
 end
 
@@ -56,7 +56,7 @@ end
 local function forward(self, p, output, input)
    local kind, rank = input._kind, #p.sizes
    local samples = drawSamples(self, p.samples, kind)
-   regions.maxForward(output, indices.prepare(self, p.output), input, p.shapes, function(plane)
+   regions.maxForward(output, indices.prepare(self, p.output), input, p.boxes, function(plane)
       local starts = {}
       for d = 1, rank do
          local sample = tensor.pointer(samples)[(plane + 1) * rank - d]

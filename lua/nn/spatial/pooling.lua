@@ -2,13 +2,11 @@
 local checks = require 'nn.checks'
 local geometry = require '_kernel.nn.geometry'
 local indices = require 'nn.spatial.indices'
-local kinds = require '_kernel.kinds'
 local layer = require 'nn.spatial.layer'
 local nn = require 'nn.namespace'
 local offsets = require '_kernel.nn.offsets'
 local pooling = require '_kernel.nn.pooling'
 local positions = require '_kernel.nn.positions'
-local tensor = require '_kernel.tensor'
 local torch = require 'torch'
 local window = require 'nn.spatial.window'
 local SPATIAL, VOLUMETRIC = window.SPATIAL, window.VOLUMETRIC
@@ -53,7 +51,7 @@ end
 
 local function recallPositions(self, g, layout)
    local held = indices.recall(self, layout)
-   return g.rank == 2 and held or offsets.decode(g, tensor.blank(kinds.Long, layout), held)
+   return g.rank == 2 and held or offsets.decode(g, held)
 end
 
 local function defineMax(name, axes)
@@ -75,7 +73,7 @@ local function defineMax(name, axes)
          local g, found = plan.geometry, indices.prepare(self, plan.output)
          for d = 1, g.rank do self[extents[d]] = g.input[d] end
          pooling.maxForward(g, output, found, input)
-         if g.rank ~= 2 then offsets.encode(g, found, found) end
+         if g.rank ~= 2 then offsets.encode(g, found) end
       end,
       backward = function(self, plan, gradInput, gradOutput)
          local g = plan.geometry

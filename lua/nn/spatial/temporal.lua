@@ -3,13 +3,11 @@ local checks = require 'nn.checks'
 local filters = require 'nn.spatial.filters'
 local frames = require 'nn.spatial.frames'
 local indices = require 'nn.spatial.indices'
-local kinds = require '_kernel.kinds'
 local layer = require 'nn.spatial.layer'
 local layouts = require '_kernel.layout'
 local nn = require 'nn.namespace'
 local offsets = require '_kernel.nn.offsets'
 local pooling = require '_kernel.nn.pooling'
-local tensor = require '_kernel.tensor'
 local torch = require 'torch'
 local weights = require 'nn.spatial.weights'
 local window = require 'nn.spatial.window'
@@ -92,11 +90,10 @@ layer.implement(MaxPooling, {
    forward = function(self, plan, output, input)
       local found = indices.prepare(self, plan.output)
       pooling.maxForward(plan.geometry, output, found, input)
-      offsets.encode(plan.geometry, found, found)
+      offsets.encode(plan.geometry, found)
    end,
    backward = function(self, plan, gradInput, gradOutput)
-      local found = offsets.decode(plan.geometry, tensor.blank(kinds.Long, plan.output),
-                                   indices.recall(self, plan.output))
+      local found = offsets.decode(plan.geometry, indices.recall(self, plan.output))
       pooling.maxBackward(plan.geometry, gradInput, gradOutput, found)
    end,
 })

@@ -1,0 +1,83 @@
+-- Sums and maxima of windows. `starts` lays out each window's first element in `source`, and
+-- `taps` the elements of a window. Results are contiguous, with an element for each window.
+local copy = require '_kernel.copy'
+local fold = require '_kernel.fold'
+local kinds = require '_kernel.kinds'
+local layouts = require '_kernel.layout'
+local map = require '_kernel.map'
+local scratch = require '_kernel.nn.scratch'
+local tabulate = require '_kernel.nn.tabulate'
+local view = require('_kernel.tensor').view
+local prepend, offset, POINT = layouts.prepend, layouts.offset, layouts.POINT
+
+local windows = {}
+
+---The maximum of a window in which nothing is greater: NaN and -inf never win.
+---@type table<Kind, number>
+windows.lowest = {
+   [kinds.Float] = -(2 - 2 ^ -23) * 2 ^ 127, [kinds.Double] = -(2 - 2 ^ -52) * 2 ^ 1023,
+}
+
+local add, larger = map('x, y', 'x + y'), map('x, best', 'max(x, best)')
+local challenge = map('x, best, winner; tap', 'where(gt(x, best), tap, winner)')
+local sum, largest = fold('x', 'x', 'sum'), fold('x; lowest', 'max(x, lowest)', 'max')
+local firstWinner = fold('x, best, tap; lowest, none',
+                         'where(eq(x, best) * gt(x, lowest), tap, none)', 'min')
+local tapBuffer, winnerBuffer = scratch(), scratch()
+
+-- Small windows go tap by tap, all windows at once; large ones go window by window.
+local function areLarge(starts, taps)
+   return taps.count > starts.count or taps.runStep == 1 and taps.runLength >= 16
+end
+
+local function joined(outer, inner)
+   if outer.dim == 0 then return inner end
+   return prepend(outer.length, outer.pitch, joined(outer.tail, inner))
+end
+
+local numbers = {}
+local function counting(kind, count)
+   if not numbers[kind] or numbers[kind]._layout.count < count then
+      numbers[kind] = tabulate(kind, {count}, 0, function(_, _, i) return i end)
+   end
+   return numbers[kind]
+end
+
+---@param sums Tensor overwritten
+---@param source Tensor
+---@param starts Layout
+---@param taps Layout
+function windows.sum(sums, source, starts, taps)
+   if areLarge(starts, taps) then return sum(sums, view(source, joined(starts, taps))) end
+   copy.into(sums, view(source, starts))
+   for tap = 1, taps.count - 1 do add(sums, sums, view(source, starts, offset(taps, tap))) end
+end
+
+---@param best Tensor overwritten
+---@param source Tensor
+---@param starts Layout
+---@param taps Layout
+---@return Tensor winners the first tap that holds each maximum, from 0, or else `taps.count`;
+---   valid until the next call
+function windows.max(best, source, starts, taps)
+   local kind, count, none = source._kind, starts.count, taps.count
+   local lowest, winners = windows.lowest[kind], winnerBuffer(kind, best._layout)
+   if areLarge(starts, taps) then
+      local all = view(source, joined(starts, taps))
+      largest(best, all, lowest)
+      firstWinner(winners, all, view(best, prepend(count, 1, prepend(none, 0, POINT))),
+                  view(counting(kind, none), prepend(count, 0, layouts.of(none))), lowest, none)
+      return winners
+   end
+   copy.fill(best, lowest)
+   copy.fill(winners, none)
+   for tap = 0, none - 1 do
+      local x = view(source, starts, offset(taps, tap))
+      if not starts.contiguous then x = copy.into(tapBuffer(kind, best._layout), x) end
+      challenge(winners, x, best, winners, tap)
+      larger(best, x, best)
+   end
+   return winners
+end
+
+return windows
