@@ -25,8 +25,9 @@ local function partition(keys, places, first, last)
    order(keys, places, up, first)
    local pivot = keys[first]
    while true do
-      repeat up = up + 1 until not (keys[up] < pivot)
-      repeat down = down - 1 until not (keys[down] > pivot)
+      up, down = up + 1, down - 1
+      while keys[up] < pivot do up = up + 1 end
+      while keys[down] > pivot do down = down - 1 end
       if down < up then break end
       swap(keys, places, up, down)
    end

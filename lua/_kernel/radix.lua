@@ -53,8 +53,11 @@ local function settle(keys, entries, count)
    local moves = 0
    for i = 1, count - 1 do
       local place, hole = entries[2 * i + 1], i
-      while hole > 0 and not (keys[entries[2 * hole - 1]] < keys[place]) do
-         if moves == 2 * count or not (keys[entries[2 * hole - 1]] > keys[place]) then return false end
+      while hole > 0 do
+         local before = keys[entries[2 * hole - 1]]
+         if before < keys[place] then break end
+         local isInverted = before > keys[place]
+         if not isInverted or moves == 2 * count then return false end
          entries[2 * hole + 1], entries[2 * hole - 1] = entries[2 * hole - 1], place
          hole, moves = hole - 1, moves + 1
       end

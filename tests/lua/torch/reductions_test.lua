@@ -121,7 +121,8 @@ end)
 
 check.case('all, any and equal', function()
    local B = torch.ByteTensor
-   check.equal({B{2, 1}:all(), B{2, 0}:all(), B{0, 2}:any(), B{0}:any()}, {true, false, true, false})
+   check.equal({B{2, 1}:all(), B{2, 0}:all(), B{0, 2}:any(), B{0}:any()},
+               {true, false, true, false})
    local x, huge = T{1, 2}, torch.LongTensor{2 ^ 60}
    check.equal({x:equal(T{1, 2}), x:equal(T{{1, 2}}), T{NAN}:equal(T{NAN}), T():equal(T())},
                {true, false, false, true})

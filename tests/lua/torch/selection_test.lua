@@ -72,13 +72,15 @@ check.case('masks agree with loops', function()
 end)
 
 check.case('nonzero lists subscripts in order', function()
-   check.equal(T{{{0, 2}, {0 / 0, 0}}, {{0, 0}, {0, -1}}}:nonzero(), {{1, 1, 2}, {1, 2, 1}, {2, 2, 2}})
+   check.equal(T{{{0, 2}, {0 / 0, 0}}, {{0, 0}, {0, -1}}}:nonzero(),
+               {{1, 1, 2}, {1, 2, 1}, {2, 2, 2}})
    check.equal(T{{1, 0}, {1, 0}}:t():nonzero(), {{1, 1}, {1, 2}})
    check.equal(T{0, 0}:nonzero():dim(), 0)
 end)
 
 check.case('slices need only as many elements', function()
-   check.equal(torch.zeros(2, 4):indexCopy(1, L{2}, T{{{1, 2}, {3, 4}}}), {{0, 0, 0, 0}, {1, 2, 3, 4}})
+   check.equal(torch.zeros(2, 4):indexCopy(1, L{2}, T{{{1, 2}, {3, 4}}}),
+               {{0, 0, 0, 0}, {1, 2, 3, 4}})
 end)
 
 check.case('a refused call writes nothing', function()

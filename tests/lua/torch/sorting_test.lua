@@ -28,7 +28,8 @@ check.case('long lanes of any spread sort', function()
    local noise = torch.randn(3, 700)
    local withInfinities = noise:clone()
    withInfinities[{{}, 1}], withInfinities[{{}, 2}] = -math.huge, math.huge
-   for _, x in ipairs{noise, noise * 1e-12 + 1, noise * 1e300, (noise * 30):exp(), withInfinities} do
+   local skewed = (noise * 30):exp()
+   for _, x in ipairs{noise, noise * 1e-12 + 1, noise * 1e300, skewed, withInfinities} do
       checkSort(x, 2, false)
       checkSort(x:float():t(), 1, true)
    end
@@ -36,9 +37,9 @@ end)
 
 check.case('floats break ties as integers do', function()
    for _, spread in ipairs{5, 20000, 1e7} do
-      local x = strided.random('Int', {4, 300}, -spread, spread)
-      check.equal(indicesOf(x:float():sort()), indicesOf(x:sort()))
-      check.equal(indicesOf(x:double():sort(true)), indicesOf(x:sort(true)))
+      local x = strided.random('Double', {4, 300}, -spread, spread)
+      check.equal(indicesOf(x:float():sort()), indicesOf(x:int():sort()))
+      check.equal(indicesOf(x:sort(true)), indicesOf(x:int():sort(true)))
    end
 end)
 
