@@ -14,8 +14,9 @@ function Container:__init(...)
    self.modules = {}
 end
 
+-- Adding nil does nothing, as in Torch7, where programs use it for optional branches.
 function Container:add(module)
-   self.modules[#self.modules + 1] = checks.module(self, module)
+   if module ~= nil then self.modules[#self.modules + 1] = checks.module(self, module) end
    return self
 end
 

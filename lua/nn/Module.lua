@@ -6,6 +6,7 @@ local nn = require 'nn.namespace'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local error, ipairs, pairs, pcall, setmetatable = error, ipairs, pairs, pcall, setmetatable
+local type = type
 
 local Module = torch.class('nn.Module')
 
@@ -128,7 +129,7 @@ end
 -- Copies -------------------------------------------------------------------------------------
 
 function Module:share(source, ...)
-   checks.module(self, source)
+   if type(source) ~= 'table' then checks.expected(self, source, 'a module to share with') end
    for _, name in ipairs{...} do
       local own = self[name]
       if own ~= nil then

@@ -31,6 +31,10 @@ for _, family in ipairs{'activations', 'criteria', 'parametric', 'spatial'} do -
    end
 end
 
+function nn.test()
+   require('_host.errors').fail("nn.test is not supported: Torch7's test suite is not included")
+end
+
 -- Torch7 has a file for each class, which programs may require by name.
 for name in pairs(nn) do
    package.loaded['nn.' .. name] = package.loaded['nn.' .. name] or true

@@ -8,7 +8,7 @@ local nn = require 'nn.namespace'
 local tensor = require '_kernel.tensor'
 local torch = require 'torch'
 local ipairs, tostring, type, unpack = ipairs, tostring, type, unpack
-local typeOf = torch.type
+local rawequal, typeOf = rawequal, torch.type
 
 local Module = torch.getmetatable('nn.Module')
 
@@ -175,10 +175,21 @@ end
 
 local function lookUp(position, list) return list[position] end
 
+local function isListed(nest, positions, list)
+   if typeOf(nest) ~= 'table' then return rawequal(list[positions], nest) end
+   if type(positions) ~= 'table' or #positions ~= #nest then return false end
+   for i = 1, #nest do
+      if not isListed(nest[i], positions[i], list) then return false end
+   end
+   return true
+end
+
 function FlattenTable:updateOutput(input)
    checks.list(self, input, 0)
-   self.output = {}
-   self.input_map = mapLeaves(input, append, self.output)
+   if not isListed(input, self.input_map, self.output) then
+      self.output = {}
+      self.input_map = mapLeaves(input, append, self.output)
+   end
    return self.output
 end
 

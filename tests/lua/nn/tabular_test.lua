@@ -47,6 +47,13 @@ check.case('the first of equal entries takes the gradient', function()
    check.equal(select(2, nn.CMaxTable()({A, A}, B)), {B, {0, 0}})
 end)
 
+check.case('FlattenTable makes a new list only when the input changes', function()
+   local module = nn.FlattenTable()
+   local first = module:forward{A, {B}}
+   check.truthy(module:forward{A, {B}} == first)
+   check.equal({module:forward{A, {B, C}}, module:forward{A}, first}, {{A, B, C}, {A}, {A, B}})
+end)
+
 check.case('SelectTable takes names', function()
    check.equal({nn.SelectTable('b')({a = A, b = B}, C)}, {B, {a = {0, 0}, b = C}})
 end)
