@@ -29,8 +29,8 @@ local function shift(self, result, input, sign)
    if layout.size[layout.dim] ~= row.count then
       checks.expected(self, input, 'rows of %d elements, like the constant', row.count)
    end
-   addTensor(result, input, tensor.view(constant, layouts.prepend(layout.count / row.count, 0, row)),
-             sign)
+   local repeated = layouts.prepend(layout.count / row.count, 0, row)
+   addTensor(result, input, tensor.view(constant, repeated), sign)
 end
 
 function AddConstant:updateOutput(input)

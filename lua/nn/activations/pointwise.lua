@@ -102,7 +102,9 @@ local LAYERS = {
    {
       'SoftPlus', forward = 'where(gt(x * a, b), x, log1p(exp(min(b, x * a))) / a)',
       backward = 'where(gt(y * a, b), g, -g * expm1(-y * a))',
-      init = function(self, beta) self.beta, self.threshold = number(self, beta or 1, 'beta'), 20 end,
+      init = function(self, beta)
+         self.beta, self.threshold = number(self, beta or 1, 'beta'), 20
+      end,
       settings = function(self) return self.beta or 1, self.threshold or 20 end,
    },
 }

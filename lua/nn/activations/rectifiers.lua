@@ -148,9 +148,8 @@ function CReLU:__init(sampleDimensions, inPlace)
    self.nInputDims = checks.integer(self, sampleDimensions, 'the number of input dimensions', 1)
    self.inplace = inPlace or false
    -- Torch7 runs these when it loads a saved model.
-   self.modules = {
-      nn.ConcatTable():add(nn.Identity()):add(nn.MulConstant(-1)), nn.JoinTable(2), nn.ReLU(inPlace),
-   }
+   local bothSigns = nn.ConcatTable():add(nn.Identity()):add(nn.MulConstant(-1))
+   self.modules = {bothSigns, nn.JoinTable(2), nn.ReLU(inPlace)}
 end
 
 local function doubled(self, input)

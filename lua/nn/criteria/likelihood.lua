@@ -140,7 +140,8 @@ end
 
 function CrossEntropyCriterion:updateGradInput(input, target)
    local scores, labels = prepared(self, input, target)
-   local gradient = self.lsm:updateGradInput(scores, self.nll:updateGradInput(self.lsm.output, labels))
+   local marks = self.nll:updateGradInput(self.lsm.output, labels)
+   local gradient = self.lsm:updateGradInput(scores, marks)
    checks.matching(self, input, gradient, 'input')
    return tensor.setLayout(tensor.set(self.gradInput, gradient), input._layout.packed)
 end

@@ -7,7 +7,7 @@ local torch = require 'torch'
 local pointer, keep = tensor.pointer, tensor.keep
 
 -- One right class against its rivals in the row at `start`. `right` is 1-based, and `exempt` holds
--- the classes that are no rivals. Returns the loss, and adds `scale` times its gradient to `slopes`.
+-- the classes that are no rivals. Returns the scaled loss, and adds its gradient to `slopes`.
 local function contest(scores, slopes, start, classes, right, exempt, margin, squared, scale)
    local loss, pull, bar = 0, 0, margin - scores[start + right - 1]
    for class = 1, classes do
@@ -58,8 +58,9 @@ local function oneLabel(self, scores, target, slopes, samples, classes, scale)
    local weights = shared.classWeights(self, scores, classes)
    local labels, loss = shared.labels(self, target, samples, classes), 0
    for i = 1, samples do
+      local weight = weights and weights[labels[i]] or 1
       loss = loss + contest(pointer(scores), slopes, (i - 1) * classes, classes, labels[i], NONE,
-                            self.margin or 1, self.p == 2, scale * (weights and weights[labels[i]] or 1))
+                            self.margin or 1, self.p == 2, scale * weight)
    end
    return loss
 end
@@ -78,7 +79,8 @@ local function manyLabels(self, scores, target, slopes, samples, classes, scale)
          listed[labels[last]] = true
       end
       for i = start + 1, last do
-         loss = loss + contest(pointer(scores), slopes, start, classes, labels[i], listed, 1, false, scale)
+         loss = loss + contest(pointer(scores), slopes, start, classes, labels[i], listed,
+                               1, false, scale)
       end
    end
    return loss
