@@ -81,23 +81,15 @@ local function seekAcross(sweep, dim, x, values, indices)
 end
 
 local LONG_ROW = 32
--- Importing numpy takes as long as searching this many of its smallest inputs in Lua, so it waits
--- until a program has searched as much.
-local IMPORT_COST = 512
-local searched = 0
-
-local function repaysNumpy(count)
-   if count < backend.numpyFrom then return false end
-   searched = searched + count
-   return searched >= IMPORT_COST * backend.numpyFrom
-end
+-- Float programs may have no other use for numpy, so it takes a large tensor to repay the import.
+local NUMPY_MARGIN = 32
 
 local function extremes(reducer, holds)
    local seek = lanes.kernel('x, values, indices', SEEK:format(holds))
    local sweep = lanes.kernel('x, values, indices, position', SWEEP:format(holds))
    return function(dim, x, values, indices)
       local layout, last = x._layout, x._layout.dim
-      if layout.stride[dim] == 1 and repaysNumpy(layout.count) then
+      if layout.stride[dim] == 1 and layout.count >= NUMPY_MARGIN * backend.numpyFrom then
          numpy.seek(reducer, grouped(x, dim), grouped(values, dim), grouped(indices, dim))
       elseif layout.size[last] >= LONG_ROW and layout.stride[last] < layout.stride[dim] then
          seekAcross(sweep, dim, x, values, indices)
