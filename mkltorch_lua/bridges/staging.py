@@ -44,17 +44,20 @@ def _begin(path: bytes) -> bytes | None:
     if not stat.S_ISREG(old.st_mode):
         return None
     os.close(os.open(target, os.O_WRONLY))
+    # An empty file has nothing to lose, and whoever made it may be holding it open.
+    if not old.st_size:
+        return path
     folder, name = os.path.split(target)
     try:
         return _create(folder, name, 0o600)
     except PermissionError:
-        import tempfile  # noqa: PLC0415  (slow to import, and rarely needed)
+        import tempfile  # Slow to import, and rarely needed.
 
         return _create(tempfile.gettempdirb(), name, 0o600)
 
 
 def begin(path: bytes) -> bytes | None:
-    """Create an empty draft. Return None if `path` is a device or a pipe, to write directly."""
+    """Return an empty file to write, or None if `path` is a device or a pipe."""
     try:
         return _begin(path)
     except (OSError, ValueError) as error:
@@ -67,9 +70,8 @@ def _replace(draft: bytes, target: bytes, old: os.stat_result) -> bool:
     if old.st_nlink > 1:
         return False
     # Without this, a power cut soon after the rename could lose both versions.
-    if old.st_size:
-        with open(draft, "rb") as written:
-            os.fsync(written.fileno())
+    with open(draft, "rb") as written:
+        os.fsync(written.fileno())
     try:
         os.chown(draft, old.st_uid, old.st_gid)
         with contextlib.suppress(OSError, AttributeError):
@@ -101,6 +103,8 @@ def _overwrite(draft: bytes, target: bytes, old: os.stat_result) -> None:
 
 def commit(draft: bytes, path: bytes) -> None:
     """Give `path` the draft's contents. Its links, owner and permissions stay as they are."""
+    if draft == path:
+        return
     try:
         target = _resolve(path) or path
         old = _status(target)
@@ -110,3 +114,12 @@ def commit(draft: bytes, path: bytes) -> None:
             _overwrite(draft, target, old)
     except OSError as error:
         raise OSError(f"cannot save <{os.fsdecode(path)}>: {error.strerror}") from None
+
+
+def abandon(draft: bytes, path: bytes) -> None:
+    """Undo `begin`."""
+    with contextlib.suppress(OSError):
+        if draft == path:
+            os.truncate(path, 0)
+        else:
+            os.remove(draft)

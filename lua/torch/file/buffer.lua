@@ -7,7 +7,14 @@ local copy, min, max, band, setmetatable = ffi.copy, math.min, math.max, bit.ban
 local Buffer = {}
 Buffer.__index = Buffer
 
-local LEAST_CAPACITY = 256
+local LEAST_CAPACITY, LARGE, MOST_SPARE = 256, 2 ^ 20, 2 ^ 29
+
+-- Growing copies everything, while large spare room costs nothing until it is touched.
+local function grow(storage, used, needed)
+   local spare = needed < LARGE and needed or max(needed / 2, min(15 * needed, MOST_SPARE))
+   storage._size = min(storage._size, used + 1)
+   memory.resize(storage, needed + math.floor(spare) + LEAST_CAPACITY)
+end
 
 function Buffer:available(bytes)
    return max(0, min(bytes, min(self.size, self.storage._size) - self.at))
@@ -22,9 +29,7 @@ end
 
 function Buffer:write(pointer, bytes)
    local storage, stop = self.storage, self.at + bytes
-   if stop >= storage._size then
-      memory.resize(storage, max(2 * storage._size, stop + LEAST_CAPACITY))
-   end
+   if stop >= storage._size then grow(storage, self.size, max(stop, self.size)) end
    copy(storage._data + self.at, pointer, bytes)
    self.at = stop
    if stop > self.size then self.size, storage._data[stop] = stop, 0 end

@@ -2,6 +2,7 @@
 local ffi = require 'ffi'
 local kinds = require '_kernel.kinds'
 local memory = require '_kernel.memory'
+local plainNaNs = require 'torch.file.nans'
 local tensor = require '_kernel.tensor'
 local fail = require('_host.errors').fail
 local cast, tonumber, setmetatable = ffi.cast, tonumber, setmetatable
@@ -17,16 +18,12 @@ local min, max, floor = math.min, math.max, math.floor
 ---@field quiet boolean
 ---@field hasError boolean
 ---@field lineEnded boolean whether a line feed followed the last elements read as ascii
----@field longsRead integer with `lastLong`, the evidence for the size of a long
----@field lastLong number
+---@field longsRead integer with `firstLong`, the evidence for the size of a long
+---@field firstLong number
 local Channel = {}
 Channel.__index = Channel
 
 local Long, Int, Char, bytePointer = kinds.Long, kinds.Int, kinds.Char, kinds.Byte.pointer
-local Float, bxor, tobit = kinds.Float, bit.bxor, bit.tobit
-local SIGN, HIGH_WORD = tobit(0x80000000), ffi.abi('le') and 1 or 0
-local FLOAT_INFINITY, FLOAT_NAN = 0x7f800000, tobit(0xffc00000)
-local DOUBLE_INFINITY, DOUBLE_NAN = 0x7ff00000, tobit(0xfff80000)
 local LF, CR, PIECE = 10, 13, 8192
 local scratch = kinds.Long.array(PIECE)
 local scratchBytes, scratchInts = cast(bytePointer, scratch), cast(Int.pointer, scratch)
@@ -94,27 +91,12 @@ local function readAscii(self, kind, data, count)
    return count
 end
 
--- LuaJIT keeps its own objects in negative NaNs that have a payload. It would take such a number
--- for one of them and crash, so the payload is dropped.
-local function quietenNaNs(data, kind, count)
-   local words = cast(Int.pointer, data)
-   if kind == Float then
-      for i = 0, count - 1 do
-         if bxor(words[i], SIGN) > FLOAT_INFINITY then words[i] = FLOAT_NAN end
-      end
-   else
-      for i = HIGH_WORD, 2 * count - 1, 2 do
-         if bxor(words[i], SIGN) > DOUBLE_INFINITY then words[i] = DOUBLE_NAN end
-      end
-   end
-end
-
 local function readBinary(self, kind, data, count)
    local width = self:width(kind)
    local done = floor(self.device:read(data, count * width) / width)
    if self.swapped then reverseEach(data, width, done) end
    if kind.floating then
-      quietenNaNs(data, kind, done)
+      plainNaNs(kind, data, done)
    elseif kind == Long then
       if width == 4 then
          -- Widened in place, through a copy: the compiler assumes that types do not alias.
@@ -124,7 +106,8 @@ local function readBinary(self, kind, data, count)
             for i = first, stop - 1 do data[i] = scratchInts[i - first] end
          end
       end
-      if done > 0 then self.longsRead, self.lastLong = self.longsRead + 1, tonumber(data[0]) end
+      if done > 0 and self.longsRead == 0 then self.firstLong = tonumber(data[0]) end
+      self.longsRead = self.longsRead + min(done, 1)
    end
    return done
 end
@@ -295,6 +278,6 @@ return function(device)
    return setmetatable({
       device = device, binary = false, swapped = false, shortLongs = false, crlf = false,
       autoSpacing = true, quiet = false, hasError = false, lineEnded = true,
-      longsRead = 0, lastLong = 0,
+      longsRead = 0, firstLong = 0,
    }, Channel)
 end

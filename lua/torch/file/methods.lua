@@ -144,8 +144,9 @@ local function writer(kind)
          tensor.keep(source)
          return done
       end
-      channel:writeOne(kind, tonumber(source) or fail(
-         'write%s: expected a number or a %sStorage, got %s', kind.name, kind.name, describe(source)))
+      local value = tonumber(source) or fail('write%s: expected a number or a %sStorage, got %s',
+                                             kind.name, kind.name, describe(source))
+      channel:writeOne(kind, value)
    end
 end
 

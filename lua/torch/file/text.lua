@@ -74,7 +74,8 @@ end
 ---@param index integer
 ---@return boolean found
 function text.scan(device, kind, data, index)
-   local length, value = gather(device, kind.integer and INTEGER or REAL)
+   local length = gather(device, kind.integer and INTEGER or REAL)
+   local value
    if kind.integer then value = C.mt_file_strtoll(word, stop, 10)
    elseif kind.bytes == 8 then value = C.mt_file_strtod(word, stop)
    else value = C.mt_file_strtof(word, stop) end

@@ -25,9 +25,9 @@ local longs = Long.array(MAX_DIM)
 arrays.classes = {}
 
 local function register(stem, kind, onGpu)
-   for _, suffix in ipairs{'Tensor', 'Storage'} do
-      local name = 'torch.' .. stem .. suffix
-      arrays.classes[name] = {name = name, kind = kind, isTensor = suffix == 'Tensor', onGpu = onGpu}
+   for _, sort in ipairs{'Tensor', 'Storage'} do
+      local name = 'torch.' .. stem .. sort
+      arrays.classes[name] = {name = name, kind = kind, isTensor = sort == 'Tensor', onGpu = onGpu}
    end
 end
 
@@ -96,9 +96,10 @@ local function readTensor(reader, class, depth)
       reader:damaged(start, 'the storage of a %s is a %s', class.name, arguments.describe(storage))
    end
    if offset < 0 or offset > MAX_ELEMENTS or layout.count > 0 and offset + layout.reach > size then
-      reader:damaged(start, 'a %s tensor at offset %.14g does not fit its storage of %.14g elements',
+      reader:damaged(start, 'a %s tensor at offset %.14g does not fit its storage of %.14g',
                      layout.shape, offset + 1, size)
    end
+   if layout.count > 0 then reader.sawTensor = true end
    if not reader.policy.skipStorages then
       return tensor.wrap(kind, storage or kind.nothing, offset, layout)
    end

@@ -79,6 +79,16 @@ function generator.write(writer, record)
    writer.channel:write(Char, record.fields.state, #record.fields.state)
 end
 
+local wrapper = {}
+
+function wrapper.read(reader, record, depth)
+   record.fields = {tensor = reader:value(depth + 1)}
+end
+
+function wrapper.write(writer, record, depth)
+   writer:value(record.fields.tensor, depth + 1, false)
+end
+
 ---@type table<string, Body>
 bodies.special = {
    ['nn.GPU'] = headed(0),
@@ -88,6 +98,9 @@ bodies.special = {
    ['tds.Vec'] = vector,
    ['tds.AtomicCounter'] = counter,
    ['torch.Generator'] = generator,
+   ['torch.MKLFloatTensor'] = wrapper,
+   ['torch.MKLDoubleTensor'] = wrapper,
+   ['torch.MKLLongTensor'] = wrapper,
 }
 
 ---@param name string

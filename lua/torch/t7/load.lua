@@ -24,7 +24,8 @@ local load = {}
 ---@field reader Reader
 ---@field complete boolean nothing follows the object
 ---@field longsRead integer
----@field lastLong number
+---@field stop integer
+---@field firstLong number
 
 local MODES = {binary = true, ascii = true, b32 = true, b64 = true}
 
@@ -36,19 +37,26 @@ end
 local function attempt(file, policy, shortLongs)
    local channel, reader = file._channel, readers.attach(file, policy)
    channel.device:seek(0)
-   channel.shortLongs, channel.longsRead, reader.strict = shortLongs, 0, true
+   channel.shortLongs, channel.longsRead, channel.hasError = shortLongs, 0, false
+   reader.strict = true
    local value, refusal = reader:try(reader.value)
    local stop = channel.device.at
    return {
       value = value, refusal = refusal, reader = reader, stop = stop,
       complete = not refusal and (file._closed or atEnd(channel)),
-      longsRead = channel.longsRead, lastLong = channel.lastLong,
+      longsRead = channel.longsRead, firstLong = channel.firstLong,
    }
 end
 
 local function refused(reading, message)
    reading.refusal = {position = reading.stop, message = message}
    return reading
+end
+
+-- A file with 8-byte longs that was cut short can happen to read as a whole one with 4-byte longs.
+local function rulesOutWide(wide, narrow)
+   return wide.refusal and (not wide.refusal.truncated or wide.firstLong ~= narrow.firstLong
+      or narrow.reader.sawTensor)
 end
 
 -- Nothing in a file gives the size of its longs, so the one that explains the whole file wins.
@@ -59,14 +67,13 @@ local function readEitherLongSize(file, policy)
    if wide.refusal then wide.reader.objects = nil end
    local narrow = attempt(file, policy, true)
    if narrow.complete then
-      -- A lone long followed by four zero bytes reads the same in both sizes.
-      if wide.refusal and (narrow.longsRead > 1 or narrow.lastLong ~= wide.lastLong) then
-         return narrow
-      end
+      if rulesOutWide(wide, narrow) then return narrow end
       return refused(wide, ("ambiguous at byte %.0f: it has either 4-byte longs, or 8-byte longs "
          .. "and the wrong length; name the mode, 'b32' or 'b64'"):format(wide.stop))
    end
-   if wide.refusal and narrow.refusal and narrow.longsRead > wide.longsRead + 1 then
+   local looksNarrow = narrow.reader.sawTensor and not wide.reader.sawTensor
+      or narrow.longsRead > wide.longsRead + 2 and wide.refusal and not wide.refusal.truncated
+   if looksNarrow and wide.refusal and narrow.refusal then
       narrow.refusal.message = narrow.refusal.message .. ' (the file has 4-byte longs)'
       return narrow
    end

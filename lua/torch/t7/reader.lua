@@ -11,8 +11,8 @@ local setmetatable, getmetatable, pcall, error = setmetatable, getmetatable, pca
 local tonumber, ipairs = tonumber, ipairs
 
 ---@class Policy
----@field object fun(reader: Reader, name: string, version: number, index: integer, depth: integer): any
----reads the rest of an object. It calls `reader:remember` before reading what may refer back to it.
+---@field object fun(reader: Reader, name: string, version: number, index: number, depth: number)
+---reads and returns an object. It calls `reader:remember` before reading what may refer back to it.
 ---@field array? fun(name: string): boolean false to have `object` read this tensor or storage class
 ---@field closure fun(reader: Reader, record: FunctionRecord, start: integer): any, function?
 ---returns what stands for a function, and what to call once the record has its upvalues
@@ -32,6 +32,7 @@ local tonumber, ipairs = tonumber, ipairs
 ---@field policy Policy
 ---@field strict boolean ascii values must end their line
 ---@field notes string[] the repairs that the user should hear of
+---@field sawTensor? boolean a tensor with elements has been read
 ---@field depth? integer set while a read is under way
 ---@field within? string the class whose own `read` method is running
 local Reader = {}
@@ -254,8 +255,9 @@ function Reader:try(action)
    if type(result) ~= 'string' then error(result, 0) end
    if self.refusal and self.refusal.message == result then return nil, self.refusal end
    local position = self.channel.device.at
-   return nil, {position = position, message = ('%s failed at byte %.0f: %s'):format(
-      self.within and 'the read method of ' .. self.within or 'reading', position, result)}
+   local message = ('%s failed at byte %.0f: %s'):format(
+      self.within and 'the read method of ' .. self.within or 'reading', position, result)
+   return nil, {position = position, message = message, truncated = self.channel.hasError}
 end
 
 ---Writes the notes that have gathered as one line on stderr.

@@ -46,7 +46,7 @@ function save.save(path, value, mode, referenced)
    end)
    if ok then return end
    if file and not file._closed then file:quiet():close() end
-   if draft then os.remove(draft) end
+   if draft then staging.abandon(draft, path) end
    if file and file._channel.hasError then
       fail('cannot save <%s>: write error: %s', path, file._channel.device.problem)
    end
