@@ -224,7 +224,8 @@ declare{name = 'pow', types = 'floating', method = 'inplace',
 declare{name = 'cpow', method = 'inplace', help = 'Each element of x to the power of that of y.',
         {WITH_TENSOR, withTensor('x ^ y')}}
 
-declare{name = 'fill', help = 'Sets every element to value.', {'x:out value:real', copy.fill}}
+declare{name = 'fill', types = 'all Half', help = 'Sets every element to value.',
+        {'x:out value:real', copy.fill}}
 declare{name = 'zero', help = 'Sets every element to 0.', {'x:out', copy.zero}}
 
 pointwise.subtractFrom, pointwise.negate = withValue('y - x'), unary('x', '-x')
