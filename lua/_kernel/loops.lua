@@ -71,9 +71,8 @@ local function body(program, kind)
    return concat(lines, '\n') .. '\nlocal value = v' .. #lines
 end
 
-local function stored(resultKind)
-   return resultKind.name == 'Half' and 'half.fromNumber(tonumber(value))' or 'value'
-end
+-- LuaJIT miscompiles the store of an int64 into a float, so it goes by way of a Lua number.
+local STORED = {Half = 'half.fromNumber(tonumber(value))', Float = 'tonumber(value)'}
 
 local MAP = [[
 local function run(n <<0,$inputs:, p@, d@>> <<1,$scalars:, s@>>)
@@ -105,7 +104,7 @@ end]]
 function loops.map(program, resultKind, kind)
    return generate.run('map loop', MAP, ENVIRONMENT, {
       inputs = program.inputs, scalars = program.scalars,
-      body = body(program, kind), stored = stored(resultKind),
+      body = body(program, kind), stored = STORED[resultKind.name] or 'value',
    })
 end
 
@@ -140,7 +139,7 @@ return function(n, t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>)
             total = run(total, n <<1,$inputs:, p@ + offset(rows@, row), l@.runStep>>
                         <<1,$scalars:, s@>>)
          end
-         if t0 then p0[offset(t0._layout, group)] = total end
+         if t0 then p0[offset(t0._layout, group)] = t0._kind.floating and tonumber(total) or total end
       end
    end
    keep(<<0,$inputs:t@, >> nil)

@@ -94,6 +94,17 @@ check.case('half precision rounds to even, for one element as for many', functio
    check.equal(torch.Tensor(values):repeatTensor(2000, 1):half():float()[2000], wanted)
 end)
 
+check.case('every cast is right in a compiled loop', function()
+   local names = {'byte', 'char', 'short', 'int', 'long', 'float', 'double', 'half'}
+   local values = torch.range(1, 1000):fmod(120)
+   for _, from in ipairs(names) do
+      for _, to in ipairs(names) do
+         local source = values[from](values)
+         check.equal(source[to](source), values, from .. ' to ' .. to)
+      end
+   end
+end)
+
 check.case('an argument error gives the line, what came and what is accepted', function()
    local message = check.raises('add: invalid arguments: DoubleTensor[2x3], FloatTensor[1]', function()
       torch.ones(2, 3):add(torch.FloatTensor(1))
