@@ -48,7 +48,9 @@ def _encode(value: object) -> object:
 @cache
 def _kernel(target: bytes) -> Callable[..., object]:
     module, _, name = target.decode().rpartition(".")
-    kernel: Callable[..., object] = getattr(importlib.import_module(f".{module}", __package__), name)
+    kernel: Callable[..., object] = getattr(
+        importlib.import_module(f".{module}", __package__), name
+    )
     return kernel
 
 

@@ -17,7 +17,8 @@ SERVER = """
 local json = require 'cjson'
 for line in io.lines() do
    local result = assert(loadstring(line))()
-   io.write(json.encode{size = result:size():totable(), data = result:clone():view(-1):totable()}, '\\n')
+   local data = result:clone():view(-1):totable()
+   io.write(json.encode{size = result:size():totable(), data = data}, '\\n')
    io.flush()
 end
 """
@@ -71,7 +72,9 @@ def views(draw, name, shape):
         span = strides[axis] * shape[axis]
     offset, factor = draw(st.integers(0, 3)), draw(st.integers(1, 10))
     data = (np.arange(1, offset + span + 1) * factor % 11).astype(DTYPES[name])
-    array = np.lib.stride_tricks.as_strided(data[offset:], shape, np.multiply(strides, data.itemsize))
+    array = np.lib.stride_tricks.as_strided(
+        data[offset:], shape, np.multiply(strides, data.itemsize)
+    )
     storage = f"torch.range(1, {data.size}):mul({factor}):fmod(11):{name.lower()}():storage()"
     pairs = ", ".join(f"{size}, {stride}" for size, stride in zip(shape, strides, strict=True))
     return f"torch.{name}Tensor({storage}, {offset + 1}, {pairs})", array

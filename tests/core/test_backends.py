@@ -62,6 +62,7 @@ def test_an_unknown_back_end_is_refused():
 
 
 def test_thread_counts_come_from_the_environment_and_from_scripts():
-    code = f"print(torch.getnumthreads()); torch.setnumthreads(3); {WORK}; print(torch.getnumthreads())"
+    show = "print(torch.getnumthreads())"
+    code = f"{show}; torch.setnumthreads(3); {WORK}; {show}"
     printed = lua(code, env={"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": ""})
     assert printed.split() == ["1", "1000000", "true", "3"]
