@@ -1,7 +1,7 @@
 -- Storages and the memory behind them.
 --
 -- A small storage lives in the Lua heap, which is several times cheaper than malloc and a
--- finaliser. It moves to a native block before its address is shown to anyone. Native blocks are
+-- finaliser. It moves to a native block before its address is shown to anyone. Both kinds are
 -- aligned to 64 bytes. Once Python or another runtime needs a block, a Python object takes over
 -- freeing it, so Python's reference count is the one that all holders share.
 -- New memory reads as zero, so that a saved file never holds stale bytes.
@@ -73,7 +73,8 @@ local function allocateBlock(kind, count, dirty)
       end
    end
    if base == nil then
-      fail('not enough memory: %.14g elements of type %s need %.3g GB', count, kind.name, bytes / 1e9)
+      fail('not enough memory: %.14g elements of type %s need %.3g GB', count, kind.name,
+           bytes / 1e9)
    end
    base[0], liveBytes = bytes, liveBytes + bytes
    local address = (floor(tonumber(cast(uintptr, base)) / ALIGNMENT) + 1) * ALIGNMENT
@@ -83,15 +84,17 @@ end
 
 local function allocate(kind, count, dirty)
    if count * kind.bytes <= SMALL_BYTES then
-      local array = kind.array(count)
-      return tonumber(cast(uintptr, array)), array
+      -- MKL's rounding depends on alignment, which would otherwise change from run to run.
+      local array = kind.array(count + ALIGNMENT / kind.bytes)
+      return (floor(tonumber(cast(uintptr, array)) / ALIGNMENT) + 1) * ALIGNMENT, array
    end
    return allocateBlock(kind, count, dirty)
 end
 
 local function assemble(kind, count, address, owner)
    local data = cast(kind.pointer, address)
-   return setmetatable({_data = data, _address = address, _size = count, _owner = owner}, kind.Storage)
+   return setmetatable({_data = data, _address = address, _size = count, _owner = owner},
+                       kind.Storage)
 end
 
 ---@param kind Kind
