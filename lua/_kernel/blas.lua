@@ -34,7 +34,8 @@ local gemmBatch = routine('gemm_batch_strided',
 
 -- The order and leading dimension under which BLAS can read a matrix, if there are any.
 local function orderOf(layout)
-   local rows, columns, down, across = layout.length, layout.tail.length, layout.pitch, layout.tail.pitch
+   local rows, columns = layout.length, layout.tail.length
+   local down, across = layout.pitch, layout.tail.pitch
    if (across == 1 or columns == 1) and (down >= columns or rows == 1) then
       return ROW_MAJOR, rows == 1 and columns or down
    end
@@ -77,7 +78,8 @@ local function flag(order, resultOrder)
 end
 
 local LOOP = [[
-return function(rows, columns, inner, beta, alpha, c, cDown, cAcross, a, aDown, aAcross, b, bDown, bAcross)
+return function(rows, columns, inner, beta, alpha,
+                c, cDown, cAcross, a, aDown, aAcross, b, bDown, bAcross)
    for i = 0, rows - 1 do
       for j = 0, columns - 1 do
          local sum, row, column = $zero, i * aDown, j * bAcross
@@ -104,7 +106,8 @@ end
 local function checkKinds(result, a, b)
    local kind = result._kind
    if a._kind ~= kind or b._kind ~= kind then
-      fail('cannot multiply a %s and a %s into a %s', a._kind.tensorName, b._kind.tensorName, kind.tensorName)
+      fail('cannot multiply a %s and a %s into a %s',
+           a._kind.tensorName, b._kind.tensorName, kind.tensorName)
    end
    return kind
 end
@@ -173,7 +176,8 @@ end
 ---@param x Tensor
 function blas.gemv(y, beta, alpha, a, x)
    local kind, ly, la, lx = checkKinds(y, a, x), y._layout, a._layout, x._layout
-   if ly.dim ~= 1 or la.dim ~= 2 or lx.dim ~= 1 or la.length ~= ly.length or la.tail.length ~= lx.length then
+   if ly.dim ~= 1 or la.dim ~= 2 or lx.dim ~= 1
+      or la.length ~= ly.length or la.tail.length ~= lx.length then
       mismatch(y, a, x)
    end
    if isUnsafe(y, a, x) then return throughTemporary(blas.gemv, y, beta, alpha, a, x) end
@@ -199,7 +203,8 @@ end
 ---@param y Tensor
 function blas.ger(c, alpha, x, y)
    local kind, lc, lx, ly = checkKinds(c, x, y), c._layout, x._layout, y._layout
-   if lc.dim ~= 2 or lx.dim ~= 1 or ly.dim ~= 1 or lc.length ~= lx.length or lc.tail.length ~= ly.length then
+   if lc.dim ~= 2 or lx.dim ~= 1 or ly.dim ~= 1
+      or lc.length ~= lx.length or lc.tail.length ~= ly.length then
       mismatch(c, x, y)
    end
    if isUnsafe(c, x, y) then return throughTemporary(blas.ger, c, alpha, x, y) end

@@ -33,7 +33,8 @@ end
 ---@param replace boolean
 function categorical.draw(result, state, weights, replace)
    local rows, count = weights._layout.length, weights._layout.tail.length
-   local draws, scratch = result._layout.count / rows, tensor.blank(weights._kind, weights._layout.tail)
+   local draws = result._layout.count / rows
+   local scratch = tensor.blank(weights._kind, weights._layout.tail)
    local cumulative = pointer(scratch)
    for row = 0, rows - 1 do
       local output, weight = pointer(result) + row * draws, pointer(weights) + row * count

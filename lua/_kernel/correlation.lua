@@ -57,9 +57,10 @@ local function byLoops(result, input, kernel, isFull)
    copy.zero(result)
    for o = 0, result._layout.length - 1 do
       for i = 0, inputs - 1 do
-         local to, from = pointer(result) + o * result._layout.pitch, pointer(input) + i * input._layout.pitch
-         loop(isFull and from or to, isFull and to or from, pointer(kernel) + (o * inputs + i) * window.count,
-              taps, corners, length)
+         local to = pointer(result) + o * result._layout.pitch
+         local from = pointer(input) + i * input._layout.pitch
+         loop(isFull and from or to, isFull and to or from,
+              pointer(kernel) + (o * inputs + i) * window.count, taps, corners, length)
       end
    end
    tensor.keep(result, input, kernel)
@@ -89,7 +90,8 @@ end
 
 -- Several: a block of windows at a time becomes the columns of a matrix.
 local function byProducts(wide, input, kernel, windows, span)
-   local outputs, block = wide._layout.length, max(LEAST_COLUMNS, floor(COLUMN_ELEMENTS / windows.count))
+   local outputs = wide._layout.length
+   local block = max(LEAST_COLUMNS, floor(COLUMN_ELEMENTS / windows.count))
    local weights = view(kernel, layouts.of(outputs, windows.count))
    local scratch = tensor.blank(input._kind, layouts.of(windows.count, min(block, span)))
    local sizes, strides = layouts.lists(windows)
@@ -107,7 +109,8 @@ end
 -- computed too, and dropped.
 local function inBulk(result, input, kernel)
    local plane, outputs = input._layout.tail, result._layout.length
-   local wanted, windows = within(result._layout.tail, plane), within(kernel._layout.tail, input._layout)
+   local wanted = within(result._layout.tail, plane)
+   local windows = within(kernel._layout.tail, input._layout)
    local wide = tensor.blank(input._kind, layouts.of(outputs, wanted.reach))
    local method = outputs == 1 and byFormulas or byProducts
    method(wide, input, kernel, windows, wanted.reach)
@@ -122,7 +125,8 @@ end
 
 local function padded(input, window, plane)
    local larger = tensor.new(input._kind, prepend(input._layout.length, plane.count, plane))
-   copy.into(view(larger, within(input._layout, larger._layout), within(window, plane).reach - 1), input)
+   local margin = within(window, plane).reach - 1
+   copy.into(view(larger, within(input._layout, larger._layout), margin), input)
    return larger
 end
 
@@ -145,7 +149,8 @@ local nonFinite = fold('x', 'ne(x * 0, 0)', 'sum')
 ---@param isFull boolean keep the windows that hang over an edge
 ---@param isConvolution boolean flip the kernel
 function correlation.compute(result, input, kernel, isFull, isConvolution)
-   local window, positions = kernel._layout.tail.tail, (isFull and input or result)._layout.tail.count
+   local window = kernel._layout.tail.tail
+   local positions = (isFull and input or result)._layout.tail.count
    local plane = isFull and paddedPlane(input, window) or input._layout.tail
    -- Padding would turn an infinite weight into NaN.
    if input._kind.floating and positions * kernel._layout.count >= BULK_FROM

@@ -42,6 +42,7 @@ local function anyLayout(fill)
    end
 end
 
+local ONE = 'return function(u, a, b) return $value end'
 local ONE_EACH = [[
 return function(t, uniforms, a, b)
    local data, step, source = pointer(t), t._layout.pitch, pointer(uniforms)
@@ -72,11 +73,11 @@ local function distribution(value, formula)
    return {
       fill = anyLayout(function(t, state, a, b)
          local count = t._layout.count
-         inBlocks(count >= FORMULAS_FROM and kernel or loops[t._kind], t, 0, count, state, a, b or 0)
+         local method = count >= FORMULAS_FROM and kernel or loops[t._kind]
+         inBlocks(method, t, 0, count, state, a, b or 0)
       end),
       one = function(state, a, b)
-         transform = transform
-            or generate.run('sampling', 'return function(u, a, b) return ' .. value .. ' end', NAMES)
+         transform = transform or generate.run('sampling', ONE, NAMES, {value = value})
          return transform(uniform(state), a, b)
       end,
    }
@@ -141,7 +142,9 @@ local function normalFloats(t, uniforms, mean, deviation)
 end
 
 local function gaussian(one, finish, forFloats)
-   local loops = lazy(function() return generate.run('sampling', PAIRS, NAMES, {finish = finish}) end)
+   local loops = lazy(function()
+      return generate.run('sampling', PAIRS, NAMES, {finish = finish})
+   end)
    return {one = one, fill = anyLayout(function(t, state, mean, deviation)
       local data, step, count, done = pointer(t), t._layout.step, t._layout.count, 0
       if state.hasSpare ~= 0 and count > 0 then data[0], done = one(state, mean, deviation), 1 end

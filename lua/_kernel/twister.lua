@@ -87,7 +87,8 @@ local function plainStep(words, uniforms)
    for i = 0, WORDS - 1 do
       local following = words[i + 1]
       local joined = bor(band(words[i], -0x80000000), band(following, 0x7fffffff))
-      local word = bxor(words[i + LAG], rshift(joined, 1), band(arshift(lshift(joined, 31), 31), MATRIX))
+      local ifOdd = arshift(lshift(joined, 31), 31)
+      local word = bxor(words[i + LAG], rshift(joined, 1), band(ifOdd, MATRIX))
       words[WORDS + i], uniforms[i] = word, uniformOf(word)
    end
 end

@@ -5,7 +5,8 @@ local at, r, ipairs = x86.at, x86.registers, ipairs
 
 local LOAD, STORE, STORE_DOUBLES = {2, 1, 0x6f}, {2, 1, 0x7f}, {1, 1, 0x11}
 local AND, XOR, SHIFT, TO_DOUBLES = {1, 1, 0xdb}, {1, 1, 0xef}, {1, 1, 0x72}, {2, 1, 0xe6}
-local MULTIPLY, ADD, BROADCAST, BROADCAST_DOUBLE = {1, 1, 0x59}, {1, 1, 0x58}, {1, 2, 0x18}, {1, 2, 0x19}
+local MULTIPLY, ADD = {1, 1, 0x59}, {1, 1, 0x58}
+local BROADCAST, BROADCAST_DOUBLE = {1, 2, 0x18}, {1, 2, 0x19}
 local RIGHT, RIGHT_SIGNED, LEFT = 2, 4, 6
 -- Vector registers.
 local WORD, NEXT, SPARE, TOP_BIT, MATRIX, MASK_B, MASK_C, UNIT, HALF = 0, 1, 2, 3, 4, 5, 6, 7, 8

@@ -7,7 +7,8 @@ from .door import Array
 
 def _packed(operand: Array) -> Array:
     """Copy what numpy would otherwise multiply with its slow loop instead of its BLAS."""
-    if operand.ndim == 1 or operand.itemsize in operand.strides[-2:] and 0 not in operand.strides[-2:]:
+    inner = operand.strides[-2:]
+    if operand.ndim == 1 or (operand.itemsize in inner and 0 not in inner):
         return operand
     return np.ascontiguousarray(operand)
 

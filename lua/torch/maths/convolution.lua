@@ -44,7 +44,8 @@ local function convolve(result, x, kernel, dim, isFull, isConvolution)
    local isDirect = result._layout.contiguous and not overlap.threatens(result, x)
       and not overlap.threatens(result, kernel)
    local target = tensor.prepare(isDirect and result or tensor.empty(x._kind), layout)
-   local to, from, weights = stack(outputs, plane), stack(inputs, image), stack(outputs, stack(inputs, window))
+   local to, from = stack(outputs, plane), stack(inputs, image)
+   local weights = stack(outputs, stack(inputs, window))
    for group = 0, groups - 1 do
       require('_kernel.correlation').compute(
          view(target, to, group * to.count), view(x, from, group * from.count),
@@ -54,14 +55,15 @@ local function convolve(result, x, kernel, dim, isFull, isConvolution)
 end
 
 local FORM = '[result:out] x:tensor%d kernel:tensor%d [mode:V|F=V]'
-local HELP = "The %dD %s of x, or of its planes, with a kernel: the valid part, or with 'F' in full."
+local HELP = "The %dD %s of x, or of its planes, with a kernel: the valid part, or with 'F' all."
 
 for _, dim in ipairs{2, 3} do
    for _, name in ipairs{'conv', 'xcorr'} do
       local function kernel(result, x, weights, mode)
          convolve(result, x, weights, dim, mode == 'F', name == 'conv')
       end
-      declare{name = name .. dim, help = HELP:format(dim, name == 'conv' and 'convolution' or 'cross-correlation'),
+      local help = HELP:format(dim, name == 'conv' and 'convolution' or 'cross-correlation')
+      declare{name = name .. dim, help = help,
               {FORM:format(dim, dim), kernel}, {FORM:format(dim + 1, dim + 1), kernel},
               {FORM:format(dim + 1, dim + 2), kernel}}
    end

@@ -14,7 +14,7 @@ local function columns(t) return t._layout.size[2] or 1 end
 local function narrowed(t, dim, size) return view(t, layouts.narrowed(t._layout, dim, size)) end
 local function transposed(t) return view(t, layouts.transposed(t._layout, 1, 2)) end
 local function newVector(kind, length) return tensor.new(kind, layouts.of(length)) end
-local function newMatrix(kind, m, n) return tensor.new(kind, layouts.transposed(layouts.of(n, m), 1, 2)) end
+local function newMatrix(kind, m, n) return transposed(tensor.new(kind, layouts.of(n, m))) end
 
 -- A column-major copy, in which a vector is one column.
 local function working(t, height)
@@ -29,8 +29,8 @@ local function deliver(result, value, operand)
    local layout = value._layout
    if result._storage == result._kind.nothing then return tensor.set(result, value) end
    local fits = result._layout.shape == layout.shape and not result._layout.contiguous
-   if fits or result == operand then tensor.resize(result, layout) else tensor.setLayout(result, layout) end
-   copy.into(result, value)
+   local reshape = (fits or result == operand) and tensor.resize or tensor.setLayout
+   copy.into(reshape(result, layout), value)
 end
 
 local FAILURES = {
@@ -45,7 +45,8 @@ local function run(routine, ...)
    local info = require('_kernel.lapack')[routine](...)
    if info < 0 then fail('Lapack Error: no memory for its workspace (code %d)', info) end
    if info > 0 then
-      fail('Lapack Error: %s', (FAILURES[routine] or 'the iteration failed to converge'):gsub('#', info))
+      local failure = FAILURES[routine] or 'the iteration failed to converge'
+      fail('Lapack Error: %s', failure:gsub('#', info))
    end
 end
 
@@ -78,7 +79,7 @@ end
 -- Sets what lies outside one triangle to zero, or to its mirror image.
 local function keepTriangle(a, triangle, mirror)
    local upper = triangle == 'U' and a or transposed(a)
-   local data, down, across = tensor.pointer(upper), upper._layout.stride[1], upper._layout.stride[2]
+   local data, down, across = tensor.pointer(upper), upper._layout.pitch, upper._layout.stride[2]
    for j = 0, columns(upper) - 1 do
       for i = j + 1, rows(upper) - 1 do
          data[i * down + j * across] = mirror and data[j * down + i * across] or 0
@@ -96,7 +97,8 @@ end
 
 local TRIANGLE = ' [triangle:U|L=U]'
 
-operation('gesv', 'x:out lu:out', 'b:tensor a:tensor', 'The solution of a * x = b, and the LU factors of a.',
+operation('gesv', 'x:out lu:out', 'b:tensor a:tensor',
+   'The solution of a * x = b, and the LU factors of a.',
    function(x, lu, b, a)
       local factors, solution = working(square(a)), working(rightHandSide(b, a))
       run('gesv', factors, solution)
@@ -156,7 +158,8 @@ operation('svd', 'u:out s:out v:out', 'a:tensor [job:A|S=S]',
    function(u, s, v, a, job)
       local kind, m, n = finite(matrix(a))._kind, rows(a), columns(a)
       local k = min(m, n)
-      local left, right = newMatrix(kind, m, job == 'A' and m or k), newMatrix(kind, job == 'A' and n or k, n)
+      local left = newMatrix(kind, m, job == 'A' and m or k)
+      local right = newMatrix(kind, job == 'A' and n or k, n)
       local values = newVector(kind, k)
       run('gesvd', working(a), left, values, right, job)
       deliver(u, left)
@@ -164,7 +167,8 @@ operation('svd', 'u:out s:out v:out', 'a:tensor [job:A|S=S]',
       deliver(v, transposed(right))
    end)
 
-operation('potrf', 'result:out', 'a:tensor' .. TRIANGLE, 'The Cholesky factor of a positive definite matrix.',
+operation('potrf', 'result:out', 'a:tensor' .. TRIANGLE,
+   'The Cholesky factor of a positive definite matrix.',
    function(result, a, triangle)
       local factor = working(square(a))
       run('potrf', factor, triangle)
@@ -189,7 +193,8 @@ operation('potrs', 'x:out', 'b:tensor factor:tensor' .. TRIANGLE,
       deliver(x, solution, b)
    end)
 
-operation('potri', 'result:out', 'factor:tensor' .. TRIANGLE, 'The inverse of a matrix, given its Cholesky factor.',
+operation('potri', 'result:out', 'factor:tensor' .. TRIANGLE,
+   'The inverse of a matrix, given its Cholesky factor.',
    function(result, factor, triangle)
       local inverse = working(square(factor))
       run('potri', inverse, triangle)
@@ -209,14 +214,16 @@ local function checkedScales(tau, a)
    fail('tau should be a vector of at most %d elements, but is %s', most, tau._layout.shape)
 end
 
-operation('geqrf', 'result:out tau:out', 'a:tensor', 'The QR factors as R, reflectors and their scales.',
+operation('geqrf', 'result:out tau:out', 'a:tensor',
+   'The QR factors as R, reflectors and their scales.',
    function(result, tau, a)
       local reflectors, scales = reflect(a)
       deliver(result, reflectors, a)
       deliver(tau, scales)
    end)
 
-operation('qr', 'q:out r:out', 'a:tensor', 'The factors of a = q * r: orthonormal columns and a triangle.',
+operation('qr', 'q:out r:out', 'a:tensor',
+   'The factors of a = q * r: orthonormal columns and a triangle.',
    function(q, r, a)
       local reflectors, scales = reflect(a)
       local triangle = keepTriangle(copy.clone(narrowed(reflectors, 1, rows(scales))), 'U')
@@ -225,11 +232,12 @@ operation('qr', 'q:out r:out', 'a:tensor', 'The factors of a = q * r: orthonorma
       deliver(q, narrowed(reflectors, 2, rows(scales)))
    end)
 
-operation('orgqr', 'q:out', 'a:tensor tau:tensor', "The matrix Q of geqrf's results.", function(q, a, tau)
-   local scales, basis = checkedScales(tau, a), working(a)
-   run('orgqr', basis, scales)
-   deliver(q, basis, a)
-end)
+operation('orgqr', 'q:out', 'a:tensor tau:tensor', "The matrix Q of geqrf's results.",
+   function(q, a, tau)
+      local scales, basis = checkedScales(tau, a), working(a)
+      run('orgqr', basis, scales)
+      deliver(q, basis, a)
+   end)
 
 operation('ormqr', 'result:out', 'a:tensor tau:tensor c:tensor [side:L|R=L] [transpose:N|T=N]',
    "c multiplied on one side by the matrix Q of geqrf's results.",

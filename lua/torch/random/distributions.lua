@@ -40,11 +40,13 @@ end
 
 continuous('uniform', '[low:number=0] [high:number=1]', unchanged,
            'Uniform random numbers from low up to high.')
-continuous('normal', '[mean:number=0] [deviation:number=1]', checkDeviation, 'Normal random numbers.')
+continuous('normal', '[mean:number=0] [deviation:number=1]', checkDeviation,
+           'Normal random numbers.')
 continuous('logNormal', '[mean:number=1] [deviation:number=2]', checkDeviation,
            'The exponentials of normal random numbers.')
 continuous('cauchy', '[median:number=0] [scale:number=1]', unchanged, 'Cauchy random numbers.')
-continuous('exponential', 'rate:number', unchanged, 'Exponential random numbers, with mean 1 / rate.')
+continuous('exponential', 'rate:number', unchanged,
+           'Exponential random numbers, with mean 1 / rate.')
 
 local function checkGeometric(p)
    if p > 0 and p < 1 then return p end
@@ -75,7 +77,8 @@ end
 declare{name = 'bernoulli', help = 'Random ones, with probability p, and zeros.',
         single(sampling.bernoulli, '[p:number=0.5]', checkProbability),
         filling(sampling.bernoulli, '[p:number=0.5]', checkProbability),
-        {'x:tensor ' .. GENERATOR .. 'p:Float', trials}, {'x:tensor ' .. GENERATOR .. 'p:Double', trials}}
+        {'x:tensor ' .. GENERATOR .. 'p:Float', trials},
+        {'x:tensor ' .. GENERATOR .. 'p:Double', trials}}
 
 local function between(low, high)
    if high < low then
@@ -116,7 +119,8 @@ end
 standard('rand', sampling.uniform.fill, 'A tensor of uniform random numbers from 0 up to 1.')
 standard('randn', sampling.normal.fill, 'A tensor of standard normal random numbers.')
 
-declare{name = 'randperm', method = 'result', help = 'The numbers from 1 to count, in random order.',
+declare{name = 'randperm', method = 'result',
+        help = 'The numbers from 1 to count, in random order.',
         {'[result:out] ' .. GENERATOR .. 'count:integer', function(result, generator, count)
            if count < 1 then fail('the count must be strictly positive, got %.14g', count) end
            sampling.permutation(tensor.prepare(result, layouts.of(count)), generator._state)

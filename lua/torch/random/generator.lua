@@ -40,7 +40,9 @@ end
 local function save(state, bytes)
    local saved, position = Saved(), twister.seeded(state).position
    saved.seed, saved.seeded, saved.left = state.seed, 1, 1
-   if position ~= twister.JUST_SEEDED then saved.position, saved.left = position, WORDS + 1 - position end
+   if position ~= twister.JUST_SEEDED then
+      saved.position, saved.left = position, WORDS + 1 - position
+   end
    for i = 0, WORDS - 1 do saved.words[i] = state.words[i] % 2 ^ 32 end
    copyNormalPair(saved, state)
    ffi.copy(tensor.pointer(bytes), saved, SAVED_BYTES)
@@ -50,7 +52,8 @@ end
 local function damageIn(saved)
    local isFresh = saved.left == 1 and saved.position == 0
    if saved.seeded ~= 1 then return 'it is not seeded' end
-   if saved.left < 1 or saved.left > WORDS or not isFresh and saved.position ~= WORDS + 1 - saved.left then
+   if saved.left < 1 or saved.left > WORDS
+      or not isFresh and saved.position ~= WORDS + 1 - saved.left then
       return 'its position is out of range'
    end
    local total = 0
@@ -73,7 +76,8 @@ local function restore(state, bytes)
    tensor.keep(bytes)
    local damage = damageIn(saved)
    if damage then fail('Invalid RNG state: %s', damage) end
-   state.seed, state.position = saved.seed, saved.position == 0 and twister.JUST_SEEDED or saved.position
+   state.seed = saved.seed
+   state.position = saved.position == 0 and twister.JUST_SEEDED or saved.position
    for i = 0, WORDS - 1 do state.words[i] = saved.words[i] end
    twister.refresh(state)
    copyNormalPair(state, saved)
@@ -109,6 +113,7 @@ end
 
 local function isNil(value) return value == nil end
 local function isBytes(value) return tensor.kindOf(value) == Byte end
+local function isBytesOrNil(value) return value == nil or isBytes(value) end
 local function isSeed(value) return tonumber(value) and tonumber(value) == tonumber(value) end
 
 local function checkBytes(bytes, name)
@@ -131,11 +136,10 @@ define('manualSeed', ', seed: integer', isSeed, function(state, seed)
    twister.seed(state, tonumber(seed))
 end)
 
-define('getRNGState', ', [result: ByteTensor]', function(value) return value == nil or isBytes(value) end,
-       function(state, bytes)
-          bytes = tensor.resize(bytes or tensor.empty(Byte), layouts.of(SAVED_BYTES))
-          return save(state, checkBytes(bytes, 'getRNGState'))
-       end)
+define('getRNGState', ', [result: ByteTensor]', isBytesOrNil, function(state, bytes)
+   bytes = tensor.resize(bytes or tensor.empty(Byte), layouts.of(SAVED_BYTES))
+   return save(state, checkBytes(bytes, 'getRNGState'))
+end)
 
 define('setRNGState', ', state: ByteTensor', isBytes, function(state, bytes)
    return restore(state, checkBytes(bytes, 'setRNGState'))

@@ -47,8 +47,8 @@ end
 
 declare{name = 'multinomial', types = 'floating', method = 'result',
         help = 'count random category numbers for each row of weights.',
-        {'[result:outLong] [generator:generator] weights:tensor count:integer [replace:boolean=false]',
-         multinomial}}
+        {'[result:outLong] [generator:generator] weights:tensor count:integer'
+            .. ' [replace:boolean=false]', multinomial}}
 
 declare{name = 'multinomialAliasSetup_', types = 'floating',
         help = 'The two tables behind torch.multinomialAliasSetup.',
@@ -64,15 +64,17 @@ declare{name = 'multinomialAliasSetup_', types = 'floating',
 local function drawAliased(result, generator, aliases, shares)
    local count = aliases._layout.count
    if count == 0 or shares._layout.count ~= count then
-      fail('expected two tables of one size, got %s and %s', aliases._layout.shape, shares._layout.shape)
+      fail('expected two tables of one size, got %s and %s',
+           aliases._layout.shape, shares._layout.shape)
    end
    local drawn = tensor.blank(Long, result._layout)
-   categorical.drawAliased(drawn, generator._state, copy.contiguous(aliases),
-                           shares._kind == Double and copy.contiguous(shares) or copy.clone(shares, Double))
+   shares = shares._kind == Double and copy.contiguous(shares) or copy.clone(shares, Double)
+   categorical.drawAliased(drawn, generator._state, copy.contiguous(aliases), shares)
    copy.into(result, drawn)
 end
 
-declare{name = 'multinomialAlias_', types = 'floating', help = 'The draws behind torch.multinomialAlias.',
+declare{name = 'multinomialAlias_', types = 'floating',
+        help = 'The draws behind torch.multinomialAlias.',
         {'[result:outLong] [generator:generator] aliases:Long shares:tensor', drawAliased}}
 
 ---Prepares for many draws, with replacement, from one vector of weights.
