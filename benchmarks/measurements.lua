@@ -39,13 +39,18 @@ function measurements.fused()
    local n = 2 ^ 24
    local a, b, c = torch.rand(n), torch.rand(n), torch.rand(n)
    local separate, fused = torch.Tensor(n), torch.Tensor(n)
-   local separateSeconds = bestSeconds(5, function() separate:cmul(a, b):add(c):exp():mul(0.5):add(1) end)
-   local fusedSeconds = bestSeconds(5, function() E.assign(fused, E.exp(E(a) * b + c) * 0.5 + 1) end)
+   local separateSeconds = bestSeconds(5, function()
+      separate:cmul(a, b):add(c):exp():mul(0.5):add(1)
+   end)
+   local fusedSeconds = bestSeconds(5, function()
+      E.assign(fused, E.exp(E(a) * b + c) * 0.5 + 1)
+   end)
    assert(separate:csub(fused):abs():max() < 1e-5, 'the fused result differs')
    return separateSeconds, fusedSeconds
 end
 
--- Training steps of AlexNet's features: seconds a step, peak MB, and MB after step 5 and at the end.
+-- Training steps of AlexNet's features: seconds a step, peak MB, and MB after step 5 and at the
+-- end.
 function measurements.alexnet(batch, steps)
    require 'nn'
    local net, planes = nn.Sequential(), 3

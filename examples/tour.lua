@@ -19,10 +19,12 @@ local a, b = torch.rand(size, size), torch.rand(size, size)
 local product = a * b
 local timer = torch.Timer()
 product:mm(a, b:t())
-print(('A %d x %d product ran at %.0f GFLOP/s.'):format(size, size, 2e-9 * size ^ 3 / timer:time().real))
+print(('A %d x %d product ran at %.0f GFLOP/s.'):format(size, size,
+                                                        2e-9 * size ^ 3 / timer:time().real))
 
 local wrapped = grid:mkl()
-print(('%s converts back to the same %s: %s'):format(wrapped:type(), grid:type(), wrapped:th():equal(grid)))
+print(('%s converts back to the same %s: %s'):format(wrapped:type(), grid:type(),
+                                                     wrapped:th():equal(grid)))
 
 local E = mkltorch.expr
 local fused = E.assign(torch.Tensor(), E.exp(E(a) * b) + 1)

@@ -25,7 +25,11 @@ local function transposeWithMkl(destination, source)
    local to, from = destination._layout, source._layout
    if from.dim == 2 and to.contiguous then to = from.packed end
    if to.dim ~= 2 or to.shape ~= from.shape then return false end
-   if isRowMajor(to) then from = layouts.transposed(from, 1, 2) else to = layouts.transposed(to, 1, 2) end
+   if isRowMajor(to) then
+      from = layouts.transposed(from, 1, 2)
+   else
+      to = layouts.transposed(to, 1, 2)
+   end
    if not (isRowMajor(to) and isRowMajor(from)) or overlap.any(destination, source)
       or not mkl.available() then
       return false

@@ -3,7 +3,8 @@
 -- A formula is Lua arithmetic over named operands and the functions below, such as
 -- 'where(gt(x, 0), g, slope * g)'. A comparison gives 1 or 0. `min(a, b)` is `a < b and a or b`
 -- and `max` its mirror, so both give `b` when either is NaN.
-local setmetatable, getmetatable, setfenv, loadstring = setmetatable, getmetatable, setfenv, loadstring
+local setmetatable, getmetatable = setmetatable, getmetatable
+local setfenv, loadstring = setfenv, loadstring
 local assert, ipairs, pairs, concat, format = assert, ipairs, pairs, table.concat, string.format
 
 local formula = {}
@@ -46,7 +47,8 @@ local primitives = {
    rshift = {arity = 2, integer = 'shiftRight(A, B, WIDTH)'},
 }
 for name in ('exp sin cos tan asin acos atan sinh cosh tanh'):gmatch('%S+') do
-   primitives[name] = {arity = 1, lua = 'math.' .. name .. '(A)', vml = name:gsub('^.', string.upper)}
+   primitives[name] =
+      {arity = 1, lua = 'math.' .. name .. '(A)', vml = name:gsub('^.', string.upper)}
 end
 for name, operator in pairs{lt = '<', le = '<=', gt = '>', ge = '>=', eq = '==', ne = '~='} do
    local test = 'A ' .. operator .. ' B'

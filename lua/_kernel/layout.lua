@@ -81,7 +81,7 @@ local function build(size, stride, tail)
    end
    local new = {
       dim = tail.dim + 1, size = prefixed(size, tail.size), stride = prefixed(stride, tail.stride),
-      count = count, reach = reach, shape = tail.dim == 0 and size .. '' or size .. 'x' .. tail.shape,
+      count = count, reach = reach, shape = size .. (tail.dim == 0 and '' or 'x' .. tail.shape),
       contiguous = step == 1, step = step,
       runLength = step and count or tail.runLength, runStep = step or tail.runStep,
       length = size, pitch = stride, tail = tail, derived = {}, byPitch = {},
@@ -237,7 +237,8 @@ function layout.offset(source, position)
    while not source.step do
       local inner = source.tail.count
       local index = floor(position / inner)
-      offset, position, source = offset + index * source.pitch, position - index * inner, source.tail
+      offset, position, source =
+         offset + index * source.pitch, position - index * inner, source.tail
    end
    return offset + position * source.step
 end

@@ -55,7 +55,8 @@ local function body(program, kind)
    local lines = {}
    for position, step in ipairs(program.steps) do
       local primitive = primitives[step.op]
-      local text = not primitive and leaf(step, kind) or primitive[kind.integer and 'integer' or 'lua']
+      local text = not primitive and leaf(step, kind)
+         or primitive[kind.integer and 'integer' or 'lua']
       if not text then fail('%s is not defined for a %s', step.op, kind.tensorName) end
       if primitive then
          text = text:gsub('WIDTH', 8 * kind.bytes):gsub('%f[%w][ABC]%f[%W]', function(letter)
@@ -111,8 +112,10 @@ end
 local REDUCERS = {
    sum = {'0', '0LL', 'total = total + value'},
    prod = {'1', '1LL', 'total = total * value'},
-   max = {'-1/0', '-0x7fffffffffffffffLL - 1', 'if value > total or value ~= value then total = value end'},
-   min = {'1/0', '0x7fffffffffffffffLL', 'if value < total or value ~= value then total = value end'},
+   max = {'-1/0', '-0x7fffffffffffffffLL - 1',
+          'if value > total or value ~= value then total = value end'},
+   min = {'1/0', '0x7fffffffffffffffLL',
+          'if value < total or value ~= value then total = value end'},
 }
 
 local FOLD = [[
@@ -139,7 +142,9 @@ return function(n, t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>)
             total = run(total, n <<1,$inputs:, p@ + offset(rows@, row), l@.runStep>>
                         <<1,$scalars:, s@>>)
          end
-         if t0 then p0[offset(t0._layout, group)] = t0._kind.floating and tonumber(total) or total end
+         if t0 then
+            p0[offset(t0._layout, group)] = t0._kind.floating and tonumber(total) or total
+         end
       end
    end
    keep(<<0,$inputs:t@, >> nil)

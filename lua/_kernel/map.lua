@@ -60,7 +60,9 @@ local function map(parameters, text)
    if parameters:find('^%s*;') then
       return function(result, ...) return byKinds[result._kind][result._kind](result, ...) end
    end
-   return function(result, first, ...) return byKinds[result._kind][first._kind](result, first, ...) end
+   return function(result, first, ...)
+      return byKinds[result._kind][first._kind](result, first, ...)
+   end
 end
 
 return map

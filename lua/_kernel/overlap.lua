@@ -22,7 +22,9 @@ local function interleaved(a, b, distance)
       local period = layout.stride[d] * a._kind.bytes
       if period > 0 then
          local gap = distance % period
-         if footprint(a, period) <= gap and gap + footprint(b, period) <= period then return true end
+         if footprint(a, period) <= gap and gap + footprint(b, period) <= period then
+            return true
+         end
       end
    end
    return false

@@ -67,7 +67,7 @@ end
 ---Raises the error for a tensor that reaches past the end of its storage.
 ---@param t Tensor
 function tensor.outgrown(t)
-   fail('the storage of this %s tensor was shrunk: it has %.14g elements, and the tensor needs %.14g',
+   fail('the storage of this %s tensor was shrunk: it has %.14g elements of the %.14g needed',
         t._layout.shape, t._storage._size, t._offset + t._layout.reach)
 end
 

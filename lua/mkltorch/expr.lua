@@ -10,7 +10,8 @@ local tensor = require '_kernel.tensor'
 local variants = require '_kernel.variants'
 local each = require('_kernel.generate').each
 local fail = require('_host.errors').fail
-local getmetatable, setmetatable, ipairs, pairs, type = getmetatable, setmetatable, ipairs, pairs, type
+local getmetatable, setmetatable, ipairs = getmetatable, setmetatable, ipairs
+local pairs, type = pairs, type
 local concat, unpack, select, tostring = table.concat, unpack, select, tostring
 
 ---@class Expression a function of its array part, or a leaf that holds a tensor or a number
@@ -79,7 +80,8 @@ local function flatten(root, caller)
    end
    local result = visit(lift(root))
    if #tensors > MAX_TENSORS or #numbers > MAX_NUMBERS then
-      fail('%s: an expression has at most %d tensors and %d numbers', caller, MAX_TENSORS, MAX_NUMBERS)
+      fail('%s: an expression has at most %d tensors and %d numbers', caller, MAX_TENSORS,
+           MAX_NUMBERS)
    end
    local parameters = each('x@', 1, #tensors, ',') .. ';' .. each('s@', 1, #numbers, ',')
    return parameters .. '|' .. concat(lines, ' ') .. ' return ' .. result, tensors, numbers
@@ -94,7 +96,8 @@ local function checkOperands(destination, tensors, caller)
    for _, operand in ipairs(tensors) do
       tensor.check(arguments.tensor(operand, caller, kind))
       if operand._layout.shape ~= tensors[1]._layout.shape then
-         fail('%s: size mismatch, %s and %s', caller, tensors[1]._layout.shape, operand._layout.shape)
+         fail('%s: size mismatch, %s and %s', caller, tensors[1]._layout.shape,
+              operand._layout.shape)
       end
    end
 end

@@ -21,10 +21,12 @@ function mkltorch.softmax(result, source)
    if source == nil then result, source = tensor.empty(kind), result end
    local layout = arguments.tensor(source, 'softmax', kind)._layout
    if not kind.floating or layout.dim == 0 then
-      fail('softmax: expected a float or double tensor with elements, got %s', arguments.describe(source))
+      fail('softmax: expected a float or double tensor with elements, got %s',
+           arguments.describe(source))
    end
    tensor.check(source)
-   local target = result ~= source and overlap.threatens(result, source) and tensor.empty(kind) or result
+   local target = result ~= source and overlap.threatens(result, source) and tensor.empty(kind)
+      or result
    require('_kernel.softmax').forward(tensor.prepare(target, layout), source, layout.dim)
    return target == result and result or copy.into(tensor.prepare(result, layout), target)
 end
@@ -34,9 +36,12 @@ local ROW_ALIGNMENT = 64
 local function kindFrom(name)
    if type(name) == 'table' then name = name.__typename end
    for _, kind in ipairs(kinds.list) do
-      if name == kind.tensorName or name == kind.name or name == kind.name:lower() then return kind end
+      if name == kind.tensorName or name == kind.name or name == kind.name:lower() then
+         return kind
+      end
    end
-   fail("pitched: expected a tensor type such as 'torch.FloatTensor' or 'float', got %s", tostring(name))
+   fail("pitched: expected a tensor type such as 'torch.FloatTensor' or 'float', got %s",
+        tostring(name))
 end
 
 ---A tensor of zeros whose rows each start on a 64-byte boundary.

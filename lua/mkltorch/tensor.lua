@@ -16,7 +16,8 @@ local tonumber, tostring = tonumber, tostring
 
 ---@class MklTensor
 ---@field _under Tensor has the sizes; contiguous whenever there is an `_order`
----@field _order Layout|false walks the memory in row-major order of the sizes; false if `_under` does
+---@field _order Layout|false walks the memory in row-major order of the sizes; false if `_under`
+---does
 
 local mklTensor, methods = {}, {}
 local classOf, kindOfClass = {}, {}
@@ -33,8 +34,9 @@ end
 ---@param order? Layout
 ---@return MklTensor
 function mklTensor.wrap(under, order)
-   local owner = classOf[under._kind] or fail(
-      'mkl: a %s has no MKL counterpart; only float, double and long tensors do', under._kind.tensorName)
+   local owner = classOf[under._kind]
+      or fail('mkl: a %s has no MKL counterpart; only float, double and long tensors do',
+              under._kind.tensorName)
    return setmetatable({_under = under, _order = order or false}, owner)
 end
 
@@ -52,7 +54,8 @@ local function refuseConversion(caller, from, to)
         caller, from, to)
 end
 
--- The regular tensor with the sizes of an operand of either sort, whose type must be that of `self`.
+-- The regular tensor with the sizes of an operand of either sort, whose type must be that of
+-- `self`.
 local function underlying(self, operand, caller)
    local under = mklTensor.is(operand) and operand._under or arguments.tensor(operand, caller)
    if under._kind ~= self._under._kind then
@@ -92,7 +95,8 @@ function methods:mkl() return self end
 function methods:directTH() return self._under end
 function methods:isSeamless() return not self._order end
 
-for _, name in ipairs{'size', 'dim', 'nDimension', 'nElement', 'numel', 'cdata', 'elementSize', '__len__'} do
+for _, name in ipairs{'size', 'dim', 'nDimension', 'nElement', 'numel', 'cdata', 'elementSize',
+                      '__len__'} do
    methods[name] = function(self, dim) return self._under[name](self._under, dim) end
 end
 
@@ -112,11 +116,15 @@ local function resize(self, layout)
 end
 
 function methods:resize(...) return resize(self, arguments.sizes(...)) end
-function methods:resizeAs(template) return resize(self, underlying(self, template, 'resizeAs')._layout) end
+function methods:resizeAs(template)
+   return resize(self, underlying(self, template, 'resizeAs')._layout)
+end
 
 function methods:set(source)
-   local under = source == nil and tensor.empty(self._under._kind) or underlying(self, source, 'set')
-   self._under, self._order = tensor.view(under, under._layout), mklTensor.is(source) and source._order
+   local under = source == nil and tensor.empty(self._under._kind)
+      or underlying(self, source, 'set')
+   self._order = mklTensor.is(source) and source._order
+   self._under = tensor.view(under, under._layout)
    return self
 end
 
@@ -145,7 +153,7 @@ function methods:add(scale, other, extra)
    end
    if other == nil then scale, other = 1, scale end
    if not tonumber(scale) or extra ~= nil then
-      fail('add: an MKL tensor adds a number, a tensor, or a scale and a tensor; else call th() first')
+      fail('add: an MKL tensor adds a number or a scaled tensor; for more, call th() first')
    end
    underlying(self, other, 'add')
    local own = elements(self)
@@ -169,7 +177,8 @@ local function refusal(what)
    return function() fail('%s: an MKL tensor may be in another layout; call th() first', what) end
 end
 
-for symbol, name in pairs{['+'] = 'add', ['-'] = 'sub', ['*'] = 'mul', ['/'] = 'div', ['%'] = 'mod', ['unary -'] = 'unm'} do
+for symbol, name in pairs{['+'] = 'add', ['-'] = 'sub', ['*'] = 'mul', ['/'] = 'div', ['%'] = 'mod',
+                          ['unary -'] = 'unm'} do
    methods['__' .. name .. '__'] = refusal('operator ' .. symbol)
 end
 
@@ -185,7 +194,9 @@ local function define(kind)
 
    for _, other in ipairs{kinds.Float, kinds.Double, kinds.Long} do
       local cast = other.name:lower()
-      own[cast] = other == kind and methods.th or function() refuseConversion(cast, nameOf(kind), other.tensorName) end
+      own[cast] = other == kind and methods.th or function()
+         refuseConversion(cast, nameOf(kind), other.tensorName)
+      end
       own['mkl' .. other.name] = other == kind and methods.mkl
          or function() refuseConversion('mkl' .. other.name, nameOf(kind), nameOf(other)) end
    end

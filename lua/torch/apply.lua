@@ -17,7 +17,8 @@ return function(f, n <<1,$count:, t@>>)
    <<1,$count:local v@, s@ = view(t@, t@._layout), t@._storage >>
    <<1,$count:local rows@, d@ = rowsOf(t@._layout, n), t@._layout.runStep >>
    for row = 0, rows1.count - 1 do
-      <<1,$count:local start@ = offset(rows@, row) local p@, a@ = pointer(v@) + start@, s@._address >>
+      <<1,$count:local start@ = offset(rows@, row) >>
+      <<1,$count:local p@, a@ = pointer(v@) + start@, s@._address >>
       for i = 0, n - 1 do
          local value = f(<<1,1:$element>> <<2,$count:, $element>>)
          <<1,$count:if s@._address ~= a@ then p@, a@ = pointer(v@) + start@, s@._address end >>
@@ -35,7 +36,8 @@ local VALUES = {
    end,
 }
 
-local STRIDED = {element = 'load(p@, i * d@)', store = 'store(p1, i * d1, tonumber(value) or refuse(value))'}
+local STRIDED =
+   {element = 'load(p@, i * d@)', store = 'store(p1, i * d1, tonumber(value) or refuse(value))'}
 local PACKED = {element = 'tonumber(p@[i])', store = 'p1[i] = tonumber(value) or refuse(value)'}
 
 -- A long, packed loop gets code of its own for each callback, so that its trace inlines that one.
@@ -61,7 +63,8 @@ local function run(name, count, f, t1, t2, t3)
       fail('%s: expected a function, got %s', name, arguments.describe(f))
    end
    if n == 0 then return t1 end
-   local site = isPacked and layout.count >= OWN_LOOP_FROM and type(f) == 'function' and getinfo(f, 'S')
+   local site = isPacked and layout.count >= OWN_LOOP_FROM and type(f) == 'function'
+      and getinfo(f, 'S')
    loops[count .. (site and site.short_src .. site.linedefined or '')](f, n, t1, t2, t3)
    return t1
 end

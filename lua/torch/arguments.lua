@@ -74,7 +74,8 @@ end
 function arguments.tensor(value, caller, kind)
    local actual = kindOfClass[getmetatable(value)]
    if not actual or kind and actual ~= kind then
-      fail('%s: expected a %s, got %s', caller, kind and kind.tensorName or 'tensor', describe(value))
+      fail('%s: expected a %s, got %s', caller, kind and kind.tensorName or 'tensor',
+           describe(value))
    end
    return value
 end

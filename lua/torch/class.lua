@@ -192,7 +192,8 @@ function torch.class(name, parentName, module)
       if new.__init then new.__init(self, ...) end
       return self
    end
-   new = class.define{name = name, parent = parentName, new = construct, factory = factory, module = module}
+   new = class.define{name = name, parent = parentName, new = construct, factory = factory,
+                      module = module}
    return new, byName[parentName]
 end
 
@@ -204,7 +205,8 @@ end
 ---@param module? table
 ---@return table class
 function torch.newmetatable(name, parentName, constructor, _, factory, module)
-   return class.define{name = name, parent = parentName, new = constructor, factory = factory, module = module}
+   return class.define{name = name, parent = parentName, new = constructor, factory = factory,
+                       module = module}
 end
 
 ---Registers a metatable made elsewhere, so that its instances have a name and can be saved.
@@ -237,7 +239,9 @@ end
 ---@param name string
 ---@return table object
 function torch.setmetatable(object, name)
-   if type(object) ~= 'table' then fail('torch.setmetatable expects a table, got %s', torch.type(object)) end
+   if type(object) ~= 'table' then
+      fail('torch.setmetatable expects a table, got %s', torch.type(object))
+   end
    return setmetatable(object, byName[name] or fail('unknown typename %s', name))
 end
 

@@ -6,7 +6,8 @@ local tensor = require '_kernel.tensor'
 local fail = require('_host.errors').fail
 local type = require('_host.userdata').type
 local getmetatable, select, tonumber, rawget = getmetatable, select, tonumber, rawget
-local describe, integer, isLongStorage = arguments.describe, arguments.integer, arguments.isLongStorage
+local describe, integer = arguments.describe, arguments.integer
+local isLongStorage = arguments.isLongStorage
 
 local construct, methods = {}, {}
 
@@ -45,10 +46,12 @@ end
 
 local function fillFromTable(kind, data, layout, list)
    if type(list) ~= 'table' then
-      fail('%s: invalid tensor definition, %s where a table should be', kind.tensorName, describe(list))
+      fail('%s: invalid tensor definition, %s where a table should be', kind.tensorName,
+           describe(list))
    end
    if #list ~= layout.length then
-      fail('%s: invalid tensor sizes, rows of %d and %d elements', kind.tensorName, layout.length, #list)
+      fail('%s: invalid tensor sizes, rows of %d and %d elements', kind.tensorName, layout.length,
+           #list)
    end
    for i = 1, layout.length do
       local item = rawget(list, i)
@@ -77,7 +80,9 @@ local function described(kind, ...)
    local owner = getmetatable(first)
    if owner == kind.Tensor then return tensor.view(first, first._layout) end
    if owner == kind.Storage then return overStorage(kind, ...) end
-   if type(first) == 'number' or isLongStorage(first) then return tensor.new(kind, (readLayout(...))) end
+   if type(first) == 'number' or isLongStorage(first) then
+      return tensor.new(kind, (readLayout(...)))
+   end
    fail('%s: expected sizes, a table, a %s or a %s, got %s',
         kind.tensorName, kind.tensorName, kind.storageName, describe(first))
 end

@@ -48,7 +48,8 @@ end
 for _, kind in ipairs(kinds.list) do
    kind.Tensor.torch = variants.lazy(function(name)
       local operation = operations[name]
-      if operation and operation.inTorch ~= false and kindsNamed[operation.types or 'all'][kind] then
+      if operation and operation.inTorch ~= false
+         and kindsNamed[operation.types or 'all'][kind] then
          return compile(operation, kind, false)
       end
    end)
@@ -81,7 +82,9 @@ end
 local function declare(_, operation)
    operations[operation.name] = operation
    if operation.method ~= false then
-      for kind in pairs(kindsNamed[operation.types or 'all']) do installMethod(kind, operation.name) end
+      for kind in pairs(kindsNamed[operation.types or 'all']) do
+         installMethod(kind, operation.name)
+      end
    end
    if operation.inTorch ~= false then torch[operation.name] = torchFunction(operation.name) end
 end

@@ -19,7 +19,8 @@ local TYPES = {
    integer = {shown = 'integer', test = 'tonumber(@)', read = 'integer(@, "an argument")'},
    boolean = {shown = 'boolean', test = '(@ == true or @ == false)'},
    tensors = {shown = '{tensors}', test = 'isListOf(@, Own)'},
-   generator = {shown = 'Generator', test = 'typename(@) == "torch.Generator"', absent = 'torch._gen'},
+   generator =
+      {shown = 'Generator', test = 'typename(@) == "torch.Generator"', absent = 'torch._gen'},
    sizes = {shown = 'sizes...', test = '(tonumber(@) or isLongStorage(@))'},
 }
 
@@ -31,7 +32,8 @@ local function tensorType(text, kind)
    return {
       shown = (name ~= '' and name or kind and kind.name or '') .. 'Tensor'
          .. (dim ~= '' and '~' .. dim .. 'D' or ''),
-      test = 'getmetatable(@) == ' .. class .. (dim ~= '' and ' and @._layout.dim == ' .. dim or ''),
+      test = 'getmetatable(@) == ' .. class
+         .. (dim ~= '' and ' and @._layout.dim == ' .. dim or ''),
       absent = isResult and 'empty(' .. (name == '' and 'kind' or 'kinds.' .. name) .. ')' or nil,
       isResult = isResult, isOperand = base == 'tensor',
    }
@@ -46,7 +48,8 @@ local function parse(signature, kind)
          or tensorType(text, kind)
       if default ~= '' and text:find('|') then default = '"' .. default .. '"' end
       parameters[#parameters + 1] = {
-         name = name, type = type, optional = bracket ~= '', default = default ~= '' and default or nil,
+         name = name, type = type, optional = bracket ~= '',
+         default = default ~= '' and default or nil,
       }
    end
    return parameters
@@ -119,7 +122,8 @@ local function branch(form, index, given, width)
             values[i], open = 'sizes(select(' .. count .. ', ...))', true
          end
       else
-         values[i] = parameter.default == 'self' and 'v1' or parameter.default or type.absent or 'nil'
+         values[i] = parameter.default == 'self' and 'v1' or parameter.default or type.absent
+            or 'nil'
       end
       names[i] = 'v' .. i
       if type.isResult then results[#results + 1] = names[i] end
@@ -129,7 +133,8 @@ local function branch(form, index, given, width)
    local list, returned = concat(names, ', '), #results > 0 and concat(results, ', ') or 'value'
    return format('if %s then %s local value = kernel%d(%s) keep(%s) %s end', concat(tests, ' and '),
                  concat(values, ' '), index, list, list,
-                 (#results > 0 and '' or 'if value == nil then return end ') .. 'return ' .. returned)
+                 (#results > 0 and '' or 'if value == nil then return end ') .. 'return '
+                    .. returned)
 end
 
 local function isListOf(list, class)
@@ -177,7 +182,8 @@ function forms.compile(operation, kind, isMethod)
    end
    local names = generate.each('a@', 1, width, ', ')
    local source = format('return function(%s)\n%s\nrefuse(%s) end', variadic and '...' or names,
-                         (variadic and 'local ' .. names .. ' = ...\n' or '') .. concat(branches, '\n'),
+                         (variadic and 'local ' .. names .. ' = ...\n' or '')
+                            .. concat(branches, '\n'),
                          variadic and '...' or names)
    return generate.run(operation.name, source, values, nil, true)
 end

@@ -1,4 +1,5 @@
--- `t[key]` and `t[key] = value`, for a number, a table of indices and ranges, a LongStorage or a mask.
+-- `t[key]` and `t[key] = value`, for a number, a table of indices and ranges, a LongStorage or a
+-- mask.
 local addMethods = require 'torch.methods'
 local arguments = require 'torch.arguments'
 local copy = require '_kernel.copy'
@@ -35,7 +36,9 @@ local function applyEntry(entry, layout, offset, dim)
       first = position(arguments.number(entry[1], 'the start of a range'), size)
       last = first
    end
-   if entry[2] ~= nil then last = position(arguments.number(entry[2], 'the end of a range'), size) end
+   if entry[2] ~= nil then
+      last = position(arguments.number(entry[2], 'the end of a range'), size)
+   end
    if last < first then
       fail('the range {%d, %d} ends before it starts', first + 1, last + 1)
    end
@@ -115,7 +118,8 @@ end
 function methods:__newindex(key, value)
    if rawtype(key) == 'number' then
       local layout = self._layout
-      return put(self, layout.tail, self._offset + position(key, layout.length) * layout.pitch, value)
+      return put(self, layout.tail, self._offset + position(key, layout.length) * layout.pitch,
+                 value)
    end
    if getmetatable(key) == ByteTensor then
       return masked(self, kindOf(value) and 'maskedCopy' or 'maskedFill')(self, key, value)

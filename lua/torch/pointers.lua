@@ -42,7 +42,8 @@ end
 ---@param storage Storage
 ---@return ffi.cdata*
 function pointers.storageStruct(storage)
-   local struct = structOf(storage, 'TH' .. kinds.ofStorageClass[getmetatable(storage)].name .. 'Storage')
+   local struct =
+      structOf(storage, 'TH' .. kinds.ofStorageClass[getmetatable(storage)].name .. 'Storage')
    memory.pin(storage)
    struct.data, struct.size, struct.refcount = storage._data, storage._size, 1
    return struct

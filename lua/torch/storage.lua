@@ -9,7 +9,8 @@ local memory = require '_kernel.memory'
 local tensor = require '_kernel.tensor'
 local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
-local getmetatable, tonumber, tostring, ipairs, pairs = getmetatable, tonumber, tostring, ipairs, pairs
+local getmetatable, tonumber, tostring = getmetatable, tonumber, tostring
+local ipairs, pairs = ipairs, pairs
 local rawtype, type, floor = userdata.rawtype, userdata.type, math.floor
 local describe, integer, number = arguments.describe, arguments.integer, arguments.number
 
@@ -17,7 +18,8 @@ local kindOfClass = kinds.ofStorageClass
 local methods, byteMethods = {}, {}
 
 local function kindOf(value, caller)
-   return kindOfClass[getmetatable(value)] or fail('%s: expected a storage, got %s', caller, describe(value))
+   return kindOfClass[getmetatable(value)]
+      or fail('%s: expected a storage, got %s', caller, describe(value))
 end
 
 local function asTensor(storage, caller)
@@ -80,7 +82,9 @@ end
 
 function methods:__newindex(key, value)
    local kind = kindOfClass[getmetatable(self)]
-   if rawtype(key) ~= 'number' then fail("a %s has no field '%s' to set", kind.storageName, tostring(key)) end
+   if rawtype(key) ~= 'number' then
+      fail("a %s has no field '%s' to set", kind.storageName, tostring(key))
+   end
    kind.store(self._data, position(self, key), number(value, 'an element'))
 end
 
@@ -148,7 +152,8 @@ for _, kind in ipairs(kinds.list) do
    if kind.bytes == 1 then kind.Storage.string = byteMethods.string end
    local function new(...) return construct(kind, ...) end
    local function factory() return memory.storage(kind, 0) end
-   userdata.mark(class.define{name = kind.storageName, table = kind.Storage, new = new, factory = factory})
+   userdata.mark(class.define{name = kind.storageName, table = kind.Storage, new = new,
+                              factory = factory})
 end
 
 return methods

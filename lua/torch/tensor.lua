@@ -82,7 +82,8 @@ end
 
 function methods:type(name)
    if name == nil then return self._kind.tensorName end
-   return cast(self, kinds.byTensorName[name] or fail('type: %s is not a tensor type', tostring(name)))
+   return cast(self,
+               kinds.byTensorName[name] or fail('type: %s is not a tensor type', tostring(name)))
 end
 
 function methods:typeAs(template) return cast(self, checkTensor(template, 'typeAs')._kind) end

@@ -7,14 +7,16 @@ local torch = require 'torch.namespace'
 local typename = require('torch.class').typename
 local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
-local getmetatable, setmetatable, tonumber, tostring = getmetatable, setmetatable, tonumber, tostring
+local getmetatable, setmetatable = getmetatable, setmetatable
+local tonumber, tostring = tonumber, tostring
 local rawequal, format = rawequal, string.format
 
 ---@param name string such as 'torch.FloatTensor'
 function torch.setdefaulttensortype(name)
    local kind = kinds.byTensorName[name]
       or fail('setdefaulttensortype: <%s> is not the name of a tensor type', tostring(name))
-   kinds.default, torch.Tensor, torch.Storage = kind, kind.Tensor.__constructor, kind.Storage.__constructor
+   kinds.default, torch.Tensor, torch.Storage =
+      kind, kind.Tensor.__constructor, kind.Storage.__constructor
 end
 
 ---@return string
@@ -54,7 +56,8 @@ function torch.pointer(value)
    local given = rawtype(value)
    if given == 'cdata' then return tonumber(ffi.cast('uintptr_t', value)) end
    if given == 'nil' or given == 'boolean' or given == 'number' then
-      fail('torch.pointer: expected a Torch object, table, thread, cdata or function, got %s', given)
+      fail('torch.pointer: expected a Torch object, table, thread, cdata or function, got %s',
+           given)
    end
    return tonumber(format('%p', value))
 end
@@ -101,7 +104,9 @@ local MAX_THREADS = 1024
 ---@param count integer below 1 means 1, as in OpenMP
 function torch.setnumthreads(count)
    count = arguments.integer(count, 'setnumthreads: the count')
-   if count > MAX_THREADS then fail('setnumthreads: at most %d threads, got %.14g', MAX_THREADS, count) end
+   if count > MAX_THREADS then
+      fail('setnumthreads: at most %d threads, got %.14g', MAX_THREADS, count)
+   end
    backend.setThreads(math.max(1, count))
 end
 
@@ -129,7 +134,8 @@ end
 ---@param name string
 ---@param file string
 function torch.include(name, file)
-   dofile((torch.packageLuaPath(name) or fail('torch.include: no package named %s', name)) .. '/' .. file)
+   dofile((torch.packageLuaPath(name) or fail('torch.include: no package named %s', name)) .. '/'
+      .. file)
 end
 
 torch.setdefaulttensortype('torch.DoubleTensor')

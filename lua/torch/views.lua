@@ -6,7 +6,8 @@ local layouts = require '_kernel.layout'
 local tensor = require '_kernel.tensor'
 local fail = require('_host.errors').fail
 local type = require('_host.userdata').type
-local select, pairs, concat, min, floor, ceil = select, pairs, table.concat, math.min, math.floor, math.ceil
+local select, pairs, concat = select, pairs, table.concat
+local min, floor, ceil = math.min, math.floor, math.ceil
 local view, kindOf = tensor.view, tensor.kindOf
 local checkTensor, dimension, integer = arguments.tensor, arguments.dimension, arguments.integer
 
@@ -45,7 +46,8 @@ function methods:select(dim, index)
    dim, index = dimension(self, dim, 'select'), integer(index, 'select: the index')
    local layout = self._layout
    if index < 1 or index > layout.size[dim] then
-      fail('select: index %.14g out of range: dimension %d has size %.14g', index, dim, layout.size[dim])
+      fail('select: index %.14g out of range: dimension %d has size %.14g', index, dim,
+           layout.size[dim])
    end
    if layout.dim == 1 then return self[index] end
    return view(self, layouts.without(layout, dim), (index - 1) * layout.stride[dim])
@@ -57,7 +59,9 @@ function methods:transpose(a, b)
 end
 
 function methods:t()
-   if self._layout.dim ~= 2 then fail('t: Tensor must have 2 dimensions, got %d', self._layout.dim) end
+   if self._layout.dim ~= 2 then
+      fail('t: Tensor must have 2 dimensions, got %d', self._layout.dim)
+   end
    return view(self, layouts.transposed(self._layout, 1, 2))
 end
 
@@ -90,7 +94,9 @@ end
 local function withOptionalResult(name, tensorArguments, layoutOf)
    methods[name] = function(first, ...)
       checkTensor(first, name)
-      if not kindOf((select(tensorArguments, ...))) then return view(first, layoutOf(first, ...)) end
+      if not kindOf((select(tensorArguments, ...))) then
+         return view(first, layoutOf(first, ...))
+      end
       local source = checkTensor(..., name, first._kind)
       return tensor.set(first, view(source, layoutOf(...)))
    end
@@ -113,7 +119,9 @@ end
 
 local function checkViewable(source, layout, sizes)
    local from = source._layout
-   if not from.contiguous then fail('view: expecting a contiguous tensor; call :contiguous() first') end
+   if not from.contiguous then
+      fail('view: expecting a contiguous tensor; call :contiguous() first')
+   end
    if layout.count ~= from.count then
       fail('Wrong size for view. Input size: %s. Output size: %s', from.shape, concat(sizes, 'x'))
    end
@@ -162,7 +170,9 @@ withOptionalResult('expandAs', 2, function(source, template)
 end)
 
 local function squeezed(from, dim)
-   if dim then return from.size[dim] == 1 and from.dim > 1 and layouts.without(from, dim) or from end
+   if dim then
+      return from.size[dim] == 1 and from.dim > 1 and layouts.without(from, dim) or from
+   end
    if from.count == 1 then return layouts.of(1) end
    for d = from.dim, 1, -1 do
       if from.size[d] == 1 then from = layouts.without(from, d) end
@@ -182,11 +192,14 @@ end
 
 function methods.repeatTensor(result, source, ...)
    checkTensor(result, 'repeatTensor')
-   if not kindOf(source) then return methods.repeatTensor(tensor.empty(result._kind), result, source, ...) end
+   if not kindOf(source) then
+      return methods.repeatTensor(tensor.empty(result._kind), result, source, ...)
+   end
    local repeats, from = arguments.list(...), source._layout
    local added = #repeats - from.dim
    if added < 0 or from.dim == 0 then
-      fail('repeatTensor: cannot repeat a tensor of size %s by %s', from.shape, concat(repeats, 'x'))
+      fail('repeatTensor: cannot repeat a tensor of size %s by %s', from.shape,
+           concat(repeats, 'x'))
    end
    -- Each dimension is read as two: the repeats, with stride 0, and then the elements.
    local sizes, tiledSizes, tiledStrides = {}, {}, {}

@@ -138,7 +138,8 @@ end
 function Compiler:lastStage(root)
    local reducer, resultKind = self.reducer, self.resultKind
    if reducer and self:mode(0) == 'b' then return self:reduceRow(root) end
-   self:stage(root, self:mode(0) == 'u', not reducer and resultKind == self.kind, function(body, value)
+   self:stage(root, self:mode(0) == 'u', not reducer and resultKind == self.kind,
+              function(body, value)
       if reducer then
          body:accumulateAt(reducer, value, (self:element(0)))
       else

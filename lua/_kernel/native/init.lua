@@ -57,7 +57,8 @@ local function makePlan(variant, operands)
 
    local modes, bytes = {}, {}
    for k, stride in ipairs(loops[1]) do
-      modes[k], bytes[k] = MODES[stride] or 's', (k == 1 and variant.resultKind or variant.kind).bytes
+      modes[k] = MODES[stride] or 's'
+      bytes[k] = (k == 1 and variant.resultKind or variant.kind).bytes
    end
    local key = #loops .. concat(modes)
    local kernel = variant.kernels[key]

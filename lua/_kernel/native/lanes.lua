@@ -10,15 +10,18 @@ local ARITHMETIC = {
    add = 0x58, mul = 0x59, sub = 0x5c, min = 0x5d, div = 0x5e, max = 0x5f,
    ['and'] = 0x54, xor = 0x57, compare = 0xc2, sqrt = 0x51,
 }
-local TO_DOUBLE, TO_FLOAT, UPPER_HALF, UPPER_LANE = {0, 1, 0x5a}, {1, 1, 0x5a}, {1, 3, 0x19}, {1, 1, 0x15}
+local TO_DOUBLE, TO_FLOAT, UPPER_HALF, UPPER_LANE =
+   {0, 1, 0x5a}, {1, 1, 0x5a}, {1, 3, 0x19}, {1, 1, 0x15}
 local PACK_WORDS, PACK_BYTES = {1, 1, 0x6b}, {1, 1, 0x67}
 local STORE_BYTES = {[8] = {1, 1, 0xd6}, [4] = {1, 1, 0x7e}, [1] = {1, 3, 0x14}}
 local UNORDERED = 3
 
 local OPCODES = {
-   Float = {packed = 0, single = 2, blend = {1, 3, 0x4a}, round = {1, 3, 0x08}, toInt = {2, 1, 0x5b},
+   Float = {packed = 0, single = 2, blend = {1, 3, 0x4a}, round = {1, 3, 0x08},
+            toInt = {2, 1, 0x5b},
             broadcast = {1, 2, 0x18}, broadcastShort = {1, 2, 0x18}},
-   Double = {packed = 1, single = 3, blend = {1, 3, 0x4b}, round = {1, 3, 0x09}, toInt = {1, 1, 0xe6},
+   Double = {packed = 1, single = 3, blend = {1, 3, 0x4b}, round = {1, 3, 0x09},
+             toInt = {1, 1, 0xe6},
              broadcast = {1, 2, 0x19}, broadcastShort = {3, 1, 0x12}},
 }
 
@@ -36,7 +39,8 @@ Lanes.__index = Lanes
 ---@param code Assembler
 ---@param kind Kind
 ---@param width integer how many elements: a full register, half of one, or 1
----@param locate fun(leaf: table): Place, boolean where a leaf is, and whether it is one value for all
+---@param locate fun(leaf: table): Place, boolean where a leaf is, and whether it is one value for
+---all
 ---@return Lanes
 function lanes.new(code, kind, width, locate)
    local free = {}
@@ -52,11 +56,13 @@ function Lanes:take()
 end
 
 function Lanes:move(direction, name, register, place, width, long)
-   self.code:vector({width == 1 and OPCODES[name].single or 0, 1, direction}, long, register, nil, place)
+   self.code:vector({width == 1 and OPCODES[name].single or 0, 1, direction}, long, register, nil,
+                    place)
 end
 
 function Lanes:broadcast(name, register, place, long)
-   self.code:vector(OPCODES[name][long and 'broadcast' or 'broadcastShort'], long, register, nil, place)
+   self.code:vector(OPCODES[name][long and 'broadcast' or 'broadcastShort'], long, register, nil,
+                    place)
 end
 
 function Lanes:countUses(node)

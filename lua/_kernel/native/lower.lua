@@ -43,7 +43,8 @@ local function lower(program, kind)
          return {op = 'and', mask = mask, mask, constant(1)}
       end
       if op == 'where' then
-         return {op = 'blend', c, b, a.mask or {op = 'compare', immediate = PREDICATES.ne, a, constant(0)}}
+         return {op = 'blend', c, b,
+                 a.mask or {op = 'compare', immediate = PREDICATES.ne, a, constant(0)}}
       end
       if primitives[op].vml then
          calls[#calls + 1] = {op = 'call', vml = primitives[op].vml, isLeaf = true, a, b}

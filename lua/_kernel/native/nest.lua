@@ -1,7 +1,8 @@
 -- The loops that walk several layouts in step: found, ordered for the cache, and cut into pieces.
 local layouts = require '_kernel.layout'
 local commonLength = require('_kernel.variants').commonLength
-local ipairs, insert, remove, sort, floor = ipairs, table.insert, table.remove, table.sort, math.floor
+local ipairs, insert, remove = ipairs, table.insert, table.remove
+local sort, floor = table.sort, math.floor
 
 local nest = {}
 
@@ -41,7 +42,9 @@ function nest.find(operands, leader)
    local loops = peel(operands)
    if not loops then return nil end
    local function rank(loop) return loop[leader] > 0 and loop[leader] or math.huge end
-   sort(loops, function(a, b) return rank(a) < rank(b) or rank(a) == rank(b) and a.position < b.position end)
+   sort(loops, function(a, b)
+      return rank(a) < rank(b) or rank(a) == rank(b) and a.position < b.position
+   end)
    for level = #loops, 2, -1 do
       if continues(loops[level], loops[level - 1]) then
          loops[level - 1].count = loops[level - 1].count * remove(loops, level).count
@@ -69,7 +72,8 @@ function nest.chooseSplit(loops, wanted, movesResult)
    local best, most = 1, 1
    for level = #loops, 1, -1 do
       local loop = loops[level]
-      local pieces = math.min(wanted, level == 1 and floor(loop.count / (4 * ROW_UNIT)) or loop.count)
+      local pieces =
+         math.min(wanted, level == 1 and floor(loop.count / (4 * ROW_UNIT)) or loop.count)
       if pieces > most and (loop[1] > 0 or not movesResult) then best, most = level, pieces end
    end
    return best, most
@@ -84,7 +88,9 @@ end
 ---@param pieces integer
 function nest.describePiece(words, loops, bytes, split, piece, pieces)
    local unit, total = split == 1 and ROW_UNIT or 1, loops[split].count
-   local function boundary(n) return n == pieces and total or floor(total * n / pieces / unit) * unit end
+   local function boundary(n)
+      return n == pieces and total or floor(total * n / pieces / unit) * unit
+   end
    local travelled = {}
    for k, size in ipairs(bytes) do
       words[#words + 1], travelled[k] = boundary(piece) * loops[split][k] * size, 0

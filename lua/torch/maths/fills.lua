@@ -29,7 +29,8 @@ declare{name = 'eye', method = 'result', help = 'A matrix with ones on its diago
            if columns < 1 then columns = rows end
            fills.zeros(result, layouts.of(rows, columns))
            local stride = result._layout.stride
-           copy.fill(tensor.view(result, layouts.new({min(rows, columns)}, {stride[1] + stride[2]})), 1)
+           copy.fill(tensor.view(result,
+                                 layouts.new({min(rows, columns)}, {stride[1] + stride[2]})), 1)
         end}}
 
 -- A result that has the right number of elements keeps its shape.
@@ -39,7 +40,8 @@ local function sequence(result, count)
 end
 
 declare{name = 'range', method = 'result', help = 'The numbers from first to last, step apart.',
-        {'[result:out] first:number last:number [step:number=1]', function(result, first, last, step)
+        {'[result:out] first:number last:number [step:number=1]',
+         function(result, first, last, step)
            if result._kind.integer then
               first, last, step = math.modf(first), math.modf(last), (math.modf(step))
            end
@@ -74,7 +76,8 @@ declare{name = 'logspace', types = 'floating', method = 'result',
 declare{name = 'reshape', help = 'A copy of x with other sizes.',
         {'[result:out] x:tensor size:sizes', function(result, x, layout)
            if layout.count ~= x._layout.count then
-              fail('inconsistent tensor size: cannot reshape %s to %s', x._layout.shape, layout.shape)
+              fail('inconsistent tensor size: cannot reshape %s to %s', x._layout.shape,
+                   layout.shape)
            end
            tensor.check(x)
            if result._storage == x._storage then x = copy.clone(x) end

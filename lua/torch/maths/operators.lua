@@ -16,7 +16,8 @@ end
 
 local function product(a, b)
    local dimA, dimB = a._layout.dim, b._layout.dim
-   local name = dimA == 1 and dimB == 1 and 'dot' or dimA == 2 and (dimB == 1 and 'mv' or dimB == 2 and 'mm')
+   local name = dimA == 1 and dimB == 1 and 'dot' or dimA == 2
+      and (dimB == 1 and 'mv' or dimB == 2 and 'mm')
    if not name then
       fail('multiplication between %dD and %dD tensors not yet supported', dimA, dimB)
    end
@@ -42,7 +43,8 @@ end
 
 local add, subtract, multiply = pointwise.add, pointwise.csub, pointwise.mul
 operators.__add__ = operator('__add', '+', add.value, add.value, elementwise(add.tensor))
-operators.__sub__ = operator('__sub', '-', subtract.value, pointwise.subtractFrom, elementwise(subtract.tensor))
+operators.__sub__ =
+   operator('__sub', '-', subtract.value, pointwise.subtractFrom, elementwise(subtract.tensor))
 operators.__mul__ = operator('__mul', '*', multiply.value, multiply.value, product)
 operators.__div__ = operator('__div', '/', pointwise.div.value)
 operators.__mod__ = operator('__mod', '%', pointwise.remainder.value)

@@ -58,7 +58,8 @@ end
 local countZeros = fold('x', 'eq(x, 0)', 'sum')
 
 local function checkDivisor(x, divisor)
-   if x._kind.integer and (divisor == 0 or tensor.kindOf(divisor) and countZeros(false, divisor) > 0) then
+   if x._kind.integer
+      and (divisor == 0 or tensor.kindOf(divisor) and countZeros(false, divisor) > 0) then
       fail('integer division by zero')
    end
 end
@@ -75,7 +76,8 @@ local WITH_VALUE, WITH_TENSOR = '[result:out] x:tensor value:real', '[result:out
 -- Arithmetic ---------------------------------------------------------------------------------
 
 local function additive(name, operator, help)
-   local plain, scaled = withTensor('x' .. operator .. 'y'), binary('x, y; scale', 'x' .. operator .. 'scale * y')
+   local plain, scaled =
+      withTensor('x' .. operator .. 'y'), binary('x, y; scale', 'x' .. operator .. 'scale * y')
    pointwise[name] = {value = withValue('x' .. operator .. 'y'), tensor = plain}
    declare{
       name = name, method = 'inplace', help = help,
@@ -107,8 +109,8 @@ for _, name in ipairs{'fmod', 'mod'} do
    end)
 end
 pair('remainder', 'The remainder of x divided by %s, with the sign of the divisor.', function(with)
-   return dividing(byKind(with('local r = fmod(x, y) return r + y * ne(r, 0) * ne(lt(r, 0), lt(y, 0))'),
-                          with('x - y * floor(x / y)')))
+   local integer = with('local r = fmod(x, y) return r + y * ne(r, 0) * ne(lt(r, 0), lt(y, 0))')
+   return dividing(byKind(integer, with('x - y * floor(x / y)')))
 end)
 pair('lshift', 'x shifted left by %s bits.', function(with)
    return byKind(with('lshift(x, y)'), with('x * 2 ^ y'))
@@ -139,10 +141,12 @@ declare{name = 'clamp', method = 'inplace', help = 'Each element brought between
 for _, name in ipairs{'min', 'max'} do
    local formula = name .. '(x, y)'
    local kernels = {value = withValue(formula), y = withTensor(formula)}
-   local operation = {name = 'c' .. name, help = 'The ' .. name .. 'imum of each element and y or value.'}
+   local operation =
+      {name = 'c' .. name, help = 'The ' .. name .. 'imum of each element and y or value.'}
    for _, other in ipairs{'y:tensor', 'value:real'} do
       local kernel = kernels[other:match('%a+')]
-      operation[#operation + 1] = {'x:out ' .. other, function(x, y) kernel(x, x, y) end, only = 'method'}
+      operation[#operation + 1] =
+         {'x:out ' .. other, function(x, y) kernel(x, x, y) end, only = 'method'}
       operation[#operation + 1] = {'[result:out] x:tensor ' .. other, kernel}
    end
    declare(operation)
@@ -218,7 +222,9 @@ local SIMPLE_POWERS = {
 }
 declare{name = 'pow', types = 'floating', method = 'inplace',
         help = 'Each element to the power of value, or base to the power of each element.',
-        {WITH_VALUE, function(result, x, value) (SIMPLE_POWERS[value] or power)(result, x, value) end},
+        {WITH_VALUE, function(result, x, value)
+           (SIMPLE_POWERS[value] or power)(result, x, value)
+        end},
         {'[result:out] base:real x:tensor', function(result, base, x) powerOf(result, x, base) end},
         {'base:real value:real', onNumbers('x, y', 'x ^ y'), only = 'function'}}
 declare{name = 'cpow', method = 'inplace', help = 'Each element of x to the power of that of y.',

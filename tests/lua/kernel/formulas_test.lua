@@ -12,11 +12,15 @@ local FORMULAS = {
    {'x + s * y', function(x, y, s) return x + s * y end},
    {'-abs(x) / (1 + y * y)', function(x, y) return -math.abs(x) / (1 + y * y) end},
    {'where(gt(x, 0), y, s * y)', function(x, y, s) return x > 0 and y or s * y end},
-   {'where(floor(x), ceil(y), trunc(s))', function(x, y) return math.floor(x) ~= 0 and math.ceil(y) or 1 end},
+   {'where(floor(x), ceil(y), trunc(s))', function(x, y)
+      return math.floor(x) ~= 0 and math.ceil(y) or 1
+   end},
    {'min(x, s) + max(y, 0.25)', function(x, y, s) return math.min(x, s) + math.max(y, 0.25) end},
    {'le(x, y)', function(x, y) return indicator(x <= y) end, 'Byte'},
    {'exp(x)', math.exp},
-   {'tanh(x * y) + 1 / (1 + exp(-x))', function(x, y) return math.tanh(x * y) + 1 / (1 + math.exp(-x)) end},
+   {'tanh(x * y) + 1 / (1 + exp(-x))', function(x, y)
+      return math.tanh(x * y) + 1 / (1 + math.exp(-x))
+   end},
    {'sqrt(abs(x)) ^ s', function(x, _, s) return math.sqrt(math.abs(x)) ^ s end},
    {'local d = x - y return d * d + d', function(x, y) return (x - y) * (x - y) + (x - y) end},
 }
@@ -26,7 +30,8 @@ local function randomSizes(large)
    for d = 1, random(1, 4) do sizes[d] = random(1, 5) end
    local long = random(#sizes)
    sizes[long] = 1
-   sizes[long] = large and math.ceil(40000 / torch.Tensor(unpack(sizes)):nElement()) or random(1, 40)
+   sizes[long] = large and math.ceil(40000 / torch.Tensor(unpack(sizes)):nElement())
+      or random(1, 40)
    return sizes
 end
 
@@ -59,14 +64,16 @@ local function eachCase(body)
          if trial % 6 == 0 then y = y:contiguous():view(-1) end
          local xs, ys, values = elements(x), elements(y), {}
          for i = 1, #xs do values[i] = entry[2](xs[i], ys[i], 1.5) end
-         body(entry, name, sizes, x, y, values, ('%s on %s %s'):format(entry[1], name, table.concat(sizes, 'x')))
+         body(entry, name, sizes, x, y, values,
+              ('%s on %s %s'):format(entry[1], name, table.concat(sizes, 'x')))
       end
    end
 end
 
 check.case('map agrees with a plain loop on any views', function()
    eachCase(function(entry, name, sizes, x, y, values, label)
-      local result = randomView(entry[3] or random() < 0.7 and name or random() < 0.5 and 'Float' or 'Double', sizes)
+      local result = randomView(entry[3] or random() < 0.7 and name or random() < 0.5 and 'Float'
+         or 'Double', sizes)
       local before = torch[torch.type(result):sub(7)](result:storage()):clone()
       map('x, y; s', entry[1])(result, x, y, 1.5)
       check.near(elements(result), values, 1e-5, label)
@@ -90,7 +97,9 @@ check.case('fold agrees with a plain loop, over all and by groups', function()
       local kernel, result = fold('x, y; s', entry[1], reducer), randomView(name, {groups})
       kernel(result, x, y, 1.5)
       check.near(result, wanted, 1e-5 + each * 1e-7, reducer .. ' of ' .. label)
-      if groups == 1 then check.near(kernel(false, x, y, 1.5), wanted[1], 1e-5 + each * 1e-7, label) end
+      if groups == 1 then
+         check.near(kernel(false, x, y, 1.5), wanted[1], 1e-5 + each * 1e-7, label)
+      end
    end)
 end)
 
@@ -99,13 +108,15 @@ check.case('a NaN anywhere reaches a maximum or minimum', function()
       for position = 1, count do
          local x = torch.FloatTensor(count):fill(1)
          x[position] = 0 / 0
-         check.equal({fold('x', 'x', 'max')(false, x), fold('x', 'x', 'min')(false, x:double())}, {0 / 0, 0 / 0})
+         check.equal({fold('x', 'x', 'max')(false, x), fold('x', 'x', 'min')(false, x:double())},
+                     {0 / 0, 0 / 0})
       end
    end
 end)
 
 check.case('floats are summed in double', function()
-   check.equal(fold('x', 'x', 'sum')(false, torch.FloatTensor(100001):fill(16777215)), 16777215 * 100001)
+   check.equal(fold('x', 'x', 'sum')(false, torch.FloatTensor(100001):fill(16777215)),
+               16777215 * 100001)
    check.equal(fold('x', 'x', 'prod')(false, torch.FloatTensor(200):fill(2)), 2 ^ 200)
 end)
 
@@ -136,9 +147,11 @@ end)
 check.case('operands of another count or type are refused', function()
    local kernel = map('x, y', 'x + y')
    check.raises('inconsistent tensor size', kernel, torch.ones(2), torch.ones(2), torch.ones(3))
-   check.raises('got a torch.FloatTensor', kernel, torch.ones(2), torch.ones(2), torch.ones(2):float())
+   check.raises('got a torch.FloatTensor', kernel, torch.ones(2), torch.ones(2),
+                torch.ones(2):float())
    check.raises('cannot reduce', fold('x', 'x', 'sum'), torch.ones(2), torch.ones(3))
-   check.raises('exp is not defined for a torch.IntTensor', map('x', 'exp(x)'), torch.IntTensor(1), torch.IntTensor(1))
+   check.raises('exp is not defined for a torch.IntTensor', map('x', 'exp(x)'), torch.IntTensor(1),
+                torch.IntTensor(1))
 end)
 
 check.done()

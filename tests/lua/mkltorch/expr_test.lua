@@ -5,7 +5,8 @@ check.case('every mode agrees with the unfused calls', function()
    for _, size in ipairs{3, 300} do
       local a, b = torch.rand(size, size), torch.rand(size, size):t()
       local value = torch.cmul(a, b):exp():add(1)
-      for mode, method in pairs{['='] = 'copy', ['+='] = 'add', ['-='] = 'csub', ['*='] = 'cmul', ['/='] = 'cdiv'} do
+      for mode, method in pairs{['='] = 'copy', ['+='] = 'add', ['-='] = 'csub', ['*='] = 'cmul',
+                                ['/='] = 'cdiv'} do
          local result, wanted = a + 1, a + 1
          E.assign(result, E.exp(E(a) * b) + 1, mode)
          check.near(result:dist(wanted[method](wanted, value)), 0, 1e-10, mode)

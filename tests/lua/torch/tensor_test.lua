@@ -29,7 +29,7 @@ check.case('a tensor whose storage was shrunk is an error everywhere', function(
       t:storage():resize(2)
       for _, use in ipairs{
          function() return t[count] end, function() t[count] = 1 end, function() return t:sum() end,
-         function() return t:clone() end, function() return other:add(t) end, function() t:zero() end,
+         function() return t:clone() end, function() return other:add(t) end, t.zero,
          function() return tostring(t) end, function() t:apply(math.abs) end, t.totable, t.data,
          function() return other:dot(t) end, t.sort, t.uniform, torch.serialize,
       } do
@@ -106,7 +106,8 @@ check.case('every cast is right in a compiled loop', function()
 end)
 
 check.case('an argument error gives the line, what came and what is accepted', function()
-   local message = check.raises('add: invalid arguments: DoubleTensor[2x3], FloatTensor[1]', function()
+   local message =
+      check.raises('add: invalid arguments: DoubleTensor[2x3], FloatTensor[1]', function()
       torch.ones(2, 3):add(torch.FloatTensor(1))
    end)
    check.truthy(message:find('tensor_test.lua:%d+:'))
@@ -134,7 +135,8 @@ check.case('hooks added to a parent reach the children it already has', function
    function Parent:__newindex__(key) return key == 'ignored' end
    function Parent.__eq__() return true end
    a.ignored, a.kept = 1, 2
-   check.equal({a[7], a:name(), rawget(a, 'ignored') == nil, a.kept, a == b}, {'seven', 'parent', true, 2, true})
+   check.equal({a[7], a:name(), rawget(a, 'ignored') == nil, a.kept, a == b},
+               {'seven', 'parent', true, 2, true})
 end)
 
 check.case('results survive a collector that never rests', function()
