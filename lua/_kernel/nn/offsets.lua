@@ -1,41 +1,39 @@
 -- Torch7's temporal and volumetric pooling record where a maximum lies within its window, rather
--- than its position in the plane (see `_kernel/nn/positions.lua`). These convert between the two.
+-- than its position in the plane (see `_kernel/nn/positions.lua`).
 -- A code holds the tap's coordinates as digits, the first dimension lowest; -1 is no element.
-local Double = require('_kernel.kinds').Double
 local geometry = require '_kernel.nn.geometry'
-local placesOf = require('_kernel.nn.pooling').placesOf
+local kinds = require '_kernel.kinds'
+local layouts = require '_kernel.layout'
+local pooling = require '_kernel.nn.pooling'
 local tabulate = require '_kernel.nn.tabulate'
 local tensor = require '_kernel.tensor'
 local fail = require('_host.errors').fail
 local max, band, tonumber, unpack, pointer = math.max, bit.band, tonumber, unpack, tensor.pointer
+local placesOf = pooling.placesOf
 
 local offsets = {}
 
 local tablesOf = geometry.memoised(function(g)
-   local radix, codeOf, distanceOf = max(255, unpack(g.kernel)) + 1, {}, {}
-   local codes = tabulate(Double, g.kernel, 0, function(code, d, i)
+   local radix, distanceOf = max(255, unpack(g.kernel)) + 1, {}
+   local codes = tabulate(kinds.Double, g.kernel, 0, function(code, d, i)
       return code + i * radix ^ (d - 1)
    end)
+   local labels = tensor.blank(kinds.Long, layouts.of(g.taps + 1))
    for tap = 0, g.taps - 1 do
-      local code, distance = pointer(codes)[tap], pointer(placesOf(g).offsets)[tap] + 1
-      codeOf[distance], distanceOf[code] = code, distance
+      local code = pointer(codes)[tap]
+      pointer(labels)[tap], distanceOf[code] = code, pointer(placesOf(g).offsets)[tap] + 1
    end
-   return {codeOf = codeOf, distanceOf = distanceOf}
+   pointer(labels)[g.taps] = -1
+   return {labels = labels, distanceOf = distanceOf}
 end)
 
----Replaces each position with its code.
+---`pooling.maxForward` with codes for indices.
 ---@param g Geometry
----@param indices Tensor
-function offsets.encode(g, indices)
-   local at, origins, codeOf = pointer(indices), pointer(placesOf(g).origins), tablesOf(g).codeOf
-   for _ = 1, g.batch * g.inputPlanes do
-      for i = 0, g.outputArea - 1 do
-         local position = tonumber(at[i])
-         at[i] = position == 0 and -1 or codeOf[position - origins[i]]
-      end
-      at = at + g.outputArea
-   end
-   tensor.keep(g, indices)
+---@param output Tensor overwritten
+---@param codes Tensor overwritten
+---@param input Tensor
+function offsets.maxForward(g, output, codes, input)
+   pooling.maxLabelled(g, output, codes, input, tablesOf(g).labels)
 end
 
 ---@param g Geometry

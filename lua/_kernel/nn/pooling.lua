@@ -60,6 +60,16 @@ return function(at, winners, samples, count, origins, offsets, none)
    end
 end]])
 
+local label = typed('pooling labels', [=[
+return function(at, winners, count, labels)
+   for i = 0, count - 1 do at[i] = labels[winners[i]] end
+end]=])
+
+local function findMaxima(g, tile, output, input)
+   local source = columns.source(tile, input, windows.lowest[input._kind])
+   return windows.max(partOf(output, g, tile), source, tile.oneTap, tile.taps)
+end
+
 ---Finds each window's maximum and its position (see `_kernel/nn/positions.lua`).
 ---Of equal elements the first wins.
 ---@param g Geometry
@@ -70,12 +80,28 @@ function pooling.maxForward(g, output, indices, input)
    local kind, tiles, places = input._kind, tilesOf(g), pooling.placesOf(g)
    for i = 1, #tiles do
       local tile = tiles[i]
-      local source = columns.source(tile, input, windows.lowest[kind])
-      local winners = windows.max(partOf(output, g, tile), source, tile.oneTap, tile.taps)
+      local winners = findMaxima(g, tile, output, input)
       locate[kind](pointer(partOf(indices, g, tile)), pointer(winners),
                    tile.samples, tile.positions, pointer(places.origins) + tile.position,
                    pointer(places.offsets), g.taps)
       tensor.keep(winners, places, indices)
+   end
+end
+
+---`maxForward` with a label for the winning tap in place of its position.
+---@param g Geometry
+---@param output Tensor overwritten
+---@param indices Tensor a LongTensor, overwritten
+---@param input Tensor
+---@param labels Tensor a LongTensor: one for each tap, and a last one for no winner
+function pooling.maxLabelled(g, output, indices, input, labels)
+   local tiles = tilesOf(g)
+   for i = 1, #tiles do
+      local tile = tiles[i]
+      local winners = findMaxima(g, tile, output, input)
+      label[input._kind](pointer(partOf(indices, g, tile)), pointer(winners), tile.count,
+                         pointer(labels))
+      tensor.keep(winners, labels, indices)
    end
 end
 

@@ -1,16 +1,17 @@
 -- Max pooling over boxes that are not evenly spaced, with the rules of `pooling.maxForward`.
 -- The boxes are gathered into windows of one size; a smaller box repeats its last elements.
-local Double = require('_kernel.kinds').Double
 local copy = require '_kernel.copy'
 local geometry = require '_kernel.nn.geometry'
+local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
 local scratch = require '_kernel.nn.scratch'
 local tabulate = require '_kernel.nn.tabulate'
 local tensor = require '_kernel.tensor'
 local typed = require '_kernel.nn.typed'
 local windows = require '_kernel.nn.windows'
+local Int = kinds.Int
 local pointer, prepend, POINT = tensor.pointer, layouts.prepend, layouts.POINT
-local floor, min, max, ipairs = math.floor, math.min, math.max, ipairs
+local floor, min, max, ipairs, tonumber = math.floor, math.min, math.max, ipairs, tonumber
 
 ---@class Boxes the sizes of the boxes in a plane
 ---@field count integer
@@ -53,7 +54,7 @@ function regions.boxes(input, lengths)
       for _, length in ipairs(list) do longest[d] = max(longest[d], length) end
    end
    local count, taps = geometry.product(counts), geometry.product(longest)
-   local offsets, within = tensor.blank(Double, layouts.of(taps, count)), {}
+   local offsets, within = tensor.blank(Int, layouts.of(taps, count)), {}
    local function place(outer, d, i)
       return outer * input[d] + min(within[d], lengths[d][i + 1] - 1)
    end
@@ -61,10 +62,10 @@ function regions.boxes(input, lengths)
       local rest = tap
       for d = #input, 1, -1 do within[d], rest = rest % longest[d], floor(rest / longest[d]) end
       copy.into(tensor.view(offsets, layouts.of(count), tap * count),
-                tabulate(Double, counts, 0, place))
+                tabulate(Int, counts, 0, place))
    end
    return {count = count, taps = taps, offsets = offsets,
-           owners = tabulate(Double, {taps, count}, 0, function(_, _, i) return i end)}
+           owners = tabulate(Int, {taps, count}, 0, function(_, _, i) return i end)}
 end
 
 ---Where each box starts in its plane, from 0.
@@ -72,7 +73,7 @@ end
 ---@param starts integer[][] for each dimension, the start of each interval, from 0
 ---@return Tensor
 function regions.origins(input, starts)
-   return tabulate(Double, countsOf(starts), 0, function(place, d, i)
+   return tabulate(Int, countsOf(starts), 0, function(place, d, i)
       return place * input[d] + starts[d][i + 1]
    end)
 end
@@ -104,6 +105,43 @@ function regions.maxForward(output, positions, input, boxes, originsOf)
       end
       tensor.keep(origins, winners, positions, boxes)
    end
+end
+
+---Turns the positions in the first half of `indices` into the form that Torch7's adaptive pooling
+---keeps: rows within the box, then columns, both from 1. A column of 0 stands for no element.
+---@param indices Tensor
+---@param origins Tensor
+---@param width integer of a plane
+function regions.toCoordinates(indices, origins, width)
+   local half, count = indices._layout.count / 2, origins._layout.count
+   local at, starts = pointer(indices), pointer(origins)
+   for first = 0, half - 1, count do
+      for i = first, first + count - 1 do
+         local distance = max(tonumber(at[i]) - 1 - starts[i - first], -1)
+         local row = floor(max(distance, 0) / width)
+         at[i], at[half + i] = row + 1, distance - row * width + 1
+      end
+   end
+   tensor.keep(indices, origins)
+end
+
+---The inverse of `toCoordinates`.
+---@param indices Tensor
+---@param origins Tensor
+---@param width integer
+---@return Tensor positions
+function regions.toPositions(indices, origins, width)
+   local half, count = indices._layout.count / 2, origins._layout.count
+   local positions = tensor.blank(indices._kind, layouts.of(half))
+   local to, at, starts = pointer(positions), pointer(indices), pointer(origins)
+   for first = 0, half - 1, count do
+      for i = first, first + count - 1 do
+         local row, column = tonumber(at[i]), tonumber(at[half + i])
+         to[i] = column == 0 and 0 or starts[i - first] + (row - 1) * width + column
+      end
+   end
+   tensor.keep(indices, origins)
+   return positions
 end
 
 return regions

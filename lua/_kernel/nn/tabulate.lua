@@ -5,7 +5,7 @@ local tensor = require '_kernel.tensor'
 
 ---A vector with an element for each point, in row-major order: `start`, combined with each of the
 ---point's coordinates (from 0) in turn.
----@param kind Kind Float or Double
+---@param kind Kind any but Long and Half
 ---@param sizes integer[]
 ---@param start number
 ---@param combine fun(value: number, d: integer, coordinate: integer): number

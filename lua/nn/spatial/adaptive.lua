@@ -1,18 +1,15 @@
 -- Pooling to a given output size, whatever the size of the input.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
 local indices = require 'nn.spatial.indices'
 local kinds = require '_kernel.kinds'
 local layer = require 'nn.spatial.layer'
 local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
 local nn = require 'nn.namespace'
 local positions = require '_kernel.nn.positions'
 local regions = require '_kernel.nn.regions'
 local resample = require '_kernel.nn.resample'
 local resampled = require 'nn.spatial.resampled'
-local tensor = require '_kernel.tensor'
-local Module, toFloat, view = nn.Module, kinds.Float.cast, tensor.view
+local Module, toFloat = nn.Module, kinds.Float.cast
 local floor, ceil, min, ipairs, unpack = math.floor, math.ceil, math.min, ipairs, unpack
 
 local FIELDS = {'H', 'W'}
@@ -54,17 +51,6 @@ local function intervals(size, count)
    return starts, lengths
 end
 
--- `indices` holds the rows of the maxima within their boxes, then the columns; both are from 1,
--- and a column of 0 stands for no element.
-local rowOf = map('at, origin; width', 'where(at, (at - origin - 1) / width, 0) + 1')
-local columnOf = map('at, origin; width', 'where(at, fmod(at - origin - 1, width) + 1, 0)')
-local positionOf = map('row, column, origin; width',
-                       'where(column, origin + (row - 1) * width + column, 0)')
-
-local function halves(both, plan)
-   return view(both, plan.output), view(both, plan.output, plan.output.count)
-end
-
 layer.implement(Max, {
    fields = FIELDS,
    plan = function(self, input)
@@ -78,21 +64,17 @@ layer.implement(Max, {
       return {
          output = output, indices = layouts.prepend(2, output.count, output), width = sizes[2],
          planes = batch * planes, boxes = regions.boxes(sizes, lengths),
-         originsOf = function() return origins end,
-         everyOrigin = view(copy.clone(origins, kinds.Long),
-                            layouts.prepend(batch * planes, 0, origins._layout)),
+         origins = origins,
       }
    end,
    forward = function(self, plan, output, input)
-      local rows, found = halves(indices.prepare(self, plan.indices), plan)
-      regions.maxForward(output, found, input, plan.boxes, plan.originsOf)
-      rowOf(rows, found, plan.everyOrigin, plan.width)
-      columnOf(found, found, plan.everyOrigin, plan.width)
+      local found = indices.prepare(self, plan.indices)
+      regions.maxForward(output, found, input, plan.boxes, function() return plan.origins end)
+      regions.toCoordinates(found, plan.origins, plan.width)
    end,
    backward = function(self, plan, gradInput, gradOutput)
-      local rows, columns = halves(indices.recall(self, plan.indices), plan)
-      local found = tensor.blank(kinds.Long, plan.output)
-      positionOf(found, rows, columns, plan.everyOrigin, plan.width)
+      local coordinates = indices.recall(self, plan.indices)
+      local found = regions.toPositions(coordinates, plan.origins, plan.width)
       positions.scatterAdd(gradInput, gradOutput, found, plan.planes)
    end,
 })

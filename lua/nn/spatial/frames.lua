@@ -17,6 +17,10 @@ local frames = {}
 ---@return {geometry: Geometry, output: Layout}
 function frames.planAlong(self, input, dim, width, stride)
    local layout = input._layout
+   if layout.size[dim] < width then
+      checks.fail(self, 'input of size %s is too small: dimension %d must hold a window of %d',
+                  layout.shape, dim, width)
+   end
    local g = window.slide(self, input, {
       batch = geometry.product{unpack(layout.size, 1, dim - 1)}, inputPlanes = 1,
       input = {layout.size[dim], geometry.product{unpack(layout.size, dim + 1)}},

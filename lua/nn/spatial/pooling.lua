@@ -72,8 +72,8 @@ local function defineMax(name, axes)
       forward = function(self, plan, output, input)
          local g, found = plan.geometry, indices.prepare(self, plan.output)
          for d = 1, g.rank do self[extents[d]] = g.input[d] end
-         pooling.maxForward(g, output, found, input)
-         if g.rank ~= 2 then offsets.encode(g, found) end
+         local search = g.rank == 2 and pooling.maxForward or offsets.maxForward
+         search(g, output, found, input)
       end,
       backward = function(self, plan, gradInput, gradOutput)
          local g = plan.geometry

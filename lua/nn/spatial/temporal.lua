@@ -88,9 +88,7 @@ end
 layer.implement(MaxPooling, {
    fields = {'kW', 'dW'}, plan = frames.planPooling,
    forward = function(self, plan, output, input)
-      local found = indices.prepare(self, plan.output)
-      pooling.maxForward(plan.geometry, output, found, input)
-      offsets.encode(plan.geometry, found)
+      offsets.maxForward(plan.geometry, output, indices.prepare(self, plan.output), input)
    end,
    backward = function(self, plan, gradInput, gradOutput)
       local found = offsets.decode(plan.geometry, indices.recall(self, plan.output))
