@@ -123,3 +123,18 @@ def abandon(draft: bytes, path: bytes) -> None:
             os.truncate(path, 0)
         else:
             os.remove(draft)
+
+
+def write(path: bytes, data: bytes) -> None:
+    """Give `path` these contents, or leave it as it was."""
+    draft = begin(path) or path
+    try:
+        try:
+            with open(draft, "wb") as file:
+                file.write(data)
+        except OSError as error:
+            raise OSError(f"cannot save <{os.fsdecode(path)}>: {error.strerror}") from None
+        commit(draft, path)
+    except BaseException:
+        abandon(draft, path)
+        raise
