@@ -23,13 +23,10 @@ require 'nn.shapes.convert'
 require 'nn.Jacobian'
 require 'nn.StochasticGradient'
 require 'nn.THNN'
-
-for _, family in ipairs{'activations', 'criteria', 'parametric', 'spatial'} do -- TEMPORARY
-   if require('_host.library').find('nn.' .. family) then
-      local ok, problem = pcall(require, 'nn.' .. family)
-      if not ok then io.stderr:write('nn.', family, ' is broken: ', tostring(problem), '\n') end
-   end
-end
+require 'nn.activations'
+require 'nn.criteria'
+require 'nn.parametric'
+require 'nn.spatial'
 
 function nn.test()
    require('_host.errors').fail("nn.test is not supported: Torch7's test suite is not included")
@@ -39,5 +36,9 @@ end
 for name in pairs(nn) do
    package.loaded['nn.' .. name] = package.loaded['nn.' .. name] or true
 end
+
+-- Loading Torch7's nn initialises a layer of four parameters. Programs that set the seed first
+-- get Torch7's numbers only if those draws are made here too.
+for _ = 1, 4 do require('torch').random() end
 
 return nn

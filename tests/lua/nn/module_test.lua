@@ -1,5 +1,8 @@
 local check = require 'check'
+
+torch.manualSeed(1)
 local Toy = require 'toy'
+local drawnAfterLoading = torch.random()
 
 local SHARED = {'weight', 'bias', 'gradWeight', 'gradBias'}
 
@@ -152,6 +155,10 @@ check.case("classes can be required, and THNN explains that it is absent", funct
    local refusal = "THNN.Abs_updateOutput: Torch7's C interface is not supported"
    check.raises(refusal, t.THNN.Abs_updateOutput, t:cdata(), THNN.optionalTensor(nil))
    check.raises(refusal, THNN.runKernel, 'Abs_updateOutput', t:type())
+end)
+
+check.case("loading nn advances the random stream as far as in Torch7", function()
+   check.equal(drawnAfterLoading, 491263)
 end)
 
 check.done()
