@@ -5,10 +5,11 @@ local copy = require '_kernel.copy'
 local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
 local parameters = require 'nn.parametric.parameters'
+local rows = require 'nn.parametric.rows'
 local tensor = require '_kernel.tensor'
 local torch = require 'torch'
 local weights = require 'nn.spatial.weights'
-local of, prepend, view, prepare = layouts.of, layouts.prepend, tensor.view, tensor.prepare
+local of, prepare, transposed = layouts.of, tensor.prepare, rows.transposed
 
 local add, addScaled = map('x, y', 'x + y'), map('x, y; scale', 'x + scale * y')
 
@@ -30,28 +31,17 @@ function Linear:reset(deviation)
    return self
 end
 
-local function transposed(matrix)
-   return view(matrix, layouts.transposed(matrix._layout, 1, 2))
-end
-
 -- Checks the input, and gives the layout of the output.
 local function resultOf(self, input)
-   local layout, weight = checks.typed(self, input, self.weight), self.weight._layout
-   if layout.dim ~= 1 and layout.dim ~= 2 then
-      checks.fail(self, 'input must be vector or matrix, got %s', checks.describe(input))
-   end
-   if layout.size[layout.dim] ~= weight.size[2] then
-      checks.fail(self, 'size mismatch: expected input of size %s or Nx%s, got %s',
-                  weight.size[2], weight.size[2], layout.shape)
-   end
-   return layout.dim == 1 and of(weight.length) or of(layout.length, weight.length)
+   local weight = self.weight._layout
+   return rows.result(self, input, weight.size[2], weight.length)
 end
 
 -- A one for each row of the batch. Subclasses use it too.
 function Linear:updateAddBuffer(input)
-   local ones, rows = self.addBuffer or input.new(), input._layout.length
+   local ones, count = self.addBuffer or input.new(), input._layout.length
    self.addBuffer = ones
-   if ones._layout.count ~= rows then copy.fill(prepare(ones, of(rows)), 1) end
+   if ones._layout.count ~= count then copy.fill(prepare(ones, of(count)), 1) end
 end
 
 function Linear:updateOutput(input)
@@ -62,7 +52,7 @@ function Linear:updateOutput(input)
    else
       self:updateAddBuffer(input)
       blas.gemm(output, 0, 1, input, transposed(self.weight))
-      bias = bias and view(bias, prepend(layout.length, 0, bias._layout))
+      bias = bias and rows.down(bias, layout.length)
    end
    if bias then add(output, output, bias) end
    return output
@@ -80,20 +70,23 @@ function Linear:updateGradInput(input, gradOutput)
    return gradInput
 end
 
-function Linear:accGradParameters(input, gradOutput, scale)
-   scale = scale or 1
+local function accumulate(self, gradWeight, input, gradOutput, scale)
    local layout = checks.shaped(self, gradOutput, self.weight, resultOf(self, input), 'gradOutput')
    if layout.dim == 1 then
-      blas.ger(self.gradWeight, scale, gradOutput, input)
+      blas.ger(gradWeight, scale, gradOutput, input)
       if self.bias then addScaled(self.gradBias, self.gradBias, gradOutput, scale) end
       return
    end
    local byOutput = transposed(gradOutput)
-   blas.gemm(self.gradWeight, 1, scale, byOutput, input)
+   blas.gemm(gradWeight, 1, scale, byOutput, input)
    if self.bias then
       self:updateAddBuffer(input)
       blas.gemv(self.gradBias, 1, scale, byOutput, self.addBuffer)
    end
+end
+
+function Linear:accGradParameters(input, gradOutput, scale)
+   accumulate(self, self.gradWeight, input, gradOutput, scale or 1)
 end
 
 -- The gradient does not depend on the parameters, so shared ones can be updated in place too.
@@ -104,8 +97,7 @@ end
 Linear.clearState = parameters.clearer(Module, 'addBuffer')
 
 function Linear:__tostring__()
-   return ('%s(%d -> %d)%s'):format(torch.type(self), self.weight:size(2), self.weight:size(1),
-                                    self.bias and '' or ' without bias')
+   return parameters.describe(self, self.weight:size(2), self.weight:size(1))
 end
 
-return Linear
+return {accumulate = accumulate}

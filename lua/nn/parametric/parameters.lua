@@ -1,7 +1,8 @@
--- Creating and drawing the parameters of the layers in this family.
+-- What the layers in this family do alike with their parameters.
 local checks = require 'nn.checks'
 local torch = require 'torch'
-local ipairs, select, max, sqrt = ipairs, select, math.max, math.sqrt
+local error, ipairs, pairs, pcall, select = error, ipairs, pairs, pcall, select
+local max, sqrt = math.max, math.sqrt
 
 local parameters = {}
 
@@ -48,6 +49,41 @@ function parameters.clearer(parent, fields)
       for _, name in ipairs(names) do self[name] = nil end
       return parent.clearState(self)
    end
+end
+
+---Calls `module[method]` while some of its fields hold other values.
+---@param module table
+---@param values table<string, any> by field
+---@param method string
+---@param ... any
+function parameters.substituting(module, values, method, ...)
+   local originals = {}
+   for name, value in pairs(values) do originals[name], module[name] = module[name], value end
+   local ok, problem = pcall(module[method], module, ...)
+   for name in pairs(values) do module[name] = originals[name] end
+   if not ok then error(problem, 0) end
+end
+
+---An `accUpdateGradParameters` in which the parameters stand in for their gradients.
+---@param owners table<string, string> the parameter's field for each gradient's
+---@return fun(self: table, input: any, gradOutput: any, rate: number)
+function parameters.updater(owners)
+   return function(self, input, gradOutput, rate)
+      local values = {}
+      for gradient, parameter in pairs(owners) do values[gradient] = self[parameter] end
+      parameters.substituting(self, values, 'accGradParameters', input, gradOutput,
+                              -checks.number(self, rate, 'the learning rate'))
+   end
+end
+
+---The printed form of a linear layer.
+---@param module table
+---@param inputSize integer
+---@param outputSize integer
+---@return string
+function parameters.describe(module, inputSize, outputSize)
+   return ('%s(%d -> %d)%s'):format(torch.type(module), inputSize, outputSize,
+                                    module.bias and '' or ' without bias')
 end
 
 return parameters

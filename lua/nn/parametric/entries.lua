@@ -1,0 +1,78 @@
+-- What the two sparse layers share. They see a batch as lists with an element for each entry:
+-- its sample, its feature and its value.
+local checks = require 'nn.checks'
+local copy = require '_kernel.copy'
+local indexed = require '_kernel.indexed'
+local layouts = require '_kernel.layout'
+local parameters = require 'nn.parametric.parameters'
+local rows = require 'nn.parametric.rows'
+local sparse = require '_kernel.nn.sparse'
+local tensor = require '_kernel.tensor'
+local torch = require 'torch'
+
+local entries = {}
+
+---The `reset` method. The bias starts very near zero.
+---@param self table
+---@param deviation? number
+function entries.reset(self, deviation)
+   local bound = parameters.bound(deviation, self.weight:size(2))
+   self.weight:uniform(-bound, bound)
+   self.bias:uniform(-bound, bound):mul(1e-6)
+end
+
+---@param sizes integer[] how many entries each sample has
+---@return Tensor samples the sample of each entry
+function entries.samples(sizes)
+   local total = 0
+   for i = 1, #sizes do total = total + sizes[i] end
+   local samples, done = torch.LongTensor(total), 0
+   for i = 1, #sizes do
+      if sizes[i] > 0 then samples:narrow(1, done + 1, sizes[i]):fill(i) end
+      done = done + sizes[i]
+   end
+   return samples
+end
+
+---@param module table
+---@param features Tensor contiguous, of Long
+---@param count integer how many features there are
+---@param shift? integer what was added to the user's indices
+---@return Tensor features
+function entries.checked(module, features, count, shift)
+   local outside = indexed.firstOutside(features, count)
+   shift = shift or 0
+   if outside then
+      checks.fail(module, 'index out of bound: %.14g is not between %d and %d',
+                  outside - shift, 1 - shift, count - shift)
+   end
+   return features
+end
+
+---Sets `module.output` to the bias plus each sample's weighted sum of rows.
+---@param module table
+---@param weight Tensor features by outputs
+---@param count integer|nil how many samples there are; nil for one that is not in a batch
+---@param samples Tensor
+---@param features Tensor
+---@param values Tensor
+---@return Tensor output
+function entries.forward(module, weight, count, samples, features, values)
+   local width = weight:size(2)
+   local output = tensor.prepare(module.output, count and layouts.of(count, width) or layouts.of(width))
+   copy.into(output, rows.down(module.bias, count or 1))
+   sparse.addRows(rows.matrix(output), samples, weight, features, values, 1)
+   return output
+end
+
+---@param module table
+---@param gradOutput any
+---@param count integer how many samples there are
+---@return Tensor gradOutput as a matrix with a row for each
+function entries.gradient(module, gradOutput, count)
+   local layout = layouts.of(count, module.bias:nElement())
+   checks.matching(module, gradOutput, tensor.view(module.bias, layout), 'gradOutput')
+   return tensor.view(copy.contiguous(gradOutput), layout)
+end
+
+return entries
