@@ -7,7 +7,8 @@ local tensor = require '_kernel.tensor'
 local variants = require '_kernel.variants'
 local concat, tonumber = table.concat, tonumber
 
-if not mkl.available() then return require('_kernel.numpy').module('lapack') end
+local numpy = require('_kernel.numpy').module('lapack')
+if not mkl.available() then return numpy end
 
 -- NaN should flow through a solve, as it does through the rest of the maths.
 mkl.bind('LAPACKE_set_nancheck', 'void(int)')(0)
@@ -80,4 +81,15 @@ local function wrap(name)
    return generate.run(name, WRAPPER, values, {parameters = routine[1], calls = concat(calls, ' ')})
 end
 
-return variants.lazy(wrap)
+local lapack, syev = variants.lazy(wrap), wrap('syev')
+
+-- Up to this order numpy runs the reference algorithm, so its eigenvectors have Torch7's signs.
+-- MKL's do not, which would change the output of PCA and of seeded searches such as CMA-ES.
+local REFERENCE_ORDER = 25
+
+function lapack.syev(a, values, job, triangle)
+   local solve = job == 'V' and rows(a) <= REFERENCE_ORDER and numpy.syev or syev
+   return solve(a, values, job, triangle)
+end
+
+return lapack

@@ -77,6 +77,11 @@ check.case('eigenvectors and singular vectors rebuild the matrix', function()
    end)
 end)
 
+check.case("small eigenvectors have Torch7's signs", function()
+   local _, vectors = torch.symeig(torch.randn(9, 9), 'V')
+   check.equal(vectors[1]:sign(), {-1, -1, 1, 1, 1, 1, -1, -1, -1})
+end)
+
 check.case("eig packs a conjugate pair as a vector's two parts", function()
    local a = torch.Tensor{{1, -4}, {1, 1}}
    local values, vectors = torch.eig(a, 'V')
