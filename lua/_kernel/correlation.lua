@@ -15,7 +15,7 @@ local min, max, floor, unpack = math.min, math.max, math.floor, unpack
 local correlation = {}
 
 local BULK_FROM, MOST_WASTE = 4096, 6
-local STRETCH, TAPS_A_PASS, COLUMN_ELEMENTS, LEAST_COLUMNS = 65536, 9, 2 ^ 17, 64
+local STRETCH, TAPS_A_PASS, COLUMN_ELEMENTS, LEAST_COLUMNS = 65536, 4, 2 ^ 17, 64
 
 -- The sizes of `part`, as a corner of `whole`.
 local function within(part, whole)
