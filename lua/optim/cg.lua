@@ -51,7 +51,10 @@ local function search(probe, start, distance, budget, options)
       local tooFar = here.value > start.value + here.distance * options.rho * start.slope
          or here.slope > -options.sig * start.slope
       if not tooFar and here.slope > options.sig * start.slope then return here end
-      if left <= 0 then return nil end
+      -- As in Torch7, a fractional budget stops only a retreat; overflow ends the rest.
+      if left == 0 or left < 0 and (tooFar or not isFinite(here.value + here.distance)) then
+         return nil
+      end
       local move
       if tooFar then
          move, limit = retreat(start, here, other, options), here.distance

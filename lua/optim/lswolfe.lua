@@ -90,6 +90,9 @@ local function lswolfe(objective, x, step, direction, value, gradient, slope, co
    function line.isFlat(point) return abs(point.slope) <= -options.c2 * slope end
 
    local found, other = bracket(line, step)
+   -- Torch7 reads the first slope again here, from a tensor that the function may have reused.
+   -- That only moves the next trial point, so its iterates are followed.
+   if found == line.start then found.slope = gradient:dot(direction) end
    if other then found = zoom(line, {found, other}, options.tolX) end
    if options.verbose and not line.hasBudget() then
       _G.print('<optim.lswolfe> ', 'reached max number of iterations')
