@@ -51,9 +51,7 @@ def _begin(path: bytes) -> bytes | None:
     try:
         return _create(folder, name, 0o600)
     except PermissionError:
-        import tempfile  # Slow to import, and rarely needed.
-
-        return _create(tempfile.gettempdirb(), name, 0o600)
+        return _create(os.environb.get(b"TMPDIR") or b"/tmp", name, 0o600)
 
 
 def begin(path: bytes) -> bytes | None:

@@ -16,7 +16,9 @@ local word, stop = ffi.new('char[?]', LONGEST + 1), ffi.new('char *[1]')
 local int64 = ffi.typeof('int64_t')
 
 local function set(characters)
+   -- Filled from 0, the table is an array, which is quicker to look in than a hash.
    local members = {}
+   for byte = 0, 127 do members[byte] = false end
    for i = 1, #characters do members[characters:byte(i)] = true end
    return members
 end
@@ -26,10 +28,10 @@ local SPACE = set ' \t\n\v\f\r'
 -- The spelling of a number, as states that map each byte to the next state.
 local function grammar(rules)
    local states = {}
-   for name in pairs(rules) do states[name] = {} end
+   for name in pairs(rules) do states[name] = set '' end
    for name, moves in pairs(rules) do
       for characters, target in pairs(moves) do
-         for byte in pairs(set(characters)) do states[name][byte] = states[target] end
+         for i = 1, #characters do states[name][characters:byte(i)] = states[target] end
       end
    end
    return states.start
