@@ -6,13 +6,19 @@ local error, pcall, setmetatable = error, pcall, setmetatable
 
 local python = {}
 
+---Stops the program for KeyboardInterrupt or SystemExit. `_host.interrupt` replaces it.
+---@param reason userdata
+function python.unwind(reason)
+   error(reason, 0)
+end
+
 local function results(ok, ...)
    if ok then return ... end
    local problem = ...
    if rawtype(problem) == 'string' then fail(problem) end
    local text = settings.explain(problem)
    if text then fail(text) end
-   error(problem, 0)
+   python.unwind(problem)
 end
 
 ---The functions of a module of `mkltorch_lua`, which is imported on the first call.

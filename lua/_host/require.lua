@@ -6,7 +6,7 @@ local library = require '_host.library'
 local fail = require('_host.errors').fail
 local find, match, sub, getinfo = string.find, string.match, string.sub, debug.getinfo
 local package, require, searchpath, type = package, require, package.searchpath, type
-local loaders, loadlib = package.loaders, package.loadlib
+local loaders, loadlib, next, rawequal = package.loaders, package.loadlib, next, rawequal
 
 local modules = {}
 
@@ -45,6 +45,18 @@ loaders[6] = searchWorkingDirectory
 function modules.exists(name)
    return (package.loaded[name] or package.preload[name] or library.find(name)
       or searchpath(name, package.path)) ~= nil
+end
+
+---Lets `require` try again the modules whose loading failed or was interrupted. Nothing may be
+---loading at the time.
+function modules.forgetFailures()
+   local name, mark = '_host.require.probe', nil
+   package.preload[name] = function() mark = package.loaded[name] end
+   require(name)
+   package.preload[name], package.loaded[name] = nil, nil
+   for module, value in next, package.loaded do
+      if rawequal(value, mark) then package.loaded[module] = nil end
+   end
 end
 
 -- This is not one of the loaders, because those that a script appends must get their turn first.

@@ -3,11 +3,13 @@
 import ctypes
 import importlib
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from mkltorch_lua.arrays import parse
 
 Array = NDArray[Any]
 
@@ -19,21 +21,13 @@ _ORIGIN = 8
 _MEMORY = memoryview((ctypes.c_char * (1 << 56)).from_address(_ORIGIN))
 
 
-@lru_cache(maxsize=4096)
-def _geometry(text: bytes) -> tuple[np.dtype[Any], tuple[int, ...], tuple[int, ...]]:
-    code, sizes, strides = text[1:].decode().split(" ")
-    dtype = np.dtype(code)
-    shape = tuple(int(size) for size in sizes.split(",") if size)
-    return dtype, shape, tuple(int(step) * dtype.itemsize for step in strides.split(",") if step)
-
-
 def _decode(value: object) -> object:
     if not isinstance(value, bytes):
         return value
     if not value.startswith(_TENSOR):
         return -0.0 if value == _NEGATIVE_ZERO else value.decode()
     geometry, _, address = value.rpartition(b"@")
-    dtype, shape, strides = _geometry(geometry)
+    dtype, shape, strides = parse(geometry[1:])
     if not shape:
         return np.empty(0, dtype)
     return np.ndarray(shape, dtype, _MEMORY, int(address) - _ORIGIN, strides)

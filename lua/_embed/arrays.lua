@@ -1,0 +1,56 @@
+-- Tensors as numpy arrays and arrays as tensors, over the same memory. See `arrays.py`.
+local copy = require '_kernel.copy'
+local kinds = require '_kernel.kinds'
+local layouts = require '_kernel.layout'
+local memory = require '_kernel.memory'
+local tensor = require '_kernel.tensor'
+local concat, tonumber = table.concat, tonumber
+
+local arrays = {}
+
+local kindOfCode = {}
+for _, kind in ipairs(kinds.list) do kindOfCode[kind.dtype] = kind end
+
+local parsed = setmetatable({}, {__mode = 'v'})
+
+local function numbers(text)
+   local list = {}
+   for word in text:gmatch('%d+') do list[#list + 1] = tonumber(word) end
+   return list
+end
+
+local function parse(geometry)
+   local code, sizes, strides = geometry:match('^(%S+) (%S*) (%S*)$')
+   local result = {kind = kindOfCode[code], layout = layouts.new(numbers(sizes), numbers(strides))}
+   parsed[geometry] = result
+   return result
+end
+
+---The tensor for the results of `arrays.to_lua`.
+---@param owner userdata
+---@param geometry string
+---@param address number
+---@param bytes number how much memory to count towards the next collection
+---@return Tensor
+function arrays.import(owner, geometry, address, bytes)
+   local form = parsed[geometry] or parse(geometry)
+   local kind, layout = form.kind, form.layout
+   if layout.count == 0 then return tensor.empty(kind) end
+   memory.pressure(bytes)
+   return tensor.wrap(kind, memory.borrow(kind, address, layout.reach, {python = owner}), 0, layout)
+end
+
+---The arguments of `arrays.from_lua`. Memory that nothing can keep alive is copied.
+---@param t Tensor
+---@return userdata|false owner
+---@return string geometry
+---@return number address
+function arrays.export(t)
+   local layout = t._layout
+   local owner = layout.count > 0 and memory.share(tensor.check(t))
+   if owner == nil then return arrays.export(copy.clone(t)) end
+   layout.text = layout.text or concat(layout.size, ',') .. ' ' .. concat(layout.stride, ',')
+   return owner, t._kind.dtype .. ' ' .. layout.text, tensor.address(t)
+end
+
+return arrays

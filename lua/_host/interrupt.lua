@@ -1,0 +1,83 @@
+-- The Lua half of `mkltorch_lua/interrupts.py`: unwinds a running call, past any `pcall`.
+local ffi = require 'ffi'
+local isLibrary = require('_host.errors').isLibrary
+local python = require '_host.python'
+local error, pcall, getinfo, sethook = error, pcall, debug.getinfo, debug.sethook
+local attach, flush = jit.attach, jit.flush
+
+local interrupt = {}
+
+local MESSAGE, EVERY_LINE = 'interrupted', ('l'):byte()
+local poll, request
+local flushed, scriptHook = false, nil
+
+-- A module that is stopped half-way may have defined classes, and so can never be loaded again.
+local function isLoadingLibrary()
+   for level = 3, math.huge do
+      local frame = getinfo(level, 'S')
+      if not frame then return false end
+      if frame.what == 'main' and isLibrary(frame.source) then return true end
+   end
+end
+
+local hook
+
+local function rest()
+   if scriptHook then return sethook(unpack(scriptHook, 1, 3)) end
+   sethook(hook, '', 0)
+end
+
+function hook()
+   local inLibrary = isLibrary(getinfo(2, 'S').source)
+   local ok, stopping, now = pcall(poll, inLibrary)
+   if not ok then return request(stopping) end
+   if not stopping then return rest() end
+   -- The hook must see every instruction from here on, and compiled code would hide them.
+   if not flushed then flushed = pcall(flush) end
+   if now and not (inLibrary and isLoadingLibrary()) then error(MESSAGE, 0) end
+end
+
+local function unwind(reason)
+   request(reason)
+   sethook(hook, '', 1)
+   error(MESSAGE, 0)
+end
+
+-- In the profiler's line mode the compiler tests a flag on every line. Once is enough for a loop,
+-- so the mode lasts for the first instruction of each root trace.
+local function testOncePerTrace(mode)
+   local recorded = 0
+   attach(function(event, _, _, _, parent)
+      if event == 'start' then mode[0], recorded = parent and 0 or EVERY_LINE, 0 end
+   end, 'trace')
+   attach(function()
+      recorded = recorded + 1
+      if recorded == 2 then mode[0] = 0 end
+   end, 'record')
+   flush()
+end
+
+local function reset()
+   flushed = false
+   rest()
+end
+
+---@param pollStop fun(inLibrary: boolean): boolean, boolean
+---@param requestStop fun(reason: userdata)
+---@param profileMode? number the address of the compiler's profiling mode
+---@return function reset to call when the unwinding is over
+function interrupt.install(pollStop, requestStop, profileMode)
+   poll, request, python.unwind = pollStop, requestStop, unwind
+   if profileMode then testOncePerTrace(ffi.cast('uint8_t *', profileMode)) end
+   -- A state has one hook, so ours must come back when a script removes its own.
+   function _G.debug.sethook(...)
+      sethook(...)
+      local current = {debug.gethook()}
+      scriptHook = current[1] and current[1] ~= hook and current[2] .. current[3] ~= '0' and current
+      rest()
+   end
+   rest()
+   return reset
+end
+
+return interrupt

@@ -1,0 +1,121 @@
+"""`Model`: a saved network as a function of numpy batches."""
+
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mkltorch_lua.arrays import Array
+from mkltorch_lua.objects import LuaObject
+from mkltorch_lua.runtime import FilePath, Runtime
+from mkltorch_lua.serialization import readable
+
+
+def _is_tensor(value: object) -> bool:
+    return hasattr(type(value), "__dlpack__") and getattr(value, "ndim", 1) > 0
+
+
+def _is_table(value: object) -> bool:
+    """A list of arrays is a table of tensors; a list of numbers is one tensor."""
+    if not isinstance(value, list | tuple) or not value:
+        return False
+    return _is_tensor(value[0]) or isinstance(value[0], Mapping) or _is_table(value[0])
+
+
+def _cast(value: Any, dtype: np.dtype[Any]) -> object:
+    """Always a copy, because in-place layers write to their input."""
+    if isinstance(value, Mapping):
+        return {key: _cast(item, dtype) for key, item in value.items()}
+    if _is_table(value):
+        return [_cast(item, dtype) for item in value]
+    is_foreign = _is_tensor(value) and not isinstance(value, np.ndarray)
+    array = np.from_dlpack(value) if is_foreign else np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"a network takes arrays of real numbers, not of {array.dtype}")
+    if array.size == 0:
+        raise ValueError(f"a network cannot take an empty array, of shape {array.shape}")
+    # A float would round a large index to its neighbour.
+    if array.dtype.kind in "iu" and int(array.max()) > 2 ** (np.finfo(dtype).nmant + 1):
+        return np.array(array, np.int64, order="C", ndmin=1)
+    return np.array(array, dtype, order="C", ndmin=1)
+
+
+def _copy(output: Any) -> Any:
+    if isinstance(output, dict):
+        return {key: _copy(item) for key, item in output.items()}
+    if isinstance(output, list):
+        return [_copy(item) for item in output]
+    return output.copy() if isinstance(output, np.ndarray) else output
+
+
+class Model:
+    """A saved network in evaluation mode, in a runtime of its own. It pickles with its weights.
+
+    `field` finds the network in a saved table, as in `"protos.rnn"`. `dtype` casts it to float32
+    or float64. `setup` is Lua code that runs first, to define the classes that the file needs.
+    Unlike `load`, this runs the functions in the file, so use files that you trust.
+    """
+
+    def __init__(
+        self,
+        path: FilePath,
+        *,
+        field: str | None = None,
+        dtype: DTypeLike | None = None,
+        setup: str = "",
+    ) -> None:
+        wanted = None if dtype is None else np.dtype(dtype)
+        if wanted is not None and wanted not in (np.float32, np.float64):
+            raise ValueError(f"a network runs in float32 or float64, not {wanted}")
+        code = None if wanted is None else f"f{wanted.itemsize}"
+        self._start(setup, "load", readable(path), field, code)
+
+    def _start(self, setup: str, loader: str, *arguments: object) -> None:
+        self._setup, self._lock, self._runtime = setup, threading.RLock(), Runtime()
+        self._lua = self._runtime.require("_embed.model")
+        self._runtime.run(setup)
+        self._network: LuaObject = self._lua[loader](*arguments)
+        self._forward = self._network.forward
+        self._dtype: np.dtype[Any] = np.dtype(self._lua.dtype(self._network))
+
+    def __call__(self, batch: object, /, *more: object) -> Any:
+        """Return the output as new arrays. Several arguments, or a list of arrays, make a table."""
+        inputs = [_cast(value, self._dtype) for value in (batch, *more)]
+        with self._lock:
+            return _copy(self._forward(inputs if more else inputs[0]))
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type to which input is cast."""
+        return self._dtype
+
+    @property
+    def network(self) -> LuaObject:
+        """The `nn.Module` itself."""
+        return self._network
+
+    def parameters(self) -> dict[str, Array]:
+        """Return the live parameters by name: `"2.1.weight"` is `net:get(2):get(1).weight`."""
+        return dict(self._lua.parameters(self._network))
+
+    def close(self) -> None:
+        """Free the network. Arrays that came from it stay valid."""
+        self._runtime.close()
+
+    def __enter__(self) -> "Model":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> tuple[str, bytes]:
+        with self._lock:
+            return self._setup, self._lua.serialize(self._network).tobytes()
+
+    def __setstate__(self, state: tuple[str, bytes]) -> None:
+        self._start(state[0], "deserialize", state[1])
+
+    def __repr__(self) -> str:
+        return f"<Model, {'closed' if self._runtime.closed else f'{self._dtype}: {self._network}'}>"

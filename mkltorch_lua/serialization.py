@@ -1,0 +1,48 @@
+"""`load` and `save`, for Torch7's `.t7` files."""
+
+import os
+import threading
+from typing import Any, Literal
+
+from mkltorch_lua.exchange import ForeignObjectError
+from mkltorch_lua.runtime import FilePath
+from mkltorch_lua.session import Session
+
+_local = threading.local()
+
+
+def _call(name: str, *arguments: object) -> Any:
+    """Each thread has a state that runs nothing else, so files load in parallel."""
+    if not hasattr(_local, "session"):
+        _local.session = Session()
+    try:
+        return _local.session.call("library", "_embed.files", name, *arguments)
+    finally:
+        # The arrays must be the only holders of their memory.
+        _local.session.call("run", "collectgarbage()")
+
+
+def readable(path: FilePath) -> bytes:
+    """Return the path for Lua, or raise the `OSError` that `open` would."""
+    if not os.path.exists(path) or os.path.isdir(path) or not os.access(path, os.R_OK):
+        open(path, "rb").close()
+    return os.fsencode(path)
+
+
+def load(path: FilePath, mode: Literal["binary", "ascii", "b32", "b64"] | None = None) -> Any:
+    """Read a `.t7` file as dicts, lists, arrays and `Record`s, running no code from it.
+
+    The encoding is found from the file unless `mode` names it.
+    """
+    return _call("load", readable(path), mode)
+
+
+def save(path: FilePath, value: object, mode: Literal["binary", "ascii"] = "binary") -> None:
+    """Write a `.t7` file that Torch7 reads. After a failure, an older file is as it was."""
+    arguments = os.fsencode(path), value, mode
+    try:
+        _call("save", *arguments)
+        return
+    except ForeignObjectError as error:
+        owner = error.session
+    owner.call("library", "torch.t7.save", "save", *arguments)
