@@ -27,11 +27,12 @@ end
 
 local function rendered(text, algorithm, fileType)
    if not isInstalled() then
-      fail("graph: making %s output needs Graphviz's dot program, which is not on the PATH", fileType)
+      fail("graph: making %s needs Graphviz's dot program, which is not on the PATH", fileType)
    end
    local source = os.tmpname()
    store(source, text)
-   local output = outputOf(format('dot -K%s -T%s < %s', word(algorithm), word(fileType), word(source)))
+   local output = outputOf(format('dot -K%s -T%s < %s',
+                                  word(algorithm), word(fileType), word(source)))
    os.remove(source)
    if output == '' then fail('graph: Graphviz could not make %s with %s', fileType, algorithm) end
    return output
@@ -46,7 +47,7 @@ function graphviz.save(text, stem)
    end
    store(stem .. '.dot', text)
    if isInstalled() then return store(stem .. '.svg', rendered(text, 'dot', 'svg')) end
-   io.stderr:write(format('graph.dot: wrote %s.dot; install Graphviz to get %s.svg too\n', stem, stem))
+   io.stderr:write(format('graph.dot: wrote %s.dot; install Graphviz to get an SVG too\n', stem))
 end
 
 ---Opens a file in the desktop's viewer.

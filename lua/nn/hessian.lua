@@ -152,7 +152,9 @@ function hessian.enable()
    end
    nn.MSECriterion.updateDiagHessianInput = ofSquaredError
    nn.WeightedMSECriterion.updateDiagHessianInput = ofSquaredError
-   function nn.L1Cost:updateDiagHessianInput(input) return estimateLike(self, input):copy(input:ne(0)) end
+   function nn.L1Cost:updateDiagHessianInput(input)
+      return estimateLike(self, input):copy(input:ne(0))
+   end
 end
 
 return hessian

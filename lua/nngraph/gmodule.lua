@@ -121,7 +121,8 @@ function gModule:updateOutput(input) return self:runForwardFunction('updateOutpu
 
 function gModule:updateGradInput(_, gradOutput)
    checkCount(self, gradOutput, #self.outnode.children, 'gradOutputs')
-   if not (self.innode.data.input or {})[1] then checks.fail(self, 'call forward before backward') end
+   local given = self.innode.data.input
+   if not (given and given[1]) then checks.fail(self, 'call forward before backward') end
    passes.run(self, 'backward', gradOutput)
    self.gradInput = self.innode.data.gradOutput[1]
    return self.gradInput
@@ -177,7 +178,8 @@ function gModule:type(name, cache)
    cache = cache or {}
    Container.type(self, name, cache)
    for _, node in ipairs(self.forwardnodes) do
-      for _, field in ipairs(STATE) do node.data[field] = converted(node.data[field], name, cache) end
+      local data = node.data
+      for _, field in ipairs(STATE) do data[field] = converted(data[field], name, cache) end
    end
    return self
 end

@@ -15,7 +15,9 @@ function nngraph.annotateNodes(level)
    for index = 1, huge do
       local name, value = getlocal((level or 1) + 1, index)
       if not name then return end
-      if utils.isNode(value) and not value.data.annotations.name then value:annotate{name = name} end
+      if utils.isNode(value) and not value.data.annotations.name then
+         value:annotate{name = name}
+      end
    end
 end
 

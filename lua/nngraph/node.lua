@@ -62,7 +62,9 @@ function Node:split(count)
    local label, parts = self.data.annotations._debugLabel, {}
    local whole = reader(self, {nSplitOutputs = count},
                         format('%s split at %s-mnode', label, placeOf(userFrame())))
-   for i = 1, count do parts[i] = reader(whole, {selectindex = i, input = {}}, label .. '-' .. i) end
+   for i = 1, count do
+      parts[i] = reader(whole, {selectindex = i, input = {}}, label .. '-' .. i)
+   end
    return unpack(parts)
 end
 
@@ -89,7 +91,8 @@ end
 local function oddValue(t)
    if t:nElement() == 0 then return '' end
    local highest = t:max()
-   return highest ~= highest and 'NaN' or highest == huge and 'inf' or t:min() == -huge and '-inf' or ''
+   if highest ~= highest then return 'NaN' end
+   return highest == huge and 'inf' or t:min() == -huge and '-inf' or ''
 end
 
 local function listed(list, describe)

@@ -27,7 +27,7 @@ function utils.expectingNodeErrorMessage(value, listName, index)
       problem = 'is nil (typo / bad index?)'
    elseif torch.isTypeOf(value, 'nn.Module') then
       problem = format('is an nn.Module, specifically a %s, but the only valid thing to pass is an '
-                       .. 'instance of nngraph.Node. Call the module to make one.', torch.type(value))
+                       .. 'instance of nngraph.Node. Call it to make one.', torch.type(value))
    end
    return format('%s[%d] %s', listName, index, problem)
 end
@@ -40,7 +40,9 @@ function utils.nodeList(list, name)
       fail('expected a list of nodes as %s, got %s', name, torch.type(list))
    end
    for i = 1, maxn(list) do
-      if not utils.isNode(list[i]) then fail('%s', utils.expectingNodeErrorMessage(list[i], name, i)) end
+      if not utils.isNode(list[i]) then
+         fail('%s', utils.expectingNodeErrorMessage(list[i], name, i))
+      end
    end
    return list
 end

@@ -89,7 +89,8 @@ end
 ---@return Tensor byWeight
 ---@return Tensor byBias
 function batchnorm.parameterGradients(input, gradOutput, mean, inverse)
-   local byWeight, byBias, gradient = vectorLike(mean), vectorLike(mean), byChannel(gradOutput, mean)
+   local byWeight, byBias = vectorLike(mean), vectorLike(mean)
+   local gradient = byChannel(gradOutput, mean)
    total(byBias, gradient)
    totalProducts(byWeight, byChannel(input, mean), grouped(mean, input), gradient)
    multiply(byWeight, byWeight, inverse)

@@ -50,7 +50,8 @@ return function(count, result, values, weight, rows, pitch, step, learns)
          if size > row[0] then row[0], row[step] = size, 1 / size end
          row[2 * step] = 1
       end
-      result[entry] = (size > row[0] and (value < 0 and -1 or 1) or value * row[step]) + row[3 * step]
+      local scaled = size > row[0] and (value < 0 and -1 or 1) or value * row[step]
+      result[entry] = scaled + row[3 * step]
    end
 end]])
 
@@ -94,7 +95,8 @@ end]])
 function sparse.descend(weight, figures, rows, gradients, rate, decay)
    local layout = weight._layout
    descend[weight._kind](rows._layout.count, layout.size[2] - figures, figures, pointer(weight),
-                         pointer(rows), layout.pitch, layout.stride[2], pointer(gradients), rate, decay)
+                         pointer(rows), layout.pitch, layout.stride[2], pointer(gradients),
+                         rate, decay)
    keep(weight, rows, gradients)
 end
 

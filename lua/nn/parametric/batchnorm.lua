@@ -89,8 +89,9 @@ function BatchNormalization:updateOutput(input)
       copy.into(mean, self.running_mean)
       batchnorm.inverseDeviation(inverse, self.running_var, self.eps)
    end
-   batchnorm.normalise(tensor.prepare(self.output, batch._layout), batch, mean, inverse, weight, bias)
-   return self.output
+   local output = tensor.prepare(self.output, batch._layout)
+   batchnorm.normalise(output, batch, mean, inverse, weight, bias)
+   return output
 end
 
 -- Both gradients need the same two sums. Without `scale` the parameters' are not accumulated.

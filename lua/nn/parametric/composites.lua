@@ -44,7 +44,7 @@ function PartialLinear:__init(inputSize, outputSize, hasBias)
    Module.__init(self)
    self.inputsize, self.outputsize = inputSize, outputSize
    parameters.sizes(self, inputSize, outputSize)
-   local factors = append(nn.ParallelTable(), {nn.Identity(), nn.LookupTable(outputSize, inputSize)})
+   local factors = nn.ParallelTable():add(nn.Identity()):add(nn.LookupTable(outputSize, inputSize))
    self.network = append(nn.Sequential(), {factors, nn.MM(false, true)})
    if hasBias ~= false then parameters.create(self, 'bias', 1, outputSize) end
    self.allcolumns = torch.range(1, outputSize)
@@ -82,7 +82,8 @@ end
 
 local function accumulate(self, method, factor, gradBias, biasScale, input, gradOutput)
    self.network[method](self.network, {input, self.partition}, gradOutput, factor)
-   if self.bias then gradBias:indexAdd(2, self.partition:long(), gradOutput:sum(1):mul(biasScale)) end
+   if not self.bias then return end
+   gradBias:indexAdd(2, self.partition:long(), gradOutput:sum(1):mul(biasScale))
 end
 
 function PartialLinear:accGradParameters(input, gradOutput, scale)

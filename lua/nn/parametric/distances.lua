@@ -76,7 +76,8 @@ end
 
 local function cosineGradients(_, byX, byY, x, y, g)
    local count, width = g:size(1), g:size(2)
-   local xx, yy, xy, factor = dots(count, x, x), dots(count, y, y), dots(count, x, y), blank(x, count)
+   local xx, yy, xy = dots(count, x, x), dots(count, y, y), dots(count, x, y)
+   local factor = blank(x, count)
    reciprocalNorms(factor, xx, yy)
    shareOf(xx, xy, xx)
    shareOf(yy, xy, yy)
@@ -102,8 +103,8 @@ local slopes = {
 }
 
 local function distance(self, output, x, y)
-   local p = self.norm;
-   (gaps[p] or gaps.other)(output, x, y, p)
+   local p, total = self.norm, gaps[self.norm] or gaps.other
+   total(output, x, y, p)
    if p ~= 1 and p ~= huge then output:pow(1 / p) end
 end
 
@@ -124,7 +125,8 @@ local function distanceGradients(self, byX, byY, x, y, g)
    byY:copy(byX):neg()
 end
 
-local Pairwise = measure('nn.PairwiseDistance', 'diff outExpand grad ones', distance, distanceGradients)
+local Pairwise = measure('nn.PairwiseDistance', 'diff outExpand grad ones',
+                         distance, distanceGradients)
 
 function Pairwise:__init(p)
    Module.__init(self)

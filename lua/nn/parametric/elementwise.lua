@@ -136,8 +136,8 @@ local function componentwise(class, name)
       self:reset()
    end
    class.reset = resetter(name, 'count')
-   class.clearState = parameters.clearer(Module,
-      '_input _output _gradInput _gradOutput _weight _gradWeight _bias _gradBias _expand _repeat _sum')
+   class.clearState = parameters.clearer(Module, [[_input _output _gradInput _gradOutput _weight
+      _gradWeight _bias _gradBias _expand _repeat _sum]])
 end
 
 componentwise(shifter('nn.CAdd', true), 'bias')

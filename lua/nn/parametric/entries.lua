@@ -59,7 +59,9 @@ end
 ---@return Tensor output
 function entries.forward(module, weight, count, samples, features, values)
    local width = weight:size(2)
-   local output = tensor.prepare(module.output, count and layouts.of(count, width) or layouts.of(width))
+   local layout = count and layouts.of(count, width) or layouts.of(width)
+   checks.typed(module, module.output, weight, 'its output')
+   local output = tensor.prepare(module.output, layout)
    copy.into(output, rows.down(module.bias, count or 1))
    sparse.addRows(rows.matrix(output), samples, weight, features, values, 1)
    return output

@@ -23,13 +23,14 @@ function IndexLinear:__init(inputSize, outputSize, doGradInput, keysOffset, weig
    end
    local size = checks.dimensions(self, weight, 2, 2, 'weight').size
    self.weight, self.inputSize, self.outputSize = weight, size[1], size[2] - self.normalize
-   self.gradBias = torch.Tensor(parameters.sizes(self, self.outputSize))
+   self.output, self._type = weight.new(), weight:type()
+   self.gradBias = weight.new(parameters.sizes(self, self.outputSize))
    self.bias = bias or self.gradBias:clone()
    self.doGradInput, self.offset, self.weightDecay = doGradInput or false, (keysOffset or 0) - 1, 0
-   self.running, self.normalizedValues = noPasses(), torch.Tensor()
+   self.running, self.normalizedValues = noPasses(), weight.new()
    -- Torch7 needs these to run a saved copy.
-   self.gradWeight, self.gradWeightBuffer, self.valuesBuffer = torch.Tensor(), torch.Tensor(), torch.Tensor()
-   self.sizesCache, self.cumSumSizesCache = {}, {}
+   self.gradWeight, self.gradWeightBuffer = weight.new(), weight.new()
+   self.valuesBuffer, self.sizesCache, self.cumSumSizesCache = weight.new(), {}, {}
 end
 
 function IndexLinear:reset(deviation)
@@ -42,7 +43,7 @@ function IndexLinear:parameters() return {self.weight, self.bias}, {self.running
 local function checkedSample(self, keys, values)
    local count = checks.dimensions(self, keys, 1, 1, 'keys').count
    if checks.typed(self, values, self.weight, 'values').shape ~= keys._layout.shape then
-      checks.fail(self, 'size mismatch: %d keys, but values of size %s', count, values._layout.shape)
+      checks.fail(self, 'size mismatch: %d keys but %s values', count, values._layout.shape)
    end
    return count
 end
@@ -51,7 +52,7 @@ local function checkedSizes(self, sizes, total)
    if type(sizes) ~= 'number' then checks.dimensions(self, sizes, 1, 1, 'sizes') end
    sizes = type(sizes) == 'number' and torch.LongTensor{sizes} or sizes:long():clone()
    if sizes:min() < 0 or sizes:sum() ~= total then
-      checks.fail(self, 'size mismatch: the sizes must be at least 0 and add up to the %d keys', total)
+      checks.fail(self, 'size mismatch: the sizes must be at least 0 and add up to %d keys', total)
    end
    return sizes
 end
@@ -87,7 +88,8 @@ function IndexLinear:updateOutput(input)
    self:flattenInputs(input)
    local weight, features, values = linearPart(self), rowsOf(self, self.keys), self.values
    if self.normalize > 0 then
-      values = self.normalizedValues:resizeAs(values)
+      values = values.new(values:size())
+      self.normalizedValues = values
       sparse.normalise(values, self.values, self.weight, features, self.train == true)
    end
    return entries.forward(self, weight, not self.noBatch and self.sizes:size(1) or nil,
@@ -163,7 +165,8 @@ function IndexLinear:zeroGradParameters()
    self.running.counter = 1
 end
 
-local forget = parameters.clearer(Module, 'keys values sizes lkeys lvalues updateKeys updateKeysBuffer')
+local forget = parameters.clearer(Module,
+   'keys values sizes lkeys lvalues updateKeys updateKeysBuffer')
 
 function IndexLinear:clearState()
    self.running = noPasses()

@@ -71,7 +71,8 @@ local function indicesOf(self, input)
    local indices, rows = self:makeInputContiguous(input), self.weight._layout.length
    local outside = indexed.firstOutside(indices, rows)
    if outside then
-      checks.fail(self, 'index out of range: expected inputs from 1 to %d, got %.14g', rows, outside)
+      checks.fail(self, 'index out of range: expected inputs from 1 to %d, got %.14g',
+                  rows, outside)
    end
    return view(indices, of(indices._layout.count))
 end

@@ -71,7 +71,8 @@ function SparseLinear:updateOutput(input)
    local count, samples, features, values = entriesOf(self, input)
    local _, isBatch = self:reshapeInput(input)
    if self.sparseUpdate == ONE_PASS then self.sparseUpdate = MANY_PASSES end
-   return entries.forward(self, self.weight:t(), isBatch and count or nil, samples, features, values)
+   return entries.forward(self, self.weight:t(), isBatch and count or nil,
+                          samples, features, values)
 end
 
 -- The gradient is dense, but in the form of the input: every index, with its value.
@@ -109,7 +110,8 @@ local function touchedColumns(self)
    if self.sparseUpdate ~= ONE_PASS or not last or last:dim() == 0 then return nil end
    local width, columns, isListed = last:size(last:dim()), {}, {}
    last:select(last:dim(), width - 1):map(last:select(last:dim(), width), function(index, value)
-      if value ~= 0 and not isListed[index] then columns[#columns + 1], isListed[index] = index, true end
+      if value == 0 or isListed[index] then return end
+      columns[#columns + 1], isListed[index] = index, true
    end)
    return columns[1] and torch.LongTensor(columns)
 end

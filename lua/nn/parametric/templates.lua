@@ -125,7 +125,8 @@ function Weighted:parameters()
    return {self.weight, self.diagCov}, {self.gradWeight, self.gradDiagCov}
 end
 
-Weighted.accUpdateGradParameters = parameters.updater{gradWeight = 'weight', gradDiagCov = 'diagCov'}
+Weighted.accUpdateGradParameters =
+   parameters.updater{gradWeight = 'weight', gradDiagCov = 'diagCov'}
 
 -- Cosine: output j is the cosine of the angle between x and row j of the weight. -----------------
 

@@ -70,7 +70,9 @@ local function converted(source, class)
    return layer
 end
 
-function Normed.fromLinear(source) return converted(source, nn.LinearWeightNorm):initFromWeight() end
+function Normed.fromLinear(source)
+   return converted(source, nn.LinearWeightNorm):initFromWeight()
+end
 
 function Normed:toLinear()
    self:updateWeightMatrix()
@@ -98,7 +100,8 @@ function Normed:accGradParameters(input, gradOutput, scale)
    distribute(self, byWeight, self.norm, self.scale)
 end
 
-Normed.defaultAccUpdateGradParameters = parameters.updater{gradV = 'v', gradG = 'g', gradBias = 'bias'}
+Normed.defaultAccUpdateGradParameters =
+   parameters.updater{gradV = 'v', gradG = 'g', gradBias = 'bias'}
 
 function Normed:clearState()
    return Linear.clearState(nn.utils.clear(self, 'weight', 'norm', 'scale'))
@@ -113,7 +116,7 @@ WeightNorm.parameters = ownParameters
 
 function WeightNorm:__init(module, outputDim)
    Decorator.__init(self, checks.module(self, module))
-   if not torch.isTensor(module.weight) then checks.expected(self, module, 'a layer with a weight') end
+   if not module.weight then checks.expected(self, module, 'a layer with a weight') end
    self.weight, self.gradWeight = module.weight, module.gradWeight
    self.bias, self.gradBias = module.bias, module.gradBias
    self.outputDim, self.weightSize = outputDim or 1, module.weight:size()
