@@ -60,6 +60,12 @@ function Tester:_failure(message)
    return false
 end
 
+-- Every assertion passes through here; totem overrides it.
+function Tester:_assert_sub(holds, message)
+   if holds then return self:_success() end
+   return self:_failure(message)
+end
+
 function Tester:_warning(message)
    tally(self, self._warningCount)
    insert(self.warnings, located(self, message))

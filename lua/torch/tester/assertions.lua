@@ -27,8 +27,7 @@ local function extras(acceptsTolerance, ...)
 end
 
 local function conclude(tester, holds, heading, template, ...)
-   if holds then return tester:_success() end
-   return tester:_failure(heading .. format(template, ...))
+   return tester:_assert_sub(holds, holds and heading or heading .. format(template, ...))
 end
 
 function assertions:assert(condition, ...)
