@@ -7,7 +7,9 @@ local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
 local scratch = require '_kernel.nn.scratch'
 local tabulate = require '_kernel.nn.tabulate'
-local view = require('_kernel.tensor').view
+local tensor = require '_kernel.tensor'
+local typed = require '_kernel.nn.typed'
+local view, pointer, setmetatable = tensor.view, tensor.pointer, setmetatable
 local prepend, offset, POINT = layouts.prepend, layouts.offset, layouts.POINT
 
 local windows = {}
@@ -33,6 +35,28 @@ end
 local function joined(outer, inner)
    if outer.dim == 0 then return inner end
    return prepend(outer.length, outer.pitch, joined(outer.tail, inner))
+end
+
+-- With few windows and elements, one plain loop beats a call for each tap.
+local FEW_WINDOWS, FEW_ELEMENTS = 96, 4096
+
+local scan = typed('window maxima', [=[
+return function(best, winners, source, starts, count, offsets, taps)
+   for tap = 0, taps - 1 do
+      local x = source + offsets[tap]
+      for i = 0, count - 1 do
+         local value = x[starts[i]]
+         if value > best[i] then best[i], winners[i] = value, tap end
+      end
+   end
+end]=])
+
+local listed = setmetatable({}, {__mode = 'k'})
+local function offsetsOf(layout)
+   listed[layout] = listed[layout] or tabulate(kinds.Double, layout.size, 0, function(place, d, i)
+      return place + i * layout.stride[d]
+   end)
+   return listed[layout]
 end
 
 local numbers = {}
@@ -62,7 +86,8 @@ end
 function windows.max(best, source, starts, taps)
    local kind, count, none = source._kind, starts.count, taps.count
    local lowest, winners = windows.lowest[kind], winnerBuffer(kind, best._layout)
-   if areLarge(starts, taps) then
+   local areFew = count <= FEW_WINDOWS and count * none <= FEW_ELEMENTS
+   if not areFew and areLarge(starts, taps) then
       local all = view(source, joined(starts, taps))
       largest(best, all, lowest)
       firstWinner(winners, all, view(best, prepend(count, 1, prepend(none, 0, POINT))),
@@ -71,6 +96,12 @@ function windows.max(best, source, starts, taps)
    end
    copy.fill(best, lowest)
    copy.fill(winners, none)
+   if areFew then
+      scan[kind](pointer(best), pointer(winners), pointer(source), pointer(offsetsOf(starts)),
+                 count, pointer(offsetsOf(taps)), none)
+      tensor.keep(best, source, starts, taps)
+      return winners
+   end
    for tap = 0, none - 1 do
       local x = view(source, starts, offset(taps, tap))
       if not starts.contiguous then x = copy.into(tapBuffer(kind, best._layout), x) end

@@ -17,6 +17,15 @@ check.case('max pooling takes the first of equals and passes over NaN', function
    check.equal(adaptive:backward(input, torch.FloatTensor{{{1, 2, 3}}}), pool.gradInput)
 end)
 
+check.case('NaN is passed over in many windows and in wide ones too', function()
+   for _, sizes in ipairs{{200, 1, 3}, {3, 1, 2000}} do
+      local input, pool = torch.Tensor(unpack(sizes)):fill(NAN), nn.SpatialMaxPooling(sizes[3], 1)
+      input[1][1]:narrow(1, 2, 2):fill(-5)
+      check.equal(pool:float():forward(input:float()):view(-1):narrow(1, 1, 2), {-5, FLOAT_LOWEST})
+      check.equal(pool.indices:view(-1):narrow(1, 1, 2), {2, 0})
+   end
+end)
+
 check.case('temporal and volumetric indices count within the window', function()
    local temporal = nn.TemporalMaxPooling(2)
    temporal:forward(torch.Tensor{{1, 4}, {2, 3}, {6, 0}, {5, 1}})

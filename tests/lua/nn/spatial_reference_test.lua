@@ -9,7 +9,8 @@ local random, floor = math.random, math.floor
 
 local function randomGeometry(forPooling)
    local groups = forPooling and 1 or random(2)
-   local g = {batch = random(3), groups = groups, inputPlanes = groups * random(2),
+   local g = {batch = random(forPooling and 12 or 3), groups = groups,
+              inputPlanes = groups * random(2),
               input = {}, kernel = {}, stride = {}, pad = {}, dilation = {}}
    g.outputPlanes = not forPooling and groups * random(2) or nil
    for d = 1, random(3) do
@@ -140,12 +141,13 @@ check.case('a batch of many tiles gives what its samples give', function()
    end
 end)
 
-check.case('large windows give what small ones give', function()
-   local input = torch.randn(2, 20, 18):mul(2):floor()
+check.case('a window may cover the whole plane', function()
+   local input = torch.randn(12, 20, 18):mul(2):floor()
    local whole = nn.SpatialMaxPooling(18, 20)
-   local best, first = input:view(2, -1):max(2)
-   check.equal({whole:forward(input):view(2, 1), whole.indices:view(2, 1)}, {best, first})
-   check.near(nn.SpatialAveragePooling(18, 20):forward(input):view(2, 1), input:view(2, -1):mean(2))
+   local best, first = input:view(12, -1):max(2)
+   check.equal({whole:forward(input):view(12, 1), whole.indices:view(12, 1)}, {best, first})
+   check.near(nn.SpatialAveragePooling(18, 20):forward(input):view(12, 1),
+              input:view(12, -1):mean(2))
 end)
 
 check.done()
