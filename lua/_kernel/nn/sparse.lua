@@ -1,8 +1,9 @@
 -- Products with a sparse matrix, given as lists of entries. The lists are contiguous, their
 -- indices count from 1 and have been checked, and what is written overlaps nothing that is read.
+local map = require '_kernel.map'
 local tensor = require '_kernel.tensor'
 local typed = require '_kernel.nn.typed'
-local pointer, keep = tensor.pointer, tensor.keep
+local pointer, keep, view, tonumber = tensor.pointer, tensor.keep, tensor.view, tonumber
 
 local sparse = {}
 
@@ -12,15 +13,32 @@ return function(count, width, scale, values, to, toRows, toPitch, toStep,
    for entry = 0, count - 1 do
       local factor = scale * values[entry]
       if factor ~= 0 then
-         local target = (tonumber(toRows[entry]) - 1) * toPitch
-         local source = (tonumber(fromRows[entry]) - 1) * fromPitch
+         local target = to + (toRows[entry] - 1) * toPitch
+         local source = from + (fromRows[entry] - 1) * fromPitch
          for k = 0, width - 1 do
-            local at = target + k * toStep
-            to[at] = to[at] + factor * from[source + k * fromStep]
+            local at = k * toStep
+            target[at] = target[at] + factor * source[k * fromStep]
          end
       end
    end
 end]])
+
+-- From this width, a call of the vector back end for each row beats the loop.
+local WIDE = 4
+local addScaled = map('x, y; factor', 'x + factor * y')
+
+local function addWideRows(to, toRows, from, fromRows, values, scale)
+   local target, source = view(to, to._layout.tail), view(from, from._layout.tail)
+   local targets, sources, factors = pointer(toRows), pointer(fromRows), pointer(values)
+   for entry = 0, values._layout.count - 1 do
+      if factors[entry] ~= 0 then
+         target._offset = to._offset + (tonumber(targets[entry]) - 1) * to._layout.pitch
+         source._offset = from._offset + (tonumber(sources[entry]) - 1) * from._layout.pitch
+         addScaled(target, target, source, scale * factors[entry])
+      end
+   end
+   keep(toRows, fromRows, values)
+end
 
 ---For each entry e: to[toRows[e]] += scale * values[e] * from[fromRows[e]].
 ---@param to Tensor a matrix
@@ -31,6 +49,7 @@ end]])
 ---@param scale number
 function sparse.addRows(to, toRows, from, fromRows, values, scale)
    local target, source = to._layout, from._layout
+   if target.size[2] >= WIDE then return addWideRows(to, toRows, from, fromRows, values, scale) end
    addRows[to._kind](values._layout.count, target.size[2], scale, pointer(values),
                      pointer(to), pointer(toRows), target.pitch, target.stride[2],
                      pointer(from), pointer(fromRows), source.pitch, source.stride[2])

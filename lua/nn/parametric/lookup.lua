@@ -7,12 +7,13 @@ local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
 local nn = require 'nn.namespace'
 local parameters = require 'nn.parametric.parameters'
+local sparse = require '_kernel.nn.sparse'
 local tensor = require '_kernel.tensor'
 local torch = require 'torch'
 local Long = require('_kernel.kinds').Long
-local of, view, pairs, tonumber = layouts.of, tensor.view, pairs, tonumber
+local of, view, pointer, pairs, tonumber = layouts.of, tensor.view, tensor.pointer, pairs, tonumber
 
-local addScaled, scaled = map('x, y; scale', 'x + scale * y'), map('x; scale', 'x * scale')
+local scaled = map('x; scale', 'x * scale')
 local sumOfPowers = fold('x; power', 'abs(x) ^ power', 'sum')
 local sumOfSquares = fold('x', 'x * x', 'sum')
 
@@ -78,7 +79,7 @@ local function indicesOf(self, input)
 end
 
 local function occurrences(indices)
-   local counts, data = {}, tensor.pointer(indices)
+   local counts, data = {}, pointer(indices)
    for i = 0, indices._layout.count - 1 do
       local index = tonumber(data[i])
       counts[index] = (counts[index] or 0) + 1
@@ -87,17 +88,13 @@ local function occurrences(indices)
    return counts
 end
 
-local function rowOf(matrix, index)
-   return view(matrix, matrix._layout.tail, (index - 1) * matrix._layout.pitch)
-end
-
 -- Shrinks the chosen rows whose norm exceeds `maxNorm`.
 function LookupTable:renorm(input)
    if not self.maxNorm then return end
    local power = self.normType or 2
    if power <= 0 then checks.expected(self, power, 'a positive normType') end
    for index in pairs(occurrences(indicesOf(self, input))) do
-      local row = rowOf(self.weight, index)
+      local row = self.weight[index]
       local total = power == 2 and sumOfSquares(false, row) or sumOfPowers(false, row, power)
       local norm = total ^ (1 / power)
       if norm > self.maxNorm then scaled(row, row, self.maxNorm / (norm + 1e-7)) end
@@ -128,17 +125,16 @@ function LookupTable:accGradParameters(input, gradOutput, scale)
    local rows = of(indices._layout.count, self.weight._layout.size[2])
    checks.shaped(self, gradWeight, self.weight, self.weight._layout, 'gradWeight')
    checks.matching(self, gradOutput, view(self.weight, rows), 'gradOutput')
-   local gradients = view(copy.contiguous(gradOutput), rows)
    local counts = self.shouldScaleGradByFreq and occurrences(indices)
-   local data, padding = tensor.pointer(indices), self.paddingValue
-   for i = 1, rows.length do
-      local index = tonumber(data[i - 1])
-      if index ~= padding then
-         local row = rowOf(gradWeight, index)
-         addScaled(row, row, rowOf(gradients, i), (scale or 1) / (counts and counts[index] or 1))
-      end
+   local shares = tensor.blank(gradWeight._kind, indices._layout)
+   local positions, padding = tensor.blank(Long, indices._layout), self.paddingValue
+   local index, share, position = pointer(indices), pointer(shares), pointer(positions)
+   for i = 0, rows.length - 1 do
+      local row = tonumber(index[i])
+      share[i], position[i] = row == padding and 0 or counts and 1 / counts[row] or 1, i + 1
    end
-   tensor.keep(indices)
+   sparse.addRows(gradWeight, indices, view(copy.contiguous(gradOutput), rows), positions, shares,
+                  scale or 1)
 end
 
 LookupTable.sharedAccUpdateGradParameters = nn.Linear.sharedAccUpdateGradParameters
