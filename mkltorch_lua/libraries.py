@@ -8,6 +8,7 @@ _MKL_PARTS = ("mkl_core", "mkl_intel_lp64", "mkl_intel_thread", "mkl_def", "mkl_
 _MKL_PROCESSOR_PARTS = ("mkl_avx2", "mkl_avx512", "mkl_vml_avx2", "mkl_vml_avx512")
 
 _warned: set[bytes] = set()
+_first_process = os.getpid()
 
 
 def _in_folder(folder: str, name: str) -> str | None:
@@ -48,6 +49,16 @@ def mkl_paths() -> tuple[bytes, bytes]:
     # Choosing the layer by a call instead gives wrong products once PyTorch is loaded.
     os.environ.setdefault("MKL_THREADING_LAYER", "INTEL")
     return os.fsencode(locate("intel-openmp", "iomp5")), os.fsencode(mkl)
+
+
+def onednn_path() -> bytes:
+    """Return the path of oneDNN, to be loaded after the OpenMP runtime."""
+    return os.fsencode(locate("onednn-cpu-gomp", "dnnl"))
+
+
+def first_process() -> int:
+    """Return the id of the process that imported this module: any other is a forked child."""
+    return _first_process
 
 
 def warn_once(message: bytes) -> None:

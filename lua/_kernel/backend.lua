@@ -57,11 +57,13 @@ end
 ---What `th --info` prints.
 ---@return string[][] rows of a label and a value
 function backend.describe()
-   local mkl = require '_kernel.mkl'
+   local mkl, dnnl = require '_kernel.mkl', require '_kernel.dnnl.library'
    return {
       {'back end', mkl.available() and 'mkl' or 'numpy'},
       {'numpy', libraries.numpy_version()},
       {'MKL', mkl.available() and mkl.version() or 'not in use'},
+      {'oneDNN', dnnl.available() and dnnl.version() or 'not in use'},
+      {'AVX kernels', require('_kernel.native').available() and 'in use' or 'not in use'},
       {'threads', ('%d of %d cores'):format(backend.threads(), backend.cores())},
    }
 end

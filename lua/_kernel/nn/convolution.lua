@@ -16,6 +16,7 @@ local convolution = {}
 ---In order of preference.
 ---@type ConvolutionBackEnd[]
 convolution.backEnds = {
+   (require '_kernel.dnnl.convolution'),
    (require '_kernel.nn.unfolded'),
 }
 

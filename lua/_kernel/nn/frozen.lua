@@ -23,7 +23,7 @@ end
 ---Where to keep copies of a weight, under string keys that name the back end and all that the
 ---copy depends on. A copy must own its memory and not refer to the weight's.
 ---@param weight Tensor
----@return table<string, Tensor>? shelf nil unless the weight is frozen
+---@return table<string, any>? shelf nil unless the weight is frozen
 function frozen.shelf(weight)
    local byOffset = shelves[weight._storage]
    return byOffset and byOffset[weight._offset]
