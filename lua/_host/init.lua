@@ -4,6 +4,9 @@
 -- leaves a shared function, such as a tensor method that sees many types, to the interpreter.
 jit.opt.start('maxtrace=20000', 'maxrecord=16000', 'maxirconst=2000', 'maxside=400',
    'maxsnap=2000', 'sizemcode=1024', 'maxmcode=131072')
+-- Tail calls count against `loopunroll`, and a tensor operation makes several. Side traces cost
+-- more to compile than a short program gains from them, so they wait longer.
+jit.opt.start('loopunroll=60', 'hotexit=40')
 
 _G.python, package.loaded.python = nil, nil
 _G.type = require('_host.userdata').type

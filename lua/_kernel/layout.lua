@@ -57,7 +57,8 @@ local function remember(cache, key, value)
    return value
 end
 
--- Keys into `derived`: a number times SLOTS, plus a dimension or one of these.
+-- Keys into `derived`: a number times SLOTS, plus a dimension or one of these; or negative.
+-- None is small and positive, because LuaJIT cannot compile look-ups in a half-filled array.
 local SLOTS, OUTER, ROWS, SELF_OVERLAP = 128, 0, 126, 127
 
 local function prefixed(first, rest)
@@ -161,7 +162,7 @@ end
 ---@param dim integer
 ---@return Layout
 function layout.without(source, dim)
-   return source.derived[dim] or remember(source.derived, dim, edit(source, dim))
+   return source.derived[-dim] or remember(source.derived, -dim, edit(source, dim))
 end
 
 ---The same strides with another size in one dimension. Its `packed` suits a reduction's result.
@@ -210,7 +211,7 @@ end
 ---@param dim integer
 ---@return Layout
 function layout.movedLast(source, dim)
-   local key = -dim
+   local key = -(MAX_DIM + dim)
    return source.derived[key] or remember(source.derived, key, rotate(source, dim))
 end
 
