@@ -31,6 +31,8 @@ function mkltorch.softmax(result, source)
    return target == result and result or copy.into(tensor.prepare(result, layout), target)
 end
 
+mkltorch.winograd = require('_kernel.nn.winograd').switch
+
 local ROW_ALIGNMENT = 64
 
 local function kindFrom(name)

@@ -1,0 +1,221 @@
+-- The AVX and FMA kernels that Winograd's steps call. They work on cells: the floats at one
+-- position of sixteen planes, side by side, which fill two vectors and one cache line.
+local ffi = require 'ffi'
+local stages = require '_kernel.nn.winograd.stages'
+local x86 = require '_kernel.native.x86'
+local at, r, ipairs, assert, concat = x86.at, x86.registers, ipairs, assert, table.concat
+local inFrame, inStep, inOperand = stages.inFrame, stages.inStep, stages.inOperand
+
+local kernels = {}
+
+local LOAD, STORE, LOAD_ONE, STORE_ONE = {0, 1, 0x10}, {0, 1, 0x11}, {2, 1, 0x10}, {2, 1, 0x11}
+local ADD, MULTIPLY, MULTIPLY_ADD, XOR = {0, 1, 0x58}, {0, 1, 0x59}, {1, 2, 0xb8}, {0, 1, 0x57}
+local BROADCAST, LOAD_HIGH, STORE_HIGH = {1, 2, 0x18}, {1, 3, 0x18}, {1, 3, 0x19}
+local MIX_LOW, MIX_HIGH = {0, 1, 0x14}, {0, 1, 0x15}
+local PAIR_LOW, PAIR_HIGH = {1, 1, 0x14}, {1, 1, 0x15}
+local FLOAT, VECTOR, CELL = 4, 32, 64 -- bytes
+local FIRST, SECOND, THIRD = stages.POINTERS[1], stages.POINTERS[2], stages.POINTERS[3]
+
+local function compile(emit, ...)
+   local code = x86.assembler()
+   emit(code, ...)
+   code:ret()
+   return assert(code:finish(ffi.typeof('void *')), 'no memory for a convolution kernel')
+end
+
+-- A function of the arguments of `emit` that compiles each kernel once.
+local function family(emit)
+   local known = {}
+   return function(...)
+      local key = concat({...}, ' ')
+      known[key] = known[key] or compile(emit, ...)
+      return known[key]
+   end
+end
+
+local function apply(code, opcode, register, a, b) code:vector(opcode, true, register, a, b) end
+
+---Zeroes one cell.
+kernels.clear = family(function(code)
+   apply(code, XOR, 0, 0, 0)
+   for half = 0, 1 do apply(code, STORE, 0, nil, at(FIRST, half * VECTOR)) end
+end)
+
+-- Planes and cells ---------------------------------------------------------------------------
+
+-- Transposes the 4 x 4 floats in each half of registers 0 to 3.
+local function emitTranspose(code)
+   for i = 0, 2, 2 do
+      apply(code, MIX_LOW, 4 + i, i, i + 1)
+      apply(code, MIX_HIGH, 5 + i, i, i + 1)
+   end
+   for i = 0, 1 do
+      apply(code, PAIR_LOW, 2 * i, 4 + i, 6 + i)
+      apply(code, PAIR_HIGH, 2 * i + 1, 4 + i, 6 + i)
+   end
+end
+
+---`kernels.move(direction, width)` copies 1 or 4 adjacent positions between sixteen planes (the
+---first operand, `across` apart) and cells (the second); the direction is 'gather' or 'scatter'.
+kernels.move = family(function(code, direction, width)
+   local gathers = direction == 'gather'
+   local function plane(opcode, long, register, source, immediate)
+      code:vector(opcode, long, register, source, at(r.rsi), immediate)
+      code:add(r.rsi, r.rdx)
+   end
+   local function cells(opcode, half)
+      for i = 0, 3 do apply(code, opcode, i, nil, at(SECOND, i * CELL + half * VECTOR)) end
+   end
+   code:load(r.rsi, FIRST)
+   code:load(r.rdx, inOperand(1, 'across'))
+   for lane = 0, width == 1 and 15 or -1 do
+      if gathers then plane(LOAD_ONE, false, 0) end
+      code:vector(gathers and STORE_ONE or LOAD_ONE, false, 0, nil, at(SECOND, lane * FLOAT))
+      if not gathers then plane(STORE_ONE, false, 0) end
+   end
+   for half = 0, width == 4 and 1 or -1 do
+      if gathers then
+         for i = 0, 3 do plane(LOAD, false, i) end
+         for i = 0, 3 do plane(LOAD_HIGH, true, i, i, 1) end
+         emitTranspose(code)
+         cells(STORE, half)
+      else
+         cells(LOAD, half)
+         emitTranspose(code)
+         for i = 0, 3 do plane(STORE, false, i) end
+         for i = 0, 3 do plane(STORE_HIGH, true, i, nil, 1) end
+      end
+   end
+end)
+
+-- Transforms ---------------------------------------------------------------------------------
+
+-- Vectors of equal floats, which kernels read for as long as the process lives.
+local constants = {count = 0, index = {}, values = ffi.new('struct { float v[128][8]; } '
+   .. '__attribute__((aligned(32)))')}
+local CONSTANTS, RESULT, SUM = r.r8, 8, 15
+
+local function constant(value)
+   if not constants.index[value] then
+      assert(constants.count < 128)
+      for lane = 0, 7 do constants.values.v[constants.count][lane] = value end
+      constants.index[value], constants.count = constants.count, constants.count + 1
+   end
+   return at(CONSTANTS, VECTOR * constants.index[value])
+end
+
+-- RESULT = the sum of weights[i] * register (i - 1).
+local function emitCombination(code, weights)
+   local total
+   for i, weight in ipairs(weights) do
+      if weight == 1 and not total then total = i end
+   end
+   if total then apply(code, LOAD, RESULT, nil, total - 1) end
+   local started = total ~= nil
+   for i, weight in ipairs(weights) do
+      if weight ~= 0 and i ~= total then
+         if weight == 1 then
+            apply(code, ADD, RESULT, RESULT, i - 1)
+         else
+            apply(code, started and MULTIPLY_ADD or MULTIPLY, RESULT, i - 1, constant(weight))
+         end
+         started = true
+      end
+   end
+end
+
+local function emitTransform(code, matrix, isFinal)
+   local inputs, outputs = #matrix[1], #matrix
+   local function spilled(row, column) return inFrame('spill', VECTOR * (row * inputs + column)) end
+   local line, place, addendLine, addend = r.rsi, r.rdi, r.rdx, r.rcx
+   code:set(CONSTANTS, ffi.cast('intptr_t', constants.values.v))
+
+   code:load(line, FIRST)
+   for column = 0, inputs - 1 do
+      code:load(place, line)
+      for row = 0, inputs - 1 do
+         apply(code, LOAD, row, nil, at(place))
+         code:add(place, inOperand(1, 'down'))
+      end
+      for row = 0, outputs - 1 do
+         emitCombination(code, matrix[row + 1])
+         apply(code, STORE, RESULT, nil, spilled(row, column))
+      end
+      code:add(line, inOperand(1, 'across'))
+   end
+
+   code:load(line, SECOND)
+   if isFinal then
+      code:load(addendLine, THIRD)
+      apply(code, LOAD, SUM, nil, inFrame('sum'))
+   end
+   for row = 0, outputs - 1 do
+      for column = 0, inputs - 1 do apply(code, LOAD, column, nil, spilled(row, column)) end
+      code:load(place, line)
+      if isFinal then code:load(addend, addendLine) end
+      for column = 1, outputs do
+         emitCombination(code, matrix[column])
+         if isFinal then
+            apply(code, ADD, SUM, SUM, RESULT)
+            apply(code, ADD, RESULT, RESULT, at(addend))
+            code:add(addend, inOperand(3, 'across'))
+         end
+         apply(code, STORE, RESULT, nil, at(place))
+         code:add(place, inOperand(2, 'across'))
+      end
+      code:add(line, inOperand(2, 'down'))
+      if isFinal then code:add(addendLine, inOperand(3, 'down')) end
+   end
+   if isFinal then apply(code, STORE, SUM, nil, inFrame('sum')) end
+end
+
+---second = matrix * first * matrix', for squares of half cells laid out by `across` and `down`.
+---@param matrix Matrix
+---@param isFinal? boolean also add the results to the frame's `sum`, and the third operand to them
+---@return ffi.cdata*
+function kernels.transform(matrix, isFinal)
+   return compile(emitTransform, matrix, isFinal)
+end
+
+-- Products -----------------------------------------------------------------------------------
+
+local function prefetch(code, place) code:wide(1, place, 0x0f, 0x18) end
+
+---`kernels.product(rows, along)`: each of `rows` cells of the third operand becomes a weighted sum
+---of the second's cells. The first holds the weights, in `repeats` groups, `down` apart.
+---With along = 'lanes', a group is a cell for each row, whose lanes weigh sixteen terms;
+---with 'cells', it is a lane for each row, which weighs one.
+kernels.product = family(function(code, rows, along)
+   local weights, terms, stride, left = r.rsi, r.rdi, r.rdx, r.rcx
+   local TERM, WEIGHT = 12, 14
+   local group, rowBytes = 1, FLOAT
+   if along == 'lanes' then group, rowBytes = 16, CELL end
+   code:load(weights, FIRST)
+   code:load(terms, SECOND)
+   code:load(stride, inOperand(1, 'down'))
+   code:load(left, inStep('repeats'))
+   for i = 0, 2 * rows - 1 do apply(code, XOR, i, i, i) end
+   local top = code:here()
+   for term = 0, group - 1 do
+      if along == 'cells' then
+         prefetch(code, at(weights, 16 * CELL))
+      elseif term < rows then
+         prefetch(code, at(weights, (rows + term) * CELL))
+      end
+      for half = 0, 1 do
+         apply(code, LOAD, TERM + half, nil, at(terms, term * CELL + half * VECTOR))
+      end
+      for row = 0, rows - 1 do
+         local weight = WEIGHT + row % 2
+         apply(code, BROADCAST, weight, nil, at(weights, row * rowBytes + term * FLOAT))
+         for half = 0, 1 do apply(code, MULTIPLY_ADD, 2 * row + half, weight, TERM + half) end
+      end
+   end
+   code:add(weights, stride)
+   code:lea(terms, at(terms, group * CELL))
+   code:decrement(left)
+   code:jumpIf('notZero', top)
+   for i = 0, 2 * rows - 1 do apply(code, STORE, i, nil, at(THIRD, i * VECTOR)) end
+end)
+
+return kernels
