@@ -16,6 +16,8 @@ local convolution = {}
 ---In order of preference.
 ---@type ConvolutionBackEnd[]
 convolution.backEnds = {
+   (require '_kernel.nn.winograd'),
+   require('_kernel.nn.phases')(convolution),
    (require '_kernel.dnnl.convolution'),
    (require '_kernel.nn.unfolded'),
 }

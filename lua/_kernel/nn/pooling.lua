@@ -6,6 +6,7 @@ local geometry = require '_kernel.nn.geometry'
 local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
+local maxima = require '_kernel.nn.maxima'
 local positions = require '_kernel.nn.positions'
 local scratch = require '_kernel.nn.scratch'
 local tabulate = require '_kernel.nn.tabulate'
@@ -77,6 +78,7 @@ end
 ---@param indices Tensor a LongTensor, overwritten
 ---@param input Tensor
 function pooling.maxForward(g, output, indices, input)
+   if maxima.suits(g, input._kind) then return maxima.forward(g, output, indices, input) end
    local kind, tiles, places = input._kind, tilesOf(g), pooling.placesOf(g)
    for i = 1, #tiles do
       local tile = tiles[i]
