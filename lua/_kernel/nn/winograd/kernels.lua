@@ -68,12 +68,15 @@ kernels.move = family(function(code, direction, width)
    end
    code:load(r.rsi, FIRST)
    code:load(r.rdx, inOperand(1, 'across'))
-   for lane = 0, width == 1 and 15 or -1 do
-      if gathers then plane(LOAD_ONE, false, 0) end
-      code:vector(gathers and STORE_ONE or LOAD_ONE, false, 0, nil, at(SECOND, lane * FLOAT))
-      if not gathers then plane(STORE_ONE, false, 0) end
+   if width == 1 then
+      for lane = 0, 15 do
+         if gathers then plane(LOAD_ONE, false, 0) end
+         code:vector(gathers and STORE_ONE or LOAD_ONE, false, 0, nil, at(SECOND, lane * FLOAT))
+         if not gathers then plane(STORE_ONE, false, 0) end
+      end
+      return
    end
-   for half = 0, width == 4 and 1 or -1 do
+   for half = 0, 1 do
       if gathers then
          for i = 0, 3 do plane(LOAD, false, i) end
          for i = 0, 3 do plane(LOAD_HIGH, true, i, i, 1) end
@@ -91,21 +94,40 @@ end)
 -- Transforms ---------------------------------------------------------------------------------
 
 -- Vectors of equal floats, which kernels read for as long as the process lives.
-local constants = {count = 0, index = {}, values = ffi.new('struct { float v[128][8]; } '
-   .. '__attribute__((aligned(32)))')}
-local CONSTANTS, RESULT, SUM = r.r8, 8, 15
+local MOST_CONSTANTS = 128
+local constants = {count = 0, index = {}, values = ffi.new(
+   ffi.typeof('struct __attribute__((aligned(32))) { float v[$][8]; }', MOST_CONSTANTS))}
+-- Registers 0 to 5 hold the line being transformed, and those from HELD on hold constants.
+local CONSTANTS, RESULT, SUM, HELD = r.r8, 6, 7, 8
 
 local function constant(value)
    if not constants.index[value] then
-      assert(constants.count < 128)
+      assert(constants.count < MOST_CONSTANTS)
       for lane = 0, 7 do constants.values.v[constants.count][lane] = value end
       constants.index[value], constants.count = constants.count, constants.count + 1
    end
    return at(CONSTANTS, VECTOR * constants.index[value])
 end
 
+-- Loads as many of the matrix's weights as there are registers. Returns where each weight is.
+local function emitWeights(code, matrix)
+   local places, free = {}, HELD
+   for _, weights in ipairs(matrix) do
+      for _, weight in ipairs(weights) do
+         if weight ~= 0 and weight ~= 1 and not places[weight] then
+            places[weight] = constant(weight)
+            if free < 16 then
+               apply(code, LOAD, free, nil, places[weight])
+               places[weight], free = free, free + 1
+            end
+         end
+      end
+   end
+   return places
+end
+
 -- RESULT = the sum of weights[i] * register (i - 1).
-local function emitCombination(code, weights)
+local function emitCombination(code, weights, places)
    local total
    for i, weight in ipairs(weights) do
       if weight == 1 and not total then total = i end
@@ -117,7 +139,7 @@ local function emitCombination(code, weights)
          if weight == 1 then
             apply(code, ADD, RESULT, RESULT, i - 1)
          else
-            apply(code, started and MULTIPLY_ADD or MULTIPLY, RESULT, i - 1, constant(weight))
+            apply(code, started and MULTIPLY_ADD or MULTIPLY, RESULT, i - 1, places[weight])
          end
          started = true
       end
@@ -129,6 +151,7 @@ local function emitTransform(code, matrix, isFinal)
    local function spilled(row, column) return inFrame('spill', VECTOR * (row * inputs + column)) end
    local line, place, addendLine, addend = r.rsi, r.rdi, r.rdx, r.rcx
    code:set(CONSTANTS, ffi.cast('intptr_t', constants.values.v))
+   local places = emitWeights(code, matrix)
 
    code:load(line, FIRST)
    for column = 0, inputs - 1 do
@@ -138,7 +161,7 @@ local function emitTransform(code, matrix, isFinal)
          code:add(place, inOperand(1, 'down'))
       end
       for row = 0, outputs - 1 do
-         emitCombination(code, matrix[row + 1])
+         emitCombination(code, matrix[row + 1], places)
          apply(code, STORE, RESULT, nil, spilled(row, column))
       end
       code:add(line, inOperand(1, 'across'))
@@ -154,7 +177,7 @@ local function emitTransform(code, matrix, isFinal)
       code:load(place, line)
       if isFinal then code:load(addend, addendLine) end
       for column = 1, outputs do
-         emitCombination(code, matrix[column])
+         emitCombination(code, matrix[column], places)
          if isFinal then
             apply(code, ADD, SUM, SUM, RESULT)
             apply(code, ADD, RESULT, RESULT, at(addend))
@@ -179,6 +202,8 @@ end
 
 -- Products -----------------------------------------------------------------------------------
 
+local CELLS_AHEAD = 128
+
 local function prefetch(code, place) code:wide(1, place, 0x0f, 0x18) end
 
 ---`kernels.product(rows, along)`: each of `rows` cells of the third operand becomes a weighted sum
@@ -198,9 +223,11 @@ kernels.product = family(function(code, rows, along)
    local top = code:here()
    for term = 0, group - 1 do
       if along == 'cells' then
-         prefetch(code, at(weights, 16 * CELL))
+         prefetch(code, at(weights, CELLS_AHEAD * CELL))
       elseif term < rows then
+         -- The next call's weights, and this call's in case it is the first.
          prefetch(code, at(weights, (rows + term) * CELL))
+         prefetch(code, at(weights, term * CELL, stride, 2))
       end
       for half = 0, 1 do
          apply(code, LOAD, TERM + half, nil, at(terms, term * CELL + half * VECTOR))

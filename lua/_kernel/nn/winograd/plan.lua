@@ -13,7 +13,7 @@ local plan = {}
 
 local SIDE, POINTS, HALF = matrices.SIDE, matrices.SIDE ^ 2, CELL / 2
 -- A chunk has enough tiles to repay the transform of the filters, and more while they are small.
-local CHUNK_TILES, CHUNK_FLOATS = 128, 2 ^ 19
+local CHUNK_TILES, CHUNK_FLOATS = 256, 2 ^ 19
 
 local SOURCE, TARGET, WEIGHT, BIAS, TILES, STAGING, FILTERS, PRODUCTS = 0, 1, 2, 3, 4, 5, 6, 7
 ---The areas of memory. Threads share TILES; each has its own STAGING, FILTERS and PRODUCTS.
