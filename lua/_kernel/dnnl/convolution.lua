@@ -40,7 +40,8 @@ end
 
 local function descriptionOf(pass, g, samples)
    local inputSizes, outputSizes = sliding.sizes(g, samples)
-   local x, y, weight = formats.any(inputSizes), formats.any(outputSizes), formats.any(weightSizes(g))
+   local x, y = formats.any(inputSizes), formats.any(outputSizes)
+   local weight = formats.any(weightSizes(g))
    local bias = pass == 'biased' and formats.blocked({g.outputPlanes}, 1) or nil
    local w, engine, attributes = sliding.window(g), dnnl.engine, dnnl.attributes
    local ahead = describe('convolution_forward', engine, TRAINING, DIRECT, x, weight, bias, y,
@@ -76,21 +77,12 @@ local function runsOf(pass, g)
    return primitive.cached(keysOf(g)[pass], plan, pass, g)
 end
 
--- oneDNN is not made for windows that lie wholly in the padding.
-local function touchesPlane(g)
-   for d = 1, g.rank do
-      local reach = max(g.pad[d], sliding.overhang(g, d))
-      if g.pad[d] < 0 or reach >= geometry.span(g, d) then return false end
-   end
-   return true
-end
-
 ---Whether oneDNN has generated code for a pass, however it compares with the other back ends.
 ---@param pass Pass
 ---@param g Geometry
 ---@return boolean
 function convolution.supports(pass, g)
-   return touchesPlane(g) and dnnl.available() and runsOf(pass, g) ~= false
+   return sliding.touchesPlane(g) and dnnl.available() and runsOf(pass, g) ~= false
       and (pass ~= 'forward' or runsOf('biased', g) ~= false)
 end
 

@@ -109,7 +109,8 @@ end
 function Primitive:run()
    local scratchpad = self.ports.scratchpad and self:room('scratchpad')
    if scratchpad then self:bind('scratchpad', scratchpad) end
-   dnnl.check(api.primitive_execute(self.handle, dnnl.stream, self.count, self.arguments), self.name)
+   local status = api.primitive_execute(self.handle, dnnl.stream, self.count, self.arguments)
+   dnnl.check(status, self.name)
    keep(self, scratchpad)
 end
 

@@ -21,6 +21,17 @@ function sliding.overhang(g, d)
    return (g.output[d] - 1) * g.stride[d] + geometry.span(g, d) - g.pad[d] - g.input[d]
 end
 
+---oneDNN is not made for windows that lie wholly in the padding.
+---@param g Geometry
+---@return boolean
+function sliding.touchesPlane(g)
+   for d = 1, g.rank do
+      local reach = max(g.pad[d], sliding.overhang(g, d))
+      if g.pad[d] < 0 or reach >= geometry.span(g, d) then return false end
+   end
+   return true
+end
+
 ---@param g Geometry
 ---@return Window
 function sliding.window(g)

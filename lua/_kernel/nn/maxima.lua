@@ -171,7 +171,8 @@ function maxima.forward(g, output, indices, input)
          describe(piece, g, tile)
          piece.planes = floor(tile.samples * (p + 1) / plan.pieces) - first
          piece.source = address(source) + first * tile.oneTap.stride[2] * FLOAT
-         piece.output, piece.indices = address(output) + done * FLOAT, address(indices) + done * LONG
+         piece.output = address(output) + done * FLOAT
+         piece.indices = address(indices) + done * LONG
       end
       native.run(plan, nil)
       tensor.keep(source, output, indices)

@@ -33,10 +33,13 @@ end
 ---@param t Tensor
 ---@param batch integer
 ---@param scale number
-function planes.accumulate(totals, t, batch, scale)
+---@param block? integer how many planes of `t` are interleaved; 1 by default
+function planes.accumulate(totals, t, batch, scale, block)
    local count = totals._layout.count
    local area = t._layout.count / (batch * count)
-   local byPlane = layouts.transposed(layouts.of(batch, count, area), 1, 2)
+   block = block or 1
+   local onePlane = prepend(batch, count * area, prepend(area, block, POINT))
+   local byPlane = prepend(count / block, area * block, prepend(block, 1, onePlane))
    local sums = totalsBuffer(t._kind, totals._layout)
    sum(sums, view(t, byPlane))
    addScaled(totals, totals, sums, scale)

@@ -1,6 +1,7 @@
 -- What the convolution layers share: their maths, given a plan, and their printed form.
 local checks = require 'nn.checks'
 local convolution = require '_kernel.nn.convolution'
+local frozen = require '_kernel.nn.frozen'
 local geometry = require '_kernel.nn.geometry'
 local layer = require 'nn.spatial.layer'
 local planes = require '_kernel.nn.planes'
@@ -33,6 +34,7 @@ end
 
 local function accumulate(self, plan, input, gradOutput, scale)
    local g, gradWeight = plan.geometry, weights.read(self, 'gradWeight', input, plan.weight)
+   frozen.thaw(self.weight) -- it is about to be trained
    weights.accumulate(self, 'gradBias', plan.bias, gradOutput, g.batch, scale)
    if plan.transposed then input, gradOutput = gradOutput, input end
    convolution.backwardWeights(g, gradWeight, input, gradOutput, scale)

@@ -79,6 +79,7 @@ end
 ---@param rules Rules
 function layer.implement(class, rules)
    local planFor = planner(rules)
+   class._planFor = planFor -- for subclasses that bring their own maths
 
    function class:updateOutput(input)
       local plan = planFor(self, input)

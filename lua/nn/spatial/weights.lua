@@ -93,10 +93,11 @@ end
 ---@param terms Tensor
 ---@param batch integer
 ---@param scale number
-function weights.accumulate(self, name, order, terms, batch, scale)
+---@param block? integer see `planes.accumulate`
+function weights.accumulate(self, name, order, terms, batch, scale, block)
    if not self[name] then return end
    local gradient = weights.read(self, name, terms, order)
-   planes.accumulate(gradient, terms, batch, scale)
+   planes.accumulate(gradient, terms, batch, scale, block)
    weights.write(self, name, gradient, order)
 end
 
