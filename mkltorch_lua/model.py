@@ -9,8 +9,7 @@ from numpy.typing import DTypeLike
 
 from mkltorch_lua.arrays import Array
 from mkltorch_lua.objects import LuaObject
-from mkltorch_lua.runtime import FilePath, Runtime
-from mkltorch_lua.serialization import readable
+from mkltorch_lua.runtime import FilePath, Runtime, readable
 
 
 def _is_tensor(value: object) -> bool:

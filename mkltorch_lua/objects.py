@@ -61,7 +61,7 @@ class LuaObject:
 
     def __iter__(self) -> Iterator[Any]:
         """Iterate over the keys, as a dict does."""
-        return iter(self._lua_session.call("keys", self))
+        return iter(list(self._lua_session.call("keys", self)))
 
     def __len__(self) -> int:
         length = self._lua_session.call("length", self)

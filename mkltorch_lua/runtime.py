@@ -33,6 +33,13 @@ def _source(code: object) -> str:
     return code
 
 
+def readable(path: FilePath) -> bytes:
+    """Return the path for Lua, or raise the `OSError` that `open` would."""
+    if os.path.isdir(path) or not os.access(path, os.R_OK):
+        open(path, "rb").close()
+    return os.fsencode(path)
+
+
 class Runtime:
     """An independent Lua state with the globals of `th`. Threads that share it take turns."""
 
@@ -65,7 +72,7 @@ class Runtime:
         if isinstance(args, str | bytes):
             raise TypeError("args must be a list of arguments, not one string")
         words = [word if isinstance(word, bytes | os.PathLike) else _word(word) for word in args]
-        return self._session.call("runFile", os.fsencode(path), *words)
+        return self._session.call("runFile", readable(path), *words)
 
     def require(self, name: str) -> Any:
         """Load a package and return it, as a `LuaObject` if it is a table."""

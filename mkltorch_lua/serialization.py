@@ -5,7 +5,7 @@ import threading
 from typing import Any, Literal
 
 from mkltorch_lua.exchange import ForeignObjectError
-from mkltorch_lua.runtime import FilePath
+from mkltorch_lua.runtime import FilePath, readable
 from mkltorch_lua.session import Session
 
 _local = threading.local()
@@ -20,13 +20,6 @@ def _call(name: str, *arguments: object) -> Any:
     finally:
         # The arrays must be the only holders of their memory.
         _local.session.call("run", "collectgarbage()")
-
-
-def readable(path: FilePath) -> bytes:
-    """Return the path for Lua, or raise the `OSError` that `open` would."""
-    if not os.path.exists(path) or os.path.isdir(path) or not os.access(path, os.R_OK):
-        open(path, "rb").close()
-    return os.fsencode(path)
 
 
 def load(path: FilePath, mode: Literal["binary", "ascii", "b32", "b64"] | None = None) -> Any:

@@ -1,0 +1,27 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+import mkltorch_lua as mt
+
+
+@pytest.fixture(scope="module")
+def rt():
+    with mt.Runtime() as runtime:
+        yield runtime
+
+
+@pytest.fixture
+def python():
+    """Run a Python program in a child process, require success, and return what it printed."""
+
+    def run(code, *args, status=0, **variables):
+        command = [sys.executable, "-c", code, *map(str, args)]
+        env = {key: value for key, value in os.environ.items() if key != "PYTHONUNBUFFERED"}
+        done = subprocess.run(command, capture_output=True, timeout=120, env=env | variables)
+        assert done.returncode == status, (done.stdout + done.stderr).decode(errors="replace")
+        return done.stdout.decode(errors="surrogateescape")
+
+    return run
