@@ -20,6 +20,7 @@ local function checkHoldsFields(reader, name)
    local start = channel.device.at
    local tag = channel:readOne(kinds.Int)
    if tag ~= format.TABLE and (tag or not channel.binary) then
+      reader.suspects = nil
       reader:refuse(start, ('the class <%s> at byte %.0f has its own binary layout, which only its '
          .. 'code can read, or the file is damaged'):format(format.printable(name), start))
    end

@@ -1,0 +1,5 @@
+import sys
+
+from mkltorch_lua.t7tool.cli import main
+
+sys.exit(main())

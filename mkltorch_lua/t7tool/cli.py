@@ -1,0 +1,83 @@
+"""The command line of `t7`."""
+
+import argparse
+import json
+import math
+import signal
+import sys
+
+import lupa.luajit21
+
+from mkltorch_lua.t7tool import report, tree
+from mkltorch_lua.t7tool.terminal import escaped
+from mkltorch_lua.version import __version__
+
+# Python's own stack bounds the printers; a shared table stands at its shortest path, so real
+# files stay far shallower.
+_MAX_DEPTH = 200
+
+
+def _depth(text: str) -> int:
+    if not (text.isdecimal() and int(text) <= _MAX_DEPTH):
+        raise argparse.ArgumentTypeError(f"must be a whole number from 0 to {_MAX_DEPTH}")
+    return int(text)
+
+
+def _inspect(options: argparse.Namespace) -> None:
+    # An object's settings are all shown, and none has a thousand.
+    most_scalars = math.inf if options.all or options.json else 1000
+    root = tree.survey(options.file, with_arrays=False, most_scalars=most_scalars)[0]
+    if options.json:
+        print(json.dumps(report.as_json(root, options.depth), indent=1))
+    else:
+        for line in report.lines(root, options.depth, options.all):
+            print(line)
+
+
+def _convert(options: argparse.Namespace) -> None:
+    from mkltorch_lua.t7tool.convert import convert
+
+    print(escaped(convert(options.file, options.out)))
+
+
+def _parser() -> argparse.ArgumentParser:
+    description = "Look inside a Torch7 file, or convert it. Nothing in the file is run."
+    parser = argparse.ArgumentParser("t7", description=description)
+    parser.add_argument("--version", action="version", version=f"mkltorch-lua {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    inspect = commands.add_parser("inspect", help="print classes, shapes and parameter counts")
+    inspect.set_defaults(run=_inspect)
+    inspect.add_argument("file")
+    inspect.add_argument("--json", action="store_true", help="print everything, as JSON")
+    inspect.add_argument("--all", action="store_true", help="leave no entry out")
+    inspect.add_argument("--depth", type=_depth, default=_MAX_DEPTH, help="levels to print")
+
+    convert = commands.add_parser("convert", help="write .npz, .safetensors or a CPU .t7")
+    convert.set_defaults(run=_convert)
+    convert.add_argument("file")
+    convert.add_argument("out", help="its extension chooses the format")
+    return parser
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "not enough memory"
+    return str(error).partition("\nstack traceback:")[0]
+
+
+def main() -> int:
+    """Run `t7`, and return its exit status."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    options = _parser().parse_args()
+    try:
+        options.run(options)
+    except (lupa.luajit21.LuaError, OSError, ValueError, ImportError, MemoryError) as error:
+        print(f"t7: {escaped(_reason(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0
