@@ -64,15 +64,17 @@ class Model:
         field: str | None = None,
         dtype: DTypeLike | None = None,
         setup: str = "",
+        cuda_on_cpu: bool = False,
     ) -> None:
         wanted = None if dtype is None else np.dtype(dtype)
         if wanted is not None and wanted not in (np.float32, np.float64):
             raise ValueError(f"a network runs in float32 or float64, not {wanted}")
         code = None if wanted is None else f"f{wanted.itemsize}"
-        self._start(setup, "load", readable(path), field, code)
+        self._start(setup, cuda_on_cpu, "load", readable(path), field, code)
 
-    def _start(self, setup: str, loader: str, *arguments: object) -> None:
-        self._setup, self._lock, self._runtime = setup, threading.RLock(), Runtime()
+    def _start(self, setup: str, cuda_on_cpu: bool, loader: str, *arguments: object) -> None:
+        self._settings, self._lock = (setup, cuda_on_cpu), threading.RLock()
+        self._runtime = Runtime(cuda_on_cpu=cuda_on_cpu)
         self._lua = self._runtime.require("_embed.model")
         self._runtime.run(setup)
         self._network: LuaObject = self._lua[loader](*arguments)
@@ -109,12 +111,12 @@ class Model:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def __getstate__(self) -> tuple[str, bytes]:
+    def __getstate__(self) -> tuple[str, bool, bytes]:
         with self._lock:
-            return self._setup, self._lua.serialize(self._network).tobytes()
+            return *self._settings, self._lua.serialize(self._network).tobytes()
 
-    def __setstate__(self, state: tuple[str, bytes]) -> None:
-        self._start(state[0], "deserialize", state[1])
+    def __setstate__(self, state: tuple[str, bool, bytes]) -> None:
+        self._start(state[0], state[1], "deserialize", state[2])
 
     def __repr__(self) -> str:
         return f"<Model, {'closed' if self._runtime.closed else f'{self._dtype}: {self._network}'}>"

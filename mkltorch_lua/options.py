@@ -11,6 +11,7 @@ Options:
   -g, --globals      warn when a global is created, or read before it exists
   -gg, --gglobals    make that an error
   -i, --interactive  open the prompt after the script
+  --cuda-on-cpu      let cutorch, cunn and cudnn load, and compute on the CPU
   --info             show the versions, back ends and threads in use
   --version          show the version
   -h, --help         show this help
@@ -25,7 +26,7 @@ class Options:
     """What the command line asks for."""
 
     def __init__(self) -> None:
-        self.help = self.version = self.info = self.interactive = False
+        self.help = self.version = self.info = self.interactive = self.cuda_on_cpu = False
         self.monitor: str | None = None
         self.libraries: list[str] = []
         self.statements: list[str] = []
@@ -39,7 +40,8 @@ class Options:
 
     def steps(self) -> list[tuple[str, str]]:
         """The steps of `_host/command.lua` to take, in order, each with its argument."""
-        steps = [("library", name) for name in self.libraries]
+        steps = [("enable", "_cuda")] if self.cuda_on_cpu else []
+        steps += [("library", name) for name in self.libraries]
         if self.monitor:
             steps.append(("monitor", self.monitor))
         steps += [("statement", code) for code in self.statements]
@@ -53,6 +55,7 @@ _SWITCHES: dict[str, tuple[str, object]] = {
     for spellings, setting in {
         ("-h", "--help"): ("help", True),
         ("--version",): ("version", True),
+        ("--cuda-on-cpu",): ("cuda_on_cpu", True),
         ("--info",): ("info", True),
         ("-i", "--interactive"): ("interactive", True),
         ("-g", "--globals"): ("monitor", "warn"),

@@ -41,10 +41,15 @@ def readable(path: FilePath) -> bytes:
 
 
 class Runtime:
-    """An independent Lua state with the globals of `th`. Threads that share it take turns."""
+    """An independent Lua state with the globals of `th`. Threads that share it take turns.
 
-    def __init__(self) -> None:
+    `cuda_on_cpu` lets `cutorch`, `cunn` and `cudnn` load, as `th --cuda-on-cpu` does.
+    """
+
+    def __init__(self, *, cuda_on_cpu: bool = False) -> None:
         self._session = Session()
+        if cuda_on_cpu:
+            self._session.call("library", "_cuda", "enable")
 
     def __enter__(self) -> "Runtime":
         return self

@@ -17,7 +17,7 @@ local files = {}
 ---@param mode? string
 ---@return any
 function files.load(path, mode)
-   return load.fromPath(path, {mode = mode, policy = inert()})
+   return load.fromPath(path, {mode = mode, policy = inert{upgrade = 'data'}})
 end
 
 local function arraysIn(root)

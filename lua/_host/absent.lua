@@ -3,7 +3,10 @@ local absent = {}
 
 local GROUPS = {
    {'it needs a GPU, and mkltorch-lua runs on the CPU. Look for a CPU option in the program',
-    'ccn2 clnn cltorch cudnn cunn cunnx cutorch fbcunn inn nccl'},
+    'ccn2 clnn cltorch cunnx fbcunn inn nccl'},
+   {'it needs a GPU, and mkltorch-lua runs on the CPU. Use the CPU option of the program, or run '
+      .. 'it with `th --cuda-on-cpu` (from Python, cuda_on_cpu=True)',
+    'cudnn cunn cutorch'},
    {'it needs Qt or a display, which mkltorch-lua does not provide',
     'camera display gfx itorch qt qtcore qtgui qttorch qtuiloader qtwidget'},
    {"it is a compiled extension of Torch7, which cannot work on mkltorch-lua's tensors",

@@ -16,6 +16,10 @@ end
 
 steps.preload = globals.preload
 
+function steps.enable(feature)
+   require(feature).enable()
+end
+
 function steps.library(name)
    local ok, problem = xpcall(require, traceback.report, name)
    if not ok then complain(('could not load %s, skipping\n%s'):format(name, problem)) end
@@ -44,7 +48,7 @@ function steps.info(...)
 end
 
 ---Takes one step, and ends the program if it fails.
----@param step 'preload'|'library'|'monitor'|'statement'|'script'|'info'
+---@param step 'preload'|'enable'|'library'|'monitor'|'statement'|'script'|'info'
 ---@param ... string
 function command.run(step, ...)
    local ok, report = xpcall(steps[step], traceback.report, ...)

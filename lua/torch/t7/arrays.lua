@@ -24,6 +24,10 @@ local longs = Long.array(MAX_DIM)
 ---@type table<string, ArrayClass>
 arrays.classes = {}
 
+---The pretend device, once `cutorch` has loaded under `--cuda-on-cpu`.
+---@type {adopt: function, nameOf: function}?
+arrays.gpu = nil
+
 local function register(stem, kind, onGpu)
    for _, sort in ipairs{'Tensor', 'Storage'} do
       local name = 'torch.' .. stem .. sort
@@ -114,9 +118,13 @@ end
 ---@param depth integer
 ---@return Tensor|Storage|TensorRecord|StorageRecord
 function arrays.readBody(reader, class, depth)
-   if class.onGpu then reader:note('GPU tensors were loaded as CPU tensors') end
-   if class.isTensor then return readTensor(reader, class, depth) end
-   return readStorage(reader, class)
+   local array = (class.isTensor and readTensor or readStorage)(reader, class, depth)
+   if not class.onGpu then return array end
+   reader.sawGpu = reader.sawGpu or {}
+   reader.sawGpu[class.kind] = true
+   if arrays.gpu and not reader.policy.inert then return arrays.gpu.adopt(array) end
+   reader:note('GPU tensors were loaded as CPU tensors')
+   return array
 end
 
 -- Writing ------------------------------------------------------------------------------------

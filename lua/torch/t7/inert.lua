@@ -53,6 +53,9 @@ end
 
 local function readUpgraded(reader, name, version, index, depth)
    local record = readRecord(reader, name, version, index, depth)
+   if reader.sawGpu then
+      require('torch.t7.gpu.fields')(reader, name, record.fields, record.header)
+   end
    if not upgrades[name] then return record end
    local result = upgrades[name](record, reader)
    if result ~= record and type(result) == 'table' then
@@ -66,10 +69,15 @@ end
 
 local function keepRecord(_, record) return record end
 
+local function makeRecord(_, name, version, fields)
+   return records.new('object', {class = name, version = version, fields = fields})
+end
+
 ---@class InertOptions
 ---@field skipStorages? boolean give records for tensors and storages too, and read no elements
 ---@field progress? fun(position: integer) called every few megabytes
----@field upgrade? boolean apply torch.t7.upgrades
+---@field upgrade? boolean|'data' turn GPU networks into ones that Torch7 runs on the CPU. With
+---'data', grouped convolutions stay whole, and layers that have no equal stay as they are.
 
 ---@param options? InertOptions
 ---@return Policy
@@ -78,6 +86,7 @@ return function(options)
    return {
       object = options.upgrade and readUpgraded or readRecord, closure = keepRecord,
       skipStorages = options.skipStorages, progress = options.progress,
-      wholeFile = true, explain = explain,
+      wholeFile = true, explain = explain, inert = true, make = makeRecord,
+      forTorch7 = options.upgrade == true, keepsUnequalled = options.upgrade == 'data',
    }
 end

@@ -31,11 +31,22 @@ local function become(object, fields, owner)
    return setmetatable(object, owner)
 end
 
+function live.make(reader, name, _, fields)
+   return become({}, fields, requireClass(reader, name))
+end
+
+local function leaveGpu(reader, name, fields)
+   if reader.sawGpu and type(fields) == 'table' then
+      require('torch.t7.gpu.fields')(reader, name, fields)
+   end
+end
+
 local function readUpgraded(reader, name, version, index, depth)
    -- What refers back to the object from inside it gets this table, filled in below.
    local object = reader:remember(index, {})
    local record = records.new('object', {class = name, version = version})
    require('torch.t7.bodies').of(name).read(reader, record, depth)
+   leaveGpu(reader, name, record.fields)
    local result = upgrades[name](record, reader)
    if records.sortOf(result) == 'object' then
       return become(object, result.fields, requireClass(reader, result.class))
@@ -60,6 +71,7 @@ function live.object(reader, name, version, index, depth)
       reader:damaged(reader.channel.device.at, 'the class <%s> has no read method', name)
    end
    reader.depth, reader.within = outerDepth, outerClass
+   leaveGpu(reader, name, object)
    return object
 end
 

@@ -16,6 +16,11 @@ local tonumber, ipairs = tonumber, ipairs
 ---@field array? fun(name: string): boolean false to have `object` read this tensor or storage class
 ---@field closure fun(reader: Reader, record: FunctionRecord, start: integer): any, function?
 ---returns what stands for a function, and what to call once the record has its upvalues
+---@field make fun(reader: Reader, name: string, version: number, fields: table): table
+---an object that the file does not hold, for an upgrade
+---@field inert? boolean its objects are records
+---@field forTorch7? boolean upgrades must give what Torch7 can run
+---@field keepsUnequalled? boolean a GPU layer that has no upgrade is not an error
 ---@field skipStorages? boolean
 ---@field progress? fun(position: integer)
 ---@field wholeFile? boolean refuse a file in which anything follows the object
@@ -33,6 +38,8 @@ local tonumber, ipairs = tonumber, ipairs
 ---@field strict boolean ascii values must end their line
 ---@field notes string[] the repairs that the user should hear of
 ---@field sawTensor? boolean a tensor with elements has been read
+---@field sawGpu? table<Kind, true> the element types of the GPU tensors read so far
+---@field widened? table the float copies of half tensors and storages
 ---@field depth? integer set while a read is under way
 ---@field within? string the class whose own `read` method is running
 local Reader = {}

@@ -2,8 +2,63 @@
 -- An upgrade receives the object as a record whose fields are loaded. It returns that record,
 -- with another `class` and whatever else must change, or any other value. Every reference to the
 -- object then yields the result.
+local format = require 'torch.t7.format'
+local type = require('_host.userdata').type
+local setmetatable = setmetatable
+
+-- Torch7 would rewrite the fields of these classes if they had an earlier version.
+local function versionOf(class)
+   return (class:find('BatchNormalization$') or class == 'nn.VolumetricMaxPooling') and 2 or 1
+end
+
+local function refuse(reader, record, reason)
+   local position = reader.channel.device.at
+   reader:refuse(position, ('the layer <%s> that ends at byte %.0f %s'):format(
+      format.printable(record.class), position, reason))
+end
+
+local function fromCudnn(record, reader)
+   local equal, policy = require('torch.t7.gpu.cudnn')[record.class:match('%.(.*)')], reader.policy
+   if not equal then
+      if policy.keepsUnequalled then return record end
+      refuse(reader, record, 'has no equal in nn, so it cannot run without a GPU; '
+         .. 'mkltorch_lua.load and `t7 convert` to .npz can still read its weights')
+   end
+   reader:note('cudnn layers became their nn equals')
+   local portable, fields = require 'torch.t7.gpu.portable', record.fields
+   local function make(class, own) return policy.make(reader, class, versionOf(class), own) end
+   local parts = require('torch.t7.gpu.parts')(fields, make)
+   equal.adapt(fields, parts)
+   local network = portable.padded(equal, fields, parts)
+   if policy.forTorch7 and not network then
+      if not portable.possible(equal, fields) then
+         refuse(reader, record, "rounds up or leaves out its padding, which Torch7's nn cannot do")
+      end
+      network = portable.ungrouped(equal, fields, parts)
+   end
+   record.class, record.version = equal.class, versionOf(equal.class)
+   return network or record
+end
+
+local function firstReplica(record, reader)
+   local modules = record.fields.modules
+   local replica = type(modules) == 'table' and modules[1]
+   if type(replica) ~= 'table' then refuse(reader, record, 'holds no module') end
+   reader:note(record.class .. ' became its first replica')
+   return replica
+end
+
+-- How a DataParallelTable ran its replicas. It is dropped with its owner.
+local function discard() return {} end
 
 ---@type table<string, fun(record: ObjectRecord, reader: Reader): any>
-local upgrades = {}
+local upgrades = {
+   ['nn.DataParallelTable'] = firstReplica,
+   ['nn.DataParallel'] = firstReplica,
+   ['nn.DataParallelTable.Basic'] = discard,
+   ['nn.DataParallelTable.Threads'] = discard,
+}
 
-return upgrades
+return setmetatable(upgrades, {__index = function(_, name)
+   return name:find('^cudnn%.') and fromCudnn or nil
+end})

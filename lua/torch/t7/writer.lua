@@ -125,8 +125,9 @@ local function writeObject(self, object, depth, hook)
       writeHeading(self, object.class, object.version)
       return require('torch.t7.bodies').of(object.class).write(self, object, depth)
    end
-   writeHeading(self, name, rawget(owner, '__version') or 0)
    local write = files.customMethod(owner, 'write')
+   if arrays.gpu and not write then name = arrays.gpu.nameOf(object) or name end
+   writeHeading(self, name, rawget(owner, '__version') or 0)
    if write then
       local outerDepth = self.depth
       self.depth = depth

@@ -1,0 +1,131 @@
+-- `cudnn`: each layer is a subclass of its nn equal, with cudnn's constructor.
+local checks = require 'nn.checks'
+local equals = require 'torch.t7.gpu.cudnn'
+local newParts = require 'torch.t7.gpu.parts'
+local torch = require 'torch'
+local fail = require('_host.errors').fail
+local pairs, ipairs, unpack = pairs, ipairs, unpack
+
+require 'cunn'
+local nn = require 'nn'
+
+local cudnn = {version = 5110, benchmark = false, fastest = false, verbose = false}
+_G.cudnn = cudnn
+
+local function adapt(module, name)
+   equals[name].adapt(module, newParts(module, function(class, fields)
+      return torch.setmetatable(fields, class)
+   end))
+end
+
+-- Constructors that differ from the parent's -------------------------------------------------
+
+local constructors = {}
+
+-- The parent is built for one group's inputs, which gives the weight its shape.
+local function grouped(before)
+   return function(self, parent, inputs, outputs, ...)
+      local given = {...}
+      local groups = checks.integer(self, given[before + 1] or 1, 'the number of groups', 1)
+      if checks.number(self, inputs, 'nInputPlane') % groups ~= 0
+         or checks.number(self, outputs, 'nOutputPlane') % groups ~= 0 then
+         checks.fail(self, '%d input and %d output planes cannot form %d groups', inputs, outputs,
+                     groups)
+      end
+      given[6] = given[6] or 0 -- nn would take padW for padH
+      parent.__init(self, inputs / groups, outputs, unpack(given, 1, before))
+      self.nInputPlane, self.groups = inputs, groups
+      if groups > 1 then self:reset() end
+   end
+end
+
+constructors.SpatialConvolution, constructors.SpatialDilatedConvolution = grouped(6), grouped(8)
+
+function constructors:TemporalConvolution(parent, inputs, outputs, kernel, stride, padding)
+   parent.__init(self, inputs, outputs, kernel, stride)
+   self.padW = padding or 0
+end
+
+function constructors:SpatialAveragePooling(parent, kW, kH, dW, dH, ...)
+   parent.__init(self, kW, kH, dW or kW, dH or kH, ...)
+end
+
+function constructors:VolumetricAveragePooling(parent, ...)
+   parent.__init(self, ...)
+   self.padT, self.padW, self.padH = unpack({...}, 7, 9)
+end
+
+function constructors:ClippedReLU(parent, ceiling, inPlace)
+   self.ceiling = checks.number(self, ceiling, 'the ceiling')
+   parent.__init(self, 0, ceiling, inPlace)
+end
+
+function constructors:SpatialCrossMapLRN(parent, size, ...) parent.__init(self, size or 5, ...) end
+
+function constructors:SpatialCrossEntropyCriterion(_, weights)
+   nn.Criterion.__init(self)
+   self.nll = {weights = weights}
+end
+constructors.VolumetricCrossEntropyCriterion = constructors.SpatialCrossEntropyCriterion
+
+-- The classes --------------------------------------------------------------------------------
+
+local function itself(self) return self end
+
+for name, equal in pairs(equals) do
+   local class, parent = torch.class('cudnn.' .. name, equal.class)
+   class.__version, class.clearDesc = parent.__version, itself
+   function class:__init(...)
+      if constructors[name] then constructors[name](self, parent, ...)
+      else parent.__init(self, ...) end
+      adapt(self, name)
+   end
+   function class:read(file)
+      nn.Module.read(self, file)
+      adapt(self, name)
+   end
+   if name:find('Convolution') then
+      class.fastest, class.setMode, class.resetMode = itself, itself, itself
+   elseif name:find('Criterion') then
+      function class:updateOutput(input, target)
+         self.nll.sizeAverage = self.sizeAverage
+         return parent.updateOutput(self, input, target)
+      end
+   end
+end
+
+cudnn.VolumetricAveragePooling.ceil = nn.SpatialAveragePooling.ceil
+cudnn.VolumetricAveragePooling.floor = nn.SpatialAveragePooling.floor
+
+local UNEQUALLED = 'RNN RNNReLU RNNTanh LSTM BLSTM GRU BGRU SpatialDivisiveNormalization'
+for name in UNEQUALLED:gmatch('%S+') do
+   cudnn[name] = function()
+      fail('cudnn.%s is not supported by --cuda-on-cpu: it has no equal in nn', name)
+   end
+end
+
+-- Conversion ---------------------------------------------------------------------------------
+
+local toCudnn, toNn = {['nn.SpatialConvolutionMM'] = 'cudnn.SpatialConvolution'}, {}
+for name, equal in pairs(equals) do
+   if equal.class == 'nn.' .. name then
+      toCudnn[equal.class], toNn['cudnn.' .. name] = 'cudnn.' .. name, equal.class
+   end
+end
+
+---Changes the classes of the layers that both packages have, in place.
+---@param network table
+---@param target table `nn` or `cudnn`
+---@param isExcluded? fun(module: table): boolean
+---@return table network
+function cudnn.convert(network, target, isExcluded)
+   local names = target == nn and toNn or target == cudnn and toCudnn
+      or fail('cudnn.convert: expected nn or cudnn as the target, got %s', torch.type(target))
+   for _, module in ipairs(network:listModules()) do
+      local name = names[torch.type(module)]
+      if name and not (isExcluded and isExcluded(module)) then torch.setmetatable(module, name) end
+   end
+   return network
+end
+
+return cudnn

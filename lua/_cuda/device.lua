@@ -1,0 +1,75 @@
+-- The pretend device. A Cuda tensor is a CPU tensor whose storage carries a mark, so that its views
+-- are Cuda tensors too, and every kernel takes it as it is.
+local copy = require '_kernel.copy'
+local kinds = require '_kernel.kinds'
+local memory = require '_kernel.memory'
+local getmetatable, rawget, rawset, ipairs = getmetatable, rawget, rawset, ipairs
+
+local device = {}
+
+local ofTensorClass, ofStorageClass = kinds.ofTensorClass, kinds.ofStorageClass
+
+---The element type behind each stem of a class name, such as 'CudaLong'. Half is held in float.
+---@type table<string, Kind>
+device.stems = {Cuda = kinds.Float, CudaHalf = kinds.Float}
+
+local NAMES = {}
+for _, kind in ipairs(kinds.named('all')) do
+   local stem = kind == kinds.Float and 'Cuda' or 'Cuda' .. kind.name
+   device.stems[stem] = kind
+   NAMES[kind.Tensor] = 'torch.' .. stem .. 'Tensor'
+   NAMES[kind.Storage] = 'torch.' .. stem .. 'Storage'
+end
+
+---@param value any
+---@return string? name its Cuda class; nil unless it is a tensor or storage on the device
+function device.nameOf(value)
+   local class = getmetatable(value)
+   local name = NAMES[class]
+   if name and rawget(ofTensorClass[class] and value._storage or value, '_onGpu') then
+      return name
+   end
+   return nil
+end
+
+---Puts a tensor or storage, and all that shares its memory, on the device without copying.
+---@param array Tensor|Storage
+---@return Tensor|Storage array
+function device.adopt(array)
+   local class = getmetatable(array)
+   local kind = ofTensorClass[class]
+   if kind and array._storage == kind.nothing then array._storage = memory.storage(kind, 0) end
+   if kind or ofStorageClass[class] then
+      rawset(kind and array._storage or array, '_onGpu', true)
+   end
+   return array
+end
+
+---@param name any such as 'torch.CudaTensor' or 'torch.FloatTensor'
+---@return Kind? kind nil unless it names a tensor type
+---@return boolean onGpu
+function device.parse(name)
+   local kind = kinds.byTensorName[name]
+   return kind, kind ~= nil and kind.tensorName ~= name
+end
+
+---@param t Tensor
+---@param kind Kind
+---@param onGpu boolean
+---@return boolean
+function device.matches(t, kind, onGpu)
+   return t._kind == kind and (device.nameOf(t) ~= nil) == onGpu
+end
+
+---`t` itself if it has this type and place already, or else a copy that has.
+---@param t Tensor
+---@param kind Kind
+---@param onGpu boolean
+---@return Tensor
+function device.cast(t, kind, onGpu)
+   if device.matches(t, kind, onGpu) then return t end
+   local result = copy.clone(t, kind)
+   return onGpu and device.adopt(result) or result
+end
+
+return device

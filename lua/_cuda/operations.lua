@@ -1,0 +1,144 @@
+-- What operations do differently on the device: their results stay there, and indices, masks and
+-- the results of comparisons may be of any type, as they were in one version of cutorch or another.
+local copy = require '_kernel.copy'
+local device = require '_cuda.device'
+local kinds = require '_kernel.kinds'
+local tensor = require '_kernel.tensor'
+local torch = require 'torch'
+local declared = require('torch.declare').operations
+local rawtype = require('_host.userdata').rawtype
+local ipairs, pairs, select, unpack, rawget = ipairs, pairs, select, unpack, rawget
+local getmetatable, setmetatable = getmetatable, setmetatable
+local adopt, nameOf, kindOf = device.adopt, device.nameOf, tensor.kindOf
+local Byte, Long = kinds.Byte, kinds.Long
+
+-- Adapters. Each may replace entries of `given`, the arguments, and may return a function that
+-- gets the results. Only tensors on the device are touched, so CPU code is as strict as ever. -----
+
+local function retype(given, i, kind)
+   if nameOf(given[i]) and kindOf(given[i]) then given[i] = device.cast(given[i], kind, true) end
+end
+
+local function indexAfterDimension(given)
+   for i = 3, given.n do
+      if rawtype(given[i - 1]) == 'number' then return retype(given, i, Long) end
+   end
+end
+
+local function maskSecond(given) retype(given, 2, Byte) end
+local function maskLast(given) retype(given, given.n, Byte) end
+
+-- The call writes to a LongTensor, which is then copied to the tensor that was passed.
+local function receiveIndices(given, i)
+   local target = given[i]
+   if not (kindOf(target) and nameOf(target)) or target._kind == Long then return nil end
+   given[i] = tensor.empty(Long)
+   return function(results)
+      results[i] = copy.into(tensor.resize(target, given[i]._layout), given[i])
+   end
+end
+
+local function indicesSecond(given) return kindOf(given[3]) and receiveIndices(given, 2) end
+local function indicesFirst(given) return kindOf(given[2]) and receiveIndices(given, 1) end
+
+local function floatingKind(given, first)
+   for i = first, given.n do
+      local kind = kindOf(given[i])
+      if kind and kind.floating and nameOf(given[i]) then return kind end
+   end
+end
+
+local function promote(given, first)
+   local kind = floatingKind(given, first)
+   for i = first, kind and given.n or 0 do
+      if kindOf(given[i]) and given[i]._kind.integer then retype(given, i, kind) end
+   end
+end
+
+local function promoteCompared(given) promote(given, math.max(1, given.n - 1)) end
+
+-- In `x:gt(0):cmul(y)` the mask receives the result, so it has to become a float tensor itself.
+local function promoteOperands(given, isMethod)
+   local first = given[1]
+   promote(given, 1)
+   if not isMethod or given[1] == first then return end
+   local promoted = given[1]
+   first._kind = promoted._kind
+   given[1] = setmetatable(tensor.set(first, promoted), getmetatable(promoted))
+end
+
+local ADAPTERS = {}
+for adapter, names in pairs{
+   [indexAfterDimension] = 'index indexCopy indexAdd indexFill gather scatter',
+   [maskSecond] = 'maskedFill maskedCopy',
+   [maskLast] = 'maskedSelect',
+   [indicesSecond] = 'max min sort topk kthvalue median mode',
+   [indicesFirst] = 'multinomial',
+   [promoteCompared] = 'lt le gt ge eq ne dot dist __add__ __sub__ __mul__',
+   [promoteOperands] = 'add csub cmul cdiv cmax cmin addcmul addcdiv',
+} do
+   for name in names:gmatch('%S+') do ADAPTERS[name] = adapter end
+end
+
+-- Wrapping -----------------------------------------------------------------------------------
+
+local function isOnGpu(value)
+   return nameOf(value)
+      or rawtype(value) == 'table' and not getmetatable(value) and nameOf(rawget(value, 1))
+end
+
+local function runsOnGpu(...)
+   local hasTensor = false
+   for i = 1, select('#', ...) do
+      local value = select(i, ...)
+      if isOnGpu(value) then return true end
+      hasTensor = hasTensor or kindOf(value)
+   end
+   return device.default and not hasTensor
+end
+
+local function isFresh(result, given)
+   for i = 1, given.n do
+      if kindOf(given[i]) and given[i]._storage == result._storage then return false end
+   end
+   return true
+end
+
+local function pack(...) return {n = select('#', ...), ...} end
+
+local function wrap(holder, name, isMethod)
+   local operation, adapter = holder[name], ADAPTERS[name]
+   if not operation then return end
+   holder[name] = function(...)
+      if not runsOnGpu(...) then return operation(...) end
+      local given = pack(...)
+      local finish = adapter and adapter(given, isMethod)
+      local results = pack(operation(unpack(given, 1, given.n)))
+      if finish then finish(results) end
+      for i = 1, results.n do
+         if kindOf(results[i]) and isFresh(results[i], given) then adopt(results[i]) end
+      end
+      return unpack(results, 1, results.n)
+   end
+end
+
+local names = {}
+for name in pairs(declared) do names[name] = true end
+for name in ([[clone contiguous repeatTensor cat squeeze
+   __add__ __sub__ __mul__ __div__ __mod__ __unm__]]):gmatch('%S+') do
+   names[name] = true
+end
+
+local function asMask(key)
+   return kindOf(key) and nameOf(key) and device.cast(key, Byte, true) or key
+end
+
+for name in pairs(names) do wrap(torch, name, false) end
+
+for _, kind in ipairs(kinds.named('all')) do
+   local Tensor = kind.Tensor
+   for name in pairs(names) do wrap(Tensor, name, true) end
+   local index, assign = Tensor.__index, Tensor.__newindex
+   function Tensor:__index(key) return index(self, asMask(key)) end
+   function Tensor:__newindex(key, value) return assign(self, asMask(key), value) end
+end

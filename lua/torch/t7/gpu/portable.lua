@@ -1,0 +1,92 @@
+-- Networks that do what the settings of a layer ask for where Torch7's nn would ignore them.
+local layouts = require '_kernel.layout'
+local tensor = require '_kernel.tensor'
+local pairs, ipairs, tostring, type, error = pairs, ipairs, tostring, type, error
+
+local portable = {}
+
+-- The dimension of a sample that each axis runs along, and the rank of a sample.
+local UNPADDED = {
+   ['nn.TemporalConvolution'] = {rank = 2, {'W', 1}},
+   ['nn.VolumetricAveragePooling'] = {rank = 4, {'T', 2}, {'H', 3}, {'W', 4}},
+}
+
+---Moves the padding of a layer that takes none in Torch7 into layers of its own.
+---@param equal Equal
+---@param fields table
+---@param parts Parts
+---@return table? network nil if the layer needs no help
+function portable.padded(equal, fields, parts)
+   local axes, modules = UNPADDED[equal.class], {}
+   if not axes or fields.count_include_pad == false or fields.ceil_mode then return nil end
+   for _, axis in ipairs(axes) do
+      local field = 'pad' .. axis[1]
+      local count = fields[field] or 0
+      if count ~= 0 then
+         modules[#modules + 1] = parts.padding(axis[2], -count, axes.rank)
+         modules[#modules + 1] = parts.padding(axis[2], count, axes.rank)
+      end
+      fields[field] = nil
+   end
+   if not modules[1] then return nil end
+   modules[#modules + 1] = parts.module(equal.class, fields)
+   return parts.sequence(modules)
+end
+
+---@param equal Equal
+---@param fields table after `padded`
+---@return boolean possible false if Torch7 would compute something else
+function portable.possible(equal, fields)
+   return equal.class ~= 'nn.VolumetricAveragePooling' or not fields.ceil_mode
+      and (fields.padT or 0) == 0 and (fields.padH or 0) == 0 and (fields.padW or 0) == 0
+end
+
+local function share(t, group, groups)
+   local layout = t._layout
+   local rows = layout.length / groups
+   if rows % 1 ~= 0 or rows < 1 then
+      error(('a %s parameter cannot be cut into %s groups'):format(layout.shape, groups), 0)
+   end
+   return tensor.view(t, layouts.narrowed(layout, 1, rows), (group - 1) * rows * layout.pitch)
+end
+
+local PARAMETERS = {'weight', 'bias', 'gradWeight', 'gradBias'}
+
+local function convolutionOf(group, equal, fields, parts)
+   local own, groups = {}, fields.groups
+   for key, value in pairs(fields) do own[key] = value end
+   for _, name in ipairs(PARAMETERS) do
+      local t = own[name]
+      own[name] = tensor.kindOf(t) and t._layout.count > 0 and share(t, group, groups) or t
+   end
+   own.groups, own.finput, own.fgradInput = nil, nil, nil
+   own.nInputPlane, own.nOutputPlane = fields.nInputPlane / groups, fields.nOutputPlane / groups
+   return parts.module(equal.class, own)
+end
+
+---A grouped convolution as one plain convolution for each group, over views of its parameters.
+---@param equal Equal
+---@param fields table
+---@param parts Parts
+---@return table? network nil unless there are several groups
+function portable.ungrouped(equal, fields, parts)
+   local groups, weight = fields.groups or 1, fields.weight
+   if groups == 1 or not equal.axes or not tensor.kindOf(weight) then return nil end
+   if type(groups) ~= 'number' or groups % 1 ~= 0 or groups < 1
+      or groups > weight._layout.length or groups > weight._storage._size then
+      error(('a %s weight cannot have %s groups'):format(weight._layout.shape, tostring(groups)), 0)
+   end
+   local rank, planes, branches = #equal.axes + 1, fields.nInputPlane / groups, {}
+   for group = 1, groups do
+      -- Counted from the end, the dimension of the planes is the same with and without a batch.
+      local slice = {dimension = -rank, index = (group - 1) * planes + 1, length = planes}
+      branches[group] = parts.sequence{
+         parts.module('nn.Narrow', slice), convolutionOf(group, equal, fields, parts),
+      }
+   end
+   local fork = parts.module('nn.ConcatTable', {modules = branches})
+   parts.fieldsOf(fork).output = {}
+   return parts.sequence{fork, parts.join(1, rank)}
+end
+
+return portable
