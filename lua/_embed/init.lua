@@ -53,7 +53,19 @@ local function report(problem)
    return {value = problem, text = traceback.report(problem)}
 end
 
+-- What Python hands over takes two cycles to die, so the collector mistakes it for live data and
+-- waits a little longer each time. A full collection whenever the heap doubles stops that creep.
+local collectAbove = 2 * collectgarbage('count')
+
+local function limitGarbage()
+   if collectgarbage('count') < collectAbove or not collectgarbage('isrunning') then return end
+   collectgarbage()
+   collectgarbage()
+   collectAbove = 2 * collectgarbage('count')
+end
+
 local function perform(operation, ...)
+   limitGarbage()
    return exchange.pack(operations[operation](handles.open(...)))
 end
 
