@@ -6,7 +6,7 @@ local pcall, setmetatable, tostring = pcall, setmetatable, tostring
 
 local mkl = {}
 
-local library, openmp
+local library, openmp, mayUseThreads
 local usable -- nil until the first attempt to load
 
 local function bind(from, symbol, signature)
@@ -15,14 +15,21 @@ local function bind(from, symbol, signature)
    return from['mt_' .. symbol]
 end
 
+---How many threads MKL and oneDNN may use; `mkl.available()` must be true.
+---@return integer
+function mkl.threads()
+   return mayUseThreads and backend.threads() or 1
+end
+
 local function load()
    local openmpPath, mklPath = libraries.mkl_paths()
+   mayUseThreads = libraries.prepare_threads()
    -- Global, so that MKL, oneDNN and our own kernels share one thread pool.
    openmp, library = ffi.load(openmpPath, true), ffi.load(mklPath)
    local setMklThreads = bind(library, 'MKL_Set_Num_Threads_Local', 'int(int)')
    local setOpenmpThreads = bind(openmp, 'omp_set_num_threads', 'void(int)')
    backend.followThreads(function(count)
-      setMklThreads(count)
+      setMklThreads(mkl.threads())
       setOpenmpThreads(count)
    end)
 end

@@ -14,6 +14,8 @@ local softmax = {}
 
 -- Up to this many elements, one Lua loop beats several vector passes.
 local LOOP_UP_TO = 256
+-- From this many, oneDNN repays its loading and the making of a primitive.
+local ONEDNN_FROM = 2 ^ 16
 
 local ROW_LOOP = [[
 return function(result, first, second, length)
@@ -65,6 +67,10 @@ local function operation(body, passes)
    end
 end
 
+local function byOneDnn(name, y, x)
+   return x._layout.count >= ONEDNN_FROM and require('_kernel.dnnl.softmax').try(name, y, x)
+end
+
 local greatest, sum = fold('x', 'x', 'max'), fold('x', 'x', 'sum')
 local shifted, divide = map('x, peak', 'exp(x - peak)'), map('y, total', 'y / total')
 
@@ -72,6 +78,7 @@ local forward = operation(PEAK .. [[
    for i = start, stop do r[i] = exp(a[i] - peak) total = total + r[i] end
    for i = start, stop do r[i] = r[i] / total end
 ]], function(y, x, _, length)
+   if byOneDnn('softmax', y, x) then return end
    local numbers, repeated = perRow(x, length)
    greatest(numbers, x)
    shifted(y, x, repeated)
@@ -93,6 +100,7 @@ local logForward = operation(PEAK .. [[
    local rest = log(total)
    for i = start, stop do r[i] = a[i] - peak - rest end
 ]], function(y, x, _, length)
+   if byOneDnn('logarithm', y, x) then return end
    local peaks, peak = perRow(x, length)
    local totals, total = perRow(x, length)
    greatest(peaks, x)

@@ -8,6 +8,7 @@ local torch = require 'torch'
 local fail = require('_host.errors').fail
 local ipairs = ipairs
 
+require 'mklnn.batchnorm'
 require 'mklnn.borders'
 require 'mklnn.concat'
 require 'mklnn.convolution'

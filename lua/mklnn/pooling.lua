@@ -24,7 +24,9 @@ local function define(name, methodOf)
    end
 
    local function pool(self, pooling, output, input)
-      pooling:forward(output, input, operands.private(self, 'winners', Float))
+      local winners, port = operands.private(self, 'winners', Float), pooling.ahead.ports.workspace
+      if port then tensor.prepare(winners, port.layout) end
+      pooling.ahead:call{input = input, output = output, workspace = winners}
       latest[self] = pooling
    end
 
@@ -49,7 +51,8 @@ local function define(name, methodOf)
          pool(self, pooling, tensor.blank(Float, plan.output), input._under)
       end
       local y = separate(operands.arranged(gradOutput, block, 'gradOutput'), self.gradInput)
-      pooling:backward(tensor.setLayout(self.gradInput, input._under._layout, true), y, winners)
+      tensor.setLayout(self.gradInput, input._under._layout, true)
+      pooling.back:call{gradOutput = y, gradInput = self.gradInput, workspace = winners}
       return block
    end
 

@@ -17,8 +17,7 @@ local ipairs, pairs, unpack, max = ipairs, pairs, unpack, math.max
 ---@type ConvolutionBackEnd
 local convolution = {}
 
-local TRAINING, DIRECT = 64, 1
-convolution.SLICE = 2 ^ 19
+local TRAINING, DIRECT, SLICE_ELEMENTS = 64, 1, 2 ^ 19
 local LEAST_WORK, LEAST_WINDOWS, LEAST_AREA = 2 ^ 21, 128, 16
 -- Three planes, as in a photograph, have kernels of their own.
 local COLOURS, FEWEST_PLANES, WIDEST = 3, 6, 192
@@ -62,7 +61,7 @@ end
 
 -- A slice should stay in the cache, yet repay the reading of the weights.
 local function plan(pass, g)
-   return sliding.runs(g, max(convolution.SLICE, 4 * weightCount(g)), function(samples)
+   return sliding.runs(g, max(SLICE_ELEMENTS, 4 * weightCount(g)), function(samples)
       return primitive.new(descriptionOf(pass, g, samples), ROLES[pass])
    end)
 end
@@ -132,11 +131,8 @@ local function apply(runs, g, weight, bias, to, result, resultBlock, from, sourc
       local p = run.primitive
       local weights = feedWeight(p, weight, to)
       if bias then p:bind('bias', bias) end
-      for sample = run.first, run.last, run.samples do
-         local fed = p:feed(from, slice(source, g, run, sample), sourceBlock or 1)
-         p:produce(to, slice(result, g, run, sample), resultBlock or 1)
-         keep(fed, weights, bias)
-      end
+      sliding.apply(run, g, to, result, resultBlock or 1, from, source, sourceBlock or 1)
+      keep(weights, bias)
    end
 end
 

@@ -40,18 +40,19 @@ local SIGNATURES = {
    convolution_backward_data_primitive_desc_create = '(H *, H, int, H, H, H, D, D, D, D, H, H)',
    convolution_backward_weights_primitive_desc_create =
       '(H *, H, int, H, H, H, H, D, D, D, D, H, H)',
+   batch_normalization_forward_primitive_desc_create = '(H *, H, int, H, H, float, unsigned, H)',
+   batch_normalization_backward_primitive_desc_create =
+      '(H *, H, int, H, H, H, float, unsigned, H, H)',
+   softmax_forward_primitive_desc_create = '(H *, H, int, int, H, H, int, H)',
    pooling_forward_primitive_desc_create = '(H *, H, int, int, H, H, D, D, D, D, D, H)',
    pooling_backward_primitive_desc_create = '(H *, H, int, H, H, D, D, D, D, D, H, H)',
 }
 
-ffi.cdef[[
-void mt_global_omp_set_num_threads(int) asm("omp_set_num_threads");
-int mt_dnnl_getpid(void) asm("getpid");
-]]
+-- Found as oneDNN finds it: in the OpenMP runtime that was loaded first, which may be PyTorch's.
+ffi.cdef 'void mt_global_omp_set_num_threads(int) asm("omp_set_num_threads");'
 
 local library
 local usable -- nil until the first attempt to load
-local threadedProcess -- set if only that process may use threads
 
 ---oneDNN's functions, without their prefix; `dnnl.available()` must be true.
 ---@type table<string, ffi.cdata*>
@@ -111,12 +112,6 @@ local function load()
    dnnl.stream = dnnl.create('stream_create', dnnl.engine, IN_ORDER)
    dnnl.attributes = dnnl.create('primitive_attr_create')
    api.primitive_attr_set_scratchpad_mode(dnnl.attributes, USER_SCRATCHPAD)
-   -- oneDNN uses the OpenMP runtime that was loaded first. If that is PyTorch's, it is GNU's,
-   -- whose threads never wake in a forked child.
-   local ours = mkl.bindOpenmp('omp_set_num_threads', 'void(int)')
-   if ffi.cast('void *', C.mt_global_omp_set_num_threads) ~= ffi.cast('void *', ours) then
-      threadedProcess = libraries.first_process()
-   end
 end
 
 ---Loads oneDNN if it is wanted. When it is wanted and missing, warns once.
@@ -137,8 +132,7 @@ end
 ---The setting belongs to the calling thread, and other libraries change it.
 ---@return integer threads
 function dnnl.claimThreads()
-   local isForked = threadedProcess and threadedProcess ~= C.mt_dnnl_getpid()
-   local threads = isForked and 1 or backend.threads()
+   local threads = mkl.threads()
    C.mt_global_omp_set_num_threads(threads)
    return threads
 end

@@ -7,16 +7,16 @@ local layouts = require '_kernel.layout'
 local scratch = require '_kernel.nn.scratch'
 local tensor = require '_kernel.tensor'
 local api, gc, address, keep = dnnl.api, ffi.gc, tensor.address, tensor.keep
-local setmetatable, ipairs, tonumber, ceil = setmetatable, ipairs, tonumber, math.ceil
+local setmetatable, ipairs, pairs, tonumber, ceil = setmetatable, ipairs, pairs, tonumber, math.ceil
 
 local primitive = {}
 
----oneDNN's numbers for the operands.
-primitive.ROLES = {
-   input = 1, output = 17, weight = 33, bias = 41, workspace = 64, scratchpad = 80,
-   gradInput = 129, gradOutput = 145, gradWeight = 161,
+-- oneDNN's numbers for the operands.
+local ROLES = {
+   input = 1, output = 17, weight = 33, bias = 41, mean = 49, variance = 50, scale = 51, shift = 52,
+   workspace = 64, scratchpad = 80, gradInput = 129, gradOutput = 145, gradWeight = 161,
+   gradScale = 255, gradShift = 256,
 }
-local ROLES = primitive.ROLES
 
 local QUERY_NAME, QUERY_OPERAND, FLOAT_BYTES = 8, 255, 4
 local Arguments = ffi.typeof('struct { int role; void *memory; }[?]')
@@ -112,6 +112,16 @@ function Primitive:run()
    local status = api.primitive_execute(self.handle, dnnl.stream, self.count, self.arguments)
    dnnl.check(status, self.name)
    keep(self, scratchpad)
+end
+
+---Runs on operands that are all in its own formats.
+---@param operands table<string, Tensor> by role; it ignores those that it does not take
+function Primitive:call(operands)
+   for role, t in pairs(operands) do
+      if self.ports[role] then self:bind(role, t) end
+   end
+   self:run()
+   keep(operands)
 end
 
 ---A primitive whose `convert` copies between two formats.

@@ -2,7 +2,7 @@
 local formats = require '_kernel.dnnl.formats'
 local layouts = require '_kernel.layout'
 local geometry = require '_kernel.nn.geometry'
-local view = require('_kernel.tensor').view
+local tensor = require '_kernel.tensor'
 local floor, min, max, unpack = math.floor, math.min, math.max, unpack
 
 local sliding = {}
@@ -83,7 +83,24 @@ end
 ---@return Tensor
 function sliding.slice(t, g, run, sample)
    local each = t._layout.count / g.batch
-   return view(t, layouts.of(run.samples * each), sample * each)
+   return tensor.view(t, layouts.of(run.samples * each), sample * each)
+end
+
+---Runs a primitive that makes one batch from another on each slice.
+---@param run Run
+---@param g Geometry
+---@param to string the role of the result
+---@param result Tensor
+---@param resultBlock integer
+---@param from string the role of the source
+---@param source Tensor
+---@param sourceBlock integer
+function sliding.apply(run, g, to, result, resultBlock, from, source, sourceBlock)
+   for sample = run.first, run.last, run.samples do
+      local fed = run.primitive:feed(from, sliding.slice(source, g, run, sample), sourceBlock)
+      run.primitive:produce(to, sliding.slice(result, g, run, sample), resultBlock)
+      tensor.keep(fed)
+   end
 end
 
 return sliding

@@ -2,6 +2,7 @@
 -- Tensors are contiguous and have the right number of elements; only the geometry gives shapes.
 local columns = require '_kernel.nn.columns'
 local copy = require '_kernel.copy'
+local dnnlPooling = require '_kernel.dnnl.pooling'
 local geometry = require '_kernel.nn.geometry'
 local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
@@ -138,6 +139,7 @@ end
 ---@param input Tensor
 ---@param countsPadding boolean whether the divisor counts `pad`; it never counts what lies beyond
 function pooling.averageForward(g, output, input, countsPadding)
+   if dnnlPooling.tryAverage('ahead', g, output, input, countsPadding) then return end
    local tiles = tilesOf(g)
    for i = 1, #tiles do
       local tile = tiles[i]
@@ -152,6 +154,7 @@ end
 ---@param gradOutput Tensor
 ---@param countsPadding boolean
 function pooling.averageBackward(g, gradInput, gradOutput, countsPadding)
+   if dnnlPooling.tryAverage('back', g, gradInput, gradOutput, countsPadding) then return end
    local kind, tiles = gradOutput._kind, tilesOf(g)
    copy.zero(gradInput)
    for i = 1, #tiles do

@@ -75,15 +75,21 @@ local function runningStatistics(self)
    return vector(self, 'running_mean'), inverse
 end
 
+-- Takes the mean and the biased variance of `n` elements for each channel.
+function BatchNormalization:_trackStatistics(mean, variance, n)
+   local momentum = self.momentum
+   blend(self.running_var, self.running_var, variance, 1 - momentum, momentum * n / (n - 1))
+   blend(self.running_mean, self.running_mean, mean, 1 - momentum, momentum)
+end
+
 function BatchNormalization:updateOutput(input)
    local batch, weight, bias = batchOf(self, input), vector(self, 'weight'), vector(self, 'bias')
    local mean = buffers.like(self, 'save_mean', self.running_mean)
    local inverse = buffers.like(self, 'save_std', self.running_mean)
    if learns(self, batch) then
-      local n, momentum, variance = batch._layout.count / mean._layout.count, self.momentum, inverse
+      local variance = inverse
       batchnorm.moments(mean, variance, batch)
-      blend(self.running_var, self.running_var, variance, 1 - momentum, momentum * n / (n - 1))
-      blend(self.running_mean, self.running_mean, mean, 1 - momentum, momentum)
+      self:_trackStatistics(mean, variance, batch._layout.count / mean._layout.count)
       batchnorm.inverseDeviation(inverse, variance, self.eps)
    else
       copy.into(mean, self.running_mean)

@@ -71,6 +71,15 @@ local LAYERS = {
       return from.SpatialAveragePooling(3, 3, 2, 2, 1, 1):ceil():setCountExcludePad()
    end,
    normalisation = function(from) return from.SpatialBatchNormalization(16) end,
+   ['normalisation without gains'] = function(from)
+      return from.SpatialBatchNormalization(16, 1e-3, 0.5, false)
+   end,
+   ['normalisation when evaluating'] = function(from)
+      local layer = from.SpatialBatchNormalization(16)
+      layer.running_mean:uniform()
+      layer:evaluate()
+      return layer
+   end,
    LRN = function(from) return from.SpatialCrossMapLRN(5, 0.3) end,
    ReLU = function(from) return from.ReLU() end,
    ['ReLU in place'] = function(from) return from.ReLU(true) end,
@@ -114,6 +123,16 @@ check.case('NaN passes as it does in nn', function()
       local wanted = LAYERS[name](nn):forward(x:clone())
       torch.manualSeed(1)
       check.near(LAYERS[name](mklnn):forward(inBlocks(x, 8)):th(), wanted, 1e-5, name)
+   end
+end)
+
+check.case('running statistics are those of nn', function()
+   local layer, stock = LAYERS.normalisation(mklnn), LAYERS.normalisation(nn)
+   local x = torch.randn(4, 16, 5, 5):add(1000)
+   layer:forward(inBlocks(x, 8))
+   stock:forward(x)
+   for _, name in ipairs{'running_mean', 'running_var', 'save_mean', 'save_std'} do
+      check.near(layer[name], stock[name], 1e-4, name)
    end
 end)
 

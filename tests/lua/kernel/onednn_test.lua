@@ -1,4 +1,4 @@
--- The accelerated back ends of convolution and max pooling against the double-precision kernels,
+-- The accelerated back ends of convolution, pooling and softmax against the kernels for doubles,
 -- which nn/spatial_reference_test.lua compares with plain loops.
 local check = require 'check'
 local backend = require '_kernel.backend'
@@ -6,6 +6,7 @@ local convolution = require '_kernel.nn.convolution'
 local geometry = require '_kernel.nn.geometry'
 local kinds = require '_kernel.kinds'
 local mklnn = require 'mklnn'
+local mkltorch = require 'mkltorch'
 local nn = require 'nn'
 local oneDnn = require '_kernel.dnnl.convolution'
 local unfolded = require '_kernel.nn.unfolded'
@@ -164,6 +165,42 @@ check.case('float max pooling finds the same maxima and indices as double', func
       check.equal(distance(single:forward(x:float()):cmax(-9), pool:forward(x):cmax(-9)), 0)
       check.truthy(single.indices:equal(pool.indices), tostring(pool))
    end
+end)
+
+local function checkAgainstDouble(layer, x, tolerance)
+   local single, y = layer:clone():float(), layer:forward(x)
+   local dy = torch.randn(y:size())
+   for _, pair in ipairs{{single:forward(x:float()), y},
+                         {single:backward(x:float(), dy:float()), layer:backward(x, dy)}} do
+      local got, wanted = pair[1]:double(), pair[2]:clone()
+      local isNan = wanted:ne(wanted)
+      check.truthy(got:ne(got):equal(isNan), 'the same NaNs')
+      check.near(distance(got:maskedFill(isNan, 0), wanted:maskedFill(isNan, 0)), 0, tolerance,
+                 tostring(layer))
+   end
+end
+
+check.case('large average pooling', function()
+   for trial = 1, 12 do
+      local pool = nn.SpatialAveragePooling(3, 4, random(2), 2, random(0, 1), random(0, 2))
+      pool.ceil_mode, pool.count_include_pad = trial % 2 == 0, trial % 4 < 2
+      local x = torch.rand(trial == 1 and 19 or 3, random(15, 17), 70, 65)
+      x[{1, 2, 9, 9}] = NAN
+      checkAgainstDouble(pool, x, 1e-5)
+   end
+end)
+
+check.case('large softmax', function()
+   for _, layer in ipairs{nn.SoftMax(), nn.LogSoftMax()} do
+      local x = torch.randn(700, 101):mul(3)
+      x[{2, 2}] = -200
+      checkAgainstDouble(layer, x, 1e-4)
+      x[{5, 7}] = NAN
+      checkAgainstDouble(layer, x, 1e-4)
+   end
+   local x = torch.randn(700, 101):float()
+   local wanted = mkltorch.softmax(x:double())
+   check.near(distance(mkltorch.softmax(x, x), wanted), 0, 1e-6, 'in place')
 end)
 
 check.done()
