@@ -2,13 +2,19 @@
 
 import os
 import sys
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import ctypes
 
 # MKL opens these on its first call, and ends the process if one is absent.
 _MKL_PARTS = ("mkl_core", "mkl_intel_lp64", "mkl_intel_thread", "mkl_def", "mkl_vml_def")
 _MKL_PROCESSOR_PARTS = ("mkl_avx2", "mkl_avx512", "mkl_vml_avx2", "mkl_vml_avx512")
 
+_FORKED_WITHOUT_EXEC, _SOFT_PAUSE = 0x40, 1
+
 _warned: set[bytes] = set()
-_first_process = os.getpid()
 
 
 def _in_folder(folder: str, name: str) -> str | None:
@@ -56,9 +62,34 @@ def onednn_path() -> bytes:
     return os.fsencode(locate("onednn-cpu-gomp", "dnnl"))
 
 
-def first_process() -> int:
-    """Return the id of the process that imported this module: any other is a forked child."""
-    return _first_process
+def _gnu_openmp() -> "ctypes.CDLL | None":
+    import ctypes
+
+    try:
+        return ctypes.CDLL("libgomp.so.1", os.RTLD_NOLOAD | os.RTLD_LAZY)
+    except OSError:
+        return None
+
+
+def _stop_gnu_threads() -> None:
+    if pause := getattr(_gnu_openmp(), "omp_pause_resource_all", None):
+        pause(_SOFT_PAUSE)
+
+
+@cache
+def prepare_threads() -> bool:
+    """Make later forks safe, and return whether this process may use threads at all.
+
+    If GNU's OpenMP runtime came first, as it does with PyTorch, MKL and oneDNN use it. In a forked
+    child it waits for ever on the parent's threads, unless they were stopped before the fork.
+    """
+    os.register_at_fork(before=_stop_gnu_threads)
+    try:
+        with open("/proc/self/stat", "rb") as file:
+            flags = int(file.read().rpartition(b")")[2].split()[6])
+    except OSError:
+        return True
+    return not (flags & _FORKED_WITHOUT_EXEC and _gnu_openmp())
 
 
 def warn_once(message: bytes) -> None:
