@@ -11,6 +11,10 @@ from mkltorch_lua.options import HELP, Options, UsageError, parse
 from mkltorch_lua.state import new_state
 from mkltorch_lua.version import __version__
 
+TYPE_CHECKING = False  # `typing` is slow to import
+if TYPE_CHECKING:
+    from mkltorch_lua.repl.terminal import Terminal
+
 
 def _use_unix_signals() -> None:
     """Let the kernel end the process: no handler could run inside a compiled loop or MKL."""
@@ -33,21 +37,38 @@ def _versions() -> list[bytes]:
     return [word.encode() for word in words]
 
 
-def _interact(lua: lupa.luajit21.LuaRuntime) -> int:
-    """Run the interactive prompt in a state that is ready for it, and return the exit status."""
-    print("th: there is no interactive prompt yet; give a script, or see th -h", file=sys.stderr)
-    return 2
+class _Prompt:
+    """The terminal's prompt, which is imported when it is first needed."""
+
+    def __init__(self, lua: lupa.luajit21.LuaRuntime) -> None:
+        self._lua = lua
+        self._terminal: Terminal | None = None
+
+    @property
+    def terminal(self) -> "Terminal":
+        from mkltorch_lua.repl.terminal import Terminal
+
+        self._terminal = self._terminal or Terminal(self._lua)
+        return self._terminal
 
 
 def _run(options: Options) -> None:
     lua = new_state()
+    prompt = _Prompt(lua)
     command = lua.eval(b"require '_host.command'")
-    command[b"start"](_leave, *map(os.fsencode, options.arg))
+    command[b"start"](_leave, lambda: prompt.terminal.interact(), *map(os.fsencode, options.arg))
     if options.info:
         command[b"run"](b"info", *_versions())
-    for step, value in options.steps():
-        command[b"run"](step.encode(), os.fsencode(value))
-    command[b"finish"](_interact(lua) if options.interactive else 0)
+    attempt = command[b"attempt"]
+    steps = [(step.encode(), os.fsencode(value)) for step, value in options.steps()]
+    if options.interactive and os.isatty(0):
+        # Ctrl-C stops the script and leads to the prompt, where its globals can be examined.
+        succeeded = all(prompt.terminal.call(attempt, *step) for step in steps)
+    else:
+        succeeded = all(attempt(*step) for step in steps)
+    if options.interactive:
+        command[b"run"](b"prompt")
+    command[b"finish"](0 if succeeded else 1)
 
 
 def main() -> int:

@@ -3,7 +3,7 @@
 HELP = """\
 Usage: th [options] [script.lua [arguments]]
 
-Runs a Torch7 program. The script is read from standard input if it is - or not given.
+Runs a Torch7 program. With no script, opens the prompt, or runs what is piped in.
 
 Options:
   -e statement       run a statement
@@ -27,6 +27,7 @@ class Options:
 
     def __init__(self) -> None:
         self.help = self.version = self.info = self.interactive = self.cuda_on_cpu = False
+        self.piped = False
         self.monitor: str | None = None
         self.libraries: list[str] = []
         self.statements: list[str] = []
@@ -47,6 +48,8 @@ class Options:
         steps += [("statement", code) for code in self.statements]
         if self.script is not None:
             steps.append(("script", self.script))
+        if self.piped:
+            steps.append(("piped", ""))
         return steps
 
 
@@ -85,6 +88,5 @@ def parse(words: list[str], *, terminal: bool) -> Options:
     if rest:
         options.script, *options.arguments = rest
     elif not (options.statements or options.info or options.interactive):
-        options.interactive = terminal
-        options.script = None if terminal else "-"
+        options.interactive, options.piped = terminal, not terminal
     return options

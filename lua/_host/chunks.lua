@@ -69,6 +69,7 @@ local function read(path)
    if not text then return nil, format('cannot read %s: %s', path or 'stdin', reason) end
    return text
 end
+chunks.read = read
 
 ---Lua's `loadfile`.
 ---@param path? string standard input when absent

@@ -39,6 +39,26 @@ function steps.script(path)
    dofile(path ~= '-' and path or nil)
 end
 
+-- Standard input that is not a terminal holds a script, or else entries for the prompt.
+function steps.piped()
+   local text, problem = require('_host.chunks').read()
+   if not text then error(problem, 0) end
+   local script, mistake = load(text, '=stdin')
+   if not script then
+      if not require('_repl').isSession(text) then error(mistake, 0) end
+      return require('_repl').replay(text) or command.finish(1)
+   end
+   -- A lone call is both, and whoever pipes one in wants its value.
+   local call = not text:find('\n%s*%S')
+      and load('return (function(...) return ... end)(' .. text .. '\n)', '=stdin')
+   local values = table.pack((call or script)())
+   if call and values.n > 0 then require('_repl.show').results(values) end
+end
+
+function steps.prompt()
+   require('_repl').open()
+end
+
 -- The arguments are labels and values in turn.
 function steps.info(...)
    local function show(label, value) io.write(('%-14s%s\n'):format(label .. ' ', value)) end
@@ -47,21 +67,28 @@ function steps.info(...)
    for _, row in ipairs(require('_kernel.backend').describe()) do show(row[1], row[2]) end
 end
 
----Takes one step, and ends the program if it fails.
----@param step 'preload'|'enable'|'library'|'monitor'|'statement'|'script'|'info'
+---Takes one step, and reports its error.
+---@param step 'preload'|'enable'|'library'|'monitor'|'statement'|'script'|'piped'|'prompt'|'info'
 ---@param ... string
-function command.run(step, ...)
+---@return boolean succeeded
+function command.attempt(step, ...)
    local ok, report = xpcall(steps[step], traceback.report, ...)
-   if ok then return end
-   complain(traceback.describe(report))
-   command.finish(1)
+   if not ok then complain(traceback.describe(report)) end
+   return ok
+end
+
+---Takes one step, and ends the program if it fails.
+function command.run(...)
+   if not command.attempt(...) then command.finish(1) end
 end
 
 ---Sets `arg` and loads what every script can count on.
 ---@param leave fun(status: integer) ends the process
+---@param interact fun() runs the prompt on the terminal
 ---@param script string
 ---@param ... string
-function command.start(leave, script, ...)
+function command.start(leave, interact, script, ...)
+   command.interact = interact
    function exit.leave(status)
       exit.cleanUp()
       if status == 0 and ffi.C.mt_host_ferror(stdout) ~= 0 then

@@ -50,6 +50,7 @@ local function tokens(source)
       end
    end
 end
+rewrite.tokens = tokens
 
 local function set(words)
    local members = {}

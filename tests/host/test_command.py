@@ -51,7 +51,7 @@ def test_script_on_standard_input():
     ("words", "terminal", "interactive", "script"),
     [
         ([], True, True, None),
-        ([], False, False, "-"),
+        ([], False, False, None),
         (["-lnn"], True, True, None),
         (["-e", "x=1"], True, False, None),
         (["-i", "a.lua"], False, True, "a.lua"),
