@@ -1,6 +1,7 @@
 -- Prepares a state for life inside a Python program. `session.py` drives it.
 local ffi = require 'ffi'
 local arguments = require '_host.arguments'
+local deferred = require '_host.deferred'
 local modules = require '_host.require'
 local output = require '_host.output'
 local python = require '_host.python'
@@ -70,6 +71,7 @@ local function perform(operation, ...)
 end
 
 local function conclude(ok, ...)
+   deferred.run()
    if ok then return true, ... end
    local failure = ...
    if exchange.isException(failure) then return false, exchange.pack(failure) end

@@ -1,6 +1,7 @@
 -- `os.execute`, and closing what `io.popen` opened, with the results of Lua 5.2.
 local ffi = require 'ffi'
 local arguments = require '_host.arguments'
+local deferred = require '_host.deferred'
 local band, rshift, format = bit.band, bit.rshift, string.format
 local next, tonumber, ioType = next, tonumber, io.type
 local methods = getmetatable(io.stdout).__index
@@ -43,11 +44,13 @@ end
 function _G.os.execute(command)
    if command == nil then return execute() ~= 0 end
    command = arguments.string('execute', 1, command)
+   deferred.run()
    io.stdout:flush()
    return outcome(execute(command))
 end
 
 function _G.io.popen(command, mode)
+   deferred.run()
    local pipe, problem, code = popen(arguments.string('popen', 1, command), mode)
    if not pipe then return nil, problem, code end
    pipes[pipe] = true

@@ -103,35 +103,37 @@ local function curves(self, names)
    return found
 end
 
+-- The data come last, because they are what starts a drawing.
 local function draw(self, gnuplot, plots)
    if self.logscale then gnuplot.logscale('on') end
-   gnuplot.plot(plots)
    if self.plotRawCmd then gnuplot.raw(self.plotRawCmd) end
    gnuplot.grid('on')
    gnuplot.title(format('<Logger::%s>', self.name))
+   gnuplot.plot(plots)
 end
 
----Plots on the screen, and into an EPS file beside the log.
----@param ... string the names of the series; all of them by default
-function Logger:plot(...)
-   local loaded, gnuplot = pcall(require, 'gnuplot')
-   if not loaded then
-      if not self.warned then
-         _G.print('<Logger> warning: cannot plot with this version of Torch')
-      end
-      self.warned = true
-      return
-   end
-   local plots = curves(self, {...})
-   if plots[1] and self.showPlot then
+local function drawAll(self, plots)
+   local gnuplot = require 'gnuplot'
+   if self.showPlot then
       self.figure = gnuplot.figure(self.figure)
       draw(self, gnuplot, plots)
    end
-   if plots[1] and self.epsfile then
+   if self.epsfile then
       local figure = gnuplot.epsfigure(self.epsfile)
       draw(self, gnuplot, plots)
-      gnuplot.plotflush()
-      gnuplot.close(figure)
+      gnuplot.close(figure, {lazy = true})
+   end
+end
+
+---Plots on the screen, and into an EPS file beside the log. A failure does not stop training.
+---@param ... string the names of the series; all of them by default
+function Logger:plot(...)
+   local plots = curves(self, {...})
+   if self.warned or not plots[1] then return end
+   local ok, problem = pcall(drawAll, self, plots)
+   if not ok then
+      _G.print('<Logger> warning: cannot plot: ' .. tostring(problem))
+      self.warned = true
    end
 end
 

@@ -7,7 +7,7 @@ import tempfile
 from . import staging
 
 
-def _in_notebook() -> bool:
+def in_notebook() -> bool:
     ipython = sys.modules.get("IPython")
     return ipython is not None and getattr(ipython.get_ipython(), "kernel", None) is not None
 
@@ -17,7 +17,7 @@ def show(png: bytes, path: bytes | None = None) -> bytes | None:
 
     Pass an earlier result as `path` to replace that picture rather than make another file.
     """
-    if _in_notebook():
+    if in_notebook():
         from IPython.display import display
 
         display({"image/png": png}, raw=True)
