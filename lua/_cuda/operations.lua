@@ -111,9 +111,15 @@ local function wrap(holder, name, isMethod)
    if not operation then return end
    holder[name] = function(...)
       if not runsOnGpu(...) then return operation(...) end
-      local given = pack(...)
+      local given, kind = pack(...), kindOf((...))
       local finish = adapter and adapter(given, isMethod)
-      local results = pack(operation(unpack(given, 1, given.n)))
+      local run, now = operation, kindOf(given[1])
+      if now ~= kind then
+         -- The first argument chooses the implementation, which must be the floating type's.
+         local class = (now.floating and now or kind).Tensor
+         run = (isMethod and class or class.torch)[name]
+      end
+      local results = pack(run(unpack(given, 1, given.n)))
       if finish then finish(results) end
       for i = 1, results.n do
          if kindOf(results[i]) and isFresh(results[i], given) then adopt(results[i]) end

@@ -50,7 +50,8 @@ end
 
 function FromCriterion:updateOutput(input)
    checks.list(self, input, 1, 2)
-   return self.output:resize(1):fill(self.criterion:updateOutput(input[1], input[2]))
+   local loss = self.criterion:updateOutput(input[1], input[2]) -- some return a second value
+   return self.output:resize(1):fill(loss)
 end
 
 local scale = map('x; factor', 'x * factor')

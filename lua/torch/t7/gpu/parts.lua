@@ -41,9 +41,11 @@ return function(like, make)
    end
 
    function parts.join(dim, sampleDims)
-      return parts.module('nn.JoinTable', {
+      local join = parts.module('nn.JoinTable', {
          dimension = dim, nInputDims = sampleDims, size = memory.storage(kinds.Long, 0),
       })
+      parts.fieldsOf(join).gradInput = {}
+      return join
    end
 
    ---Adds zeros: before the elements if `count` is negative, else after them.

@@ -1,0 +1,44 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import th
+
+import mkltorch_lua as mt
+
+FILES = Path(__file__).parents[1] / "conformance" / "t7"
+PROGRAM = "require 'cudnn'; return cudnn.ReLU():cuda():forward(torch.CudaTensor{-1, 2})"
+
+
+def test_the_flag_comes_before_libraries():
+    done = th("-l", "cunn", "--cuda-on-cpu", "-e", "io.write(torch.ones(1):cuda():type())")
+    assert (done.stdout, done.stderr) == ("torch.CudaTensor", "")
+
+
+@pytest.mark.parametrize("package", ["cutorch", "cunn", "cudnn"])
+def test_without_the_flag_require_fails_with_a_hint(package):
+    done = th("-e", f"require '{package}'")
+    assert done.returncode == 1
+    assert "--cuda-on-cpu" in done.stderr
+
+
+def test_the_option_belongs_to_one_runtime():
+    with mt.Runtime(cuda_on_cpu=True) as gpu, mt.Runtime() as cpu:
+        assert gpu.run(PROGRAM).tolist() == [0, 2]
+        with pytest.raises(mt.LuaError, match="cuda_on_cpu"):
+            cpu.run(PROGRAM)
+
+
+def test_a_checkpoint_loads_with_one_note():
+    done = th("-e", f"torch.load('{FILES / 'convnet_cuda.t7'}')")
+    (note,) = done.stderr.splitlines()
+    assert "cudnn layers became their nn equals" in note
+
+
+@pytest.mark.parametrize("options", [{}, {"cuda_on_cpu": True, "setup": "require 'cudnn'"}])
+def test_a_gpu_model_equals_the_cpu_one(options):
+    images = mt.load(FILES / "convnet_cuda.t7")["images"]
+    model = mt.Model(FILES / "convnet_cuda.t7", field="model", **options)
+    wanted = mt.Model(FILES / "convnet.t7", field="model")(images)
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(model))(images), wanted, atol=1e-5)
