@@ -32,7 +32,7 @@ torch.typename(value) -- The name of a value's class; nothing if it has none.
 torch.version(object) -- The version number of an object's class.
 torch.isTypeOf(object, class) -- Whether an object is of a class or descends from it. The class
    may be a name, a pattern or a constructor.
-torch.isTensor(value) -- Whether a value is a tensor.
+torch.isTensor(value) | x:isTensor() -- Whether a value is a tensor.
 torch.isStorage(value) -- Whether a value is a storage.
 torch.isequal(a, b) -- Whether two values are the very same object.
 torch.pointer(object) -- A number that identifies an object.
