@@ -110,17 +110,20 @@ end
 -- This goes through `io.write` as it is at the time, because scripts replace it to keep a log.
 local function printContents(...)
    local count, paint = select('#', ...), output.hasColours() and coloured or plain
+   local texts = {}
    for i = 1, count do
       local text, lineIsOpen = render((select(i, ...)), paint)
-      io.write(lineIsOpen and i == count and text .. '\n' or text)
+      texts[i] = lineIsOpen and i == count and text .. '\n' or text
    end
+   -- One write, so that the lines of several threads do not mix.
+   if count > 0 then io.write(concat(texts)) end
    io.flush()
 end
 
 local function printPlainly(...)
    local texts = {...}
    for i = 1, select('#', ...) do texts[i] = tostring(texts[i]) end
-   io.stdout:write(concat(texts, '\t'), '\n')
+   io.stdout:write(concat(texts, '\t') .. '\n')
 end
 
 ---Sets how many levels of nested tables `print` shows; 0 gives Lua's own `print`.

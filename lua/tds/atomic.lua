@@ -1,8 +1,23 @@
 -- `tds.AtomicCounter`.
+local ffi = require 'ffi'
 local arguments = require 'torch.arguments'
 local elements = require 'tds.elements'
+local kinds = require '_kernel.kinds'
+local memory = require '_kernel.memory'
+local keep = require('_kernel.tensor').keep
 local fail = require('_host.errors').fail
 local setmetatable, tostring, STATE = setmetatable, tostring, elements.STATE
+
+local C = ffi.C
+
+ffi.cdef[[
+int mt_mutex_init(void *, void *) asm("pthread_mutex_init");
+int mt_mutex_lock(void *) asm("pthread_mutex_lock");
+int mt_mutex_unlock(void *) asm("pthread_mutex_unlock");
+]]
+
+-- A counter is a storage: its value, then room for the mutex of any system.
+local CELL_LONGS, MUTEX_AT = 18, 2
 
 local Counter, methods = {}, {}
 
@@ -10,16 +25,30 @@ function Counter.__index(_, key)
    return methods[key] or fail("tds.AtomicCounter: no such method '%s'", tostring(key))
 end
 
-function methods:get() return self[STATE] end
+local function exchange(counter, added, replacement)
+   local cell = counter[STATE]
+   C.mt_mutex_lock(cell._data + MUTEX_AT)
+   local before = cell._data[0]
+   cell._data[0] = replacement or before + added
+   C.mt_mutex_unlock(cell._data + MUTEX_AT)
+   keep(cell)
+   return tonumber(before)
+end
+
+function methods:get() return exchange(self, 0) end
 
 function methods:set(value)
-   self[STATE] = arguments.integer(value, 'tds.AtomicCounter: the value')
+   exchange(self, 0, arguments.integer(value, 'tds.AtomicCounter: the value'))
 end
 
 ---@return integer before the value that the counter had
-function methods:inc()
-   self[STATE] = self[STATE] + 1
-   return self[STATE] - 1
+function methods:inc() return exchange(self, 1) end
+
+---The counter that lives in a storage, which other threads may hold too.
+---@param cell Storage
+---@return table
+function Counter.over(cell)
+   return setmetatable({[STATE] = cell}, Counter)
 end
 
 function Counter:__tostring() return 'tds.AtomicCounter=' .. self:get() end
@@ -27,5 +56,8 @@ function Counter:__write(file) file:writeLong(self:get()) end
 function Counter:__read(file) self:set(file:readLong()) end
 
 return elements.define('tds.AtomicCounter', Counter, function()
-   return setmetatable({[STATE] = 0}, Counter)
+   local cell = memory.storage(kinds.Long, CELL_LONGS)
+   memory.pin(cell)
+   C.mt_mutex_init(cell._data + MUTEX_AT, nil)
+   return Counter.over(cell)
 end)

@@ -18,6 +18,7 @@ local pairs, ipairs, tostring, typename = pairs, ipairs, tostring, class.typenam
 ---@field channel Channel
 ---@field indices table<any, integer> the objects written so far
 ---@field labels (string|number|false)[] the path to the value being written, by depth
+---@field substitute? fun(value: any): any a hook that also sees what `write` methods write
 ---@field depth? integer set while a write is under way
 local Writer = {}
 Writer.__index = Writer
@@ -224,6 +225,7 @@ end
 function Writer:value(original, depth, label, hook)
    local value, channel = original, self.channel
    if hook then value = hook(original) end
+   if self.substitute then value = self.substitute(value) end
    local tag = tagOf(value)
    self.labels[depth] = label
    if not tag then fail('Unwritable object <%s> at %s', type(value), pathTo(self, depth)) end

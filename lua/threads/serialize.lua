@@ -1,0 +1,2 @@
+-- Serialization that copies tensors.
+return require('threads.codec')(false)

@@ -1,0 +1,2 @@
+-- Serialization that shares the memory of tensors.
+return require('threads.codec')(true)

@@ -1,0 +1,49 @@
+-- The life of a worker's state. `bridges/workers.py` starts it.
+local ffi = require 'ffi'
+local exit = require '_host.exit'
+local traceback = require '_host.traceback'
+local waiting = require('_host.python').module 'bridges.waiting'
+
+require('_host.globals').preload()
+
+local parcels = require 'threads.parcels'
+
+local worker = {}
+
+local function perform(serialization, parcel)
+   return parcels.pack(serialization, parcels.call(serialization, parcel))
+end
+
+local function serveOne(index, results, id, serialization, parcel)
+   if not id then return false end
+   local ok, reply = xpcall(perform, traceback.report, serialization, parcel)
+   if not ok then require('_host.require').forgetFailures() end
+   waiting.put(results, 0, id, index, ok and 'done' or 'error', reply)
+   return true
+end
+
+local function runCode(code)
+   assert(load(code, '=(thread)'))()
+end
+
+---@param index integer
+---@param results userdata
+---@param jobs userdata
+---@param settings string
+---@param code? string to run in place of jobs
+function worker.main(index, results, jobs, settings, code)
+   -- MKL's threads outlive a state, so closing one must not unload the libraries that it opened.
+   debug.getmetatable(ffi.C).__gc = nil
+   require('threads.settings').apply(settings)
+   if code then
+      local ok, report = xpcall(runCode, traceback.report, code)
+      if not ok then waiting.put(results, 0, 0, index, 'error', report) end
+   else
+      _G.__threadid = index
+      repeat until not serveOne(index, results, waiting.take(jobs, index))
+   end
+   exit.finalize()
+   exit.cleanUp()
+end
+
+return worker
