@@ -148,7 +148,9 @@ end
 ---@return Entry
 function syntax.parseLua(text, name)
    local entry, found = parseLua(text, name), syntax.scan(text)
+   -- Whoever loads a package does not want pages of its contents.
    entry.silent = found[1] and found[#found].text == ';'
+      or find(text, '^%s*require%s*%(?%s*[\'"][^\'"]*[\'"]%s*%)?%s*$') ~= nil
    return entry
 end
 

@@ -22,6 +22,7 @@ def lines(text):
         ("local a, b = 1, 2\nlocal a\nlocal function f() return f end\na, f() == f", ["nil\ttrue"]),
         ("local n = 5 error()\nerror({})\nx = = 1\n'open\nn", ["5"]),
         ("print, require, type, pairs = nil\n1 + 1\nexit\n3", ["2"]),
+        ("require 'sys'\nrequire('sys').OS ~= nil", ["true"]),
         ("exit = 3\nexit\n$ cd /\n$ pwd", ["3", "/"]),
     ],
 )
