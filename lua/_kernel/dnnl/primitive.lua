@@ -82,7 +82,7 @@ end
 ---@return Primitive|false false unless it has generated code: the rest is slower than ours
 function primitive.new(description, roles)
    local name = description and nameOf(description) or ''
-   if not (name:find('^jit') or name:find('^brg')) then return false end
+   if not (name:find('jit') or name:find('^brg')) or name:find('gemm:') then return false end
    local self = instantiate(description, roles)
    for _, role in ipairs(roles) do
       local port = self.ports[role]

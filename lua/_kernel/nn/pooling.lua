@@ -9,6 +9,7 @@ local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
 local maxima = require '_kernel.nn.maxima'
 local positions = require '_kernel.nn.positions'
+local scatter = require '_kernel.nn.scatter'
 local scratch = require '_kernel.nn.scratch'
 local tabulate = require '_kernel.nn.tabulate'
 local tensor = require '_kernel.tensor'
@@ -113,7 +114,9 @@ end
 ---@param gradOutput Tensor
 ---@param indices Tensor
 function pooling.maxBackward(g, gradInput, gradOutput, indices)
-   positions.scatterAdd(gradInput, gradOutput, indices, g.batch * g.inputPlanes)
+   local planes = g.batch * g.inputPlanes
+   if scatter.tryAdd(gradInput, gradOutput, indices, planes) then return end
+   positions.scatterAdd(gradInput, gradOutput, indices, planes)
 end
 
 local function windowSizes(countsPadding)

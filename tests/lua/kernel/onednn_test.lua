@@ -81,7 +81,7 @@ check.case('oneDNN agrees with matrix products wherever it has a kernel', functi
          end
       end
    end
-   check.truthy(backend.accelerated and compared > 120 or not backend.accelerated and compared == 0)
+   check.equal(compared >= 40, backend.accelerated, compared .. ' comparisons')
 end)
 
 local LARGE = {
@@ -187,6 +187,16 @@ check.case('large average pooling', function()
       local x = torch.rand(trial == 1 and 19 or 3, random(15, 17), 70, 65)
       x[{1, 2, 9, 9}] = NAN
       checkAgainstDouble(pool, x, 1e-5)
+   end
+end)
+
+check.case('large max pooling, backward', function()
+   local pool, x = nn.SpatialMaxPooling(3, 3, 2, 2), torch.rand(7, 31, 27, 25):float():double()
+   checkAgainstDouble(pool, x, 1e-5)
+   local y = pool:float():forward(x:float())
+   for _, stray in ipairs{-1, 27 * 25 + 1} do
+      pool.indices[{7, 31, 1, 1}] = stray
+      check.raises('is outside a plane', pool.backward, pool, x:float(), y)
    end
 end)
 

@@ -126,6 +126,16 @@ check.case('NaN passes as it does in nn', function()
    end
 end)
 
+check.case('oneDNN has kernels for normalising and pooling blocks', function()
+   local x, pool = torch.Tensor(4, 16, 6, 6), LAYERS.max(mklnn)
+   local g, normalises, pools = pool:_planFor(x).geometry, false, false
+   for _, block in ipairs{8, 16} do
+      normalises = normalises or require('_kernel.dnnl.batchnorm').find(x._layout, block, 1e-5)
+      pools = pools or require('_kernel.dnnl.pooling').find(g, 'max', block)
+   end
+   check.equal({normalises ~= false, pools ~= false}, {backend.accelerated, backend.accelerated})
+end)
+
 check.case('running statistics are those of nn', function()
    local layer, stock = LAYERS.normalisation(mklnn), LAYERS.normalisation(nn)
    local x = torch.randn(4, 16, 5, 5):add(1000)
