@@ -1,0 +1,85 @@
+-- Builds a picture from chosen rows and columns of another, converting its type on the way.
+local ffi = require 'ffi'
+local generate = require '_kernel.generate'
+local kinds = require '_kernel.kinds'
+local layouts = require '_kernel.layout'
+local tensor = require '_kernel.tensor'
+local lazy = require('_kernel.variants').lazy
+
+local pick = {}
+
+local ROW = [[
+return function(to, from, columns, width)
+   for x = 0, width - 1 do to[x] = $value end
+end]]
+
+local function rowLoops(value)
+   return lazy(function()
+      return lazy(function()
+         return generate.run('pick', ROW, {single = kinds.Float.cast}, {value = value})
+      end)
+   end)
+end
+
+local exact, rounded = rowLoops('from[columns[x]]'), rowLoops('single(from[columns[x]])')
+local straight = rowLoops('from[x]')
+
+local function same(position) return position end
+
+---@class Choice
+---@field row? fun(y: integer): integer the source of each row, from 0; itself by default
+---@field column? fun(x: integer): integer
+---@field single? boolean round doubles to single precision
+
+---@param result Tensor contiguous, planes x height x width
+---@param source Tensor with as many planes
+---@param choice Choice
+---@return Tensor result
+function pick.into(result, source, choice)
+   local size, stride = result._layout.size, source._layout.stride
+   local height, width = size[2], size[3]
+   local row, column = choice.row or same, choice.column or same
+   local columns = kinds.Long.array(width)
+   for x = 0, width - 1 do columns[x] = column(x) * stride[3] end
+   local loops = choice.single and source._kind == kinds.Double and rounded or exact
+   local loop = loops[result._kind][source._kind]
+   local to, from = tensor.pointer(result), tensor.pointer(source)
+   for line = 0, size[1] * height - 1 do
+      local y = line % height
+      local start = (line - y) / height * stride[1] + row(y) * stride[2]
+      loop(to + line * width, from + start, columns, width)
+   end
+   tensor.keep(result, source)
+   return result
+end
+
+---Converts between bytes and floating point, without the wait for numpy to load.
+---@param result Tensor contiguous
+---@param source Tensor contiguous, with as many elements
+---@return Tensor result
+function pick.convert(result, source)
+   local loop = straight[result._kind][source._kind]
+   loop(tensor.pointer(result), tensor.pointer(source), nil, result._layout.count)
+   tensor.keep(result, source)
+   return result
+end
+
+---A byte tensor with the contents of a string.
+---@param text string
+---@param layout? Layout a vector by default
+---@return Tensor
+function pick.fromString(text, layout)
+   local bytes = tensor.blank(kinds.Byte, layout or layouts.of(#text))
+   ffi.copy(tensor.pointer(bytes), text, bytes._layout.count)
+   return bytes
+end
+
+---@param bytes Tensor a contiguous byte tensor
+---@return string
+function pick.toString(bytes)
+   local text = ffi.string(tensor.pointer(bytes), bytes._layout.count)
+   tensor.keep(bytes)
+   return text
+end
+
+return pick

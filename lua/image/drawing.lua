@@ -1,0 +1,80 @@
+-- Text and rectangles. Whatever falls outside the picture is left out.
+local calls = require 'image.calls'
+local font = require 'image.font'
+local kinds = require '_kernel.kinds'
+local floor, max, min = math.floor, math.max, math.min
+
+local RED = {255, 0, 0}
+
+local function begin(src, options)
+   if calls.pixels(calls.tensor('the picture', src, 3, 3)):size(1) ~= 3 then
+      calls.refuse('the picture', '3 x height x width', src)
+   end
+   options = options or {}
+   if type(options) ~= 'table' then calls.refuse('the options', 'a table', options) end
+   return options.inplace and src or src:clone(), options
+end
+
+-- Returns a function that fills a box, whose corner counts from 0, with a colour of 0 to 255.
+local function brush(picture, what, colour)
+   if type(colour) ~= 'table' and type(colour) ~= 'userdata' then
+      calls.refuse(what, 'a list of three numbers', colour)
+   end
+   local planes, levels = {}, {}
+   for i = 1, 3 do
+      local level = calls.integer(what .. '[' .. i .. ']', colour[i])
+      planes[i] = picture[i]
+      levels[i] = picture._kind.floating and kinds.Float.cast(level / 255) or level
+   end
+   return function(x, y, width, height)
+      local left, right = max(x, 0) + 1, min(x + width, picture:size(3))
+      local top, bottom = max(y, 0) + 1, min(y + height, picture:size(2))
+      if left > right or top > bottom then return end
+      for i = 1, 3 do planes[i]:sub(top, bottom, left, right):fill(levels[i]) end
+   end
+end
+
+local function drawCharacter(code, left, top, size, ink, paper)
+   if paper then paper(left, top, font.WIDTH * size, font.HEIGHT * size) end
+   for y = 0, font.HEIGHT - 1 do
+      for x = 0, font.WIDTH - 1 do
+         if font.covers(code, x, y) then ink(left + x * size, top + y * size, size, size) end
+      end
+   end
+end
+
+calls.define('drawText', function(src, text, x, y, given)
+   local picture, options = begin(src, given)
+   text = type(text) == 'number' and tostring(text) or text or ''
+   if type(text) ~= 'string' then calls.refuse('the text', 'a string', text) end
+   if not text:find('%S') then return picture end
+   local ink, background = brush(picture, 'color', options.color or RED), options.bg
+   local paper = background and brush(picture, 'bg', background)
+   if paper and min(background[1], background[2], background[3]) < 0 then paper = nil end
+   local size, margin = calls.count('size', options.size, 1), calls.integer('x', x, 1)
+   local advance, leading = font.WIDTH * size, font.HEIGHT * size
+   x, y = margin, calls.integer('y', y, 1)
+   -- A UTF-8 character takes one cell, that of its first byte.
+   for character in text:gmatch('[^\r\128-\191]') do
+      if character == '\n' then
+         x, y = margin, y + leading
+      else
+         if options.wrap ~= false and x + advance >= picture:size(3) then x, y = 0, y + leading end
+         drawCharacter(character:byte(), x, y, size, ink, paper)
+         x = x + advance
+      end
+   end
+   return picture
+end)
+
+calls.define('drawRect', function(src, x1, y1, x2, y2, given)
+   local picture, options = begin(src, given)
+   if not (x1 and y1 and x2 and y2) then return picture end
+   local ink = brush(picture, 'color', options.color or RED)
+   local thickness = calls.integer('lineWidth', options.lineWidth, 1)
+   local function edge(what, value) return calls.integer(what, value) - floor(thickness / 2) - 1 end
+   x1, y1, x2, y2 = edge('x1', x1), edge('y1', y1), edge('x2', x2), edge('y2', y2)
+   for _, x in ipairs{x1, x2} do ink(x, y1, thickness, y2 - y1 + thickness) end
+   for _, y in ipairs{y1, y2} do ink(x1, y, x2 - x1 + thickness, thickness) end
+   return picture
+end)

@@ -1,0 +1,2 @@
+-- The package's table, which the other files fill.
+return {}
