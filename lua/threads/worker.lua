@@ -10,6 +10,13 @@ local parcels = require 'threads.parcels'
 
 local worker = {}
 
+-- `os.exit` unwinds as an error, which is not the job's to report.
+local leave, leaving = exit.leave, false
+function exit.leave(status)
+   leaving = true
+   leave(status)
+end
+
 local function perform(serialization, parcel)
    return parcels.pack(serialization, parcels.call(serialization, parcel))
 end
@@ -17,6 +24,7 @@ end
 local function serveOne(index, results, id, serialization, parcel)
    if not id then return false end
    local ok, reply = xpcall(perform, traceback.report, serialization, parcel)
+   if leaving then return false end
    if not ok then require('_host.require').forgetFailures() end
    waiting.put(results, 0, id, index, ok and 'done' or 'error', reply)
    return true
@@ -37,7 +45,7 @@ function worker.main(index, results, jobs, settings, code)
    require('threads.settings').apply(settings)
    if code then
       local ok, report = xpcall(runCode, traceback.report, code)
-      if not ok then waiting.put(results, 0, 0, index, 'error', report) end
+      if not (ok or leaving) then waiting.put(results, 0, 0, index, 'error', report) end
    else
       _G.__threadid = index
       repeat until not serveOne(index, results, waiting.take(jobs, index))

@@ -65,6 +65,16 @@ check.case('counters are shared and safe functions exclude each other', function
    check.equal({counter:get(), total[1]}, {6e4, 6e4})
 end)
 
+check.case('workers multiply matrices at the same time', function()
+   local a = torch.rand(200, 200)
+   local wanted = (a * a):exp():sum()
+   for _ = 1, 8 do
+      sharing:addjob(function() torch.setnumthreads(2) return (a * a):exp():sum() end,
+                     function(sum) check.near(sum / wanted, 1, 1e-10) end)
+   end
+   sharing:synchronize()
+end)
+
 check.case('a failed job leaves the others to finish', function()
    local done = 0
    check.raises('callback] ', function()
