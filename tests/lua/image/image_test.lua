@@ -1,0 +1,98 @@
+local check = require 'check'
+require 'image'
+
+local rgb = torch.range(1, 90):mul(1.7):sin():abs():view(3, 5, 6)
+local grey, floats, bytes = rgb[2], rgb:float(), (rgb * 255):byte()
+local flow = torch.range(1, 40):cos():mul(2):view(2, 4, 5)
+
+local function checksum(t)
+   return torch.range(1, t:nElement()):sin():dot(t:double())
+end
+
+local CALLS = {
+   {'scale', grey, 7, 3}, {'scale', bytes, 4, 9}, {'scale', floats, '*2/3'},
+   {'scale', rgb, '^9', 'bicubic'}, {'scale', bytes, 4, 'bicubic'}, {'scale', rgb, '9x2', 'simple'},
+   {'crop', rgb, 'br', 3, 2}, {'crop', grey.new(4, 4), grey, 1, 1, 4, 3}, {'flip', rgb, 1},
+   {'translate', bytes, -2, 1}, {'rotate', rgb, 0.6}, {'rotate', bytes, -2, 'bilinear'},
+   {'polar', rgb, 'simple', 'full'}, {'logpolar', floats, 'bilinear', 'valid'},
+   {'warp', rgb, flow}, {'warp', rgb, flow, 'simple', false}, {'warp', grey, flow, 'lanczos'},
+   {'warp', rgb, flow, 'bicubic', true, 'pad', 0.5},
+   {'affinetransform', rgb, torch.Tensor{{0.9, 0.3}, {-0.2, 1.1}}},
+   {'rgb2y', bytes}, {'rgb2yuv', rgb}, {'yuv2rgb', rgb}, {'rgb2hsv', bytes}, {'hsv2rgb', rgb},
+   {'rgb2hsl', floats}, {'hsl2rgb', rgb}, {'rgb2lab', rgb}, {'lab2rgb', rgb * 50},
+   {'rgb2nrgb', rgb}, {'y2jet', grey * 9 + 1}, {'colormap', 20}, {'gaussian1D', 5, 0.3},
+   {'gaussian', {width = 4, height = 3, mean_horz = 0.3, normalize = true}},
+   {'laplacian', {width = 4, height = 6, sigma = 0.3}}, {'lcn', grey, image.gaussian(3)},
+   {'convolve', rgb, grey:sub(1, 2, 1, 3), 'same'}, {'erode', grey:gt(0.1)},
+   {'dilate', grey:gt(0.9), torch.ByteTensor{{1, 1, 0}}}, {'minmax', {tensor = flow, symm = true}},
+   {'toDisplayTensor', {input = {rgb, rgb * 2, floats}, nrow = 2, padding = 1}},
+   {'drawRect', rgb, 2, 2, 5, 9, {lineWidth = 2}},
+}
+
+-- What Torch7 gives for each call.
+local CHECKSUMS = {
+   1.1785155, 296.33521, 0.0085187117, -0.12774237, -196.44173, 3.0021057, -0.10925296, 1.171582,
+   0.68086943, 448.10353, 7.1999678, 736.42514, 2.0960101, 0.85469662, 1.596293, 4.3970743,
+   -0.0048606714, 2.7003689, 1.6375658, 38.709752, 0.19414485, 0.053478139, -382.67592, 4.6052526,
+   -0.95454645, 2.1276314, -16.595404, 0.092512828, 0.96872966, 3.1282273, 0.89345727, 0.21494191,
+   -0.075408256, -0.37050822, -0.026413842, 9.8638306, 0.47290934, -1.7961832, 0.91398968,
+   2.9952771, 1.2878426,
+}
+
+for i, call in ipairs(CALLS) do
+   check.case(call[1] .. ' ' .. i, function()
+      check.near(checksum(image[call[1]](unpack(call, 2))), CHECKSUMS[i], 1e-5)
+   end)
+end
+
+check.case('the destination may be the source, or a view', function()
+   for name, rest in pairs{hflip = {}, rgb2yuv = {}, rotate = {1}, translate = {1, 2}} do
+      local wanted, own = image[name](rgb, unpack(rest)), rgb:clone()
+      image[name](own, own, unpack(rest))
+      check.equal(own, wanted, name)
+      local store = torch.Tensor(6, 5, 3)
+      image[name](store:transpose(1, 3), rgb, unpack(rest))
+      check.equal(store:transpose(1, 3), wanted, name)
+   end
+end)
+
+check.case('a single pixel stretches', function()
+   for _, mode in ipairs{'simple', 'bilinear', 'bicubic'} do
+      check.equal(image.scale(torch.Tensor{{7}}, 3, 2, mode), {{7, 7, 7}, {7, 7, 7}})
+   end
+end)
+
+check.case('compression', function()
+   check.equal(image.decompress(image.compressPNG(bytes), 3, 'byte'), bytes)
+   check.equal(image.decompress(image.compressPNG(bytes), 1, 'byte'), image.rgb2y(bytes)[1])
+   check.near(image.decompressJPG(image.compressJPG(grey, 100))[1], grey, 0.02)
+end)
+
+check.case('text is clipped, and has a background', function()
+   local page = image.drawText(torch.ByteTensor(3, 2, 4):zero(), 'T', 0, 0,
+                               {bg = {9, 9, 9}, wrap = false})
+   check.equal(page[1], {{255, 255, 255, 255}, {9, 9, 255, 9}})
+end)
+
+check.case('labels and samples', function()
+   check.equal(image.colorize(torch.Tensor{{1, 0}}, torch.Tensor{{1, 2}, {3, 4}}),
+               {{{3, 1}}, {{4, 2}}})
+   check.equal(image.lena():size(), {3, 512, 512})
+   check.equal(image.fabio():size(), {257, 271})
+end)
+
+check.case('errors name the function and leave the destination', function()
+   local dst = torch.ones(3, 2, 2)
+   check.raises('image.crop: crop goes outside', image.crop, dst, rgb, 5, 5)
+   check.raises("got 'best'", image.scale, dst, rgb, 'best')
+   check.raises('must be a torch.FloatTensor', image.hflip, dst, floats)
+   check.raises('finite number', image.rotate, dst, rgb, 0 / 0)
+   check.equal(dst, torch.ones(3, 2, 2))
+   check.raises('got an empty torch.DoubleTensor', image.scale, torch.Tensor(), 4)
+   check.raises('Float or Double', image.rgb2yuv, bytes)
+   check.raises('labels must be from 1', image.y2jet, torch.Tensor{0, 4})
+   check.raises('must be 1 or 3', image.compressJPG, flow)
+   check.raises('unknown image type', image.save, 'a.bmp', rgb)
+end)
+
+check.done()
