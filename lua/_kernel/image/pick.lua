@@ -13,11 +13,14 @@ return function(to, from, columns, width)
    for x = 0, width - 1 do to[x] = $value end
 end]]
 
+-- A loop of its own for each type of result and of source.
+local function byKinds(build)
+   return lazy(function() return lazy(build) end)
+end
+
 local function rowLoops(value)
-   return lazy(function()
-      return lazy(function()
-         return generate.run('pick', ROW, {single = kinds.Float.cast}, {value = value})
-      end)
+   return byKinds(function()
+      return generate.run('pick', ROW, {single = kinds.Float.cast}, {value = value})
    end)
 end
 
@@ -60,6 +63,37 @@ end
 function pick.convert(result, source)
    local loop = straight[result._kind][source._kind]
    loop(tensor.pointer(result), tensor.pointer(source), nil, result._layout.count)
+   tensor.keep(result, source)
+   return result
+end
+
+-- A band of rows at a time, so that both sides are read and written in runs.
+local BAND = 8
+local TRANSPOSE = [[
+return function(to, from, rows, columns)
+   local banded = rows - rows % BAND
+   for y = 0, banded - 1, BAND do
+      <<0,$last:local row@ = from + (y + @) * columns >>
+      for x = 0, columns - 1 do
+         local run = to + (x * rows + y)
+         <<0,$last:run[@] = row@[x] >>
+      end
+   end
+   for y = banded, rows - 1 do
+      for x = 0, columns - 1 do to[x * rows + y] = from[y * columns + x] end
+   end
+end]]
+local transposers = byKinds(function()
+   return generate.run('transpose', TRANSPOSE, {BAND = BAND}, {last = BAND - 1})
+end)
+
+---`convert`, with the source taken as a matrix and transposed.
+---@param result Tensor a contiguous matrix
+---@param source Tensor contiguous, with as many elements
+---@return Tensor result
+function pick.transpose(result, source)
+   local loop, size = transposers[result._kind][source._kind], result._layout.size
+   loop(tensor.pointer(result), tensor.pointer(source), size[2], size[1])
    tensor.keep(result, source)
    return result
 end

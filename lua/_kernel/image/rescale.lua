@@ -106,26 +106,22 @@ end
 
 local even, odd = scratch(), scratch()
 
-local function transposed(buffer, t, rows, columns)
-   local flipped = layouts.transposed(layouts.of(rows, columns), 1, 2)
-   return copy.into(buffer(t._kind, flipped), view(t, flipped))
-end
-
 local function separable(method)
    return function(result, source)
       local to, from = result._layout.size, source._layout.size
       local holdsBytes, lines = source._kind == Byte, from[1] * from[2]
       local kind = holdsBytes and Float or source._kind
       local work = copy.contiguous(source)
-      if holdsBytes then work = pick.convert(even(kind, work._layout), work) end
       if to[3] ~= from[3] then
-         work = transposed(odd, work, lines, from[3])
+         work = pick.transpose(odd(kind, layouts.of(from[3], lines)), work)
          work = along(1, method, even(kind, layouts.of(to[3], lines)), work, holdsBytes)
-         work = view(transposed(odd, work, to[3], lines), layouts.of(from[1], from[2], to[3]))
+         work = pick.transpose(odd(kind, layouts.of(lines, to[3])), work)
+         work = view(work, layouts.of(from[1], from[2], to[3]))
+      elseif holdsBytes then
+         work = pick.convert(odd(kind, work._layout), work)
       end
       if to[2] ~= from[2] then
-         local spare = to[3] ~= from[3] and even or odd
-         work = along(2, method, holdsBytes and spare(kind, result._layout) or result, work,
+         work = along(2, method, holdsBytes and even(kind, result._layout) or result, work,
                       holdsBytes)
       end
       if holdsBytes then return pick.convert(result, work) end
