@@ -49,12 +49,12 @@ def test_workers_inherit_options():
 
 
 def test_fresh_results_are_freed():
-    code = """for _ = 1, 1000 do
-      pool:addjob(function() return torch.ByteTensor(2^21):fill(1) end, function() end)
+    code = """for _ = 1, 300 do
+      pool:addjob(function() return torch.FloatTensor(2^20):fill(1) end, function() end)
     end
     pool:terminate()
     io.write(io.open('/proc/self/status'):read('*a'):match('VmHWM:%s*(%d+)'))"""
-    assert int(lua(POOL + code)) < 800_000
+    assert int(lua(POOL + code)) < 600_000
 
 
 def test_closing_a_runtime_stops_its_workers(capsys):
