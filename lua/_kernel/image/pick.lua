@@ -76,7 +76,8 @@ return function(to, from, rows, columns)
       <<0,$last:local row@ = from + (y + @) * columns >>
       for x = 0, columns - 1 do
          local run = to + (x * rows + y)
-         <<0,$last:run[@] = row@[x] >>
+         <<0,$last:local value@ = row@[x] >>
+         <<0,$last:run[@] = value@ >>
       end
    end
    for y = banded, rows - 1 do

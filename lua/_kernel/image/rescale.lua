@@ -104,24 +104,38 @@ local function along(dim, method, result, source, holdsBytes)
    return result
 end
 
-local even, odd = scratch(), scratch()
+local turned, scaled, between, final = scratch(), scratch(), scratch(), scratch()
+
+-- So many rows are transposed at once that a step is worth its call, yet they stay in the cache.
+local STRIP = 192
+
+local function across(method, result, source)
+   local kind, width, newWidth = result._kind, source._layout.size[3], result._layout.size[3]
+   local rows = source._layout.count / width
+   for first = 0, rows - 1, STRIP do
+      local count = min(STRIP, rows - first)
+      local strip = pick.transpose(turned(kind, layouts.of(width, count)),
+                                   view(source, layouts.of(count, width), first * width))
+      strip = along(1, method, scaled(kind, layouts.of(newWidth, count)), strip,
+                    source._kind == Byte)
+      pick.transpose(view(result, layouts.of(count, newWidth), first * newWidth), strip)
+   end
+   return result
+end
 
 local function separable(method)
    return function(result, source)
       local to, from = result._layout.size, source._layout.size
-      local holdsBytes, lines = source._kind == Byte, from[1] * from[2]
+      local holdsBytes, halfway = source._kind == Byte, layouts.of(from[1], from[2], to[3])
       local kind = holdsBytes and Float or source._kind
       local work = copy.contiguous(source)
       if to[3] ~= from[3] then
-         work = pick.transpose(odd(kind, layouts.of(from[3], lines)), work)
-         work = along(1, method, even(kind, layouts.of(to[3], lines)), work, holdsBytes)
-         work = pick.transpose(odd(kind, layouts.of(lines, to[3])), work)
-         work = view(work, layouts.of(from[1], from[2], to[3]))
+         work = across(method, between(kind, halfway), work)
       elseif holdsBytes then
-         work = pick.convert(odd(kind, work._layout), work)
+         work = pick.convert(between(kind, halfway), work)
       end
       if to[2] ~= from[2] then
-         work = along(2, method, holdsBytes and even(kind, result._layout) or result, work,
+         work = along(2, method, holdsBytes and final(kind, result._layout) or result, work,
                       holdsBytes)
       end
       if holdsBytes then return pick.convert(result, work) end
