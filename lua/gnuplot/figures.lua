@@ -1,6 +1,8 @@
 -- The numbered figures, and when each is drawn.
 local torch = require 'torch'
+local arrays = require '_embed.arrays'
 local deferred = require '_host.deferred'
+local ignore = require 'gnuplot.ignore'
 local bridge = require('_host.python').module 'bridges.plots'
 local fail = require('_host.errors').fail
 local keys = require('_util.tables').keys
@@ -17,6 +19,18 @@ require('_host.exit').register(deferred.run)
 -- Figures that follow each other into one file are one picture.
 local function picture(figure) return figure.path or figure end
 
+---Hands over a figure's series, which wait on this side because most are never drawn.
+---@param figure table
+---@return userdata plot
+function figures.complete(figure)
+   if figure.series then bridge.begin(figure.plot, figure.kind) end
+   for _, each in ipairs(figure.series or {}) do
+      ignore(bridge.add(figure.plot, each.legend, each.style, arrays.export(each.data)))
+   end
+   figure.series = nil
+   return figure.plot
+end
+
 ---Draws a figure now, if it has changed.
 ---@param figure table
 function figures.flush(figure)
@@ -24,7 +38,7 @@ function figures.flush(figure)
    figure.changed = false
    deferred.set(picture(figure), false)
    local start = clock:time().real
-   local newFile = bridge.draw(figure.plot)
+   local newFile = bridge.draw(figures.complete(figure))
    local finish = clock:time().real
    nextDrawing[picture(figure)] = finish + math.max(PAUSE, (finish - start) / SHARE)
    if newFile then _G.print(('gnuplot: figure %d is in %s'):format(figure.number, newFile)) end

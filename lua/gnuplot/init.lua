@@ -1,22 +1,13 @@
 -- torch/gnuplot's interface, on matplotlib.
 local torch = require 'torch'
 local arguments = require '_host.arguments'
-local arrays = require '_embed.arrays'
 local figures = require 'gnuplot.figures'
+local ignore = require 'gnuplot.ignore'
 local series = require 'gnuplot.series'
 local bridge = require('_host.python').module 'bridges.plots'
 local fail = require('_host.errors').fail
 
 local gnuplot = {histc = require 'gnuplot.histogram'}
-
-local warned = {}
-
-local function warnOnce(unsupported)
-   for text in unsupported:gmatch('[^\n]+') do
-      if not warned[text] then io.stderr:write('gnuplot: ignoring ', text, '\n') end
-      warned[text] = true
-   end
-end
 
 -- Figures -------------------------------------------------------------------------------------
 
@@ -36,7 +27,7 @@ end
 ---Saves the current figure in the format that the file's extension names.
 ---@param path string
 function gnuplot.figprint(path)
-   bridge.save(figures.current().plot, arguments.string('figprint', 1, path))
+   bridge.save(figures.complete(figures.current()), arguments.string('figprint', 1, path))
 end
 
 ---@param number? integer
@@ -59,7 +50,7 @@ function gnuplot.closeall()
 end
 
 for _, name in ipairs{'setterm', 'setgnuplotexe'} do
-   gnuplot[name] = function() warnOnce(name .. ': matplotlib draws the figures') end
+   gnuplot[name] = function() ignore(name .. ': matplotlib draws the figures') end
 end
 
 -- Data ----------------------------------------------------------------------------------------
@@ -67,10 +58,11 @@ end
 for _, name in ipairs{'plot', 'splot', 'scatter3', 'imagesc'} do
    gnuplot[name] = function(...)
       local list, figure = series.read(name, ...), figures.current()
-      bridge.begin(figure.plot, name)
-      for _, each in ipairs(list) do
-         warnOnce(bridge.add(figure.plot, each.legend, each.style, arrays.export(each.data)))
+      if name == 'imagesc' then
+         gnuplot.raw('set palette ' .. (list[1].style == '' and 'gray' or list[1].style))
+         list[1].style = ''
       end
+      figure.kind, figure.series = name, list
       figures.refresh(figure)
    end
 end
@@ -100,10 +92,11 @@ end
 function gnuplot.raw(commands)
    commands = arguments.string('raw', 1, commands)
    local figure = figures.current()
-   for command in bridge.split(commands):gmatch('[^\n]+') do
+   if not commands:find('^%w[^;#\n]*[^;#%s]$') then commands = bridge.split(commands) end
+   for command in commands:gmatch('[^\n]+') do
       local redirects = command:find('^%a*set%s+out') or command:find('^%a*set%s+term')
       if redirects then figures.flush(figure) end
-      warnOnce(bridge.command(figure.plot, command))
+      ignore(bridge.command(figure.plot, command))
       if not redirects then figures.touch(figure) end
    end
 end
@@ -146,7 +139,7 @@ function gnuplot.axis(axis)
    elseif AXES[axis] then
       gnuplot.raw(AXES[axis])
    else
-      warnOnce('an axis that is not auto, equal, image, fill or {xmin, xmax, ymin, ymax}')
+      ignore('an axis that is not auto, equal, image, fill or {xmin, xmax, ymin, ymax}')
    end
 end
 

@@ -31,8 +31,7 @@ end
 local FORMS = {
    plot = {usage = '[legend,] [x,] y [, style], with as many x as y', pack = function(x, y, extra)
       if extra or x:dim() > 2 then return end
-      if not y and x:dim() == 2 and x:size(2) > 1 then return copyOf(x) end
-      if not y then x, y = counting(x:size(1)), x end
+      if not y then return copyOf(x):view(x:size(1), -1) end
       if y:dim() > 2 or x:size(1) ~= y:size(1) then return end
       x, y = copyOf(x):view(x:size(1), -1), copyOf(y):view(y:size(1), -1)
       if x:size(2) == 1 then return x:cat(y, 2) end

@@ -3,6 +3,8 @@
 import os
 from typing import Any
 
+import numpy as np
+
 from ... import arrays, extras
 from .. import display, staging
 from .model import FORMATS, Plot, Series, Style
@@ -42,13 +44,13 @@ def begin(plot: Plot, kind: bytes) -> None:
 
 
 def add(plot: Plot, legend: bytes, style: bytes, *tensor: Any) -> bytes:
-    """Add a series, and return what had to be ignored, a line for each."""
-    data, ignored = arrays.from_lua(*tensor), ""
-    if plot.kind == "imagesc":
-        look = Style("image")
-        ignored = commands.run(plot, f"set palette {_text(style) or 'gray'}")
-    else:
-        look, ignored = styles.parse(_text(style), plot.settings.data_style, data.shape[-1])
+    """Add a series, and return what had to be ignored."""
+    data = arrays.from_lua(*tensor)
+    if plot.kind == "plot" and data.shape[1] == 1:
+        data = np.column_stack([np.arange(1, len(data) + 1), data])
+    look, ignored = Style(plot.kind), ""
+    if plot.kind == "plot":
+        look, ignored = styles.parse(_text(style), plot.settings.data_style, data.shape[1])
     plot.series.append(Series(_text(legend), look, data))
     return ignored.encode()
 

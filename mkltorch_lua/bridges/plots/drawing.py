@@ -48,9 +48,10 @@ def _curve(axes: Any, series: Series, colour: str) -> Any:
     x, y, *more = series.data[:, style.columns or slice(None)].T
     look = {"color": colour, **style.properties}
     colour = look["color"]
+    fill = {"color": colour, "alpha": look.get("alpha")}
     match style.name:
         case "boxes":
-            return axes.bar(x, y, _bar_width(x), color=colour, edgecolor="white", linewidth=0.3)
+            return axes.bar(x, y, _bar_width(x), edgecolor="white", linewidth=0.3, **fill)
         case "impulses":
             return axes.vlines(x, 0, y, color=colour)
         case "vectors":
@@ -59,7 +60,7 @@ def _curve(axes: Any, series: Series, colour: str) -> Any:
                 x, y, *more[:2], color=colour, angles="xy", scale_units="xy", scale=1, width=0.004
             )
         case "filledcurves":
-            return axes.fill_between(x, y, more[0] if more else 0, color=colour)
+            return axes.fill_between(x, y, more[0] if more else 0, **fill)
         case "yerrorbars" | "yerrorlines":
             error = np.abs([y - more[0], more[1] - y] if len(more) > 1 else more[0])
             line = _LINES["points" if style.name == "yerrorbars" else "linespoints"]

@@ -27,7 +27,19 @@ _COLUMNS_NEEDED = {"vectors": 4, "yerrorbars": 3, "yerrorlines": 3}
 _NAMES = {*_SHORT.values(), "acsplines", "impulses", "steps"}
 _MARKERS = "+x*ssoo^^vvDD"
 _DASHES = ("-", "--", ":", "-.")
-_FILLERS = {"w", "with", "smooth", "lc", "linecolor", "rgb", "rgbcolor", "fill", "fs", "solid"}
+_FILLERS = {
+    "w",
+    "with",
+    "smooth",
+    "lc",
+    "linecolor",
+    "rgb",
+    "rgbcolor",
+    "fill",
+    "fs",
+    "solid",
+    "transparent",
+}
 
 
 def name_of(word: str) -> str | None:
@@ -42,6 +54,8 @@ def _set_option(style: Style, option: str, value: str) -> None:
             style.columns = [int(column) - 1 for column in value.split(":")]
         case "lw" | "linewidth":
             properties["linewidth"] = float(value)
+        case "solid":
+            properties["alpha"] = min(float(value), 1)
         case "ps" | "pointsize":
             properties["markersize"] = 4 * float(value)
         case "pt" | "pointtype":
