@@ -59,18 +59,18 @@ def test_fresh_results_are_freed():
 
 def test_closing_a_runtime_stops_its_workers(capsys):
     with mkltorch_lua.Runtime() as runtime:
-        runtime.execute(POOL + "pool:addjob(function() print('hello') end) pool:synchronize()")
-        runtime.execute("pool:addjob(function() while true do end end)")
+        runtime.run(POOL + "pool:addjob(function() print('hello') end) pool:synchronize()")
+        runtime.run("pool:addjob(function() while true do end end)")
     assert capsys.readouterr().out.split() == ["hello"]
     assert not [t for t in threading.enumerate() if t.name.startswith("mkltorch-worker")]
 
 
 def test_ctrl_c_in_a_runtime_leaves_the_pool_usable():
     with mkltorch_lua.Runtime() as runtime:
-        runtime.execute(POOL + "gate = threads.Mutex() gate:lock()")
-        runtime.execute("local gate = gate pool:addjob(function() gate:lock() end)")
+        runtime.run(POOL + "gate = threads.Mutex() gate:lock()")
+        runtime.run("local gate = gate pool:addjob(function() gate:lock() end)")
         main = threading.main_thread().ident
         threading.Timer(0.3, signal.pthread_kill, (main, signal.SIGINT)).start()
         with pytest.raises(KeyboardInterrupt):
-            runtime.execute("pool:synchronize()")
-        assert runtime.execute("gate:unlock() pool:synchronize() return pool:hasjob()") is False
+            runtime.run("pool:synchronize()")
+        assert runtime.run("gate:unlock() pool:synchronize() return pool:hasjob()") is False
