@@ -6,6 +6,7 @@ local pairs, setmetatable, tonumber, open = pairs, setmetatable, tonumber, io.op
 
 require '_cuda.types'
 require '_cuda.operations'
+require '_cuda.modules'
 
 local cutorch = {hasHalf = true}
 _G.cutorch = cutorch

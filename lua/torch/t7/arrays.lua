@@ -112,19 +112,31 @@ local function readTensor(reader, class, depth)
    })
 end
 
+-- The pretend device holds half precision in floats.
+local function readOntoDevice(reader, class, depth)
+   local isHalf, adopt = class.kind == kinds.Half, arrays.gpu.adopt
+   if class.isTensor then
+      class = isHalf and arrays.classes['torch.CudaTensor'] or class
+      return adopt(readTensor(reader, class, depth))
+   end
+   local storage = readStorage(reader, class)
+   return adopt(isHalf and memory.storage(kinds.Float, storage._size):copy(storage) or storage)
+end
+
 ---Reads what follows the name of a tensor or storage class.
 ---@param reader Reader
 ---@param class ArrayClass
 ---@param depth integer
 ---@return Tensor|Storage|TensorRecord|StorageRecord
 function arrays.readBody(reader, class, depth)
-   local array = (class.isTensor and readTensor or readStorage)(reader, class, depth)
-   if not class.onGpu then return array end
-   reader.sawGpu = reader.sawGpu or {}
-   reader.sawGpu[class.kind] = true
-   if arrays.gpu and not reader.policy.inert then return arrays.gpu.adopt(array) end
-   reader:note('GPU tensors were loaded as CPU tensors')
-   return array
+   if class.onGpu then
+      if arrays.gpu and not reader.policy.inert then return readOntoDevice(reader, class, depth) end
+      reader:note('GPU tensors were loaded as CPU tensors')
+      reader.sawGpu = reader.sawGpu or {}
+      reader.sawGpu[class.kind] = true
+   end
+   if class.isTensor then return readTensor(reader, class, depth) end
+   return readStorage(reader, class)
 end
 
 -- Writing ------------------------------------------------------------------------------------

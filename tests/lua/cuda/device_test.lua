@@ -58,6 +58,22 @@ check.case('comparisons and indices mix with floats', function()
    check.equal(x.gt(torch.CudaByteTensor(), x, cuda{0, 0}), {0, 1})
 end)
 
+check.case('a saved half tensor computes in float', function()
+   local x = torch.deserialize(require('gpu').serialize(torch.HalfTensor{1, 2}))
+   check.equal({x:type(), x:sum()}, {CUDA, 3})
+end)
+
+check.case('cutorch alone moves networks', function()
+   check.equal(require('nn').Linear(1, 1):cuda().weight:type(), CUDA)
+end)
+
+check.case('workers inherit the device', function()
+   local pool, seen = require('threads').Threads(1, function() require 'cunn' end), nil
+   pool:addjob(function(x) return x * 2 end, function(y) seen = y end, cuda{1, 2})
+   pool:terminate()
+   check.equal({seen:type(), seen}, {CUDA, {2, 4}})
+end)
+
 check.case('the default type can be a Cuda one', function()
    torch.setdefaulttensortype(CUDA)
    local seen = {torch.Tensor(2):type(), torch.zeros(2):type(), torch.getdefaulttensortype()}

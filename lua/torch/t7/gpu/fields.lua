@@ -80,7 +80,6 @@ return function(reader, name, fields, header)
       reader.widened = reader.widened or {}
       widenAll(fields, reader.widened)
    end
-   if arrays.gpu and not reader.policy.inert then return end
    renameTypes(fields)
    if rawtype(header) == 'table' then renameTypes(header) end
    retypeBuffers(name, fields)

@@ -1,0 +1,147 @@
+-- nn's own layers, taught to move to the pretend device and back.
+local checks = require 'nn.checks'
+local common = require 'nn.common'
+local copy = require '_kernel.copy'
+local device = require '_cuda.device'
+local kinds = require '_kernel.kinds'
+local layouts = require '_kernel.layout'
+local tensor = require '_kernel.tensor'
+local torch = require 'torch'
+local ipairs, pairs, tostring = ipairs, pairs, tostring
+local kindOf, fail = tensor.kindOf, require('_host.errors').fail
+
+local nn = require 'nn'
+local Module = nn.Module
+
+-- Moving -------------------------------------------------------------------------------------
+
+-- Whole storages are copied, once each, so tensors that shared memory still do.
+local function moved(t, kind, onGpu, cache)
+   local storage, result = t._storage, tensor.empty(kind)
+   if storage._size > 0 then
+      cache[storage] = cache[storage]
+         or copy.clone(tensor.wrap(t._kind, storage, 0, layouts.of(storage._size)), kind)._storage
+      result = tensor.wrap(kind, cache[storage], t._offset, t._layout)
+   end
+   return onGpu and device.adopt(result) or result
+end
+
+function nn.utils.recursiveType(root, name, cache)
+   local kind, onGpu = device.parse(name)
+   if not kind then fail('type: there is no tensor type named %s', tostring(name)) end
+   cache = cache or {}
+   local visited = {}
+   local function visit(value)
+      if kindOf(value) and not device.matches(value, kind, onGpu) then
+         cache[value] = cache[value] or moved(value, kind, onGpu, cache)
+         return cache[value]
+      elseif torch.isTypeOf(value, 'nn.Module') or torch.isTypeOf(value, 'nn.Criterion') then
+         value:type(name, cache)
+      elseif torch.type(value) == 'table' and not visited[value] then
+         visited[value] = true
+         for key, entry in pairs(value) do value[key] = visit(entry) end
+      end
+      return value
+   end
+   return visit(root)
+end
+
+common.addCasts(Module, 'CudaHalf CudaDouble')
+
+local flatten, forward = Module.flatten, Module.forward
+
+function Module.flatten(parameters)
+   local onGpu = parameters and device.nameOf(parameters[1])
+   local flat = flatten(parameters)
+   return onGpu and device.adopt(flat) or flat
+end
+
+-- Some layers make their output anew, and `output:float()` must still be a copy.
+local function adoptAll(nest, kind)
+   if kindOf(nest) == kind then device.adopt(nest) end
+   if torch.type(nest) ~= 'table' then return end
+   for _, entry in ipairs(nest) do adoptAll(entry, kind) end
+end
+
+function Module:forward(input)
+   local output, kind, onGpu = forward(self, input), device.parse(self._type)
+   if onGpu and device.nameOf(self.output) == nil then adoptAll(output, kind) end
+   return output
+end
+
+-- Layers whose second input selects from the first ---------------------------------------------
+
+for name, kind in pairs{Index = kinds.Long, MaskedSelect = kinds.Byte} do
+   for _, pass in ipairs{'updateOutput', 'updateGradInput'} do
+      local run = nn[name][pass]
+      nn[name][pass] = function(self, input, gradOutput)
+         if torch.type(input) == 'table' and kindOf(input[2]) and device.nameOf(input[2]) then
+            input = {input[1], device.cast(input[2], kind, true)}
+         end
+         return run(self, input, gradOutput)
+      end
+   end
+end
+
+-- Several devices ----------------------------------------------------------------------------
+
+function nn.GPU:setDevice(id)
+   self.device = id or self.device
+   return self
+end
+
+-- The one replica takes the whole batch.
+local Parallel, Container = torch.class('nn.DataParallelTable', 'nn.Container')
+Parallel.__version = 3
+
+function Parallel:__init(dimension)
+   Container.__init(self)
+   self.dimension, self.gpuAssignments = checks.integer(self, dimension, 'the dimension', 1), {}
+end
+
+function Parallel:add(module, gpus)
+   checks.module(self, module)
+   self.modules[1] = self.modules[1] or module
+   for _, id in ipairs(torch.type(gpus) == 'table' and gpus or {gpus}) do
+      self.gpuAssignments[#self.gpuAssignments + 1] = checks.integer(self, id, 'a device', 1)
+   end
+   return self
+end
+
+local function replica(self) return self.modules[1] or checks.fail(self, 'it holds no module') end
+
+function Parallel:updateOutput(input)
+   self.output = replica(self):updateOutput(input)
+   return self.output
+end
+
+for _, pass in ipairs{'updateGradInput', 'backward'} do
+   Parallel[pass] = function(self, ...)
+      local module = replica(self)
+      local gradInput = module[pass](module, ...)
+      self.gradInput = self.gradInput and gradInput
+      return self.gradInput
+   end
+end
+
+function Parallel:accGradParameters(...) replica(self):accGradParameters(...) end
+function Parallel:accUpdateGradParameters(...) replica(self):accUpdateGradParameters(...) end
+
+function Parallel:threads() return self end
+function Parallel.syncParameters() end
+function Parallel.flattenParameters() end
+
+function Parallel:__tostring__()
+   return ('DataParallelTable: %d x %s'):format(#self.gpuAssignments, tostring(self.modules[1]))
+end
+
+function Parallel:write(file)
+   file:writeObject(self.gpuAssignments)
+   Container.write(self, file)
+end
+
+function Parallel:read(file, version)
+   if version >= 2 then file:readObject() end
+   Container.read(self, file)
+   self.modules, self.impl, self.flattenedParams = {self.modules[1]}, nil, nil
+end
