@@ -1,13 +1,13 @@
 -- Loads MKL on first need and binds its functions.
 local ffi = require 'ffi'
 local backend = require '_kernel.backend'
+local optional = require '_kernel.optional'
 local libraries = require('_host.python').module('libraries')
-local pcall, setmetatable, tostring = pcall, setmetatable, tostring
+local setmetatable = setmetatable
 
 local mkl = {}
 
 local library, openmp, mayUseThreads
-local usable -- nil until the first attempt to load
 
 local function bind(from, symbol, signature)
    local returned, parameters = signature:match('^(.-)(%(.*%))%s*$')
@@ -35,18 +35,9 @@ local function load()
 end
 
 ---Loads MKL if it is wanted. When it is wanted and missing, warns once.
----@return boolean
-function mkl.available()
-   if usable == nil then
-      local reason
-      if backend.accelerated then usable, reason = pcall(load) else usable = false end
-      if reason then
-         reason = tostring(reason):gsub('^.-:%d+: ', '')
-         backend.warnOnce('MKL did not load (' .. reason .. '); running on numpy, which is slower')
-      end
-   end
-   return usable
-end
+---@type fun(): boolean
+mkl.available = optional(function() return backend.accelerated end, load,
+                         'MKL did not load (%s); running on numpy, which is slower')
 
 ---Binds one function; `mkl.available()` must be true. Prefer the entry points that end in `_64`:
 ---the others silently go wrong above 2^31 elements.

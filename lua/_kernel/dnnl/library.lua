@@ -1,10 +1,10 @@
 -- Loads oneDNN on first need and binds its functions. Every handle is a `void *`.
 local ffi = require 'ffi'
-local backend = require '_kernel.backend'
 local mkl = require '_kernel.mkl'
+local optional = require '_kernel.optional'
 local libraries = require('_host.python').module('libraries')
 local fail = require('_host.errors').fail
-local C, pcall, tostring, setmetatable, error = ffi.C, pcall, tostring, setmetatable, error
+local C, setmetatable, error = ffi.C, setmetatable, error
 
 local dnnl = {}
 
@@ -52,7 +52,6 @@ local SIGNATURES = {
 ffi.cdef 'void mt_global_omp_set_num_threads(int) asm("omp_set_num_threads");'
 
 local library
-local usable -- nil until the first attempt to load
 
 ---oneDNN's functions, without their prefix; `dnnl.available()` must be true.
 ---@type table<string, ffi.cdata*>
@@ -115,18 +114,9 @@ local function load()
 end
 
 ---Loads oneDNN if it is wanted. When it is wanted and missing, warns once.
----@return boolean
-function dnnl.available()
-   if usable == nil then
-      local reason
-      if mkl.available() then usable, reason = pcall(load) else usable = false end
-      if reason then
-         reason = tostring(reason):gsub('^.-:%d+: ', '')
-         backend.warnOnce('oneDNN did not load (' .. reason .. '); convolutions will be slower')
-      end
-   end
-   return usable
-end
+---@type fun(): boolean
+dnnl.available =
+   optional(mkl.available, load, 'oneDNN did not load (%s); convolutions will be slower')
 
 ---Sets the number of threads, which a primitive needs to be the same when made and when run.
 ---The setting belongs to the calling thread, and other libraries change it.

@@ -8,9 +8,11 @@ local geometry = require '_kernel.nn.geometry'
 local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
+local oneDnn = require '_kernel.dnnl.convolution'
 local scratch = require '_kernel.nn.scratch'
 local unfolded = require '_kernel.nn.unfolded'
 local view = require('_kernel.tensor').view
+local winograd = require '_kernel.nn.winograd'
 local Float, prepend, POINT = kinds.Float, layouts.prepend, layouts.POINT
 local floor, ceil, min, max, unpack = math.floor, math.ceil, math.min, math.max, unpack
 
@@ -71,7 +73,7 @@ local function gains(g, dense)
       if g.dilation[d] > 1 or g.pad[d] < 0 or g.pad[d] >= g.kernel[d] then return false end
    end
    local work = g.inputPlanes * g.taps
-   return dense.inputPlanes >= LEAST_PHASE_PLANES
+   return dense.inputPlanes >= LEAST_PHASE_PLANES and dense.taps > 1
       and dense.inputPlanes * dense.taps <= MOST_WASTE * work
       and g.batch * g.outputArea * g.outputPlanes * work >= LEAST_WORK
 end
@@ -104,9 +106,12 @@ end
 return function(dense)
    local phases = {}
 
-   function phases.suits(_, g, kind)
-      return kind == Float and g.groups == 1 and g.inputPlanes <= MOST_PLANES
-         and planOf(g)[1] ~= nil and dnnl.available()
+   -- Where oneDNN takes the strided form, only Winograd's method repays the splitting.
+   function phases.suits(pass, g, kind)
+      local isNarrow = kind == Float and g.groups == 1 and g.inputPlanes <= MOST_PLANES
+      local slice = isNarrow and planOf(g)[1]
+      if not (slice and dnnl.available()) then return false end
+      return winograd.suits(pass, slice.dense, kind) or not oneDnn.suits(pass, g, kind)
    end
 
    function phases.forward(g, output, input, weight, bias)
