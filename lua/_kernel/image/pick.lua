@@ -47,10 +47,16 @@ function pick.into(result, source, choice)
    local loops = choice.single and source._kind == kinds.Double and rounded or exact
    local loop = loops[result._kind][source._kind]
    local to, from = tensor.pointer(result), tensor.pointer(source)
+   local previous = -1
    for line = 0, size[1] * height - 1 do
       local y = line % height
       local start = (line - y) / height * stride[1] + row(y) * stride[2]
-      loop(to + line * width, from + start, columns, width)
+      if start == previous then
+         ffi.copy(to + line * width, to + (line - 1) * width, width * result._kind.bytes)
+      else
+         loop(to + line * width, from + start, columns, width)
+      end
+      previous = start
    end
    tensor.keep(result, source)
    return result
