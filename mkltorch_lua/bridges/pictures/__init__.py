@@ -54,7 +54,8 @@ def load(path: bytes, as_rgb: bool) -> tuple[object, ...]:
 def size(path: bytes) -> Size:
     """Planes, height and width."""
     data, source = _contents(path)
-    return _read(data, source, lambda codec: codec.size(data))
+    found: Size = _read(data, source, lambda codec: codec.size(data))
+    return found
 
 
 def compress(name: bytes, samples: bytes, height: int, width: int, quality: int) -> bytes:
