@@ -7,12 +7,14 @@ local generate = require '_kernel.generate'
 local layouts = require '_kernel.layout'
 local mkl = require '_kernel.mkl'
 local overlap = require '_kernel.overlap'
+local processor = require '_kernel.native.processor'
 local tensor = require '_kernel.tensor'
 local variants = require '_kernel.variants'
 local numpy = require('_kernel.numpy').module('products')
 local fail = require('_host.errors').fail
 local pointer, keep, view, clone = tensor.pointer, tensor.keep, tensor.view, copy.clone
 local overlaps, overlapsItself, available = overlap.any, layouts.overlapsItself, mkl.available
+local min, require = math.min, require
 
 local blas = {}
 
@@ -103,6 +105,29 @@ local function wantsNumpy(kind, work)
    return kind.floating and work >= 2 * backend.numpyFrom
 end
 
+-- On processors that Intel did not make, MKL runs general code, which shares all but large
+-- products badly among threads. It stays ahead on those that are nearly a vector operation.
+local hasOwn = backend.accelerated and processor.hasFma and not processor.isIntel
+local OWN_LEAST_SIDE, OWN_MOST_WORK = 8, 2 ^ 24
+local ownGemm
+
+local function wantsOwn(kind, rows, columns, inner)
+   return hasOwn and kind.floating and min(rows, columns, inner) >= OWN_LEAST_SIDE
+      and rows * columns * inner <= OWN_MOST_WORK
+end
+
+local function multiplyOwn(kind, beta, alpha, c, order, ldc, a, b)
+   local la, lb = a._layout, b._layout
+   ownGemm = ownGemm or require '_kernel.gemm'
+   if order == ROW_MAJOR then
+      ownGemm(kind, la.length, lb.tail.length, lb.length, beta, alpha, pointer(c), ldc,
+              pointer(a), la.pitch, la.tail.pitch, pointer(b), lb.pitch, lb.tail.pitch)
+   else
+      ownGemm(kind, lb.tail.length, la.length, lb.length, beta, alpha, pointer(c), ldc,
+              pointer(b), lb.tail.pitch, lb.pitch, pointer(a), la.tail.pitch, la.pitch)
+   end
+end
+
 local function checkKinds(result, a, b)
    local kind = result._kind
    if a._kind ~= kind or b._kind ~= kind then
@@ -152,13 +177,19 @@ function blas.gemm(c, beta, alpha, a, b)
    if lc.dim ~= 2 or la.dim ~= 2 or lb.dim ~= 2 or not fits(lc, la, lb) then mismatch(c, a, b) end
    if isUnsafe(c, a, b) then return throughTemporary(blas.gemm, c, beta, alpha, a, b) end
    local work = lc.count * lb.length
-   if wantsMkl(kind, work) then
+   local isOwn = alpha ~= 0 and wantsOwn(kind, lc.length, lc.tail.length, lb.length)
+   if isOwn or wantsMkl(kind, work) then
       local order, ldc = orderOf(lc)
       if not order then return throughTemporary(blas.gemm, c, beta, alpha, a, b) end
       local left, leftOrder, lda = matrix(a)
       local right, rightOrder, ldb = matrix(b)
-      gemm[kind](order, flag(leftOrder, order), flag(rightOrder, order), lc.length, lc.tail.length,
-                 lb.length, alpha, pointer(left), lda, pointer(right), ldb, beta, pointer(c), ldc)
+      if isOwn then
+         multiplyOwn(kind, beta, alpha, c, order, ldc, left, right)
+      else
+         gemm[kind](order, flag(leftOrder, order), flag(rightOrder, order), lc.length,
+                    lc.tail.length, lb.length, alpha, pointer(left), lda, pointer(right), ldb,
+                    beta, pointer(c), ldc)
+      end
       keep(left, right)
    elseif wantsNumpy(kind, work) then
       numpy.product(c, beta, alpha, a, b)

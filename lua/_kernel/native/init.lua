@@ -7,7 +7,7 @@ local kinds = require '_kernel.kinds'
 local mkl = require '_kernel.mkl'
 local nest = require '_kernel.native.nest'
 local primitives = require('_kernel.formula').primitives
-local x86 = require '_kernel.native.x86'
+local processor = require '_kernel.native.processor'
 local setmetatable, ipairs, concat = setmetatable, ipairs, table.concat
 local min, floor = math.min, math.floor
 
@@ -18,6 +18,7 @@ local native = {}
 ---@field words ffi.cdata* the pieces
 ---@field pieces integer
 ---@field pieceBytes integer
+---@field threads? integer all, unless given
 ---@field privateTotals boolean each piece has its own total, `native.TOTAL_SPACING` doubles apart
 
 -- Below this many elements, libm in a Lua loop is as quick as VML and does not load MKL.
@@ -26,7 +27,7 @@ local VML_FROM = 16
 local GRAIN, VML_GRAIN = 16384, 2048
 native.MAX_PIECES, native.TOTAL_SPACING = 64, 8
 
-local hasAvx = backend.accelerated and x86.hasAvx()
+local hasAvx = backend.accelerated and processor.hasAvx
 
 ---@return boolean
 function native.available()

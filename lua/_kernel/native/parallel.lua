@@ -40,7 +40,7 @@ local worker, fork = compileWorker(), nil
 local function parallel(plan, arguments)
    queue.next, queue.count, queue.pieceBytes = 0, plan.pieces, plan.pieceBytes
    queue.pieces, queue.arguments, queue.kernel = plan.words, arguments, plan.kernel
-   local threads = min(backend.threads(), plan.pieces)
+   local threads = min(plan.threads or backend.threads(), plan.pieces)
    if threads > 1 and mkl.available() then
       fork = fork or mkl.bindOpenmp('GOMP_parallel', 'void(void (*)(void *), void *, int, int)')
       fork(worker, queue, threads, 0)

@@ -77,12 +77,19 @@ function Assembler:subtract(register, other) self:wide(register, other, 0x2b) en
 function Assembler:multiply(register, other) self:wide(register, other, 0x0f, 0xaf) end
 function Assembler:compare(register, other) self:wide(register, other, 0x3b) end
 function Assembler:moveIfGreater(register, other) self:wide(register, other, 0x0f, 0x4f) end
+function Assembler:mask(register, other) self:wide(register, other, 0x23) end
 function Assembler:clear(register) self:wide(register, register, 0x33) end
 function Assembler:decrement(place) self:wide(1, place, 0xff) end
 function Assembler:call(target) self:wide(2, target, 0xff) end
+function Assembler:prefetch(place) self:wide(1, place, 0x0f, 0x18) end
 function Assembler:push(register) self:bytes(0x40 + rshift(register, 3), 0x50 + register % 8) end
 function Assembler:pop(register) self:bytes(0x40 + rshift(register, 3), 0x58 + register % 8) end
 function Assembler:ret() self:bytes(0xc3) end
+
+function Assembler:subtractConstant(register, value)
+   self:wide(5, register, 0x81)
+   self:int32(value)
+end
 
 ---Atomically adds the register to memory, and leaves the old value in the register.
 function Assembler:fetchAndAdd(place, register)
@@ -97,7 +104,7 @@ function Assembler:set(register, value)
    self:bytes(ffi.string(ffi.new('int64_t[1]', value), 8):byte(1, 8))
 end
 
-local CONDITIONS = {notZero = 0x85, less = 0x8c, notLess = 0x8d}
+local CONDITIONS = {zero = 0x84, notZero = 0x85, less = 0x8c, notLess = 0x8d}
 
 ---The position of the next instruction, for a jump back to it.
 function Assembler:here() return #self end
@@ -114,6 +121,7 @@ end
 
 ---@class Opcode `{prefix, map, byte}`: the prefix is 0 to 3 for none, 66, F3, F2;
 ---the map is 1 to 3 for 0F, 0F38, 0F3A
+---@field wide? boolean the W bit
 
 ---An AVX instruction.
 ---@param opcode Opcode
@@ -124,7 +132,8 @@ end
 ---@param immediate? integer
 function Assembler:vector(opcode, long, register, source, other, immediate)
    self:bytes(0xc4, (7 - extension(register, other)) * 32 + opcode[2],
-              (15 - (source or 0)) * 8 + (long and 4 or 0) + opcode[1], opcode[3])
+              (opcode.wide and 128 or 0) + (15 - (source or 0)) * 8 + (long and 4 or 0) + opcode[1],
+              opcode[3])
    self:operands(register, other)
    if immediate then self:bytes(immediate) end
 end
@@ -145,25 +154,6 @@ function Assembler:finish(pointerType)
    for i, byte in ipairs(self) do pages[i - 1] = byte end
    if C.mt_native_mprotect(pages, #self, READ_EXECUTE) ~= 0 then return nil end
    return ffi.cast(pointerType, pages)
-end
-
-local function ask(...)
-   local code = x86.assembler()
-   code:bytes(...)
-   local question = code:finish(ffi.typeof('int (*)(void)'))
-   return question and question() or 0
-end
-
----Whether this is Linux on a processor with AVX, and the system saves its registers.
----@return boolean
-function x86.hasAvx()
-   if ffi.arch ~= 'x64' or ffi.os ~= 'Linux' then return false end
-   local AVX_AND_OSXSAVE, SAVES_XMM_AND_YMM = 0x18000000, 6
-   -- push rbx; mov eax, 1; cpuid; mov eax, ecx; pop rbx; ret
-   local features = ask(0x53, 0xb8, 1, 0, 0, 0, 0x0f, 0xa2, 0x89, 0xc8, 0x5b, 0xc3)
-   if band(features, AVX_AND_OSXSAVE) ~= AVX_AND_OSXSAVE then return false end
-   -- xor ecx, ecx; xgetbv; ret
-   return band(ask(0x31, 0xc9, 0x0f, 0x01, 0xd0, 0xc3), SAVES_XMM_AND_YMM) == SAVES_XMM_AND_YMM
 end
 
 return x86

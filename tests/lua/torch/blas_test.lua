@@ -41,6 +41,18 @@ check.case('matrix products match plain loops', function()
    end)
 end)
 
+check.case('middling products match plain loops, whichever way each matrix lies', function()
+   for _, type in ipairs{'Float', 'Double'} do
+      for _ = 1, 40 do
+         local m, k, n = math.random(8, 40), math.random(8, 40), math.random(8, 40)
+         local a, b = operand(type, m, k), operand(type, k, n)
+         local c, beta = strided.random(type, {m, n}, -3, 3), math.random(0, 2)
+         local wanted = reference(beta, c, -2, a, b)
+         check.equal(c:addmm(beta, -2, a, b), wanted)
+      end
+   end
+end)
+
 check.case('products with vectors match plain loops', function()
    forRandomShapes(function(type, m, n, _, beta, alpha)
       local a, x, y = operand(type, m, n), operand(type, n), operand(type, m)

@@ -1,14 +1,13 @@
 -- The Winograd back end of convolution: F(4x4, 3x3) and F(2x2, 5x5), which share their 6 x 6 tiles
 -- and take 4 and 2.8 times fewer multiplications than the direct method.
-local ffi = require 'ffi'
 local backend = require '_kernel.backend'
 local geometry = require '_kernel.nn.geometry'
 local mkl = require '_kernel.mkl'
 local problem = require '_kernel.nn.winograd.problem'
-local x86 = require '_kernel.native.x86'
+local processor = require '_kernel.native.processor'
 local Float = require('_kernel.kinds').Float
 local fail = require('_host.errors').fail
-local ceil, band, require, ipairs, type = math.ceil, bit.band, require, ipairs, type
+local ceil, require, ipairs, type = math.ceil, require, ipairs, type
 
 local winograd = {}
 
@@ -33,24 +32,10 @@ function winograd.switch(on)
    return wasOn
 end
 
-local function cpuid(leaf, register)
-   local code, r = x86.assembler(), x86.registers
-   code:push(r.rbx)
-   code:set(r.rax, leaf)
-   code:clear(r.rcx)
-   code:bytes(0x0f, 0xa2)
-   code:load(r.rax, r[register])
-   code:pop(r.rbx)
-   code:ret()
-   local ask = code:finish(ffi.typeof('int (*)(void)'))
-   return ask and ask() or 0
-end
-
 -- The rate at which our kernels multiply, as a share of the direct method's; 0 if they cannot run.
 local function findRate()
-   local FMA, AVX512 = 0x1000, 0x10000
-   if not (mkl.available() and x86.hasAvx()) or band(cpuid(1, 'rcx'), FMA) == 0 then return 0 end
-   return band(cpuid(7, 'rbx'), AVX512) == 0 and 1 or 0.5
+   if not (processor.hasFma and mkl.available()) then return 0 end
+   return processor.hasAvx512 and 0.5 or 1
 end
 
 local rate

@@ -1,6 +1,7 @@
 -- The AVX and FMA kernels that Winograd's steps call. They work on cells: the floats at one
 -- position of sixteen planes, side by side, which fill two vectors and one cache line.
 local ffi = require 'ffi'
+local shuffles = require '_kernel.native.shuffles'
 local stages = require '_kernel.nn.winograd.stages'
 local x86 = require '_kernel.native.x86'
 local at, r, ipairs, assert, concat = x86.at, x86.registers, ipairs, assert, table.concat
@@ -11,8 +12,6 @@ local kernels = {}
 local LOAD, STORE, LOAD_ONE, STORE_ONE = {0, 1, 0x10}, {0, 1, 0x11}, {2, 1, 0x10}, {2, 1, 0x11}
 local ADD, MULTIPLY, MULTIPLY_ADD, XOR = {0, 1, 0x58}, {0, 1, 0x59}, {1, 2, 0xb8}, {0, 1, 0x57}
 local BROADCAST, LOAD_HIGH, STORE_HIGH = {1, 2, 0x18}, {1, 3, 0x18}, {1, 3, 0x19}
-local MIX_LOW, MIX_HIGH = {0, 1, 0x14}, {0, 1, 0x15}
-local PAIR_LOW, PAIR_HIGH = {1, 1, 0x14}, {1, 1, 0x15}
 local FLOAT, VECTOR, CELL = 4, 32, 64 -- bytes
 local FIRST, SECOND, THIRD = stages.POINTERS[1], stages.POINTERS[2], stages.POINTERS[3]
 
@@ -43,18 +42,6 @@ end)
 
 -- Planes and cells ---------------------------------------------------------------------------
 
--- Transposes the 4 x 4 floats in each half of registers 0 to 3.
-local function emitTranspose(code)
-   for i = 0, 2, 2 do
-      apply(code, MIX_LOW, 4 + i, i, i + 1)
-      apply(code, MIX_HIGH, 5 + i, i, i + 1)
-   end
-   for i = 0, 1 do
-      apply(code, PAIR_LOW, 2 * i, 4 + i, 6 + i)
-      apply(code, PAIR_HIGH, 2 * i + 1, 4 + i, 6 + i)
-   end
-end
-
 ---`kernels.move(direction, width)` copies 1 or 4 adjacent positions between sixteen planes (the
 ---first operand, `across` apart) and cells (the second); the direction is 'gather' or 'scatter'.
 kernels.move = family(function(code, direction, width)
@@ -80,11 +67,11 @@ kernels.move = family(function(code, direction, width)
       if gathers then
          for i = 0, 3 do plane(LOAD, false, i) end
          for i = 0, 3 do plane(LOAD_HIGH, true, i, i, 1) end
-         emitTranspose(code)
+         shuffles.transposeFloats(code)
          cells(STORE, half)
       else
          cells(LOAD, half)
-         emitTranspose(code)
+         shuffles.transposeFloats(code)
          for i = 0, 3 do plane(STORE, false, i) end
          for i = 0, 3 do plane(STORE_HIGH, true, i, nil, 1) end
       end
@@ -204,8 +191,6 @@ end
 
 local CELLS_AHEAD = 128
 
-local function prefetch(code, place) code:wide(1, place, 0x0f, 0x18) end
-
 ---`kernels.product(rows, along)`: each of `rows` cells of the third operand becomes a weighted sum
 ---of the second's cells. The first holds the weights, in `repeats` groups, `down` apart.
 ---With along = 'lanes', a group is a cell for each row, whose lanes weigh sixteen terms;
@@ -223,11 +208,11 @@ kernels.product = family(function(code, rows, along)
    local top = code:here()
    for term = 0, group - 1 do
       if along == 'cells' then
-         prefetch(code, at(weights, CELLS_AHEAD * CELL))
+         code:prefetch(at(weights, CELLS_AHEAD * CELL))
       elseif term < rows then
          -- The next call's weights, and this call's in case it is the first.
-         prefetch(code, at(weights, (rows + term) * CELL))
-         prefetch(code, at(weights, term * CELL, stride, 2))
+         code:prefetch(at(weights, (rows + term) * CELL))
+         code:prefetch(at(weights, term * CELL, stride, 2))
       end
       for half = 0, 1 do
          apply(code, LOAD, TERM + half, nil, at(terms, term * CELL + half * VECTOR))

@@ -1,0 +1,303 @@
+-- Generates the AVX and FMA code that multiplies one piece of a matrix product.
+--
+-- A panel is a cache line's width of the columns of b and c. Each panel of b is copied to the
+-- stack, where it stays in the first cache while tiles of six rows of c are summed in registers.
+-- The elements of a are read where they lie, one at a time, so a may have any strides.
+local ffi = require 'ffi'
+local shuffles = require '_kernel.native.shuffles'
+local x86 = require '_kernel.native.x86'
+local at, r, ipairs, setmetatable, assert = x86.at, x86.registers, ipairs, setmetatable, assert
+local ceil = math.ceil
+
+local VECTOR, LINE = 32, 64 -- bytes
+local TILE_ROWS, MOST_DEPTH, UNROLLED = 6, 256, 4
+
+-- Addresses and strides are in bytes. A scalar is an element at the start of its word.
+local Product = ffi.typeof[[struct {
+   int64_t depth, aDown, aAcross, bDown, bAcross, cDown, alpha, one;
+}]]
+-- The kernel uses a piece up: it moves a, b, inner and beta on after each `depth` terms.
+local Piece = ffi.typeof[[struct {
+   void (*kernel)(void *, void *);
+   int64_t a, b, c, tiles, panels, inner, beta;
+}]]
+
+local PIECE, PRODUCT = r.rdi, r.rsi
+local A, B, C, DEPTH, TILES_LEFT, PANEL_C = r.rbx, r.r13, r.r11, r.r15, r.r12, r.r14
+local FROM, FROM_TOO, DOWN, ACROSS, PACKED, LEFT = r.rax, r.rcx, r.rdx, r.r8, r.r9, r.r10
+local SAVED = {r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15}
+local PANELS_LEFT = at(r.rsp, MOST_DEPTH * LINE)
+-- Vector registers below these hold the sums.
+local TERM, FACTOR = 12, 14
+local ALPHA, BETA, OLD, MASK = 12, 13, 14, 15
+
+local function inPiece(name) return at(PIECE, ffi.offsetof(Piece, name)) end
+local function inProduct(name) return at(PRODUCT, ffi.offsetof(Product, name)) end
+
+local LOAD, STORE, XOR, LOAD_HIGH = {0, 1, 0x10}, {0, 1, 0x11}, {0, 1, 0x57}, {1, 3, 0x18}
+local LOAD_MASKED, STORE_MASKED = {1, 2, 0x2c}, {1, 2, 0x2e}
+local TYPED = {
+   Float = {
+      broadcast = {1, 2, 0x18}, multiply = {0, 1, 0x59}, multiplyAdd = {1, 2, 0xb8},
+      loadOne = {2, 1, 0x10}, storeOne = {2, 1, 0x11}, transpose = shuffles.transposeFloats,
+   },
+   Double = {
+      broadcast = {1, 2, 0x19}, multiply = {1, 1, 0x59}, multiplyAdd = {1, 2, 0xb8, wide = true},
+      loadOne = {3, 1, 0x10}, storeOne = {3, 1, 0x11}, transpose = shuffles.transposeDoubles,
+   },
+}
+
+-- A vector of ones, then one of zeros: each mask is a window on it.
+local masks = ffi.new('int64_t[8]', -1, -1, -1, -1)
+
+local Compiler = {}
+Compiler.__index = Compiler
+
+function Compiler:apply(opcode, register, a, b) self.code:vector(opcode, true, register, a, b) end
+function Compiler:broadcast(to, from) self:apply(self.typed.broadcast, to, nil, from) end
+
+function Compiler:repeating(counter, emitBody)
+   local top = self.code:here()
+   emitBody()
+   self.code:decrement(counter)
+   self.code:jumpIf('notZero', top)
+end
+
+-- Takes `rows` of the packed rows at a time, for as long as so many are LEFT.
+function Compiler:inGroups(rows, emitBody)
+   local code = self.code
+   local enters = code:jumpIf('always')
+   local top = code:here()
+   emitBody()
+   code:lea(PACKED, at(PACKED, rows * LINE))
+   enters()
+   code:subtractConstant(LEFT, rows)
+   code:jumpIf('notLess', top)
+   code:subtractConstant(LEFT, -rows)
+end
+
+function Compiler:isPartial(vector) return (vector + 1) * VECTOR > self.rowBytes end
+
+function Compiler:loadMask()
+   if not self:isPartial(self.vectors - 1) then return end
+   self.code:set(FROM_TOO, ffi.cast('intptr_t', masks) + VECTOR - self.rowBytes % VECTOR)
+   self:apply(LOAD, MASK, nil, at(FROM_TOO))
+end
+
+-- Moves one vector of the panel's row at `base`, without touching memory past the panel's width.
+function Compiler:move(whole, masked, register, base, vector)
+   local place = at(base, vector * VECTOR)
+   if self:isPartial(vector) then return self:apply(masked, register, MASK, place) end
+   self:apply(whole, register, nil, place)
+end
+
+-- Packing ------------------------------------------------------------------------------------
+
+function Compiler:startPacking()
+   self.code:load(PACKED, r.rsp)
+   self.code:load(LEFT, DEPTH)
+   self.code:load(FROM, B)
+end
+
+-- For a b whose rows are contiguous.
+function Compiler:packRows()
+   local code = self.code
+   self:loadMask()
+   self:startPacking()
+   code:load(DOWN, inProduct('bDown'))
+   self:inGroups(1, function()
+      for vector = 0, self.vectors - 1 do
+         self:move(LOAD, LOAD_MASKED, 0, FROM, vector)
+         self:apply(STORE, 0, nil, at(PACKED, vector * VECTOR))
+      end
+      code:add(FROM, DOWN)
+   end)
+end
+
+-- Visits a vector's columns at FROM_TOO. The last one stands in for any that the panel lacks.
+function Compiler:eachColumn(vector, visit)
+   self.code:load(FROM_TOO, FROM)
+   for lane = 0, self.lanes - 1 do
+      visit(lane, at(FROM_TOO))
+      if vector * self.lanes + lane + 1 < self.width then self.code:add(FROM_TOO, ACROSS) end
+   end
+end
+
+-- For a b whose columns are contiguous.
+function Compiler:packColumns()
+   local code, typed, half = self.code, self.typed, self.lanes / 2
+   code:load(ACROSS, inProduct('bAcross'))
+   for vector = 0, self.vectors - 1 do
+      self:startPacking()
+      if vector > 0 then code:lea(FROM, at(FROM, 0, ACROSS, self.lanes)) end
+      self:inGroups(half, function()
+         self:eachColumn(vector, function(lane, place)
+            if lane < half then return code:vector(LOAD, false, lane, nil, place) end
+            code:vector(LOAD_HIGH, true, lane - half, lane - half, place, 1)
+         end)
+         typed.transpose(code)
+         for row = 0, half - 1 do
+            self:apply(STORE, row, nil, at(PACKED, row * LINE + vector * VECTOR))
+         end
+         code:lea(FROM, at(FROM, half * self.bytes))
+      end)
+      self:inGroups(1, function()
+         self:eachColumn(vector, function(lane, place)
+            code:vector(typed.loadOne, false, 0, nil, place)
+            code:vector(typed.storeOne, false, 0, nil,
+                        at(PACKED, vector * VECTOR + lane * self.bytes))
+         end)
+         code:lea(FROM, at(FROM, self.bytes))
+      end)
+   end
+end
+
+-- Tiles --------------------------------------------------------------------------------------
+
+-- Visits the sums of a tile, with their row of c at FROM.
+function Compiler:eachSum(rows, visit)
+   self.code:load(FROM, C)
+   for row = 0, rows - 1 do
+      for vector = 0, self.vectors - 1 do visit(2 * row + vector, vector) end
+      self.code:add(FROM, inProduct('cDown'))
+   end
+end
+
+-- Adds one term to each sum: a column of a, at FROM and FROM_TOO, times a packed row of b.
+function Compiler:addTerm(rows, packedRow)
+   local code = self.code
+   for vector = 0, self.vectors - 1 do
+      self:apply(LOAD, TERM + vector, nil, at(PACKED, packedRow * LINE + vector * VECTOR))
+   end
+   for row = 0, rows - 1 do
+      local base, factor = row < 3 and FROM or FROM_TOO, FACTOR + row % 2
+      self:broadcast(factor, row % 3 == 0 and at(base) or at(base, 0, DOWN, row % 3))
+      for vector = 0, self.vectors - 1 do
+         self:apply(self.typed.multiplyAdd, 2 * row + vector, factor, TERM + vector)
+      end
+   end
+   code:add(FROM, ACROSS)
+   if rows > 3 then code:add(FROM_TOO, ACROSS) end
+end
+
+function Compiler:sumTile(rows)
+   local code = self.code
+   self:eachSum(rows, function(sum, vector)
+      self:apply(XOR, sum, sum, sum)
+      code:prefetch(at(FROM, vector * (self.rowBytes - 1)))
+   end)
+   code:load(FROM, A)
+   if rows > 3 then
+      code:lea(FROM_TOO, at(A, 0, DOWN, 2))
+      code:add(FROM_TOO, DOWN)
+   end
+   code:load(PACKED, r.rsp)
+   code:load(LEFT, DEPTH)
+   for _, group in ipairs{UNROLLED, 1} do
+      self:inGroups(group, function()
+         for packedRow = 0, group - 1 do self:addTerm(rows, packedRow) end
+      end)
+   end
+end
+
+function Compiler:tile(rows)
+   local code, typed = self.code, self.typed
+   self:sumTile(rows)
+   self:loadMask()
+   self:broadcast(ALPHA, inProduct('alpha'))
+   self:eachSum(rows, function(sum) self:apply(typed.multiply, sum, sum, ALPHA) end)
+   code:compare(LEFT, inPiece('beta'))
+   local overwrites = code:jumpIf('zero')
+   self:broadcast(BETA, inPiece('beta'))
+   self:eachSum(rows, function(sum, vector)
+      self:move(LOAD, LOAD_MASKED, OLD, FROM, vector)
+      self:apply(typed.multiplyAdd, sum, OLD, BETA)
+   end)
+   overwrites()
+   self:eachSum(rows, function(sum, vector) self:move(STORE, STORE_MASKED, sum, FROM, vector) end)
+   code:load(C, FROM)
+   for _ = 1, rows do code:add(A, DOWN) end
+end
+
+-- Loops --------------------------------------------------------------------------------------
+
+function Compiler:panel()
+   local code = self.code
+   if self.isTransposed then self:packColumns() else self:packRows() end
+   code:load(DOWN, inProduct('aDown'))
+   code:load(ACROSS, inProduct('aAcross'))
+   code:load(A, inPiece('a'))
+   code:load(C, PANEL_C)
+   code:clear(TILES_LEFT)
+   code:add(TILES_LEFT, inPiece('tiles'))
+   local none = code:jumpIf('zero')
+   self:repeating(TILES_LEFT, function() self:tile(TILE_ROWS) end)
+   none()
+   if self.spareRows > 0 then self:tile(self.spareRows) end
+   code:set(FROM, self.width)
+   code:multiply(FROM, inProduct('bAcross'))
+   code:add(B, FROM)
+   code:lea(PANEL_C, at(PANEL_C, LINE))
+end
+
+function Compiler:piece()
+   local code = self.code
+   local top = code:here()
+   code:load(DEPTH, inProduct('depth'))
+   code:compare(DEPTH, inPiece('inner'))
+   code:moveIfGreater(DEPTH, inPiece('inner'))
+   code:load(B, inPiece('b'))
+   code:load(PANEL_C, inPiece('c'))
+   code:load(FROM, inPiece('panels'))
+   code:store(PANELS_LEFT, FROM)
+   self:repeating(PANELS_LEFT, function() self:panel() end)
+   for _, names in ipairs{{'a', 'aAcross'}, {'b', 'bDown'}} do
+      code:load(FROM, DEPTH)
+      code:multiply(FROM, inProduct(names[2]))
+      code:addTo(inPiece(names[1]), FROM)
+   end
+   code:load(FROM, inProduct('one'))
+   code:store(inPiece('beta'), FROM)
+   code:subtract(LEFT, DEPTH)
+   code:addTo(inPiece('inner'), LEFT)
+   code:jumpIf('notZero', top)
+end
+
+---Compiles `kernel(piece, product)`.
+---@param kind Kind
+---@param isTransposed boolean the columns of b are contiguous, rather than its rows
+---@param width integer the columns of each panel
+---@param spareRows integer those after the piece's whole tiles
+---@return ffi.cdata*
+local function kernel(kind, isTransposed, width, spareRows)
+   local code, rowBytes = x86.assembler(), width * kind.bytes
+   for _, register in ipairs(SAVED) do code:push(register) end
+   code:load(r.rbp, r.rsp)
+   code:lea(r.rsp, at(r.rsp, -(MOST_DEPTH + 1) * LINE))
+   code:set(FROM, -LINE)
+   code:mask(r.rsp, FROM)
+   setmetatable({
+      code = code, typed = TYPED[kind.name], bytes = kind.bytes, lanes = VECTOR / kind.bytes,
+      width = width, rowBytes = rowBytes, vectors = ceil(rowBytes / VECTOR),
+      isTransposed = isTransposed, spareRows = spareRows,
+   }, Compiler):piece()
+   code:load(r.rsp, r.rbp)
+   for i = #SAVED, 1, -1 do code:pop(SAVED[i]) end
+   code:zeroUpper()
+   code:ret()
+   return assert(code:finish(ffi.typeof('void (*)(void *, void *)')), 'no memory for a kernel')
+end
+
+---Compiles a function that calls the kernel of the piece that it is given.
+---@return ffi.cdata*
+local function dispatcher()
+   local code = x86.assembler()
+   code:call(inPiece('kernel'))
+   code:ret()
+   return assert(code:finish(ffi.typeof('void (*)(const int64_t *, const int64_t *)')))
+end
+
+return {
+   kernel = kernel, dispatcher = dispatcher, Product = Product, Piece = Piece,
+   LINE = LINE, TILE_ROWS = TILE_ROWS, MOST_DEPTH = MOST_DEPTH,
+}
