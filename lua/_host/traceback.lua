@@ -60,6 +60,24 @@ local function isUsers(frame)
    return frame and frame.what ~= 'C' and not isLibrary(frame.source)
 end
 
+-- The quickest methods do not check `self`, so `t.size(1)` fails somewhere inside the library.
+local function blameCaller(message, stack)
+   local top = stack[1]
+   local inside = top and isLibrary(top.source)
+      and format('%s:%d: ', top.short_src, top.currentline)
+   if not inside or sub(message, 1, #inside) ~= inside then return message end
+   for i, frame in ipairs(stack) do
+      if isUsers(frame) then
+         local called = stack[i - 1]
+         local hint = called and called.namewhat == 'field' and "; a method is called with ':'"
+            or ''
+         return format("%s: '%s' cannot take these arguments%s (%s)", place(frame),
+                       called and called.name or '?', hint, message)
+      end
+   end
+   return message
+end
+
 local function compose(value)
    local full, lines = getenv('MKLTORCH_TRACEBACK') == 'full', {}
    local stack = frames(2, yield)
@@ -73,6 +91,7 @@ local function compose(value)
       end
    end
    local message = traceback.describe(value)
+   if find(message, '^[^\n]-: attempt to ') then message = blameCaller(message, stack) end
    if not lines[1] then return message end
    return message .. '\nstack traceback:\n\t' .. concat(lines, '\n\t')
 end

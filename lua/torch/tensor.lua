@@ -7,6 +7,7 @@ local copy = require '_kernel.copy'
 local kinds = require '_kernel.kinds'
 local memory = require '_kernel.memory'
 local tensor = require '_kernel.tensor'
+local torch = require 'torch.namespace'
 local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
 local ipairs, tostring = ipairs, tostring
@@ -120,7 +121,9 @@ end
 function methods:retain() checkTensor(self, 'retain') end
 function methods:free() checkTensor(self, 'free') end
 
-addMethods(methods, 'numel')
+function torch.numel(t) return checkTensor(t, 'numel')._layout.count end
+
+addMethods(methods)
 require 'torch.indexing'
 
 for _, kind in ipairs(kinds.list) do

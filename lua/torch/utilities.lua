@@ -72,6 +72,10 @@ end
 local function rawAccessor(method)
    return function(object, asNumber)
       if not object then return nil end
+      if not (typename(object) and object[method]) then
+         fail('torch.%s: expected a tensor or a storage, got %s', method,
+              arguments.describe(object))
+      end
       local pointer = object[method](object)
       return asNumber and ffi.cast('intptr_t', pointer) or pointer
    end
@@ -126,7 +130,7 @@ end
 ---@return string? folder
 function torch.packageLuaPath(name)
    if not name then return require('_host.settings').root end
-   local file = package.searchpath(name, package.path)
+   local file = require('_host.library').find(name) or package.searchpath(name, package.path)
    return file and file:match('(.*)/')
 end
 

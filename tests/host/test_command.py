@@ -226,3 +226,9 @@ def test_start_up_imports_nothing_heavy():
     ours = imported("-m", "mkltorch_lua", "-e", "x=1") - imported("-c", "import lupa.luajit21")
     assert "mkltorch_lua.state" in ours
     assert not ours & {"numpy", "argparse", "typing", "re", "pathlib", "subprocess", "enum"}
+
+
+def test_a_method_called_with_a_dot_blames_the_caller():
+    done = th("-e", "local t = torch.ones(2)\nt.size(1)")
+    assert done.returncode == 1
+    assert "th: (command line):2: 'size' cannot take these arguments; a method" in done.stderr

@@ -17,8 +17,12 @@ local floor, min, max, ipairs, unpack = math.floor, math.min, math.max, ipairs, 
 ---@field from integer[]
 ---@field weight number[]
 ---@field runs {first: integer, length: integer}[] entries that move neighbours to neighbours alike
+local fail = require('_host.errors').fail
 
 local resample = {}
+
+-- An axis is listed element by element, which must end in reasonable time and memory.
+local LONGEST_AXIS = 2 ^ 24
 
 -- Planes go through all the dimensions a few at a time, so the steps between stay in the cache.
 local CHUNK_ELEMENTS = 2 ^ 16
@@ -42,6 +46,10 @@ end]=])
 ---@param sources fun(i: integer, take: fun(from: integer, weight: number))
 ---@return Axis
 function resample.axis(input, output, sources)
+   if output > LONGEST_AXIS then
+      fail('a padded or resampled dimension has at most %d elements, not %.14g', LONGEST_AXIS,
+           output)
+   end
    local to, from, weight = {}, {}, {}
    for i = 0, output - 1 do
       sources(i, function(source, share)

@@ -48,6 +48,8 @@ check.case('absurd sizes are errors', function()
    check.raises('not enough memory', torch.DoubleStorage, 2 ^ 62)
    check.raises('got nan', torch.zeros, 0 / 0)
    check.raises('cannot be negative', torch.DoubleStorage, -1)
+   local padding = require('nn').SpatialZeroPadding(2 ^ 53)
+   check.raises('has at most', padding.forward, padding, torch.ones(1, 2, 2))
    local t, loop = torch.ones(2), {}
    check.raises('not enough memory', t.resize, t, 2 ^ 45)
    check.equal(t, {1, 1})
