@@ -12,6 +12,7 @@ local scratch = require '_kernel.nn.scratch'
 local torch = require 'torch'
 local weights = require 'nn.spatial.weights'
 local window = require 'nn.spatial.window'
+local view = require('_kernel.tensor').view
 local Module, SPATIAL, TEMPORAL = nn.Module, window.SPATIAL, window.TEMPORAL
 local format, ipairs, unpack = string.format, ipairs, unpack
 
@@ -20,7 +21,11 @@ local product = map('x, y; taps', 'x * y * taps')
 
 -- A sub-sampling plan says that the output is `batch` x `gains` x `area`.
 local function spread(self, plan, like)
-   return planes.spread(weights.read(self, 'weight', like, plan.gains), plan.batch, plan.area)
+   local stored = checks.typed(self, self.weight, like, 'weight')
+   -- Old Lp poolings hold a constant for each plane and tap; Torch7 reads the first of them.
+   local isOld = stored.dim == 3 and stored.length == plan.gains.count
+   local gains = weights.read(self, 'weight', like, isOld and stored.packed or plan.gains)
+   return planes.spread(view(gains, plan.gains), plan.batch, plan.area)
 end
 
 local function defineSubSampling(name, axes, countField, plan)

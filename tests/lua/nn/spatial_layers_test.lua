@@ -148,4 +148,10 @@ check.case('fractional pooling picks the same windows in float', function()
    check.near(module:float():forward(input:float()), output, 1e-6)
 end)
 
+check.case('an old sub-sampling layer with a weight for each tap runs', function()
+   local old = nn.SpatialSubSampling(2, 2, 2, 2, 2)
+   old.weight, old.bias = torch.ones(2, 2, 2), torch.zeros(2)
+   check.equal(old:forward(torch.range(1, 8):view(2, 2, 2)), {{{10}}, {{26}}})
+end)
+
 check.done()
