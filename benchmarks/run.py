@@ -19,7 +19,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 OURS = [str(Path(sys.executable).with_name("th"))]
-GROUPS = ("script", "bulk", "io", "nn")
+GROUPS = ("script", "bulk", "io", "nn", "image")
 # Torch7's OpenMP and OpenBLAS pools compete, so it gets the better of two settings.
 TORCH7_THREADS = ({}, {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": str(os.cpu_count())})
 
@@ -45,13 +45,14 @@ def output(command: list[str], env: dict[str, str] | None = None, cwd: Path | No
 
 def time_group(group: str, torch7: list[str] | None) -> dict[str, Timings]:
     """Return each contender's best seconds and checksum for each workload."""
-    workloads = [str(HERE / "workloads.lua"), group]
+    is_image = group == "image"
+    workloads = [str(HERE / "image.lua")] if is_image else [str(HERE / "workloads.lua"), group]
     best: dict[str, Timings] = {}
     for threads in TORCH7_THREADS:
         runs = {"ours": (OURS + workloads, {})}
         if torch7:
             runs["Torch7"] = torch7 + workloads, threads
-        if find_spec("torch"):
+        if find_spec("torch") and not is_image:
             runs["PyTorch"] = [sys.executable, str(HERE / "pytorch_workloads.py"), group], {}
         for contender, (command, env) in runs.items():
             timings = best.setdefault(contender, {})
