@@ -19,20 +19,13 @@ local format, ipairs, unpack = string.format, ipairs, unpack
 local buffer = scratch()
 local product = map('x, y; taps', 'x * y * taps')
 
--- The Lp pooling of old models repeats one weight for every tap of every plane.
-local function gainsOf(self, wanted, like)
-   local weight = self.weight
-   if torch.isTensor(weight) and weight:dim() == 3 and weight:size(1) == wanted.count
-      and weight:min() == weight:max() then
-      return weights.read(self, 'weight', like, weight._layout):narrow(2, 1, 1):narrow(3, 1, 1)
-         :contiguous():view(-1)
-   end
-   return weights.read(self, 'weight', like, wanted)
-end
-
 -- A sub-sampling plan says that the output is `batch` x `gains` x `area`.
 local function spread(self, plan, like)
-   return planes.spread(gainsOf(self, plan.gains, like), plan.batch, plan.area)
+   local stored = checks.typed(self, self.weight, like, 'weight')
+   -- Old Lp poolings hold a constant for each plane and tap; Torch7 reads the first of them.
+   local isOld = stored.dim == 3 and stored.length == plan.gains.count
+   local gains = weights.read(self, 'weight', like, isOld and stored.packed or plan.gains)
+   return planes.spread(view(gains, plan.gains), plan.batch, plan.area)
 end
 
 local function defineSubSampling(name, axes, countField, plan)

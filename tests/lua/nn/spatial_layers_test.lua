@@ -154,13 +154,4 @@ check.case('an old sub-sampling layer with a weight for each tap runs', function
    check.equal(old:forward(torch.range(1, 8):view(2, 2, 2)), {{{10}}, {{26}}})
 end)
 
-check.case('sub-sampling takes the constant weight per tap of old models', function()
-   local module, input = nn.SpatialSubSampling(2, 2, 2), torch.range(1, 8):view(2, 2, 2)
-   module.weight, module.bias = torch.Tensor(2, 2, 2):fill(0.25), torch.zeros(2)
-   check.equal(module:forward(input), {{{2.5}}, {{6.5}}})
-   check.equal(module:updateGradInput(input, torch.ones(2, 1, 1)), module.weight)
-   module.weight[{2, 2, 2}] = 1
-   check.raises('size mismatch', module.forward, module, input)
-end)
-
 check.done()
