@@ -23,10 +23,12 @@ local Piece = ffi.typeof[[struct {
 }]]
 
 local PIECE, PRODUCT = r.rdi, r.rsi
-local A, B, C, DEPTH, TILES_LEFT, PANEL_C = r.rbx, r.r13, r.r11, r.r15, r.r12, r.r14
+local A, C, DEPTH, TILES_LEFT, AHEAD, B_STRIDE = r.rbx, r.r11, r.r15, r.r12, r.r13, r.r14
 local FROM, FROM_TOO, DOWN, ACROSS, PACKED, LEFT = r.rax, r.rcx, r.rdx, r.r8, r.r9, r.r10
 local SAVED = {r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15}
-local PANELS_LEFT = at(r.rsp, MOST_DEPTH * LINE)
+local function inFrame(word) return at(r.rsp, MOST_DEPTH * LINE + 8 * word) end
+local B, PANEL_C, PANELS_LEFT, FETCHES_LEFT = inFrame(0), inFrame(1), inFrame(2), inFrame(3)
+local FETCH_START = inFrame(4)
 -- Vector registers below these hold the sums.
 local TERM, FACTOR = 12, 14
 local ALPHA, BETA, OLD, MASK = 12, 13, 14, 15
@@ -55,6 +57,11 @@ Compiler.__index = Compiler
 
 function Compiler:apply(opcode, register, a, b) self.code:vector(opcode, true, register, a, b) end
 function Compiler:broadcast(to, from) self:apply(self.typed.broadcast, to, nil, from) end
+
+function Compiler:copyWord(to, from)
+   self.code:load(FROM, from)
+   self.code:store(to, FROM)
+end
 
 function Compiler:repeating(counter, emitBody)
    local top = self.code:here()
@@ -104,13 +111,12 @@ function Compiler:packRows()
    local code = self.code
    self:loadMask()
    self:startPacking()
-   code:load(DOWN, inProduct('bDown'))
    self:inGroups(1, function()
       for vector = 0, self.vectors - 1 do
          self:move(LOAD, LOAD_MASKED, 0, FROM, vector)
          self:apply(STORE, 0, nil, at(PACKED, vector * VECTOR))
       end
-      code:add(FROM, DOWN)
+      code:add(FROM, B_STRIDE)
    end)
 end
 
@@ -119,17 +125,16 @@ function Compiler:eachColumn(vector, visit)
    self.code:load(FROM_TOO, FROM)
    for lane = 0, self.lanes - 1 do
       visit(lane, at(FROM_TOO))
-      if vector * self.lanes + lane + 1 < self.width then self.code:add(FROM_TOO, ACROSS) end
+      if vector * self.lanes + lane + 1 < self.width then self.code:add(FROM_TOO, B_STRIDE) end
    end
 end
 
 -- For a b whose columns are contiguous.
 function Compiler:packColumns()
    local code, typed, half = self.code, self.typed, self.lanes / 2
-   code:load(ACROSS, inProduct('bAcross'))
    for vector = 0, self.vectors - 1 do
       self:startPacking()
-      if vector > 0 then code:lea(FROM, at(FROM, 0, ACROSS, self.lanes)) end
+      if vector > 0 then code:lea(FROM, at(FROM, 0, B_STRIDE, self.lanes)) end
       self:inGroups(half, function()
          self:eachColumn(vector, function(lane, place)
             if lane < half then return code:vector(LOAD, false, lane, nil, place) end
@@ -180,7 +185,20 @@ function Compiler:addTerm(rows, packedRow)
    if rows > 3 then code:add(FROM_TOO, ACROSS) end
 end
 
-function Compiler:sumTile(rows)
+-- Asks for a little more of the next panel of b: one row, or a few elements of two columns.
+function Compiler:fetchAhead()
+   local code = self.code
+   if self.isTransposed then
+      code:prefetch(at(AHEAD))
+      code:prefetch(at(AHEAD, 0, B_STRIDE))
+      code:lea(AHEAD, at(AHEAD, UNROLLED * self.bytes))
+   else
+      code:prefetch(at(AHEAD, LINE - 1))
+      code:add(AHEAD, B_STRIDE)
+   end
+end
+
+function Compiler:sumTile(rows, fetches)
    local code = self.code
    self:eachSum(rows, function(sum, vector)
       self:apply(XOR, sum, sum, sum)
@@ -193,16 +211,21 @@ function Compiler:sumTile(rows)
    end
    code:load(PACKED, r.rsp)
    code:load(LEFT, DEPTH)
-   for _, group in ipairs{UNROLLED, 1} do
-      self:inGroups(group, function()
-         for packedRow = 0, group - 1 do self:addTerm(rows, packedRow) end
-      end)
+   if fetches and self.isTransposed then code:store(FETCH_START, AHEAD) end
+   self:inGroups(UNROLLED, function()
+      if fetches then self:fetchAhead() end
+      for packedRow = 0, UNROLLED - 1 do self:addTerm(rows, packedRow) end
+   end)
+   self:inGroups(1, function() self:addTerm(rows, 0) end)
+   if fetches and self.isTransposed then
+      code:load(AHEAD, FETCH_START)
+      code:lea(AHEAD, at(AHEAD, 0, B_STRIDE, 2))
    end
 end
 
-function Compiler:tile(rows)
+function Compiler:tile(rows, fetches)
    local code, typed = self.code, self.typed
-   self:sumTile(rows)
+   self:sumTile(rows, fetches)
    self:loadMask()
    self:broadcast(ALPHA, inProduct('alpha'))
    self:eachSum(rows, function(sum) self:apply(typed.multiply, sum, sum, ALPHA) end)
@@ -221,43 +244,59 @@ end
 
 -- Loops --------------------------------------------------------------------------------------
 
-function Compiler:panel()
+-- The first few fetch the next panel as they go.
+function Compiler:wholeTiles()
    local code = self.code
-   if self.isTransposed then self:packColumns() else self:packRows() end
-   code:load(DOWN, inProduct('aDown'))
-   code:load(ACROSS, inProduct('aAcross'))
-   code:load(A, inPiece('a'))
-   code:load(C, PANEL_C)
    code:clear(TILES_LEFT)
    code:add(TILES_LEFT, inPiece('tiles'))
    local none = code:jumpIf('zero')
+   code:set(FROM, self.isTransposed and self.lanes or UNROLLED)
+   code:store(FETCHES_LEFT, FROM)
+   local done
+   self:repeating(FETCHES_LEFT, function()
+      self:tile(TILE_ROWS, true)
+      code:decrement(TILES_LEFT)
+      done = code:jumpIf('zero')
+   end)
    self:repeating(TILES_LEFT, function() self:tile(TILE_ROWS) end)
+   done()
    none()
+end
+
+function Compiler:panel()
+   local code = self.code
+   if self.isTransposed then self:packColumns() else self:packRows() end
+   code:set(AHEAD, self.width)
+   code:multiply(AHEAD, inProduct('bAcross'))
+   code:add(AHEAD, B)
+   code:store(B, AHEAD)
+   code:load(A, inPiece('a'))
+   code:load(C, PANEL_C)
+   self:wholeTiles()
    if self.spareRows > 0 then self:tile(self.spareRows) end
-   code:set(FROM, self.width)
-   code:multiply(FROM, inProduct('bAcross'))
-   code:add(B, FROM)
-   code:lea(PANEL_C, at(PANEL_C, LINE))
+   code:set(FROM, LINE)
+   code:addTo(PANEL_C, FROM)
 end
 
 function Compiler:piece()
    local code = self.code
+   code:load(DOWN, inProduct('aDown'))
+   code:load(ACROSS, inProduct('aAcross'))
+   code:load(B_STRIDE, inProduct(self.isTransposed and 'bAcross' or 'bDown'))
    local top = code:here()
    code:load(DEPTH, inProduct('depth'))
    code:compare(DEPTH, inPiece('inner'))
    code:moveIfGreater(DEPTH, inPiece('inner'))
-   code:load(B, inPiece('b'))
-   code:load(PANEL_C, inPiece('c'))
-   code:load(FROM, inPiece('panels'))
-   code:store(PANELS_LEFT, FROM)
+   self:copyWord(B, inPiece('b'))
+   self:copyWord(PANEL_C, inPiece('c'))
+   self:copyWord(PANELS_LEFT, inPiece('panels'))
    self:repeating(PANELS_LEFT, function() self:panel() end)
    for _, names in ipairs{{'a', 'aAcross'}, {'b', 'bDown'}} do
       code:load(FROM, DEPTH)
       code:multiply(FROM, inProduct(names[2]))
       code:addTo(inPiece(names[1]), FROM)
    end
-   code:load(FROM, inProduct('one'))
-   code:store(inPiece('beta'), FROM)
+   self:copyWord(inPiece('beta'), inProduct('one'))
    code:subtract(LEFT, DEPTH)
    code:addTo(inPiece('inner'), LEFT)
    code:jumpIf('notZero', top)
