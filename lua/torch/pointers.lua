@@ -5,6 +5,7 @@ local kinds = require '_kernel.kinds'
 local memory = require '_kernel.memory'
 local tensor = require '_kernel.tensor'
 local ipairs, getmetatable, setmetatable = ipairs, getmetatable, setmetatable
+local tonumber, type = tonumber, type
 
 local pointers = {}
 
@@ -24,6 +25,10 @@ end
 
 -- Each object keeps one struct, at one address, for as long as it lives.
 local structs = setmetatable({}, {__mode = 'k'})
+
+local tensorAt = setmetatable({}, {__mode = 'v'})
+
+local function address(struct) return tonumber(ffi.cast('uintptr_t', struct)) end
 
 local function structOf(object, name)
    structs[object] = structs[object] or {ffi.new(name .. '[1]')}
@@ -59,7 +64,14 @@ function pointers.tensorStruct(t)
    struct.size, struct.stride, struct.nDimension = held.size, held.stride, layout.dim
    struct.storage = t._storage ~= t._kind.nothing and pointers.storageStruct(t._storage) or nil
    struct.storageOffset, struct.refcount = t._offset, 1
+   tensorAt[address(struct)] = t
    return struct
+end
+
+---@param value any
+---@return Tensor? the one whose `cdata()` it is
+function pointers.tensorOf(value)
+   return type(value) == 'cdata' and tensorAt[address(value)] or nil
 end
 
 return pointers

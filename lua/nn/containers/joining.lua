@@ -15,14 +15,20 @@ local Parallel = torch.class('nn.Parallel', 'nn.Container')
 
 Concat.__tostring__, Parallel.__tostring__ = branches.draw, branches.draw
 
+-- Programs also use these containers, without dimensions, only to gather parameters.
+local function optional(self, dimension, name)
+   return dimension ~= nil and checks.integer(self, dimension, name, 1) or nil
+end
+
 function Concat:__init(dimension)
    Container.__init(self)
-   self.dimension = checks.integer(self, dimension, 'the dimension', 1)
+   self.dimension = optional(self, dimension, 'the dimension')
    self.outputSize = torch.LongStorage()
 end
 
 local function outputs(self, input)
    if not self.modules[1] then checks.fail(self, 'it has no modules') end
+   checks.integer(self, self.dimension, 'the dimension', 1)
    local parts = {}
    for i = 1, #self.modules do parts[i] = call(self, i, 'updateOutput', input) end
    return parts
@@ -85,11 +91,13 @@ end)
 -- Parallel gives each branch one slice of the input.
 function Parallel:__init(inputDimension, outputDimension)
    Container.__init(self)
-   self.inputDimension = checks.integer(self, inputDimension, 'the input dimension', 1)
-   self.outputDimension = checks.integer(self, outputDimension, 'the output dimension', 1)
+   self.inputDimension = optional(self, inputDimension, 'the input dimension')
+   self.outputDimension = optional(self, outputDimension, 'the output dimension')
 end
 
 local function sliceCount(self, input)
+   checks.integer(self, self.inputDimension, 'the input dimension', 1)
+   checks.integer(self, self.outputDimension, 'the output dimension', 1)
    local dim = axes.resolve(self, input, self.inputDimension)
    local count = input._layout.size[dim]
    if count > #self.modules then

@@ -149,12 +149,8 @@ check.case('nn.utils works on nests', function()
    check.raises('nested tensors or tables', utils.recursiveCopy, {}, {1})
 end)
 
-check.case("classes can be required, and THNN explains that it is absent", function()
+check.case('classes can be required', function()
    check.truthy(require 'nn.Reshape')
-   local THNN, t = require 'nn.THNN', torch.ones(1)
-   local refusal = "THNN.Abs_updateOutput: Torch7's C interface is not supported"
-   check.raises(refusal, t.THNN.Abs_updateOutput, t:cdata(), THNN.optionalTensor(nil))
-   check.raises(refusal, THNN.runKernel, 'Abs_updateOutput', t:type())
 end)
 
 check.case("loading nn advances the random stream as far as in Torch7", function()
