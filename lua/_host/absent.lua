@@ -11,10 +11,10 @@ local GROUPS = {
     'camera display gfx itorch qt qtcore qtgui qttorch qtuiloader qtwidget'},
    {"it is a compiled extension of Torch7, which cannot work on mkltorch-lua's tensors",
     [[audio cephes cv fbnn ffmpeg gm graphicsmagick imgraph lmdb loadcaffe matio nnx randomkit
-      signal tds torchffi torchx]]},
+      signal torchffi]]},
    {'this Torch7 package is not part of mkltorch-lua. If it is written in Lua, put a copy on '
       .. 'LUA_PATH',
-    'autograd dataload dp dpnn fb optnet rnn torchnet unsup'},
+    'autograd class dataload dp dpnn fb moses optnet rnn torchnet torchx unsup'},
    {'mkltorch-lua has only part of Penlight. Put the whole of it on LUA_PATH', 'pl'},
 }
 

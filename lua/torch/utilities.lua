@@ -86,6 +86,21 @@ function torch.pushudata()
    fail('torch.pushudata is not supported: tensors here are not C structs')
 end
 
+ffi.cdef [[
+int mt_torch_isatty(int) asm("isatty");
+int mt_torch_fileno(void *) asm("fileno");
+]]
+
+---@param file file*
+---@return boolean
+function torch.isatty(file)
+   if io.type(file) ~= 'file' then
+      fail('torch.isatty: expected an open Lua file, got %s',
+           io.type(file) and 'a closed one' or arguments.describe(file))
+   end
+   return ffi.C.mt_torch_isatty(ffi.C.mt_torch_fileno(file)) == 1
+end
+
 local environments = setmetatable({}, {__mode = 'k'})
 
 ---@param object function|userdata

@@ -16,6 +16,7 @@ torch.Generator() -- A stream of random numbers of its own.
 torch.Tester() -- Collects tests, runs them and reports on their assertions.
 torch.TestSuite() -- A table of tests that refuses a name used twice.
 torch.Timer() -- A stopwatch for real, user and system time.
+torch.isatty(file) -- Whether a Lua file, such as io.stdout, is a terminal.
 torch.tic() -- The time now, in seconds, for torch.toc.
 torch.toc(start) -- The seconds since torch.tic gave start.
 torch.class(name, [parent], [module]) -- Defines a class, and returns it and its parent. Calling

@@ -152,4 +152,12 @@ check.case('results survive a collector that never rests', function()
    check.equal(total, 600)
 end)
 
+check.case('isatty takes an open Lua file', function()
+   local file = io.tmpfile()
+   check.equal(torch.isatty(file), false)
+   file:close()
+   check.raises('a closed one', torch.isatty, file)
+   check.raises('expected an open Lua file', torch.isatty, 1)
+end)
+
 check.done()
