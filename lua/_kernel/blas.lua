@@ -4,6 +4,8 @@ local backend = require '_kernel.backend'
 local copy = require '_kernel.copy'
 local fold = require '_kernel.fold'
 local generate = require '_kernel.generate'
+local kinds = require '_kernel.kinds'
+local lanes = require '_kernel.lanes'
 local layouts = require '_kernel.layout'
 local mkl = require '_kernel.mkl'
 local overlap = require '_kernel.overlap'
@@ -166,6 +168,27 @@ local function loopOverMatrices(kind, beta, alpha, c, lc, a, la, b, lb)
                a, la.pitch, la.tail.pitch, b, lb.pitch, lb.tail.pitch)
 end
 
+local DOUBLES_FROM, DOUBLES_LEAST_SIDE = 2 ^ 18, 8
+local magnitude = fold('x', 'abs(x)', 'max')
+local addSums = lanes.kernel('c, sums; beta, alpha', [[
+   for i = 0, cSize - 1 do c[i] = 1LL * beta * c[i] + alpha * (0LL + sums[i]) end]])
+
+-- Takes a large product of integers if doubles hold every sum exactly, and says whether it did.
+local function multiplyAsDoubles(c, beta, alpha, a, b)
+   local lc, inner = c._layout, b._layout.length
+   if lc.count * inner < DOUBLES_FROM
+      or min(lc.length, lc.tail.length, inner) < DOUBLES_LEAST_SIDE then
+      return false
+   end
+   local left = copy.into(tensor.blank(kinds.Double, a._layout), a)
+   local right = copy.into(tensor.blank(kinds.Double, b._layout), b)
+   if magnitude(false, left) * magnitude(false, right) * inner >= 2 ^ 53 then return false end
+   local sums = tensor.blank(kinds.Double, lc)
+   blas.gemm(sums, 0, 1, left, right)
+   addSums(2, c, sums, beta, alpha)
+   return true
+end
+
 ---c = beta * c + alpha * a * b, for matrices.
 ---@param c Tensor
 ---@param beta number
@@ -193,7 +216,7 @@ function blas.gemm(c, beta, alpha, a, b)
       keep(left, right)
    elseif wantsNumpy(kind, work) then
       numpy.product(c, beta, alpha, a, b)
-   else
+   elseif not (kind.integer and multiplyAsDoubles(c, beta, alpha, a, b)) then
       loopOverMatrices(kind, beta, alpha, pointer(c), lc, pointer(a), la, pointer(b), lb)
    end
    keep(c, a, b)

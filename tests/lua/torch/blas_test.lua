@@ -112,6 +112,18 @@ check.case('long integers stay exact, and a dot product does not wrap', function
    check.equal(torch.ByteTensor{200, 200}:dot(torch.ByteTensor{2, 2}), 800)
 end)
 
+check.case('large integer products wrap and stay exact as small ones do', function()
+   for type, most in pairs{Byte = 255, Short = 2 ^ 15 - 1, Int = 2 ^ 20, Long = 2 ^ 30} do
+      local least = type == 'Byte' and 0 or -most
+      local a = strided.random(type, {70, 65}, least, most)
+      local b = strided.random(type, {65, 66}, least, most)
+      local c = strided.random(type, {70, 66}, least, most)
+      local byRows = c:clone()
+      for i = 1, 70 do byRows[i]:addmv(3, 2, b:t(), a[i]) end
+      check.truthy(c:addmm(3, 2, a, b):equal(byRows), type)
+   end
+end)
+
 check.case('equal operands give equal bits, wherever they were allocated', function()
    local a = torch.randn(13, 13)
    local dot, u = a:dot(a), torch.svd(a)
