@@ -7,6 +7,7 @@ local lanes = require '_kernel.lanes'
 local layouts = require '_kernel.layout'
 local quicksort = require '_kernel.quicksort'
 local radix = require '_kernel.radix'
+local shortlist = require '_kernel.shortlist'
 local tensor = require '_kernel.tensor'
 local blank, pointer, keep, cast, type = tensor.blank, tensor.pointer, tensor.keep, ffi.cast, type
 local sort, select = quicksort.sort, quicksort.select
@@ -73,6 +74,10 @@ end
 
 ---Takes `largest` and `sorted`; the size of `values` gives k.
 rank.topk = ranking(function(keys, places, count, k, largest, sorted)
+   if (sorted or k == 1) and type(keys[0]) == 'number'
+      and shortlist(keys, places, count, k, largest and -1 or 1) then
+      return 0
+   end
    if not largest then
       select(keys, places, count, k - 1)
       if sorted then sort(keys, places, 0, k - 2) end

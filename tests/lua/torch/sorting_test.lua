@@ -73,6 +73,22 @@ check.case('ties give the indices that Torch7 gives', function()
    check.equal(indicesOf(x:mode()), {4})
 end)
 
+check.case('the top few of a long row are the ones that the full method finds', function()
+   local ramp, tied = torch.range(1, 500), torch.randperm(500):div(2):floor()
+   local extreme = torch.randn(500)
+   extreme[7], extreme[9] = math.huge, -math.huge
+   for _, x in ipairs{torch.randn(500), ramp, -ramp, tied, extreme, T(500):fill(math.huge)} do
+      for _, largest in ipairs{false, true} do
+         for _, k in ipairs{1, 5, 31} do
+            local values, indices = x:topk(k, 1, largest, true)
+            check.equal(values, x:sort(largest):narrow(1, 1, k))
+            check.equal(x:index(1, indices), values)
+            check.equal((indices:sort()), (select(2, x:topk(k, 1, largest)):sort()))
+         end
+      end
+   end
+end)
+
 check.case('the mode is the least of the commonest', function()
    check.equal(T{{3, 1, 3, 1, 2}, {5, 4, 5, 5, 4}}:mode(), {{1}, {5}})
 end)
