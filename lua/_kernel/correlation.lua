@@ -14,8 +14,8 @@ local min, max, floor, unpack = math.min, math.max, math.floor, unpack
 
 local correlation = {}
 
-local BULK_FROM, MOST_WASTE = 4096, 6
-local STRETCH, TAPS_A_PASS, COLUMN_ELEMENTS, LEAST_COLUMNS = 65536, 4, 2 ^ 17, 64
+local BULK_FROM, MOST_WASTE, LONG_ROW = 4096, 6, 96
+local STRETCH, TAPS_A_PASS, COLUMN_ELEMENTS, LEAST_COLUMNS = 65536, 5, 2 ^ 17, 64
 
 -- The sizes of `part`, as a corner of `whole`.
 local function within(part, whole)
@@ -66,24 +66,46 @@ local function byLoops(result, input, kernel, isFull)
    tensor.keep(result, input, kernel)
 end
 
-local weightedSums = variants.lazy(function(taps)
-   local each = generate.each
-   return map('sum' .. each(', x@', 1, taps) .. ';' .. each('w@ ', 1, taps),
-              'sum' .. each(' + w@ * x@', 1, taps))
-end)
+local function weightedSums(parameter, start)
+   return variants.lazy(function(taps)
+      local each = generate.each
+      return map(parameter .. each('x@ ', 1, taps) .. ';' .. each('w@ ', 1, taps),
+                 start .. each(' + w@ * x@', 1, taps))
+   end)
+end
+local firstSums, laterSums = weightedSums('', '0'), weightedSums('sum ', 'sum')
 
--- One output plane: weighted sums of shifted stretches of the input.
-local function byFormulas(wide, input, kernel, windows, span)
-   local taps, weights = offsetsOf(windows), pointer(kernel)
+-- One output plane: `sum` becomes a weighted sum of shifted views of the input.
+local function addTaps(sum, input, part, first, weights, taps)
+   for done = 0, #taps - 1, TAPS_A_PASS do
+      local count, operands = min(TAPS_A_PASS, #taps - done), {}
+      for t = 1, count do operands[t] = view(input, part, first + taps[done + t]) end
+      for t = 1, count do operands[count + t] = weights[done + t - 1] end
+      if done == 0 then
+         firstSums[count](sum, unpack(operands))
+      else
+         laterSums[count](sum, sum, unpack(operands))
+      end
+   end
+end
+
+local function byStretches(wide, input, kernel, windows, span)
+   local taps = offsetsOf(windows)
    for first = 0, span - 1, STRETCH do
       local line = layouts.of(min(STRETCH, span - first))
-      local sum = copy.zero(view(wide, line, first))
-      for done = 0, #taps - 1, TAPS_A_PASS do
-         local count, operands = min(TAPS_A_PASS, #taps - done), {}
-         for t = 1, count do operands[t] = view(input, line, first + taps[done + t]) end
-         for t = 1, count do operands[count + t] = weights[done + t - 1] end
-         weightedSums[count](sum, sum, unpack(operands))
-      end
+      addTaps(view(wide, line, first), input, line, first, pointer(kernel), taps)
+   end
+   tensor.keep(kernel)
+end
+
+-- Long rows can go straight to the result, a band of them at a time.
+local function byBands(result, input, kernel, windows, wanted)
+   local taps, plane = offsetsOf(windows), result._layout.tail
+   local band = max(1, floor(STRETCH / plane.pitch))
+   for first = 0, plane.length - 1, band do
+      local rows = min(band, plane.length - first)
+      addTaps(view(result, layouts.narrowed(plane, 1, rows), first * plane.pitch), input,
+              layouts.narrowed(wanted, 1, rows), first * wanted.pitch, pointer(kernel), taps)
    end
    tensor.keep(kernel)
 end
@@ -111,8 +133,11 @@ local function inBulk(result, input, kernel)
    local plane, outputs = input._layout.tail, result._layout.length
    local wanted = within(result._layout.tail, plane)
    local windows = within(kernel._layout.tail, input._layout)
+   if outputs == 1 and wanted.size[wanted.dim] >= LONG_ROW then
+      return byBands(result, input, kernel, windows, wanted)
+   end
    local wide = tensor.blank(input._kind, layouts.of(outputs, wanted.reach))
-   local method = outputs == 1 and byFormulas or byProducts
+   local method = outputs == 1 and byStretches or byProducts
    method(wide, input, kernel, windows, wanted.reach)
    copy.into(result, view(wide, prepend(outputs, wanted.reach, wanted)))
 end

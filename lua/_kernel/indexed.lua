@@ -66,9 +66,27 @@ end
 
 local add = map('x, y', 'x + y')
 
+local readAnySlices = bySlices(indexed.gather, function(chosen, own) copySlice(own, chosen) end)
+
+local readRows = lanes.typed([[function(x, index, other, width)
+   local from, rows, to, pitch = pointer(x), pointer(index), pointer(other), x._layout.pitch
+   local bytes = width * x._kind.bytes
+   for i = 0, index._layout.count - 1 do
+      copyBytes(to + i * width, from + (rows[i] - 1) * pitch, bytes)
+   end
+   keep(x, index, other)
+end]], {copyBytes = copyBytes})
+
 ---`kernel(dim, x, index, other)`: slice `i` of `other` pairs with slice `index[i]` of `x`.
 ---The index is a contiguous vector.
-indexed.readSlices = bySlices(indexed.gather, function(chosen, own) copySlice(own, chosen) end)
+function indexed.readSlices(dim, x, index, other)
+   local row = x._layout.tail
+   if dim == 1 and row.count > 2 and row.contiguous and other._layout.contiguous then
+      return readRows[x._kind](x, index, other, row.count)
+   end
+   readAnySlices(dim, x, index, other)
+end
+
 indexed.writeSlices = bySlices(indexed.scatter, copySlice)
 indexed.addSlices = bySlices(scatterAdd, function(chosen, own) add(chosen, chosen, own) end)
 

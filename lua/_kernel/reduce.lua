@@ -5,6 +5,7 @@ local fold = require '_kernel.fold'
 local kinds = require '_kernel.kinds'
 local lanes = require '_kernel.lanes'
 local layouts = require '_kernel.layout'
+local map = require '_kernel.map'
 local mkl = require '_kernel.mkl'
 local tensor = require '_kernel.tensor'
 local numpy = require('_kernel.numpy').module('extremes')
@@ -119,17 +120,42 @@ reduce.product = lanes.kernel('x, result', [[
    for i = 0, xSize - 1 do total = total * x[i] end
    result[0] = total]])
 
----`kernel(dim, x, result, divisor, root)`: the squared deviations from the mean, over `divisor`.
----It takes two passes in double, since the one-pass formula cancels when the mean is large.
-reduce.variance = lanes.kernel('x, result; divisor, root', [[
-   local total, squares = 0, 0
-   for i = 0, xSize - 1 do total = total + x[i] end
-   local mean = total / xSize
-   for i = 0, xSize - 1 do
-      local deviation = x[i] - mean
-      squares = squares + deviation * deviation
+-- Two totals, so that an addition need not wait for the one before.
+local laneVariance = lanes.kernel('x, result; divisor, root', [[
+   local odd = xSize % 2
+   local first, second = odd == 1 and x[0] or 0, 0
+   for i = odd, xSize - 1, 2 do first, second = first + x[i], second + x[i + 1] end
+   local mean = (first + second) / xSize
+   first, second = odd == 1 and (x[0] - mean) * (x[0] - mean) or 0, 0
+   for i = odd, xSize - 1, 2 do
+      local one, other = x[i] - mean, x[i + 1] - mean
+      first, second = first + one * one, second + other * other
    end
-   result[0] = root and sqrt(squares / divisor) or squares / divisor]], {sqrt = math.sqrt})
+   local variance = (first + second) / divisor
+   result[0] = root and sqrt(variance) or variance]], {sqrt = math.sqrt})
+
+local sum, deviations = fold('x', 'x', 'sum'), fold('x, mean', '(x - mean) * (x - mean)', 'sum')
+local divide, divideAndRoot = map('x; n', 'x / n'), map('x; n', 'sqrt(x / n)')
+local FOLDS_FROM = 4096
+
+---The squared deviations from the mean, over `divisor`. It takes two passes in double, since the
+---one-pass formula cancels when the mean is large.
+---@param dim integer
+---@param x Tensor
+---@param result Tensor
+---@param divisor number
+---@param root boolean
+function reduce.variance(dim, x, result, divisor, root)
+   if x._kind ~= kinds.Double or x._layout.count < FOLDS_FROM then
+      return laneVariance(dim, x, result, divisor, root)
+   end
+   local size, mean = x._layout.size[dim], blank(x._kind, result._layout)
+   sum(mean, grouped(x, dim))
+   divide(mean, mean, size)
+   deviations(result, grouped(x, dim), grouped(stretched(mean, dim, size), dim))
+   local finish = root and divideAndRoot or divide
+   finish(result, result, divisor)
+end
 
 local squares = fold('x', 'x * x', 'sum')
 local wideSquares = lanes.kernel('x', [[

@@ -47,6 +47,14 @@ check.case('inputs that span several blocks', function()
    check.truthy(torch.conv2(x, k)[2]:equal(wanted))
 end)
 
+check.case('volumes with long rows', function()
+   local x, k = torch.Tensor(2, 4, 5, 100):random(9), torch.Tensor(1, 2, 2, 3, 2):random(9)
+   for _, mode in ipairs{'V', 'F'} do
+      check.equal(torch.conv3(x, k, mode)[1],
+                  reference(x[1], k[1][1], true, mode) + reference(x[2], k[1][2], true, mode))
+   end
+end)
+
 check.case('a full result allows a kernel larger than x, or an infinite one', function()
    local x, k = torch.Tensor(2, 2):random(9), torch.Tensor(40, 40):random(9)
    check.equal(torch.conv2(x, k, 'F'), reference(k, x, true, 'F'))

@@ -94,6 +94,15 @@ check.case('a large mean does not swallow the variance', function()
    check.equal({x:var(), x:var(1), x:std(1), x:var(true)}, {1, {1}, {1}, 2 / 3})
 end)
 
+check.case('the spread of many doubles is that of the same floats', function()
+   local x = strided.random('Double', {17, 30, 21}, -9, 9)
+   check.near((x + 1e9):var(), x:float():var(), 1e-9)
+   for dim = 1, 3 do
+      check.near((x + 1e9):var(dim, true), x:float():var(dim, true), 1e-6)
+      check.near(x:std(dim), x:float():std(dim), 1e-6)
+   end
+end)
+
 check.case('a result may be the operand', function()
    local function matrix() return T{{1, 2}, {3, 5}} end
    for _, name in ipairs{'sum', 'prod', 'mean', 'var', 'max', 'min', 'cumsum', 'histc'} do
