@@ -10,6 +10,13 @@ local globals = _G
 local class = {}
 
 local byName, nameOf = {}, {}
+local registry = debug.getregistry()
+
+-- Scripts look in Lua's registry to recognise a class, and remove a name to define it again.
+local function register(name, metatable)
+   byName[name], nameOf[metatable] = metatable, name
+   registry[name], registry[metatable] = metatable, name
+end
 
 ---@param value any
 ---@return string? name nil unless `value` is an instance of a class
@@ -155,7 +162,7 @@ function class.define(definition)
       fail('cannot create the class %s: its parent %s does not exist', name, definition.parent)
    end
    local module = definition.module or packageOf(name)
-   if byName[name] then
+   if registry[name] then
       fail(parent and 'class %s has been already assigned a parent class'
                   or '%s has been already assigned a factory', name)
    end
@@ -168,7 +175,7 @@ function class.define(definition)
    -- Tensors are recognised by `getmetatable`, so their constructor must show a stand-in.
    local shown = definition.table and setmetatable({}, {__index = new, __newindex = new}) or new
    new.__constructor = constructorOf(new, name, definition.new, shown)
-   byName[name], nameOf[new] = new, name
+   register(name, new)
    switchOnHooks(setmetatable(new, parent or NO_PARENT))
    module[name:match('[^.]*$')] = new.__constructor
    return new
@@ -215,7 +222,7 @@ end
 ---@param ctype? any not supported
 function torch.metatype(name, metatable, ctype)
    if ctype then fail('torch.metatype: naming an FFI type is not supported') end
-   byName[name], nameOf[metatable] = metatable, name
+   register(name, metatable)
 end
 
 -- Queries ------------------------------------------------------------------------------------

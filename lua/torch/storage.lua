@@ -91,8 +91,6 @@ end
 function methods:size() return self._size end
 methods.__len__ = methods.size
 
-function methods:elementSize() return kindOf(self, 'elementSize').bytes end
-
 function methods:resize(size)
    kindOf(self, 'resize')
    memory.resize(self, sizeFrom(size))
@@ -150,6 +148,7 @@ end
 for _, kind in ipairs(kinds.list) do
    for name, method in pairs(methods) do kind.Storage[name] = method end
    if kind.bytes == 1 then kind.Storage.string = byteMethods.string end
+   function kind.Storage.elementSize() return kind.bytes end -- also called on the class
    local function new(...) return construct(kind, ...) end
    local function factory() return memory.storage(kind, 0) end
    userdata.mark(class.define{name = kind.storageName, table = kind.Storage, new = new,

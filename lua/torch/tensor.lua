@@ -36,7 +36,6 @@ function methods:dim() return self._layout.dim end
 function methods:nElement() return self._layout.count end
 function methods:isContiguous() return self._layout.contiguous end
 function methods:storageOffset() return self._offset + 1 end
-function methods:elementSize() return self._kind.bytes end
 methods.nDimension, methods.numel = methods.dim, methods.nElement
 
 function methods:storage()
@@ -127,6 +126,7 @@ addMethods(methods)
 require 'torch.indexing'
 
 for _, kind in ipairs(kinds.list) do
+   function kind.Tensor.elementSize() return kind.bytes end -- also called on the class
    userdata.mark(class.define{
       name = kind.tensorName, table = kind.Tensor,
       new = function(...) return construct.tensor(kind, ...) end,

@@ -165,14 +165,19 @@ function load.fromPath(path, options)
    return readAndClose(file, '<' .. path .. '>', options)
 end
 
----@param storage Storage of chars or bytes
+---@param source Storage|Tensor of chars or bytes
 ---@param options LoadOptions
 ---@return any
-function load.fromStorage(storage, options)
-   local kind = kinds.ofStorageClass[getmetatable(storage)]
+function load.fromStorage(source, options)
+   local tensorKind = kinds.ofTensorClass[getmetatable(source)]
+   local kind = tensorKind or kinds.ofStorageClass[getmetatable(source)]
    if not kind or kind.bytes ~= 1 then
-      fail('torch.deserializeFromStorage: expected a CharStorage, got %s',
-           arguments.describe(storage))
+      fail('torch.deserializeFromStorage: expected a CharStorage or a CharTensor, got %s',
+           arguments.describe(source))
+   end
+   local storage = source
+   if tensorKind then
+      storage = source:dim() > 0 and source:clone():storage() or memory.storage(kind, 0)
    end
    checkOptions(options, 'torch.deserialize')
    return readAndClose(overStorage(storage), 'the serialized data', options)

@@ -186,4 +186,11 @@ check.case('NaNs that LuaJIT would take for objects become plain', function()
    end
 end)
 
+check.case('serialized bytes can be read from a view of a larger tensor', function()
+   local bytes = torch.CharTensor(torch.serializeToStorage{1, 'two'})
+   local column = torch.CharTensor(bytes:size(1), 2):zero():select(2, 2):copy(bytes)
+   check.equal(torch.deserializeFromStorage(column), {1, 'two'})
+   check.raises('expected a CharStorage', torch.deserializeFromStorage, bytes:float())
+end)
+
 check.done()

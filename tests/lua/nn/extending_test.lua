@@ -14,6 +14,19 @@ check.case('a container without dimensions gathers parameters, but does not run'
    end
 end)
 
+check.case("classes are listed in Lua's registry, and can be defined again once removed", function()
+   local registry, home = debug.getregistry(), {}
+   check.equal(registry[getmetatable(nn.Linear)], 'nn.Linear')
+   check.truthy(registry['torch.FloatTensor'] == getmetatable(torch.FloatTensor()))
+   torch.class('Redefined', 'nn.Module', home)
+   local old = home.Redefined()
+   check.raises('already assigned', torch.class, 'Redefined', 'nn.Module', home)
+   registry.Redefined = nil
+   torch.class('Redefined', 'nn.Identity', home)
+   check.truthy(torch.isTypeOf(home.Redefined(), 'nn.Identity'))
+   check.equal(torch.type(old), 'Redefined')
+end)
+
 -- A layer, the routine's settings, and whether its backward pass is given the output.
 local ROUTINES = {
    {nn.Abs(), {}}, {nn.Square(), {}}, {nn.Sigmoid(), {}, true}, {nn.Tanh(), {}, true},

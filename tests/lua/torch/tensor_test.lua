@@ -160,4 +160,9 @@ check.case('isatty takes an open Lua file', function()
    check.raises('expected an open Lua file', torch.isatty, 1)
 end)
 
+check.case('a class knows its element size without an instance', function()
+   check.equal({torch.ShortStorage.elementSize(), torch.FloatTensor.elementSize()}, {2, 4})
+   check.equal({torch.LongStorage(1):elementSize(), torch.ByteTensor():elementSize()}, {8, 1})
+end)
+
 check.done()
