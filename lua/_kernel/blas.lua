@@ -118,18 +118,6 @@ local function wantsOwn(kind, rows, columns, inner)
       and rows * columns * inner <= OWN_MOST_WORK
 end
 
-local function multiplyOwn(kind, beta, alpha, c, order, ldc, a, b)
-   local la, lb = a._layout, b._layout
-   ownGemm = ownGemm or require '_kernel.gemm'
-   if order == ROW_MAJOR then
-      ownGemm(kind, la.length, lb.tail.length, lb.length, beta, alpha, pointer(c), ldc,
-              pointer(a), la.pitch, la.tail.pitch, pointer(b), lb.pitch, lb.tail.pitch)
-   else
-      ownGemm(kind, lb.tail.length, la.length, lb.length, beta, alpha, pointer(c), ldc,
-              pointer(b), lb.tail.pitch, lb.pitch, pointer(a), la.tail.pitch, la.pitch)
-   end
-end
-
 local function checkKinds(result, a, b)
    local kind = result._kind
    if a._kind ~= kind or b._kind ~= kind then
@@ -207,7 +195,8 @@ function blas.gemm(c, beta, alpha, a, b)
       local left, leftOrder, lda = matrix(a)
       local right, rightOrder, ldb = matrix(b)
       if isOwn then
-         multiplyOwn(kind, beta, alpha, c, order, ldc, left, right)
+         ownGemm = ownGemm or require '_kernel.gemm'
+         ownGemm(c, beta, alpha, left, right)
       else
          gemm[kind](order, flag(leftOrder, order), flag(rightOrder, order), lc.length,
                     lc.tail.length, lb.length, alpha, pointer(left), lda, pointer(right), ldb,

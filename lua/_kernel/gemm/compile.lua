@@ -12,15 +12,12 @@ local ceil = math.ceil
 local VECTOR, LINE = 32, 64 -- bytes
 local TILE_ROWS, MOST_DEPTH, UNROLLED = 6, 256, 4
 
--- Addresses and strides are in bytes. A scalar is an element at the start of its word.
+-- Strides are in bytes, as are a piece's distances from the product's addresses.
 local Product = ffi.typeof[[struct {
-   int64_t depth, aDown, aAcross, bDown, bAcross, cDown, alpha, one;
+   int64_t a, b, c, inner, depth, aDown, aAcross, bDown, bAcross, cDown;
+   union { float Float; double Double; } alpha, beta, one;
 }]]
--- The kernel uses a piece up: it moves a, b, inner and beta on after each `depth` terms.
-local Piece = ffi.typeof[[struct {
-   void (*kernel)(void *, void *);
-   int64_t a, b, c, tiles, panels, inner, beta;
-}]]
+local Piece = ffi.typeof('struct { void *kernel; int64_t a, b, c, tiles, panels; }')
 
 local PIECE, PRODUCT = r.rdi, r.rsi
 local A, C, DEPTH, TILES_LEFT, AHEAD, B_STRIDE = r.rbx, r.r11, r.r15, r.r12, r.r13, r.r14
@@ -28,7 +25,8 @@ local FROM, FROM_TOO, DOWN, ACROSS, PACKED, LEFT = r.rax, r.rcx, r.rdx, r.r8, r.
 local SAVED = {r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15}
 local function inFrame(word) return at(r.rsp, MOST_DEPTH * LINE + 8 * word) end
 local B, PANEL_C, PANELS_LEFT, FETCHES_LEFT = inFrame(0), inFrame(1), inFrame(2), inFrame(3)
-local FETCH_START = inFrame(4)
+local FETCH_START, TERMS_DONE, SCALE = inFrame(4), inFrame(5), inFrame(6)
+local BLOCK_A = inFrame(7)
 -- Vector registers below these hold the sums.
 local TERM, FACTOR = 12, 14
 local ALPHA, BETA, OLD, MASK = 12, 13, 14, 15
@@ -229,9 +227,9 @@ function Compiler:tile(rows, fetches)
    self:loadMask()
    self:broadcast(ALPHA, inProduct('alpha'))
    self:eachSum(rows, function(sum) self:apply(typed.multiply, sum, sum, ALPHA) end)
-   code:compare(LEFT, inPiece('beta'))
+   code:compare(LEFT, SCALE)
    local overwrites = code:jumpIf('zero')
-   self:broadcast(BETA, inPiece('beta'))
+   self:broadcast(BETA, SCALE)
    self:eachSum(rows, function(sum, vector)
       self:move(LOAD, LOAD_MASKED, OLD, FROM, vector)
       self:apply(typed.multiplyAdd, sum, OLD, BETA)
@@ -270,7 +268,7 @@ function Compiler:panel()
    code:multiply(AHEAD, inProduct('bAcross'))
    code:add(AHEAD, B)
    code:store(B, AHEAD)
-   code:load(A, inPiece('a'))
+   code:load(A, BLOCK_A)
    code:load(C, PANEL_C)
    self:wholeTiles()
    if self.spareRows > 0 then self:tile(self.spareRows) end
@@ -278,28 +276,43 @@ function Compiler:panel()
    code:addTo(PANEL_C, FROM)
 end
 
+-- Stores where an operand is, for this piece and after the terms that are done.
+function Compiler:locate(to, name, stride)
+   local code = self.code
+   code:load(FROM, inProduct(name))
+   code:add(FROM, inPiece(name))
+   if stride then
+      code:load(FROM_TOO, TERMS_DONE)
+      code:multiply(FROM_TOO, inProduct(stride))
+      code:add(FROM, FROM_TOO)
+   end
+   code:store(to, FROM)
+end
+
+-- Takes `depth` terms of every sum at a time. After the first round, c is added to as it is.
 function Compiler:piece()
    local code = self.code
    code:load(DOWN, inProduct('aDown'))
    code:load(ACROSS, inProduct('aAcross'))
    code:load(B_STRIDE, inProduct(self.isTransposed and 'bAcross' or 'bDown'))
+   self:copyWord(SCALE, inProduct('beta'))
+   code:clear(FROM)
+   code:store(TERMS_DONE, FROM)
    local top = code:here()
-   code:load(DEPTH, inProduct('depth'))
-   code:compare(DEPTH, inPiece('inner'))
-   code:moveIfGreater(DEPTH, inPiece('inner'))
-   self:copyWord(B, inPiece('b'))
-   self:copyWord(PANEL_C, inPiece('c'))
+   code:load(DEPTH, inProduct('inner'))
+   code:subtract(DEPTH, TERMS_DONE)
+   local done = code:jumpIf('zero')
+   code:compare(DEPTH, inProduct('depth'))
+   code:moveIfGreater(DEPTH, inProduct('depth'))
+   self:locate(BLOCK_A, 'a', 'aAcross')
+   self:locate(B, 'b', 'bDown')
+   self:locate(PANEL_C, 'c')
    self:copyWord(PANELS_LEFT, inPiece('panels'))
    self:repeating(PANELS_LEFT, function() self:panel() end)
-   for _, names in ipairs{{'a', 'aAcross'}, {'b', 'bDown'}} do
-      code:load(FROM, DEPTH)
-      code:multiply(FROM, inProduct(names[2]))
-      code:addTo(inPiece(names[1]), FROM)
-   end
-   self:copyWord(inPiece('beta'), inProduct('one'))
-   code:subtract(LEFT, DEPTH)
-   code:addTo(inPiece('inner'), LEFT)
-   code:jumpIf('notZero', top)
+   self:copyWord(SCALE, inProduct('one'))
+   code:addTo(TERMS_DONE, DEPTH)
+   code:jumpIf('always', top)
+   done()
 end
 
 ---Compiles `kernel(piece, product)`.
@@ -324,7 +337,7 @@ local function kernel(kind, isTransposed, width, spareRows)
    for i = #SAVED, 1, -1 do code:pop(SAVED[i]) end
    code:zeroUpper()
    code:ret()
-   return assert(code:finish(ffi.typeof('void (*)(void *, void *)')), 'no memory for a kernel')
+   return assert(code:finish(ffi.typeof('void *')), 'no memory for a kernel')
 end
 
 ---Compiles a function that calls the kernel of the piece that it is given.

@@ -4,25 +4,22 @@ local ffi = require 'ffi'
 local backend = require '_kernel.backend'
 local compile = require '_kernel.gemm.compile'
 local parallel = require '_kernel.native.parallel'
-local variants = require '_kernel.variants'
-local cast, ceil, floor, min = ffi.cast, math.ceil, math.floor, math.min
+local tensor = require '_kernel.tensor'
+local lazy = require('_kernel.variants').lazy
+local ceil, floor, min, max = math.ceil, math.floor, math.min, math.max
+local setmetatable, tonumber = setmetatable, tonumber
+local address, keep, cast = tensor.address, tensor.keep, ffi.cast
 local LINE, TILE_ROWS, MOST_DEPTH = compile.LINE, compile.TILE_ROWS, compile.MOST_DEPTH
 
--- The part of a that every panel of a piece reads should stay in the second cache.
-local BLOCK_BYTES = 192 * 1024
+-- The part of a that every panel of a piece reads should stay in the second cache, and the pages
+-- of its rows of c in the processor's table of addresses.
+local BLOCK_BYTES, MOST_TILES = 192 * 1024, 24
 -- A thread is worth waking for this many multiplications, times the size of an element.
 local GRAIN = 2 ^ 19
-local MOST_PIECES = 256
 
-local intptr, words = ffi.typeof('intptr_t'), ffi.typeof('int64_t *')
-local product, pieces = compile.Product(), ffi.typeof('$[?]', compile.Piece)(MOST_PIECES)
-local arguments = cast(words, product)
-local plan = {
-   kernel = compile.dispatcher(), words = cast(words, pieces), pieces = 0,
-   pieceBytes = ffi.sizeof(compile.Piece),
-}
-
-local kernels = variants.lazy(function() return {} end)
+local words, Pieces = ffi.typeof('int64_t *'), ffi.typeof('$[?]', compile.Piece)
+local dispatcher = compile.dispatcher()
+local kernels = lazy(function() return {} end)
 
 local function kernelFor(kind, isTransposed, width, spareRows)
    local known, key = kernels[kind], (width * TILE_ROWS + spareRows) * 2 + (isTransposed and 1 or 0)
@@ -30,70 +27,101 @@ local function kernelFor(kind, isTransposed, width, spareRows)
    return known[key]
 end
 
-local scalar = ffi.new('union { int64_t bits; float Float; double Double; }')
-
-local function bitsOf(kind, value)
-   scalar.bits = 0
-   if value ~= 0 then scalar[kind.name] = value end
-   return scalar.bits
-end
-
-local function flush()
-   parallel(plan, arguments)
-   plan.pieces = 0
-end
-
-local function addPiece(kind, rows, panels, width, inner, beta, c, a, b)
-   if plan.pieces == MOST_PIECES then flush() end
-   local piece = pieces[plan.pieces]
-   piece.kernel = kernelFor(kind, product.bAcross ~= kind.bytes, width, rows % TILE_ROWS)
-   piece.a, piece.b, piece.c = cast(intptr, a), cast(intptr, b), cast(intptr, c)
-   piece.tiles, piece.panels = floor(rows / TILE_ROWS), panels
-   piece.inner, piece.beta = inner, bitsOf(kind, beta)
-   plan.pieces = plan.pieces + 1
-end
-
 -- Into how many parts the tiles and the panels are cut.
 local function cut(tiles, panels, tileBytes, threads)
-   local down = ceil(tiles * tileBytes / BLOCK_BYTES)
-   if tiles > panels then
-      return min(ceil(down / threads) * threads, tiles), 1
-   end
+   local down = ceil(max(tiles * tileBytes / BLOCK_BYTES, tiles / MOST_TILES))
+   if tiles > panels then return min(ceil(down / threads) * threads, tiles), min(1, panels) end
    return down, min(threads, panels)
 end
 
----c = beta * c + alpha * a * b, over pointers and strides. The rows of c are contiguous, and
----either the rows or the columns of b. With beta = 0, c is not read.
----@param kind Kind
----@param rows integer
----@param columns integer
----@param inner integer
-local function gemm(kind, rows, columns, inner, beta, alpha,
-                    c, cDown, a, aDown, aAcross, b, bDown, bAcross)
-   local bytes, depth = kind.bytes, ceil(inner / ceil(inner / MOST_DEPTH))
-   product.depth, product.alpha, product.one = depth, bitsOf(kind, alpha), bitsOf(kind, 1)
-   product.aDown, product.aAcross, product.cDown = aDown * bytes, aAcross * bytes, cDown * bytes
-   product.bDown, product.bAcross = bDown * bytes, bAcross * bytes
-
-   local width, shares = LINE / bytes, floor(rows * columns * inner * bytes / GRAIN)
+local function piecesOf(product, kind, rows, columns, threads)
+   local function bytes(name) return tonumber(product[name]) end
+   local pieces, width, isTransposed = {}, LINE / kind.bytes, bytes('bAcross') ~= kind.bytes
    local tiles, panels, spare = ceil(rows / TILE_ROWS), floor(columns / width), columns % width
-   plan.pieces, plan.threads = 0, shares < 2 and 1 or min(shares, backend.threads())
-   local down, across = cut(tiles, panels, TILE_ROWS * depth * bytes, plan.threads)
-   for i = 0, down - 1 do
-      local top = floor(tiles * i / down) * TILE_ROWS
-      local height = min(floor(tiles * (i + 1) / down) * TILE_ROWS, rows) - top
-      local blockC, blockA = c + top * cDown, a + top * aDown
-      for j = 0, min(across, panels) - 1 do
-         local first = floor(panels * j / across)
-         addPiece(kind, height, floor(panels * (j + 1) / across) - first, width, inner, beta,
-                  blockC + first * width, blockA, b + first * width * bAcross)
-      end
-      if spare > 0 then
-         addPiece(kind, height, 1, spare, inner, beta,
-                  blockC + panels * width, blockA, b + panels * width * bAcross)
+   local down, across = cut(tiles, panels, TILE_ROWS * bytes('depth') * kind.bytes, threads)
+   local function addColumn(first, count, eachWidth)
+      for i = 0, down - 1 do
+         local top = floor(tiles * i / down) * TILE_ROWS
+         local height = min(floor(tiles * (i + 1) / down) * TILE_ROWS, rows) - top
+         pieces[#pieces + 1] = {
+            kernel = kernelFor(kind, isTransposed, eachWidth, height % TILE_ROWS),
+            a = top * bytes('aDown'), b = first * width * bytes('bAcross'),
+            c = top * bytes('cDown') + first * LINE,
+            tiles = floor(height / TILE_ROWS), panels = count,
+         }
       end
    end
-   flush()
+   for j = 0, across - 1 do
+      local first = floor(panels * j / across)
+      addColumn(first, floor(panels * (j + 1) / across) - first, width)
+   end
+   if spare > 0 then addColumn(panels, 1, spare) end
+   return pieces
+end
+
+local function asItIs(layout)
+   return {rows = layout.length, columns = layout.tail.length,
+           down = layout.pitch, across = layout.tail.pitch}
+end
+
+local function transposed(layout)
+   return {rows = layout.tail.length, columns = layout.length,
+           down = layout.tail.pitch, across = layout.pitch}
+end
+
+-- The kernels write along rows, so a column-major c is found as c' = b' * a'.
+local function makePlan(kind, lc, la, lb)
+   local c, a, b, isSwapped = asItIs(lc), asItIs(la), asItIs(lb), lc.tail.pitch ~= 1
+   if isSwapped then c, a, b = transposed(lc), transposed(lb), transposed(la) end
+   local bytes, inner = kind.bytes, b.rows
+   local product = compile.Product{
+      inner = inner, depth = ceil(inner / ceil(inner / MOST_DEPTH)), one = {[kind.name] = 1},
+      aDown = a.down * bytes, aAcross = a.across * bytes, bDown = b.down * bytes,
+      bAcross = b.across * bytes, cDown = c.down * bytes,
+   }
+   local threads = max(1, min(floor(lc.count * inner * bytes / GRAIN), backend.threads()))
+   local list = piecesOf(product, kind, c.rows, c.columns, threads)
+   local pieces = Pieces(#list, list)
+   return {
+      kernel = dispatcher, words = cast(words, pieces), pieces = #list, threads = threads,
+      pieceBytes = ffi.sizeof(compile.Piece), arguments = cast(words, product),
+      product = product, memory = pieces, isSwapped = isSwapped,
+   }
+end
+
+local function byLayout() return setmetatable({}, {__mode = 'k'}) end
+
+local plans
+backend.followThreads(function() plans = lazy(byLayout) end)
+
+local function planFor(kind, lc, la, lb)
+   local ofC = plans[kind]
+   if not ofC[lc] then ofC[lc] = byLayout() end
+   local ofA = ofC[lc]
+   if not ofA[la] then ofA[la] = byLayout() end
+   local ofB = ofA[la]
+   if not ofB[lb] then ofB[lb] = makePlan(kind, lc, la, lb) end
+   return ofB[lb]
+end
+
+---c = beta * c + alpha * a * b, for matrices that fit, each with a stride of 1 one way or the
+---other. The result overlaps nothing, and with beta = 0 it is not read.
+---@param c Tensor
+---@param beta number
+---@param alpha number
+---@param a Tensor
+---@param b Tensor
+local function gemm(c, beta, alpha, a, b)
+   local kind = c._kind
+   local plan = planFor(kind, c._layout, a._layout, b._layout)
+   local product = plan.product
+   if plan.isSwapped then a, b = b, a end
+   product.a, product.b, product.c = address(a), address(b), address(c)
+   -- The kernels know a zero by its bits, so it must not be negative.
+   product.alpha[kind.name], product.beta[kind.name] = alpha, beta == 0 and 0 or beta
+   parallel(plan, plan.arguments)
+   keep(plan)
+   keep(c, a, b)
 end
 
 return gemm
