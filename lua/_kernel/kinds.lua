@@ -76,6 +76,16 @@ define('Half', 'uint16_t', 'f2')
 
 function kinds.Double.cast(value) return value end
 
+---`data[index]` for a pointer of any type, safe whatever the bits are.
+---@param data ffi.cdata*
+---@param index integer
+---@return number|ffi.cdata*
+function kinds.read(data, index)
+   if ffi.istype(kinds.Float.pointer, data) then return loadFloat(data, index) end
+   if ffi.istype(kinds.Double.pointer, data) then return loadDouble(data, index) end
+   return data[index]
+end
+
 local GROUPS = {
    all = 'Byte Char Short Int Long Float Double',
    integer = 'Byte Char Short Int Long',

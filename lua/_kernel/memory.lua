@@ -37,6 +37,10 @@ int mt_madvise(uintptr_t, size_t, int) asm("madvise");
 
 local memory = {}
 
+---Set once floats have come from numpy or a mapped file. Any tensor may then hold a copy of a NaN
+---that LuaJIT would take for an object, so loops must read with `kinds.read`, which is slower.
+memory.hasForeignFloats = false
+
 local SMALL_BYTES, ALIGNMENT, PAGE = 4096, 64, 4096
 local HUGE_PAGE_BYTES, MADV_HUGEPAGE = ffi.os == 'Linux' and 4 * 2 ^ 20 or math.huge, 14
 local LEAST_GARBAGE, MAX_BYTES = 64 * 2 ^ 20, 2 ^ 47
@@ -114,6 +118,7 @@ end
 ---@return Storage
 function memory.borrow(kind, address, count, owner, fixed)
    local storage = assemble(kind, count, address, owner)
+   if kind.floating and owner.python then memory.hasForeignFloats = true end
    if fixed then rawset(storage, '_fixed', fixed) end
    return storage
 end

@@ -6,6 +6,7 @@ local kinds = require '_kernel.kinds'
 local lanes = require '_kernel.lanes'
 local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
+local memory = require '_kernel.memory'
 local mkl = require '_kernel.mkl'
 local tensor = require '_kernel.tensor'
 local numpy = require('_kernel.numpy').module('extremes')
@@ -173,7 +174,8 @@ function reduce.sumOfSquares(x)
    local count = x._layout.count
    if x._kind ~= kinds.Float or count == 0 then return squares(false, x) end
    x = reduce.flat(x)
-   if count < MKL_FROM or not x._layout.contiguous or not mkl.available() then
+   if count < MKL_FROM or not x._layout.contiguous or memory.hasForeignFloats
+      or not mkl.available() then
       return wideSquares(1, x)
    end
    local total = wideDot[x._kind](count, pointer(x), 1, pointer(x), 1)
