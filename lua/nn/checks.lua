@@ -145,6 +145,16 @@ function checks.integer(module, value, name, least)
    return value
 end
 
+---`integer` for a size that scripts compute, such as `n / 2`: Torch7 drops the fraction.
+---@param module table
+---@param value any
+---@param name string
+---@param least? integer
+---@return integer
+function checks.amount(module, value, name, least)
+   return checks.integer(module, type(value) == 'number' and math.modf(value) or value, name, least)
+end
+
 ---@param module table
 ---@param value any must be a number
 ---@param name string

@@ -100,7 +100,7 @@ local Padding = torch.class('nn.Padding', 'nn.Module')
 function Padding:__init(dim, pad, sampleDims, value, index)
    Module.__init(self)
    self.dim = checks.integer(self, dim, 'the dimension', 1)
-   self.pad, self.nInputDim = checks.integer(self, pad, 'the padding'), sampleDims
+   self.pad, self.nInputDim = checks.amount(self, pad, 'the padding'), sampleDims
    self.value = checks.number(self, value or 0, 'the value')
    self.index = checks.integer(self, index or 1, 'the index', 1)
    self.outputSize = torch.LongStorage()

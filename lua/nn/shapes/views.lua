@@ -56,7 +56,7 @@ end
 
 local function sizesFrom(self, list)
    if #list == 1 and torch.type(list[1]) == 'torch.LongStorage' then return list[1] end
-   for d = 1, #list do checks.number(self, list[d], 'a size') end
+   for d = 1, #list do checks.number(self, tonumber(list[d]) or list[d], 'a size') end
    return torch.LongStorage(list)
 end
 
@@ -216,7 +216,7 @@ local Replicate = define('Replicate')
 
 function Replicate:__init(count, dim, sampleDims)
    Module.__init(self)
-   self.nfeatures = checks.integer(self, count, 'the number of copies', 1)
+   self.nfeatures = checks.amount(self, count, 'the number of copies', 1)
    self.dim, self.ndim = checks.integer(self, dim or 1, 'the dimension', 1), sampleDims
 end
 

@@ -27,6 +27,15 @@ check.case("classes are listed in Lua's registry, and can be defined again once 
    check.equal(torch.type(old), 'Redefined')
 end)
 
+check.case('sizes may be fractions or numerals, as in Torch7', function()
+   local input = torch.Tensor{1, 2}
+   check.equal(nn.Replicate(5 / 2):forward(input), torch.Tensor{{1, 2}, {1, 2}})
+   check.equal(nn.Padding(1, 3 / 2):forward(input), torch.Tensor{1, 2, 0})
+   check.equal(nn.Padding(1, -3 / 2):forward(input), torch.Tensor{0, 1, 2})
+   check.equal(nn.Reshape('2', '1'):forward(input), torch.Tensor{{1}, {2}})
+   check.equal(nn.View('2', '1'):forward(input), torch.Tensor{{1}, {2}})
+end)
+
 -- A layer, the routine's settings, and whether its backward pass is given the output.
 local ROUTINES = {
    {nn.Abs(), {}}, {nn.Square(), {}}, {nn.Sigmoid(), {}, true}, {nn.Tanh(), {}, true},
