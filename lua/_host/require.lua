@@ -66,6 +66,8 @@ local function explainAbsence(name)
    for i = 1, #loaders do
       if type(loaders[i](name)) == 'function' then return end
    end
+   local parent = name:match('^[^.]*')
+   if parent ~= 'pl' and package.searchpath(parent, package.path) then return end
    fail("module '%s' not found: %s", name, reason)
 end
 

@@ -66,6 +66,11 @@ def test_absent_packages_are_explained():
     assert (unknown, appended) == ("module 'unheard_of' not found:", "appended")
 
 
+def test_a_package_that_is_present_is_not_called_absent(tree):
+    done = th("-e", "require 'rnn'", cwd=tree({"rnn.lua": "require 'rnn.missing'"}))
+    assert "module 'rnn.missing' not found:\n" in done.stderr
+
+
 def test_a_syntax_error_names_the_module(tree):
     done = th("-e", "require 'broken'", cwd=tree({"broken.lua": "\nx = 1 #y"}))
     assert "error loading module 'broken'" in done.stderr

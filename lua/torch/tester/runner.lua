@@ -1,9 +1,10 @@
 -- Runs a Tester's tests and prints their progress and the report.
 -- `io.write` is looked up on each use, because programs replace it to capture the text.
 local colours = require '_host.colours'
+local report = require('_host.traceback').report
 
 local ipairs, tostring, xpcall, collectgarbage = ipairs, tostring, xpcall, collectgarbage
-local concat, insert, format, traceback = table.concat, table.insert, string.format, debug.traceback
+local concat, insert, format = table.concat, table.insert, string.format
 
 local runner = {}
 
@@ -36,7 +37,7 @@ local function attempt(tester, name)
    if tester.rethrow then
       test()
    else
-      local finished, problem = xpcall(test, traceback)
+      local finished, problem = xpcall(test, report)
       if not finished then
          tester.testError[name] = 1
          insert(tester.errors, format('%s\n Function call failed\n%s\n', name, problem))

@@ -99,6 +99,7 @@ check.case('a run shows each outcome, then the totals and the details', function
    check.equal({text:sub(1, #summary), passed, table.concat(events)}, {summary, false, 'a/b/c/'})
    check.truthy(text:find('%-\nb\nEQ failed: 1 ~= 2\n[^\n]*\n[^\n]*tester_test.lua:%d+'), text)
    check.truthy(text:find('-\nc\n Function call failed\nboom\n', 1, true), text)
+   check.equal(text:find('runner.lua', 1, true), nil)
    tester:setSummaryOnly(true)
    check.equal(run(tester), summary)
 end)
