@@ -3,7 +3,7 @@
 local errors = require '_host.errors'
 local kindOf = require('_kernel.tensor').kindOf
 local torch = require 'torch'
-local format, select, tostring, type = string.format, select, tostring, type
+local format, select, tonumber, tostring, type = string.format, select, tonumber, tostring, type
 
 local checks = {}
 
@@ -160,8 +160,8 @@ end
 ---@param name string
 ---@return number value
 function checks.number(module, value, name)
-   if type(value) ~= 'number' then expected(module, value, 'a number as %s', name) end
-   return value
+   -- Programs pass words from the command line, which Torch7's arithmetic converts.
+   return tonumber(value) or expected(module, value, 'a number as %s', name)
 end
 
 ---@param module table

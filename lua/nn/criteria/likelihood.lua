@@ -37,6 +37,14 @@ local function markLabels(slopes, weights, labels, count, classes, area, divisor
    end
 end
 
+-- As in Torch7, a lone sample takes the first of several labels; programs rely on it.
+local function labelsFor(criterion, input, target, count, classes, ignored)
+   if input._layout.dim == 1 and kindOf(target) and target._layout.dim == 1 then
+      target = target[1]
+   end
+   return shared.labels(criterion, target, count, classes, ignored)
+end
+
 -- `measure(criterion, input, target)` checks the shapes, and returns the number of labels, the
 -- number of classes, the area, and the label to ignore.
 local function define(name, measure)
@@ -52,7 +60,7 @@ local function define(name, measure)
       checks.typed(self, input, self.gradInput)
       local count, classes, area, ignored = measure(self, input, target)
       local weights, scores = shared.classWeights(self, input, classes), copy.contiguous(input)
-      local labels = shared.labels(self, target, count, classes, ignored)
+      local labels = labelsFor(self, input, target, count, classes, ignored)
       local sum, total = weightedSum(pointer(scores), weights and pointer(weights), labels, count,
                                      classes, area)
       keep(scores, weights)
@@ -66,7 +74,7 @@ local function define(name, measure)
    function class:updateGradInput(input, target)
       local count, classes, area, ignored = measure(self, input, target)
       local weights = shared.classWeights(self, input, classes)
-      local labels = shared.labels(self, target, count, classes, ignored)
+      local labels = labelsFor(self, input, target, count, classes, ignored)
       local total = self.total_weight_tensor and self.total_weight_tensor[1] or count
       local gradInput = shared.zeroGradInput(self, input)
       if total > 0 then

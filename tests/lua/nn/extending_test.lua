@@ -92,4 +92,11 @@ check.case('THNN names a bad argument, and a routine that it lacks', function()
                 t.THNN.PReLU_updateOutput)
 end)
 
+check.case('what Torch7 tolerates is tolerated', function()
+   local scores = torch.Tensor{-1, -2, -3}
+   check.equal(nn.ClassNLLCriterion():forward(scores, torch.Tensor{2, 3}), 2)
+   local layer = nn.SpatialConvolution(1, 2, '3', '3', '2', '2')
+   check.equal(layer:forward(torch.ones(1, 5, 5)):size(), {2, 2, 2})
+end)
+
 check.done()
