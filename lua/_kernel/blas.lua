@@ -107,15 +107,18 @@ local function wantsNumpy(kind, work)
    return kind.floating and work >= 2 * backend.numpyFrom
 end
 
--- On processors that Intel did not make, MKL runs general code, which shares all but large
--- products badly among threads. It stays ahead on those that are nearly a vector operation.
+-- On processors that Intel did not make, MKL runs general code that is slow on all but large
+-- products. It stays ahead on those that are nearly a vector operation, and on a large result
+-- whose first factor our kernels would read across memory.
 local hasOwn = backend.accelerated and processor.hasFma and not processor.isIntel
-local OWN_LEAST_SIDE, OWN_MOST_WORK = 8, 2 ^ 24
+local OWN_LEAST_SIDE, OWN_MOST_WORK, OWN_MOST_ACROSS = 8, 2 ^ 27, 2 ^ 17
 local ownGemm
 
-local function wantsOwn(kind, rows, columns, inner)
-   return hasOwn and kind.floating and min(rows, columns, inner) >= OWN_LEAST_SIDE
-      and rows * columns * inner <= OWN_MOST_WORK
+local function wantsOwn(kind, lc, la, lb)
+   if not (hasOwn and kind.floating) or lc.count * lb.length > OWN_MOST_WORK then return false end
+   local step = lc.tail.pitch == 1 and la.tail.pitch or lb.pitch
+   return min(lc.length, lc.tail.length, lb.length) >= OWN_LEAST_SIDE
+      and (step == 1 or lc.count <= OWN_MOST_ACROSS)
 end
 
 local function checkKinds(result, a, b)
@@ -188,7 +191,7 @@ function blas.gemm(c, beta, alpha, a, b)
    if lc.dim ~= 2 or la.dim ~= 2 or lb.dim ~= 2 or not fits(lc, la, lb) then mismatch(c, a, b) end
    if isUnsafe(c, a, b) then return throughTemporary(blas.gemm, c, beta, alpha, a, b) end
    local work = lc.count * lb.length
-   local isOwn = alpha ~= 0 and wantsOwn(kind, lc.length, lc.tail.length, lb.length)
+   local isOwn = alpha ~= 0 and wantsOwn(kind, lc, la, lb)
    if isOwn or wantsMkl(kind, work) then
       local order, ldc = orderOf(lc)
       if not order then return throughTemporary(blas.gemm, c, beta, alpha, a, b) end

@@ -23,10 +23,11 @@ local PIECE, PRODUCT = r.rdi, r.rsi
 local A, C, DEPTH, TILES_LEFT, AHEAD, B_STRIDE = r.rbx, r.r11, r.r15, r.r12, r.r13, r.r14
 local FROM, FROM_TOO, DOWN, ACROSS, PACKED, LEFT = r.rax, r.rcx, r.rdx, r.r8, r.r9, r.r10
 local SAVED = {r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15}
+-- The stack holds the packed panel, then a line of words.
 local function inFrame(word) return at(r.rsp, MOST_DEPTH * LINE + 8 * word) end
-local B, PANEL_C, PANELS_LEFT, FETCHES_LEFT = inFrame(0), inFrame(1), inFrame(2), inFrame(3)
-local FETCH_START, TERMS_DONE, SCALE = inFrame(4), inFrame(5), inFrame(6)
-local BLOCK_A = inFrame(7)
+local BLOCK_A, B, PANEL_C, SCALE = inFrame(0), inFrame(1), inFrame(2), inFrame(3)
+local TERMS_DONE, PANELS_LEFT = inFrame(4), inFrame(5)
+local FETCHES_LEFT, FETCH_START = inFrame(6), inFrame(7)
 -- Vector registers below these hold the sums.
 local TERM, FACTOR = 12, 14
 local ALPHA, BETA, OLD, MASK = 12, 13, 14, 15
@@ -225,9 +226,13 @@ function Compiler:tile(rows, fetches)
    local code, typed = self.code, self.typed
    self:sumTile(rows, fetches)
    self:loadMask()
+   code:load(FROM, inProduct('alpha'))
+   code:compare(FROM, inProduct('one'))
+   local unscaled = code:jumpIf('zero')
    self:broadcast(ALPHA, inProduct('alpha'))
    self:eachSum(rows, function(sum) self:apply(typed.multiply, sum, sum, ALPHA) end)
-   code:compare(LEFT, SCALE)
+   unscaled()
+   code:compare(LEFT, SCALE) -- LEFT has run down to zero
    local overwrites = code:jumpIf('zero')
    self:broadcast(BETA, SCALE)
    self:eachSum(rows, function(sum, vector)
@@ -340,16 +345,7 @@ local function kernel(kind, isTransposed, width, spareRows)
    return assert(code:finish(ffi.typeof('void *')), 'no memory for a kernel')
 end
 
----Compiles a function that calls the kernel of the piece that it is given.
----@return ffi.cdata*
-local function dispatcher()
-   local code = x86.assembler()
-   code:call(inPiece('kernel'))
-   code:ret()
-   return assert(code:finish(ffi.typeof('void (*)(const int64_t *, const int64_t *)')))
-end
-
 return {
-   kernel = kernel, dispatcher = dispatcher, Product = Product, Piece = Piece,
+   kernel = kernel, Product = Product, Piece = Piece,
    LINE = LINE, TILE_ROWS = TILE_ROWS, MOST_DEPTH = MOST_DEPTH,
 }

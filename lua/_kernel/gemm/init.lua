@@ -5,6 +5,7 @@ local backend = require '_kernel.backend'
 local compile = require '_kernel.gemm.compile'
 local parallel = require '_kernel.native.parallel'
 local tensor = require '_kernel.tensor'
+local x86 = require '_kernel.native.x86'
 local lazy = require('_kernel.variants').lazy
 local ceil, floor, min, max = math.ceil, math.floor, math.min, math.max
 local setmetatable, tonumber = setmetatable, tonumber
@@ -16,9 +17,20 @@ local LINE, TILE_ROWS, MOST_DEPTH = compile.LINE, compile.TILE_ROWS, compile.MOS
 local BLOCK_BYTES, MOST_TILES = 192 * 1024, 24
 -- A thread is worth waking for this many multiplications, times the size of an element.
 local GRAIN = 2 ^ 19
+-- Threads that share out the panels pack each only once, but need several each to finish together.
+local PANELS_FOR_A_THREAD = 4
 
 local words, Pieces = ffi.typeof('int64_t *'), ffi.typeof('$[?]', compile.Piece)
-local dispatcher = compile.dispatcher()
+
+-- A function that calls the kernel of the piece that it is given.
+local function compileDispatcher()
+   local code = x86.assembler()
+   code:call(x86.at(x86.registers.rdi, ffi.offsetof(compile.Piece, 'kernel')))
+   code:ret()
+   return code:finish(ffi.typeof('void (*)(const int64_t *, const int64_t *)'))
+end
+
+local dispatcher = compileDispatcher()
 local kernels = lazy(function() return {} end)
 
 local function kernelFor(kind, isTransposed, width, spareRows)
@@ -30,8 +42,8 @@ end
 -- Into how many parts the tiles and the panels are cut.
 local function cut(tiles, panels, tileBytes, threads)
    local down = ceil(max(tiles * tileBytes / BLOCK_BYTES, tiles / MOST_TILES))
-   if tiles > panels then return min(ceil(down / threads) * threads, tiles), min(1, panels) end
-   return down, min(threads, panels)
+   if panels >= min(tiles, PANELS_FOR_A_THREAD * threads) then return down, min(threads, panels) end
+   return min(ceil(down / threads) * threads, tiles), min(1, panels)
 end
 
 local function piecesOf(product, kind, rows, columns, threads)

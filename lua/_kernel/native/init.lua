@@ -23,8 +23,8 @@ local native = {}
 
 -- Below this many elements, libm in a Lua loop is as quick as VML and does not load MKL.
 local VML_FROM = 16
--- A piece is worth a thread when it has this many elements.
-local GRAIN, VML_GRAIN = 16384, 2048
+-- A piece is worth a thread when it has this many bytes of an operand, or elements for VML.
+local GRAIN_BYTES, VML_GRAIN = 65536, 2048
 native.MAX_PIECES, native.TOTAL_SPACING = 64, 8
 
 local hasAvx = backend.accelerated and processor.hasAvx
@@ -39,8 +39,8 @@ local function canStore(program, resultKind)
    return resultKind.floating or resultKind == kinds.Byte and last and last.compares
 end
 
-local function wantedPieces(program, count)
-   local pieces = floor(count / (program.needsVml and VML_GRAIN or GRAIN))
+local function wantedPieces(program, kind, count)
+   local pieces = floor(count / (program.needsVml and VML_GRAIN or GRAIN_BYTES / kind.bytes))
    if pieces < 2 then return 1 end
    -- A few pieces each, so that a thread that is held up does not hold up the call.
    local cores = backend.cores()
@@ -68,7 +68,8 @@ local function makePlan(variant, operands)
    if not kernel then return false end
 
    local privateTotals = reducer ~= nil and operands[1].reach == 1
-   local split, pieces = nest.chooseSplit(loops, wantedPieces(program, count), not privateTotals)
+   local wanted = wantedPieces(program, variant.kind, count)
+   local split, pieces = nest.chooseSplit(loops, wanted, not privateTotals)
    local words = {}
    for piece = 0, pieces - 1 do
       local first = #words + 1
