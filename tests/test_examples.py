@@ -1,9 +1,11 @@
 """The Lua examples run, and learn what they set out to. So do the Lua blocks in the manual."""
 
 import re
+import subprocess
+import sys
 
 import pytest
-from support import ROOT, th
+from support import ROOT, lua, th
 
 
 def run_example(name, *arguments, **options):
@@ -30,10 +32,20 @@ def test_characters(backend):
     assert float(re.findall(r"loss ([\d.]+)", printed)[-1]) < 0.4
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/mkltorch.md", "docs/nn.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/mkltorch.md", "docs/nn.md", "docs/t7.md"])
 def test_lua_in_the_manual(page, tmp_path):
     blocks = re.findall(r"^```lua\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
     assert blocks
     for block in blocks:
         done = th("-e", block, cwd=tmp_path)
         assert done.returncode == 0, block + done.stderr
+
+
+def test_python_in_the_readme(tmp_path):
+    blocks = dict(
+        re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "README.md").read_text(), re.S | re.M)
+    )
+    lua(blocks["lua"], cwd=tmp_path)
+    program = blocks["python"] + "print(sums.tolist(), scores.shape)"
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert done.stdout == b"[[3.0], [3.0]] (5, 2)\n", done.stderr

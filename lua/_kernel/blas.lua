@@ -7,6 +7,7 @@ local generate = require '_kernel.generate'
 local kinds = require '_kernel.kinds'
 local lanes = require '_kernel.lanes'
 local layouts = require '_kernel.layout'
+local memory = require '_kernel.memory'
 local mkl = require '_kernel.mkl'
 local overlap = require '_kernel.overlap'
 local processor = require '_kernel.native.processor'
@@ -320,7 +321,8 @@ local sumOfProducts = fold('x, y', 'x * y', 'sum')
 function blas.dot(x, y)
    local kind, lx, ly = x._kind, x._layout, y._layout
    if lx.count >= MKL_DOT_FROM and lx.count == ly.count and kind == y._kind and kind.floating
-      and lx.step and ly.step and lx.step * ly.step > 0 and available() then
+      and lx.step and ly.step and lx.step * ly.step > 0 and not memory.hasForeignFloats
+      and available() then
       local sum = dot[kind](lx.count, pointer(x), lx.step, pointer(y), ly.step)
       keep(x, y)
       return sum

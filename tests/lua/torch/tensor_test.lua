@@ -79,6 +79,23 @@ check.case('a NaN with any payload reads as NaN', function()
    end
 end)
 
+check.case('a mapped file of NaNs with payloads gives NaN', function()
+   local name = os.tmpname()
+   local file = assert(io.open(name, 'wb'))
+   for i = 1, 5000 do file:write(('\255'):rep(6), string.char(248 + i % 8, 255)) end
+   file:close()
+   for _, kind in ipairs{'Float', 'Double'} do
+      local t = torch[kind .. 'Tensor'](torch[kind .. 'Storage'](name)):clone()
+      local results = {
+         t:max(1)[1], t:sort()[1], t:cumsum()[9], t:std(), t:norm(), t:dot(t), t[t:ne(0)][1],
+         t:index(1, torch.LongTensor{2, 3})[1], t:sub(1, 8):exp()[1], t:half()[1], t:topk(3)[1],
+         t:clone():apply(math.abs)[1],
+      }
+      check.equal(results, torch.Tensor(12):fill(0 / 0))
+   end
+   os.remove(name)
+end)
+
 check.case('erf has a kernel for every layout, and none for integers', function()
    local x = torch.Tensor{0, 0.5, -2}:repeatTensor(5000, 1)
    local wanted = {0, 0.52049987781304652, -0.99532226501895271}
