@@ -16,12 +16,13 @@ backend.accelerated = choice ~= 'numpy'
 ---The number of elements from which a call to numpy beats a Lua loop. Tests move it.
 backend.numpyFrom = 8192
 
-local threads
+local cores, threads
 local threadListeners = {}
 
 ---@return integer
 function backend.cores()
-   return libraries.core_count()
+   cores = cores or libraries.core_count()
+   return cores
 end
 
 local function threadsIn(variable)

@@ -3,7 +3,7 @@
 -- So a view costs one table look-up, and no hot path loops over dimensions.
 local clear = require 'table.clear'
 local fail = require('_host.errors').fail
-local floor, sort, ipairs = math.floor, table.sort, ipairs
+local floor, sort, ipairs, next = math.floor, table.sort, ipairs, next
 
 ---@class Layout
 ---@field dim integer
@@ -49,11 +49,11 @@ local caches, entries = {}, 0
 
 local function remember(cache, key, value)
    if entries == CACHE_ENTRIES then
-      for i = 1, entries do clear(caches[i]) end
-      entries = 0
+      for each in next, caches do clear(each) end
+      caches, entries = {}, 0
    end
    entries = entries + 1
-   caches[entries], cache[key] = cache, value
+   caches[cache], cache[key] = true, value
    return value
 end
 

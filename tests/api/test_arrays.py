@@ -187,7 +187,6 @@ def test_dlpack(rt):
     assert array.tolist() == [[0, 1, 1]] * 2
 
 
-@pytest.mark.slow
 def test_pytorch_tensors_are_shared(rt):
     torch = pytest.importorskip("torch")
     tensor = torch.ones(2, 3)

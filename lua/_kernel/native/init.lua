@@ -8,7 +8,7 @@ local mkl = require '_kernel.mkl'
 local nest = require '_kernel.native.nest'
 local primitives = require('_kernel.formula').primitives
 local processor = require '_kernel.native.processor'
-local setmetatable, ipairs, concat = setmetatable, ipairs, table.concat
+local setmetatable, ipairs, unpack, concat = setmetatable, ipairs, unpack, table.concat
 local min, floor = math.min, math.floor
 
 local native = {}
@@ -77,26 +77,25 @@ local function makePlan(variant, operands)
       if privateTotals then words[first] = piece * native.TOTAL_SPACING * bytes[1] end
    end
    return {
-      kernel = kernel, words = ffi.new('int64_t[?]', #words, words), pieces = pieces,
+      kernel = kernel, words = kinds.Long.array(#words, words), pieces = pieces,
       pieceBytes = 8 * #words / pieces, privateTotals = privateTotals,
    }
 end
 
--- One level for each operand, keyed by its layout. `known` lists weakly the layouts above.
-local function planTable(variant, known)
-   return setmetatable({}, {__mode = 'k', __index = function(plans, layout)
-      local operands = {}
-      for k = 1, #known do operands[k] = known[k] end
-      operands[#operands + 1] = layout
-      local entry
-      if #operands <= variant.program.inputs then
-         entry = planTable(variant, setmetatable(operands, {__mode = 'v'}))
-      else
-         entry = makePlan(variant, operands)
-      end
-      plans[layout] = entry
-      return entry
-   end})
+-- A level for each operand, keyed by its layout. Its trail is the layouts that lead to it, held
+-- weakly so that a plan goes when they do.
+local Trail, Level = {__mode = 'v'}, {__mode = 'k'}
+
+local function newLevel(variant, trail)
+   return setmetatable({variant = variant, trail = setmetatable(trail, Trail)}, Level)
+end
+
+function Level:__index(layout)
+   local variant, trail = self.variant, {unpack(self.trail)}
+   trail[#trail + 1] = layout
+   local entry = (#trail > variant.program.inputs and makePlan or newLevel)(variant, trail)
+   self[layout] = entry
+   return entry
 end
 
 ---A table in which `plans[result layout][input layout]...` is a Plan, or false if this back end
@@ -108,7 +107,7 @@ end
 ---@return table? plans nil if it can do none
 function native.plans(program, resultKind, kind, reducer)
    if not (hasAvx and kind.floating and canStore(program, resultKind)) then return nil end
-   return planTable({
+   return newLevel({
       program = program, resultKind = resultKind, kind = kind, reducer = reducer, kernels = {},
    }, {})
 end

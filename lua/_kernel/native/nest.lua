@@ -21,9 +21,10 @@ local function peel(operands)
          loop.count, loop[k] = commonLength(loop.count, layout.runLength), layout.runStep
       end
       if loop.count == 1 and rest[1].count > 1 then return nil end
-      for k, layout in ipairs(rest) do rest[k] = layouts.rows(layout, loop.count) end
       loops[#loops + 1] = loop
-   until rest[1].count == 1
+      local isLast = loop.count == rest[1].count
+      for k = 1, isLast and 0 or #rest do rest[k] = layouts.rows(rest[k], loop.count) end
+   until isLast
    return loops
 end
 
@@ -40,7 +41,7 @@ end
 ---@return Loop[]? nil if no nest of loops does
 function nest.find(operands, leader)
    local loops = peel(operands)
-   if not loops then return nil end
+   if not loops or #loops == 1 then return loops end
    local function rank(loop) return loop[leader] > 0 and loop[leader] or math.huge end
    sort(loops, function(a, b)
       return rank(a) < rank(b) or rank(a) == rank(b) and a.position < b.position
