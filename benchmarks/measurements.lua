@@ -33,18 +33,26 @@ function measurements.gemm()
    return best
 end
 
--- Seconds for five operations on 16M floats: as separate calls, and fused.
-function measurements.fused()
-   local E = require('mkltorch').expr
+-- Five operations, as separate calls and as an expression.
+local FIVE_OPERATIONS = {
+   arithmetic = {
+      function(y, a, b, c) y:cmul(a, b):add(c):mul(0.5):add(1):cmul(a) end,
+      function(E, a, b, c) return ((E(a) * b + c) * 0.5 + 1) * a end,
+   },
+   exp = {
+      function(y, a, b, c) y:cmul(a, b):add(c):exp():mul(0.5):add(1) end,
+      function(E, a, b, c) return E.exp(E(a) * b + c) * 0.5 + 1 end,
+   },
+}
+
+-- Seconds on 16M floats: separate, and fused.
+function measurements.fused(name)
+   local E, calls, expression = require('mkltorch').expr, unpack(FIVE_OPERATIONS[name])
    local n = 2 ^ 24
    local a, b, c = torch.rand(n), torch.rand(n), torch.rand(n)
    local separate, fused = torch.Tensor(n), torch.Tensor(n)
-   local separateSeconds = bestSeconds(5, function()
-      separate:cmul(a, b):add(c):exp():mul(0.5):add(1)
-   end)
-   local fusedSeconds = bestSeconds(5, function()
-      E.assign(fused, E.exp(E(a) * b + c) * 0.5 + 1)
-   end)
+   local separateSeconds = bestSeconds(10, function() calls(separate, a, b, c) end)
+   local fusedSeconds = bestSeconds(10, function() E.assign(fused, expression(E, a, b, c)) end)
    assert(separate:csub(fused):abs():max() < 1e-5, 'the fused result differs')
    return separateSeconds, fusedSeconds
 end

@@ -151,19 +151,18 @@ def other_figures(
         theirs = f"{char_rnn_ms(torch7, char_rnn, TORCH7_THREADS):.0f}" if torch7 else ""
         yield "char-rnn, ms a batch", f"{char_rnn_ms(OURS, char_rnn, [{}]):.0f}", theirs
 
-    separate, fused = measure(OURS, "fused")
-    yield (
-        "five operations on 16M floats, ms: separate, fused",
-        f"{separate * 1e3:.0f}, {fused * 1e3:.0f}",
-        "",
-    )
+    for name in ("arithmetic", "exp"):
+        separate, fused = measure(OURS, "fused", name)
+        figures = f"{separate * 1e3:.1f}, {fused * 1e3:.1f} ({separate / fused:.1f}x)"
+        yield f"five operations on 16M floats ({name}), ms: separate, fused", figures, ""
 
-    seconds, peak, early, late = measure(OURS, "alexnet", 16, 200)
+    _, peak, early, late = measure(OURS, "alexnet", 16, 200)
     their_peak = f"{measure(torch7, 'alexnet', 16, 3)[1]:.0f}" if torch7 else ""
     yield "AlexNet step, peak MB", f"{peak:.0f}", their_peak
     yield "AlexNet, MB after 5 and 200 steps", f"{early:.0f}, {late:.0f}", ""
-    tenfold_seconds, tenfold_peak, *_ = measure(OURS, "alexnet", 160, 3)
-    growth = f"{tenfold_seconds / seconds:.1f}x, {tenfold_peak / peak:.1f}x"
+    # The same number of steps for both, since the best of more is better.
+    usual, tenfold = (measure(OURS, "alexnet", batch, 5) for batch in (16, 160))
+    growth = f"{tenfold[0] / usual[0]:.1f}x, {tenfold[1] / usual[1]:.1f}x"
     yield "AlexNet at ten times the batch: time, memory", growth, ""
 
     (rate,) = measure(OURS, "gemm")

@@ -45,8 +45,12 @@ function pick.into(result, source, choice)
    local columns = kinds.Long.array(width)
    for x = 0, width - 1 do columns[x] = column(x) * stride[3] end
    local loops = choice.single and source._kind == kinds.Double and rounded or exact
-   local loop = loops[result._kind][source._kind]
-   local to, from = tensor.pointer(result), tensor.pointer(source)
+   local toKind, fromKind = result._kind, source._kind
+   -- Floats move quicker as bits, which are not converted to Lua numbers and back.
+   if toKind == kinds.Float and fromKind == toKind then toKind, fromKind = kinds.Int, kinds.Int end
+   local loop = loops[toKind][fromKind]
+   local to = ffi.cast(toKind.pointer, tensor.pointer(result))
+   local from = ffi.cast(fromKind.pointer, tensor.pointer(source))
    local previous = -1
    for line = 0, size[1] * height - 1 do
       local y = line % height

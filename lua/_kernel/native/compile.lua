@@ -17,6 +17,8 @@ local at, r = x86.at, x86.registers
 
 local KERNEL = ffi.typeof('void (*)(const int64_t *, const int64_t *)')
 local BLOCK_BYTES, MAX_BUFFERS = 8192, 24
+-- With several operands to stream, short blocks let the next one arrive while VML computes.
+local STREAMING_BLOCK_BYTES = 1024
 
 local PIECE, ARGUMENTS, BLOCK_START, BLOCK_LENGTH = r.rbx, r.r15, r.r14, r.r13
 local IN_BLOCK, IN_ROW, LIMIT, SPARE = r.rcx, r.rdx, r.r12, r.rax
@@ -201,7 +203,8 @@ function Compiler:row()
    code:load(BLOCK_LENGTH, self:count(1))
    if #self.lowered.calls == 0 then return self:block() end
    code:subtract(BLOCK_LENGTH, BLOCK_START)
-   code:set(SPARE, BLOCK_BYTES / self.kind.bytes)
+   local isStreaming = self.modes:find('^.[^u]*u[^u]*u')
+   code:set(SPARE, (isStreaming and STREAMING_BLOCK_BYTES or BLOCK_BYTES) / self.kind.bytes)
    code:compare(BLOCK_LENGTH, SPARE)
    code:moveIfGreater(BLOCK_LENGTH, SPARE)
    self:block()
