@@ -312,6 +312,8 @@ function blas.batchGemm(c, beta, alpha, a, b)
    keep(c, a, b)
 end
 
+-- MKL adds floats in float, which goes astray on long vectors; there memory sets the pace anyway.
+local MKL_DOT_UP_TO = 2 ^ 22
 local sumOfProducts = fold('x, y', 'x * y', 'sum')
 
 ---The sum of the products of the elements of two tensors of any shapes.
@@ -320,7 +322,8 @@ local sumOfProducts = fold('x, y', 'x * y', 'sum')
 ---@return number
 function blas.dot(x, y)
    local kind, lx, ly = x._kind, x._layout, y._layout
-   if lx.count >= MKL_DOT_FROM and lx.count == ly.count and kind == y._kind and kind.floating
+   if lx.count >= MKL_DOT_FROM and lx.count <= MKL_DOT_UP_TO and lx.count == ly.count
+      and kind == y._kind and kind.floating
       and lx.step and ly.step and lx.step * ly.step > 0 and not memory.hasForeignFloats
       and available() then
       local sum = dot[kind](lx.count, pointer(x), lx.step, pointer(y), ly.step)

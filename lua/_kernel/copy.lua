@@ -1,12 +1,12 @@
 -- Copying, casting and filling.
-local ffi = require 'ffi'
+local bytes = require '_kernel.bytes'
 local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
 local mkl = require '_kernel.mkl'
 local overlap = require '_kernel.overlap'
 local tensor = require '_kernel.tensor'
 local pointer, keep, blank = tensor.pointer, tensor.keep, tensor.blank
-local copyBytes, fillBytes = ffi.copy, ffi.fill
+local copyBytes, zeroBytes = bytes.copy, bytes.zero
 
 local copy = {}
 
@@ -84,7 +84,7 @@ end
 ---@return Tensor t
 function copy.zero(t)
    if t._layout.contiguous then
-      fillBytes(pointer(t), t._layout.count * t._kind.bytes)
+      zeroBytes(pointer(t), t._layout.count * t._kind.bytes)
    else
       fill(t, 0)
    end

@@ -1,13 +1,13 @@
 -- Reading and writing through indices and masks. Indices count from 1 and have been checked,
 -- sizes agree, and what is written overlaps nothing that is read.
-local ffi = require 'ffi'
+local bytes = require '_kernel.bytes'
 local copy = require '_kernel.copy'
 local lanes = require '_kernel.lanes'
 local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
 local tensor = require '_kernel.tensor'
 local view, pointer, keep, without = tensor.view, tensor.pointer, tensor.keep, layouts.without
-local tonumber, floor, bor, copyBytes = tonumber, math.floor, bit.bor, ffi.copy
+local tonumber, floor, bor, copyBytes = tonumber, math.floor, bit.bor, bytes.copy
 
 local indexed = {}
 

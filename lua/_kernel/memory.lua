@@ -6,6 +6,7 @@
 -- freeing it, so Python's reference count is the one that all holders share.
 -- New memory reads as zero, so that a saved file never holds stale bytes.
 local ffi = require 'ffi'
+local raw = require '_kernel.bytes'
 local kinds = require '_kernel.kinds'
 local fail = require('_host.errors').fail
 local blocks = require('_host.python').module('blocks')
@@ -132,7 +133,7 @@ end
 
 local function move(storage, kind, count, address, owner)
    local data = cast(kind.pointer, address)
-   ffi.copy(data, storage._data, min(count, storage._size) * kind.bytes)
+   raw.copy(data, storage._data, min(count, storage._size) * kind.bytes)
    storage._data, storage._address, storage._size, storage._owner = data, address, count, owner
 end
 

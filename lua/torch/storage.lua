@@ -1,5 +1,5 @@
 -- The storage classes.
-local ffi = require 'ffi'
+local bytes = require '_kernel.bytes'
 local arguments = require 'torch.arguments'
 local class = require 'torch.class'
 local copy = require '_kernel.copy'
@@ -135,13 +135,13 @@ function methods:free() kindOf(self, 'free') end
 
 function byteMethods:string(text)
    kindOf(self, 'string')
-   if text == nil then return ffi.string(self._data, self._size) end
+   if text == nil then return bytes.text(self._data, self._size) end
    if rawtype(text) ~= 'number' and rawtype(text) ~= 'string' then
       fail('string: expected a string, got %s', describe(text))
    end
    text = tostring(text)
    memory.resize(self, #text)
-   ffi.copy(self._data, text, #text)
+   bytes.copy(self._data, text, #text)
    return self
 end
 

@@ -26,10 +26,46 @@ def test_tensors_above_two_billion_elements(backend):
     x:mul(2)
     local value, index = x:max(1)
     print(x:nElement() == n, x:sum() == 2 * n + 4, value[1], index[1] == n)
-    print(math.abs(x:dot(x) / (4 * n) - 1) < 0.5, ('%.4f'):format(x:exp()[n - 1]))
+    print(x:dot(x) == 4 * n + 32, ('%.4f'):format(x:exp()[n - 1]))
     local columns = x:view(2, n / 2)
     columns[2][n / 2] = 5
     print(columns:t()[n / 2][2], x:gt(6):sum() == n - 1)
     """
     printed = lua(code, backend=backend, timeout=900).split()
     assert printed == ["true", "true", "6", "true", "true", "7.3891", "5", "true"]
+
+
+@pytest.mark.slow
+def test_more_than_four_gigabytes_at_once(backend, tmp_path):
+    code = """
+    local n = 2 ^ 32 + 1000
+    local x = torch.ByteTensor(n):fill(1)
+    x[n] = 3
+    local function show(value) print(value) collectgarbage() end
+    show(x:clone()[n])
+    show(x:clone():zero():max())
+    show(x:view(1, n):index(1, torch.LongTensor{1})[1][n])
+    show(torch.cat(x, x:sub(1, 5))[n])
+    show(x:gt(1):nonzero()[1][1] == n)
+    show(x[x:gt(1)][1])
+    show(torch.deserializeFromStorage(torch.serializeToStorage(x))[n])
+    torch.save('big.t7', x)
+    show(torch.load('big.t7')[n])
+    os.remove('big.t7')
+    show(select(2, pcall(x:storage().string, x:storage())):find('too many') ~= nil)
+    show(x:resize(n + 1)[n])
+    """
+    printed = lua(code, backend=backend, cwd=tmp_path, timeout=900).split()
+    assert printed == ["3", "0", "3", "3", "true", "3", "3", "3", "true", "3"]
+
+
+@pytest.mark.slow
+def test_a_product_with_more_than_two_billion_elements(backend):
+    code = """
+    local side = 46400
+    local a = torch.FloatTensor(side, side):fill(1)
+    a[side][side] = 3
+    local ones = torch.FloatTensor(side, 2):fill(1)
+    print((a * ones)[side][2] - side, (a:t() * ones[{{}, 1}])[side] - side, a:sum(1)[1][side] - side)
+    """
+    assert lua(code, backend=backend, timeout=900).split() == ["2", "2", "2"]

@@ -1,5 +1,6 @@
 -- Builds a picture from chosen rows and columns of another, converting its type on the way.
 local ffi = require 'ffi'
+local raw = require '_kernel.bytes'
 local generate = require '_kernel.generate'
 local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
@@ -122,7 +123,7 @@ end
 ---@param bytes Tensor a contiguous byte tensor
 ---@return string
 function pick.toString(bytes)
-   local text = ffi.string(tensor.pointer(bytes), bytes._layout.count)
+   local text = raw.text(tensor.pointer(bytes), bytes._layout.count)
    tensor.keep(bytes)
    return text
 end

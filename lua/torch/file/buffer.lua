@@ -1,8 +1,8 @@
 -- The device behind memory files: the first `size` bytes of a storage. Scripts hold that storage
 -- too and may resize it, so its address and length are looked up on every call.
-local ffi = require 'ffi'
+local raw = require '_kernel.bytes'
 local memory = require '_kernel.memory'
-local copy, min, max, band, setmetatable = ffi.copy, math.min, math.max, bit.band, setmetatable
+local copy, min, max, band, setmetatable = raw.copy, math.min, math.max, bit.band, setmetatable
 
 local Buffer = {}
 Buffer.__index = Buffer

@@ -1,5 +1,6 @@
 -- Typed elements over a device, in the encoding that a file has been given.
 local ffi = require 'ffi'
+local raw = require '_kernel.bytes'
 local kinds = require '_kernel.kinds'
 local memory = require '_kernel.memory'
 local plainNaNs = require 'torch.file.nans'
@@ -205,7 +206,7 @@ end
 function Channel:readString(length)
    if length <= PIECE then return ffi.string(scratch, self:read(Char, scratchBytes, length)) end
    local storage = self:readStorage(Char, length)
-   local result = ffi.string(storage._data, storage._size)
+   local result = raw.text(storage._data, storage._size)
    tensor.keep(storage)
    return result
 end

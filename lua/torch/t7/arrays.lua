@@ -6,7 +6,7 @@ local memory = require '_kernel.memory'
 local records = require 'torch.t7.records'
 local tensor = require '_kernel.tensor'
 local fail = require('_host.errors').fail
-local ffi = require 'ffi'
+local bytes = require '_kernel.bytes'
 local getmetatable, tonumber = getmetatable, tonumber
 
 local arrays = {}
@@ -188,7 +188,7 @@ function arrays.read(array, file)
       tensor.set(array, loaded)
    else
       memory.resize(array, loaded._size)
-      ffi.copy(array._data, loaded._data, loaded._size * class.kind.bytes)
+      bytes.copy(array._data, loaded._data, loaded._size * class.kind.bytes)
       tensor.keep(loaded)
    end
 end

@@ -1,5 +1,5 @@
 -- Saving one object to a file or a string.
-local ffi = require 'ffi'
+local raw = require '_kernel.bytes'
 local arguments = require 'torch.arguments'
 local format = require 'torch.t7.format'
 local open = require 'torch.file.open'
@@ -68,7 +68,7 @@ end
 ---@return string
 function save.serialize(value, mode)
    local storage = save.serializeToStorage(value, mode)
-   local bytes = ffi.string(storage._data, storage._size)
+   local bytes = raw.text(storage._data, storage._size)
    tensor.keep(storage)
    return bytes
 end

@@ -1,6 +1,7 @@
 -- Gives a Winograd plan its memory and runs it. Each pass returns false if it met a value that is
 -- not finite, which it would have spread over a whole tile.
 local ffi = require 'ffi'
+local bytes = require '_kernel.bytes'
 local backend = require '_kernel.backend'
 local frozen = require '_kernel.nn.frozen'
 local layouts = require '_kernel.layout'
@@ -28,7 +29,7 @@ end
 
 local function zeros(count)
    local result = zeroed(Float, layouts.of(count))
-   ffi.fill(pointer(result), count * FLOAT)
+   bytes.zero(pointer(result), count * FLOAT)
    return result
 end
 
@@ -48,7 +49,7 @@ local function newTeam(p, plan)
    local memory = workspace(Float, layouts.of(CELL + threads * each + plan.floats[areas.TILES]))
    local free = aligned(memory)
    local frames = ffi.cast(stages.framePointer, free)
-   ffi.fill(frames, threads * stages.FRAME_FLOATS * FLOAT)
+   bytes.zero(frames, threads * stages.FRAME_FLOATS * FLOAT)
    free = free + threads * stages.FRAME_FLOATS
    for thread = 0, threads - 1 do
       for _, area in ipairs(PRIVATE) do
