@@ -66,6 +66,7 @@ def test_a_product_with_more_than_two_billion_elements(backend):
     local a = torch.FloatTensor(side, side):fill(1)
     a[side][side] = 3
     local ones = torch.FloatTensor(side, 2):fill(1)
-    print((a * ones)[side][2] - side, (a:t() * ones[{{}, 1}])[side] - side, a:sum(1)[1][side] - side)
+    print((a * ones)[side][2] - side, (a:t() * ones[{{}, 1}])[side] - side)
+    print(a:sum(1)[1][side] - side)
     """
     assert lua(code, backend=backend, timeout=900).split() == ["2", "2", "2"]
