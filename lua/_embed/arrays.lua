@@ -3,8 +3,9 @@ local copy = require '_kernel.copy'
 local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
 local memory = require '_kernel.memory'
+local numpy = require '_kernel.numpy'
 local tensor = require '_kernel.tensor'
-local concat, tonumber = table.concat, tonumber
+local tonumber = tonumber
 
 local arrays = {}
 
@@ -46,11 +47,9 @@ end
 ---@return string geometry
 ---@return number address
 function arrays.export(t)
-   local layout = t._layout
-   local owner = layout.count > 0 and memory.share(tensor.check(t))
+   local owner = t._layout.count > 0 and memory.share(tensor.check(t))
    if owner == nil then return arrays.export(copy.clone(t)) end
-   layout.text = layout.text or concat(layout.size, ',') .. ' ' .. concat(layout.stride, ',')
-   return owner, t._kind.dtype .. ' ' .. layout.text, tensor.address(t)
+   return owner, numpy.geometry(t), tensor.address(t)
 end
 
 return arrays

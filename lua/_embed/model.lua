@@ -14,17 +14,9 @@ local SEARCH_DEPTH, MOST_SUGGESTIONS = 3, 8
 
 local function isNetwork(value) return torch.isTypeOf(value, 'nn.Module') end
 
-local function plainKeys(source)
-   local length, plain = order.keys(source)
-   local keys = {}
-   for i = 1, length do keys[i] = i end
-   for _, key in ipairs(plain) do keys[#keys + 1] = key end
-   return keys
-end
-
 local function findNetworks(value, prefix, depth, found)
    if type(value) ~= 'table' or depth == 0 then return found end
-   for _, key in ipairs(plainKeys(value)) do
+   for _, key in ipairs((order.list(value))) do
       local path = prefix .. tostring(key)
       if not isNetwork(value[key]) then
          findNetworks(value[key], path .. '.', depth - 1, found)
@@ -79,7 +71,7 @@ local function collectParameters(module, prefix, named, seen)
    for i, child in ipairs(rawget(module, 'modules') or {}) do
       collectParameters(child, prefix .. i .. '.', named, seen)
    end
-   local keys = plainKeys(module)
+   local keys = order.list(module)
    table.insert(keys, 1, 'weight')
    for _, key in ipairs(keys) do
       local value = rawget(module, key)

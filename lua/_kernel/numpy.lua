@@ -9,11 +9,18 @@ local numpy = {}
 -- A string is far cheaper to hand over than a table. `kernels/door.py` reads these.
 local TENSOR, NEGATIVE_ZERO = '\0', '\1'
 
+---A tensor's element type, sizes and strides, as Python reads them.
+---@param t Tensor
+---@return string
+function numpy.geometry(t)
+   local layout = t._layout
+   layout.text = layout.text or concat(layout.size, ',') .. ' ' .. concat(layout.stride, ',')
+   return t._kind.dtype .. ' ' .. layout.text
+end
+
 local function encode(value)
    if kindOf(value) then
-      local layout = value._layout
-      layout.text = layout.text or concat(layout.size, ',') .. ' ' .. concat(layout.stride, ',')
-      return TENSOR .. format('%s %s@%d', value._kind.dtype, layout.text, tensor.address(value))
+      return TENSOR .. format('%s@%d', numpy.geometry(value), tensor.address(value))
    end
    -- lupa turns whole numbers into Python integers, which have no negative zero.
    if value == 0 and 1 / value < 0 then return NEGATIVE_ZERO end

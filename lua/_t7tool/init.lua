@@ -28,12 +28,8 @@ local function entriesOf(value)
 end
 
 local function keysOf(entries)
-   local length, plain, others = order.keys(entries)
-   local keys = {}
-   for i = 1, length do keys[i] = i end
-   for _, list in ipairs{plain, others or {}} do
-      for _, key in ipairs(list) do keys[#keys + 1] = key end
-   end
+   local keys, objects = order.list(entries)
+   for _, key in ipairs(objects or {}) do keys[#keys + 1] = key end
    return keys
 end
 

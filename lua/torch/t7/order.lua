@@ -42,6 +42,18 @@ function order.keys(source)
    return length, plain, objects
 end
 
+---`order.keys`, with all but the objects in one list.
+---@param source table
+---@return any[] keys
+---@return any[]? objects
+function order.list(source)
+   local length, plain, objects = order.keys(source)
+   local keys = {}
+   for i = 1, length do keys[i] = i end
+   for i = 1, #plain do keys[length + i] = plain[i] end
+   return keys, objects
+end
+
 local function sketchArray(kind, storage, offset, layout)
    local words = {kind.name, layout.shape}
    for i = 0, min(layout.count, SKETCH_WIDTH) - 1 do
