@@ -22,7 +22,7 @@ end
 local function updateOutput(self, _, input)
    if not self.modules[1] then checks.fail(self, 'it has no modules') end
    local parts = {}
-   for i = 1, #self.modules do parts[i] = call(self, i, 'updateOutput', input) end
+   for i = 1, #self.modules do parts[i] = call(self, i, 'updateOutput', 1, input) end
    local block = commonBlock(self)
    for i, part in ipairs(parts) do parts[i] = arranged(part, block, 'part ' .. i, self) end
    axes.join(self, parts, self.dimension, 'outputSize')
@@ -43,6 +43,8 @@ end
 
 local function backwardStep(method, sums)
    return function(self, _, input, gradOutput, factor)
+      if method == 'updateGradInput' then factor = 1 end
+      if method ~= 'accUpdateGradParameters' then factor = factor or 1 end
       layer.checkGradient(self, gradOutput, input, self.output._layout)
       local block, dimension, first, totalBlock = commonBlock(self), self.dimension, 1, nil
       local whole = arranged(gradOutput, block, 'gradOutput', self)
@@ -51,7 +53,7 @@ local function backwardStep(method, sums)
          local part = whole:narrow(dimension, first, size)
          local share = operands.private(self, 'share ' .. i, part._kind)
          copy.into(tensor.prepare(share, part._layout), part)
-         local gradient = call(self, i, method, input, operands.wrap(share, block), factor or 1)
+         local gradient = call(self, i, method, 3, input, operands.wrap(share, block), factor)
          if sums and gradient and self.gradInput then
             totalBlock = addGradient(self, input, gradient, totalBlock)
          end

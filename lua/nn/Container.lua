@@ -32,21 +32,25 @@ local ownApplyToModules = Container.applyToModules
 
 -- A subclass may redirect these calls through `applyToModules`. Otherwise the closure is spared,
 -- since LuaJIT cannot compile the making of one.
-local function visitor(method, argument)
-   return function(child) child[method](child, argument) end
+local function send(child, method, hasArgument, argument)
+   if hasArgument then child[method](child, argument) else child[method](child) end
 end
 
-local function broadcast(container, method, argument)
+local function visitor(method, hasArgument, argument)
+   return function(child) send(child, method, hasArgument, argument) end
+end
+
+local function broadcast(container, method, hasArgument, argument)
    if container.applyToModules ~= ownApplyToModules then
-      return container:applyToModules(visitor(method, argument))
+      return container:applyToModules(visitor(method, hasArgument, argument))
    end
    local modules = container.modules
-   for i = 1, #modules do modules[i][method](modules[i], argument) end
+   for i = 1, #modules do send(modules[i], method, hasArgument, argument) end
 end
 
 function Container:zeroGradParameters() broadcast(self, 'zeroGradParameters') end
-function Container:updateParameters(rate) broadcast(self, 'updateParameters', rate) end
-function Container:reset(deviation) broadcast(self, 'reset', deviation) end
+function Container:updateParameters(rate) broadcast(self, 'updateParameters', true, rate) end
+function Container:reset(deviation) broadcast(self, 'reset', true, deviation) end
 
 function Container:training()
    broadcast(self, 'training')

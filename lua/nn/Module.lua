@@ -6,7 +6,7 @@ local nn = require 'nn.namespace'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local error, ipairs, pairs, pcall, setmetatable = error, ipairs, pairs, pcall, setmetatable
-local type = type
+local select, type = select, type
 
 local Module = torch.class('nn.Module')
 
@@ -161,8 +161,8 @@ function Module:read(file)
 end
 
 function Module:clone(...)
-   if not ... then return common.duplicate(self) end
-   local modules = self:listModules()
+   if select('#', ...) == 0 then return common.duplicate(self) end
+   local modules = common.descendants(self)
    for _, module in ipairs(modules) do sharedFields[module] = {...} end
    local ok, clone = pcall(common.duplicate, self)
    for _, module in ipairs(modules) do sharedFields[module] = nil end

@@ -49,7 +49,7 @@ function Sequential:remove(index)
 end
 
 function Sequential:updateOutput(input)
-   for i = 1, #self.modules do input = call(self, i, 'updateOutput', input) end
+   for i = 1, #self.modules do input = call(self, i, 'updateOutput', 1, input) end
    self.output = input
    return input
 end
@@ -62,7 +62,7 @@ end
 function Sequential:updateGradInput(input, gradient)
    local modules = self.modules
    for i = #modules, 1, -1 do
-      gradient = call(self, i, 'updateGradInput', inputOf(modules, i, input), gradient)
+      gradient = call(self, i, 'updateGradInput', 2, inputOf(modules, i, input), gradient)
    end
    self.gradInput = gradient
    return gradient
@@ -71,7 +71,7 @@ end
 function Sequential:backward(input, gradient, scale)
    local modules = self.modules
    for i = #modules, 1, -1 do
-      gradient = call(self, i, 'backward', inputOf(modules, i, input), gradient, scale or 1)
+      gradient = call(self, i, 'backward', 3, inputOf(modules, i, input), gradient, scale or 1)
       if i > 1 then modules[i].gradInput = gradient end
    end
    self.gradInput = gradient
@@ -81,7 +81,7 @@ end
 local function accumulate(self, method, input, gradient, factor)
    local modules = self.modules
    for i = #modules, 1, -1 do
-      call(self, i, method, inputOf(modules, i, input), gradient, factor)
+      call(self, i, method, 3, inputOf(modules, i, input), gradient, factor)
       gradient = modules[i].gradInput
    end
 end

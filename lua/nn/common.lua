@@ -1,7 +1,7 @@
 -- The behaviour that modules and criteria have in common, although they share no parent.
 local nn = require 'nn.namespace'
 local torch = require 'torch'
-local ipairs, pairs = ipairs, pairs
+local ipairs, pairs, type = ipairs, pairs, type
 
 require 'nn.utils'
 
@@ -17,6 +17,21 @@ function common.duplicate(object)
    local duplicate = file:readObject()
    file:close()
    return duplicate
+end
+
+---A module and all those under it in `modules`, once each. None of their methods is called.
+---@param root table
+---@return table[]
+function common.descendants(root)
+   local found, seen = {root}, {[root] = true}
+   for _, module in ipairs(found) do
+      for _, child in ipairs(torch.type(module.modules) == 'table' and module.modules or {}) do
+         if type(child) == 'table' and not seen[child] then
+            seen[child], found[#found + 1] = true, child
+         end
+      end
+   end
+   return found
 end
 
 ---Converts the tensors in all the fields of an object.
@@ -50,8 +65,8 @@ end
 function common.addCasts(class, names)
    for name in names:gmatch('%S+') do
       local tensorName = 'torch.' .. name .. 'Tensor'
-      class[name:gsub('^.', string.lower)] = function(self, cache)
-         return self:type(tensorName, cache)
+      class[name:gsub('^.', string.lower)] = function(self, ...)
+         return self:type(tensorName, ...)
       end
    end
 end

@@ -25,12 +25,15 @@ end
 
 ---Gives a class both ways of accumulating parameter gradients.
 ---@param class table
----@param run fun(self: table, method: string, input: any, gradOutput: any, factor: number)
-function branches.addAccumulation(class, run)
-   for _, method in ipairs{'accGradParameters', 'accUpdateGradParameters'} do
-      class[method] = function(self, input, gradOutput, factor)
-         run(self, method, input, gradOutput, factor or 1)
-      end
+---@param run fun(self: table, method: string, input: any, gradOutput: any, factor: number?)
+---@param defaultScale? number what the branches get in place of a missing scale
+---@param defaultRate? number the same for a learning rate
+function branches.addAccumulation(class, run, defaultScale, defaultRate)
+   function class:accGradParameters(input, gradOutput, scale)
+      run(self, 'accGradParameters', input, gradOutput, scale or defaultScale)
+   end
+   function class:accUpdateGradParameters(input, gradOutput, rate)
+      run(self, 'accUpdateGradParameters', input, gradOutput, rate or defaultRate)
    end
 end
 
@@ -72,7 +75,8 @@ end
 ---@param class table
 ---@param run fun(self, method, input, gradOutput, factor, sums: boolean?): boolean whether any
 ---branch gave a gradient to `branches.sum`
-function branches.addBackward(class, run)
+---@param defaultScale? number for `backward` and `updateGradInput`
+function branches.addBackward(class, run, defaultScale)
    local function backward(self, method, input, gradOutput, scale)
       if not run(self, method, input, gradOutput, scale, true) then
          buffers.zeros(self, 'gradInput', input)
@@ -80,12 +84,12 @@ function branches.addBackward(class, run)
       return self.gradInput
    end
    function class:updateGradInput(input, gradOutput)
-      return backward(self, 'updateGradInput', input, gradOutput)
+      return backward(self, 'updateGradInput', input, gradOutput, defaultScale)
    end
    function class:backward(input, gradOutput, scale)
-      return backward(self, 'backward', input, gradOutput, scale or 1)
+      return backward(self, 'backward', input, gradOutput, scale or defaultScale)
    end
-   branches.addAccumulation(class, run)
+   branches.addAccumulation(class, run, 1)
 end
 
 return branches

@@ -7,7 +7,7 @@ local layouts = require '_kernel.layout'
 local tables = require '_util.tables'
 local tensor = require '_kernel.tensor'
 local torch = require 'torch'
-local call = require('nn.guard').call
+local call = require('nn.guard').callDirectly -- Torch7's decorators do not use `rethrowErrors`
 local ipairs, pairs, tostring, type = ipairs, pairs, tostring, type
 local kindOf = tensor.kindOf
 
@@ -20,7 +20,7 @@ local function addAccumulation(class, adapt)
    for _, method in ipairs(ACCUMULATIONS) do
       class[method] = function(self, input, gradOutput, factor)
          input, gradOutput = adapt(self, input, gradOutput)
-         call(self, 1, method, input, gradOutput, factor)
+         call(self, 1, method, 3, input, gradOutput, factor)
       end
    end
 end
@@ -33,12 +33,12 @@ function Decorator:__init(module)
 end
 
 function Decorator:updateOutput(input)
-   self.output = call(self, 1, 'updateOutput', input)
+   self.output = call(self, 1, 'updateOutput', 1, input)
    return self.output
 end
 
 function Decorator:updateGradInput(input, gradOutput)
-   self.gradInput = call(self, 1, 'updateGradInput', input, gradOutput)
+   self.gradInput = call(self, 1, 'updateGradInput', 2, input, gradOutput)
    return self.gradInput
 end
 
@@ -77,8 +77,8 @@ local function extraDimsOf(self, input) return checks.tensor(self, input).dim - 
 
 function Bottle:updateOutput(input)
    local extraDims = extraDimsOf(self, input)
-   if extraDims <= 0 then return self.output:set(call(self, 1, 'updateOutput', input)) end
-   local output = call(self, 1, 'updateOutput', folded(self, input, extraDims, '_input'))
+   if extraDims <= 0 then return self.output:set(call(self, 1, 'updateOutput', 1, input)) end
+   local output = call(self, 1, 'updateOutput', 1, folded(self, input, extraDims, '_input'))
    local inner = checks.dimensions(self, output, self.nOutputDim, nil, "its module's output")
    local sizes, layout = input._layout.size, inner.packed
    for d = extraDims, 1, -1 do layout = layouts.prepend(sizes[d], 0, layout) end
@@ -100,7 +100,8 @@ local function foldBoth(self, input, gradOutput)
 end
 
 function Bottle:updateGradInput(input, gradOutput)
-   local gradient = call(self, 1, 'updateGradInput', foldBoth(self, input, gradOutput))
+   local gradient = call(self, 1, 'updateGradInput', 2, foldBoth(self, input, gradOutput))
+      or self.modules[1].gradInput
    if gradient and gradient._layout.count == input._layout.count then
       gradient = axes.reshaped(self, gradient, input._layout, '_gradInput')
    end
@@ -170,12 +171,12 @@ local function castBoth(self, input, gradOutput)
 end
 
 function DontCast:updateOutput(input)
-   local output = call(self, 1, 'updateOutput', inward(self, self.castin, '_input', input))
+   local output = call(self, 1, 'updateOutput', 1, inward(self, self.castin, '_input', input))
    return outward(self, self.castout, 'output', output)
 end
 
 function DontCast:updateGradInput(input, gradOutput)
-   local gradient = call(self, 1, 'updateGradInput', castBoth(self, input, gradOutput))
+   local gradient = call(self, 1, 'updateGradInput', 2, castBoth(self, input, gradOutput))
    return outward(self, self.castin, 'gradInput', gradient)
 end
 

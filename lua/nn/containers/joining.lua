@@ -30,7 +30,7 @@ local function outputs(self, input)
    if not self.modules[1] then checks.fail(self, 'it has no modules') end
    checks.integer(self, self.dimension, 'the dimension', 1)
    local parts = {}
-   for i = 1, #self.modules do parts[i] = call(self, i, 'updateOutput', input) end
+   for i = 1, #self.modules do parts[i] = call(self, i, 'updateOutput', 1, input) end
    return parts
 end
 
@@ -38,27 +38,28 @@ function Concat:updateOutput(input)
    return axes.join(self, outputs(self, input), self.dimension, 'outputSize')
 end
 
--- `window(self, whole, part, first)` is the place of a branch's output in the whole.
-local function addBackward(class, window)
+-- `window(self, whole, part, first)` is the place of a branch's output in the whole, and
+-- `arity(method, factor)` is how many arguments the branch gets.
+local function addBackward(class, window, arity)
    branches.addBackward(class, function(self, method, input, gradOutput, factor, sums)
       axes.checkCuttable(self, gradOutput, self.output._layout, self.dimension)
       local first, begun = 1, false
       for i = 1, #self.modules do
          local part = self.modules[i].output
          local share = window(self, gradOutput, part, first)
-         local gradient = call(self, i, method, input, share, factor)
+         local gradient = call(self, i, method, arity(method, factor), input, share, factor)
          if sums then begun = branches.sum(self, input, gradient, begun) end
          first = first + part:size(self.dimension)
       end
       return begun
-   end)
+   end, 1)
 end
 
 local function slabFor(self, whole, part, first)
    return whole:narrow(self.dimension, first, part:size(self.dimension))
 end
 
-addBackward(Concat, slabFor)
+addBackward(Concat, slabFor, function() return 3 end)
 
 -- DepthConcat centres smaller outputs among zeros.
 function DepthConcat:windowNarrow(whole, part, first)
@@ -84,8 +85,13 @@ function DepthConcat:updateOutput(input)
    return output
 end
 
-addBackward(DepthConcat, function(self, whole, part, first)
+local function centredWindow(self, whole, part, first)
    return self:windowNarrow(whole, part, first)
+end
+
+-- Torch7's `backward` forgets its scale. It is passed on only where that would be wrong.
+addBackward(DepthConcat, centredWindow, function(method, factor)
+   return (method == 'updateGradInput' or method == 'backward' and factor == 1) and 2 or 3
 end)
 
 -- Parallel gives each branch one slice of the input.
@@ -110,7 +116,7 @@ end
 function Parallel:updateOutput(input)
    local parts = {}
    for i = 1, sliceCount(self, input) do
-      parts[i] = call(self, i, 'updateOutput', input:select(self.inputDimension, i))
+      parts[i] = call(self, i, 'updateOutput', 1, input:select(self.inputDimension, i))
    end
    return axes.join(self, parts, self.outputDimension, 'totalOutputSize')
 end
@@ -120,7 +126,7 @@ local function runParallel(self, method, input, gradOutput, factor, gradInput)
    axes.checkCuttable(self, gradOutput, self.output._layout, along)
    for i = 1, sliceCount(self, input) do
       local size = self.modules[i].output:size(along)
-      local gradient = call(self, i, method, input:select(across, i),
+      local gradient = call(self, i, method, gradInput and 2 or 3, input:select(across, i),
                             gradOutput:narrow(along, first, size), factor)
       if gradInput and gradient then gradInput:narrow(across, i, 1):copy(gradient) end
       first = first + size

@@ -27,7 +27,7 @@ end
 
 function ConcatTable:updateOutput(input)
    local output = buffers.list(self, 'output', #self.modules)
-   for i = 1, #self.modules do output[i] = call(self, i, 'updateOutput', input) end
+   for i = 1, #self.modules do output[i] = call(self, i, 'updateOutput', 1, input) end
    return output
 end
 
@@ -35,7 +35,7 @@ branches.addBackward(ConcatTable, function(self, method, input, gradOutput, fact
    checkIndexable(self, gradOutput, #self.modules, 'gradOutput')
    local begun = false
    for i = 1, #self.modules do
-      local gradient = call(self, i, method, input, gradOutput[i], factor)
+      local gradient = call(self, i, method, 3, input, gradOutput[i], factor)
       if sums then begun = branches.sum(self, input, gradient, begun) end
    end
    return begun
@@ -46,7 +46,7 @@ local function addPasses(class, width, results)
    function class:updateOutput(input)
       local count = width(self, input)
       local output = results(self, 'output', count)
-      for i = 1, count do output[i] = call(self, i, 'updateOutput', input[i]) end
+      for i = 1, count do output[i] = call(self, i, 'updateOutput', 1, input[i]) end
       return output
    end
 
@@ -55,7 +55,7 @@ local function addPasses(class, width, results)
       checkIndexable(self, gradOutput, count, 'gradOutput')
       local gradients = field and results(self, field, count)
       for i = 1, count do
-         local gradient = call(self, i, method, input[i], gradOutput[i], factor)
+         local gradient = call(self, i, method, field and 2 or 3, input[i], gradOutput[i], factor)
          if gradients then gradients[i] = gradient end
       end
       return gradients
@@ -64,7 +64,7 @@ local function addPasses(class, width, results)
    function class:updateGradInput(input, gradOutput)
       return run(self, 'updateGradInput', input, gradOutput, nil, 'gradInput')
    end
-   branches.addAccumulation(class, run)
+   branches.addAccumulation(class, run, 1, 1)
 end
 
 function ParallelTable:__init()
@@ -102,9 +102,14 @@ function MapTable:_extend(count)
    end
 end
 
+local function dropBeyond(self, count)
+   for i = count + 1, #self.modules do self.modules[i]:clearState() end
+   buffers.list(self, 'modules', count)
+end
+
 function MapTable:resize(count)
    self:_extend(count)
-   buffers.list(self, 'modules', count)
+   dropBeyond(self, count)
 end
 
 addPasses(MapTable, function(self, input)
@@ -127,7 +132,7 @@ function MapTable:updateParameters(rate)
 end
 
 function MapTable:clearState()
-   buffers.list(self, 'modules', 1)
+   dropBeyond(self, 1)
    return Container.clearState(self)
 end
 

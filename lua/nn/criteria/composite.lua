@@ -52,6 +52,12 @@ function MultiCriterion:updateGradInput(input, target)
    return gradInput
 end
 
+-- As in Torch7, each criterion is told twice, the first time without a cache.
+function MultiCriterion:type(name, cache)
+   for _, criterion in ipairs(name and self.criterions or {}) do criterion:type(name) end
+   return Criterion.type(self, name, cache)
+end
+
 -- ParallelCriterion: a weighted sum of criteria, each of its own input and target ----------------
 
 local ParallelCriterion = torch.class('nn.ParallelCriterion', 'nn.Criterion')
@@ -129,4 +135,14 @@ function ModuleCriterion:updateGradInput(input, target)
    local gradient = self.criterion:backward(self.input or input, self.target or target)
    self.gradInput = self.inputModule and self.inputModule:backward(input, gradient) or gradient
    return self.gradInput
+end
+
+-- As in Torch7, the parts are told again with the other fields, whatever `castTarget` says.
+function ModuleCriterion:type(name, cache)
+   if name then
+      if self.inputModule then self.inputModule:type(name, cache) end
+      if self.targetModule and self.castTarget then self.targetModule:type(name, cache) end
+      self.criterion:type(name, cache)
+   end
+   return Criterion.type(self, name, cache)
 end

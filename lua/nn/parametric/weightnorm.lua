@@ -150,7 +150,8 @@ function WeightNorm:updateWeight()
 end
 
 function WeightNorm:evaluate()
-   if self.train ~= false then self:updateWeight() end
+   if self.train == false then return end
+   self:updateWeight()
    Decorator.evaluate(self)
 end
 
@@ -165,8 +166,19 @@ function WeightNorm:accGradParameters(input, gradOutput, scale)
    distribute(self, self:permuteIn(self.gradWeight), self._norm, self._scale)
 end
 
-WeightNorm.zeroGradParameters = Module.zeroGradParameters
-WeightNorm.updateParameters = Module.updateParameters
+-- The bias is the inner layer's, so these two leave it to that layer.
+function WeightNorm:zeroGradParameters()
+   self.modules[1]:zeroGradParameters()
+   copy.zero(self.gradV)
+   copy.zero(self.gradG)
+end
+
+function WeightNorm:updateParameters(rate)
+   self.modules[1]:updateParameters(checks.number(self, rate, 'the learning rate'))
+   self.v:add(-rate, self.gradV)
+   self.g:add(-rate, self.gradG)
+end
+
 WeightNorm.accUpdateGradParameters = Module.sharedAccUpdateGradParameters
 WeightNorm.sharedAccUpdateGradParameters = Module.sharedAccUpdateGradParameters
 

@@ -125,4 +125,22 @@ check.case('bad input', function()
    check.raises('expected gradOutput of size 2, got 3', net, randn(2), randn(3))
 end)
 
+check.case('a container inside itself is an error in every method', function()
+   local net, x = nn.Sequential(), torch.ones(2)
+   net:add(nn.ConcatTable():add(net))
+   check.raises('contains itself', net.forward, net, x)
+   for method in ('parameters float listModules training clearState __tostring__'):gmatch('%S+') do
+      check.raises('stack overflow', net[method], net)
+   end
+end)
+
+check.case('an error deep in containers shows both ends of the chain', function()
+   local net = nn.Concat(1):add(nn.Linear(3, 3))
+   for _ = 1, 1000 do net = nn.Sequential():add(net) end
+   check.raises('of nn.Concat:\nnn.Linear: size mismatch', net.forward, net, torch.ones(2))
+   local _, problem = pcall(net.forward, net, torch.ones(2))
+   assert(problem:find('^[^\n]*containers_test.lua:%d+: In 1 module of nn.Sequential:\n'), problem)
+   assert(problem:find('\n...\n', 1, true) and #problem < 1000, problem)
+end)
+
 check.done()
