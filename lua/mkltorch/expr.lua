@@ -1,10 +1,13 @@
 -- Fused expressions. Arithmetic on `E(tensor)` builds a tree, and `E.assign` or `E.reduce`
--- evaluates it as one formula: one pass over memory, with no full-size temporaries.
+-- evaluates it as one formula: one pass over memory, with no full-size temporaries unless the
+-- destination overlaps an operand in another layout.
 local arguments = require 'torch.arguments'
+local copy = require '_kernel.copy'
 local fold = require '_kernel.fold'
 local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
+local overlap = require '_kernel.overlap'
 local primitives = require('_kernel.formula').primitives
 local tensor = require '_kernel.tensor'
 local variants = require '_kernel.variants'
@@ -107,6 +110,14 @@ local function run(kernel, result, operands, numbers)
    kernel(result, unpack(operands))
 end
 
+-- Whether writing one element could change another that has yet to be read.
+local function isEntangled(destination, tensors)
+   for _, operand in ipairs(tensors) do
+      if overlap.partly(destination, operand) then return true end
+   end
+   return layouts.overlapsItself(destination._layout)
+end
+
 local MODES = {
    ['='] = function(_, value) return value end,
    ['+='] = E.add, ['-='] = E.sub, ['*='] = E.mul, ['/='] = E.div,
@@ -128,7 +139,10 @@ function E.assign(destination, expression, mode)
       fail('E.assign: size mismatch, the destination is %s and the expression %s',
            destination._layout.shape, layout.shape)
    end
-   run(maps[key], tensor.prepare(destination, layout), tensors, numbers)
+   tensor.prepare(destination, layout)
+   local result = isEntangled(destination, tensors) and tensor.blank(destination._kind, layout)
+   run(maps[key], result or destination, tensors, numbers)
+   if result then copy.into(destination, result) end
    return destination
 end
 

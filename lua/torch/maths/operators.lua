@@ -32,7 +32,9 @@ local function operator(name, symbol, tensorAndNumber, numberAndTensor, twoTenso
    return function(a, b)
       local kindA, kindB = kindOf(a), kindOf(b)
       if kindA == kindB and twoTensors then return twoTensors(a, b) end
-      if kindA and tonumber(b) then return computed(tensorAndNumber, a, kindA.cast(tonumber(b))) end
+      if kindA and tensorAndNumber and tonumber(b) then
+         return computed(tensorAndNumber, a, kindA.cast(tonumber(b)))
+      end
       if numberAndTensor and tonumber(a) then return computed(numberAndTensor, b, tonumber(a)) end
       -- Lua asks the left operand first, but a fused expression on the right knows what to do.
       local other = getmetatable(b)
@@ -48,6 +50,7 @@ operators.__sub__ =
 operators.__mul__ = operator('__mul', '*', multiply.value, multiply.value, product)
 operators.__div__ = operator('__div', '/', pointwise.div.value)
 operators.__mod__ = operator('__mod', '%', pointwise.remainder.value)
+operators.__pow__ = operator('__pow', '^') -- only an expression can be the power
 function operators.__unm__(x) return computed(pointwise.negate, x) end
 
 for _, kind in ipairs(kinds.named('all')) do

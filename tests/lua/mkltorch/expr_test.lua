@@ -52,4 +52,24 @@ check.case('the largest expression runs, and a larger one is refused', function(
    check.raises('at most 32 operations', E.assign, torch.Tensor(), expression + 1)
 end)
 
+check.case('a destination that overlaps an operand gets the mathematical value', function()
+   for _, n in ipairs{3, 40, 130} do
+      local square = torch.range(1, n * n):view(n, n)
+      local wanted = square + square:t()
+      check.equal(E.assign(square, E(square) + square:t()), wanted)
+      local row = torch.range(1, n * n)
+      local head, tail = row:narrow(1, 1, n * n - 1), row:narrow(1, 2, n * n - 1)
+      wanted = head + tail
+      check.equal(E.assign(tail, head, '+='), wanted)
+      wanted = square - square:narrow(1, 1, 1):expand(n, n)
+      check.equal(E.assign(square, square:narrow(1, 1, 1):expand(n, n), '-='), wanted)
+   end
+   check.equal(E.assign(torch.ones(1):expand(4), 1, '+='), torch.Tensor(4):fill(2))
+end)
+
+check.case('a plain tensor can be raised to an expression, but not to a number', function()
+   check.equal(E.assign(torch.Tensor(), torch.Tensor{2} ^ E(torch.Tensor{3})), torch.Tensor{8})
+   check.raises('cannot compute', function() return torch.Tensor{2} ^ 3 end)
+end)
+
 check.done()
