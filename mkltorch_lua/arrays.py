@@ -4,6 +4,7 @@ Either crosses as its owner (an object that keeps the memory alive), its geometr
 `f4 2,3 3,1`: the type, the sizes, and the strides in elements) and its address.
 """
 
+import sys
 from functools import lru_cache
 from typing import Any
 
@@ -95,3 +96,46 @@ def to_lua(array: Array) -> tuple[object, bytes, int, int]:
     if isinstance(root.base, _Memory):
         return root.base.owner, geometry, address, 0
     return root, geometry, address, root.nbytes
+
+
+def is_pytorch(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def _resolved(tensor: Any) -> Any:
+    """A PyTorch tensor whose memory holds its values, in a type that numpy has."""
+    tensor = tensor.resolve_conj().resolve_neg()
+    has_equal = str(tensor.dtype) in ("torch.float16", "torch.float32", "torch.float64")
+    # float32 holds every bfloat16 and float8 exactly.
+    return tensor.float() if tensor.is_floating_point() and not has_equal else tensor
+
+
+def from_dlpack(value: Any) -> Array:
+    """Return another library's tensor as an array, sharing its memory where that is possible."""
+    try:
+        return np.from_dlpack(_resolved(value) if is_pytorch(value) else value)
+    except (BufferError, RuntimeError, ValueError) as error:
+        traits = ", ".join(
+            f"{name} {getattr(value, name)}"
+            for name in ("dtype", "device", "layout")
+            if hasattr(value, name)
+        )
+        raise BufferError(f"cannot read this {type(value).__name__} ({traits}): {error}") from error
+
+
+def fill(empty: Any, result: Array) -> None:
+    """Give an empty array or PyTorch tensor the sizes and values that Lua gave its tensor."""
+    try:
+        if is_pytorch(empty):
+            empty.resize_(result.shape).copy_(sys.modules["torch"].from_numpy(result))
+        elif isinstance(empty, np.ndarray) and empty.flags.writeable and empty.flags.owndata:
+            # Views of it have no elements either, so none can be left dangling.
+            empty.resize(result.shape, refcheck=False)
+            empty[...] = result
+        else:
+            raise ValueError("it cannot be resized")
+    except (RuntimeError, ValueError) as error:
+        raise ValueError(
+            f"Lua wrote a result of shape {result.shape} to an empty {type(empty).__name__}, but "
+            f"{error}; pass np.empty(0), or an array of that shape"
+        ) from error

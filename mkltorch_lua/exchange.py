@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 _AS_THEY_ARE = frozenset({type(None), bool, float, bytes})
 _EXACT_INTEGERS = 2**53
 
+# Empty arrays with their tensors. They share no memory, so what Lua writes must be carried back.
+Empties = list[tuple[object, object]]
+
 
 class ForeignObjectError(ValueError):
     """A Lua object was handed to a runtime other than its own."""
@@ -40,6 +43,7 @@ class Builder:
         self.sparse_list, self.record = module[b"sparseList"], module[b"record"]
         self.callback, self.held = module[b"callback"], module[b"held"]
         self.release, self._array = module[b"release"], module[b"array"]
+        self.pack = module[b"pack"]
         self._counted: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
         self._uncharged = 0
 
@@ -69,8 +73,8 @@ def _number(value: int) -> int | float:
 class _Encoder:
     """The conversion of one call's arguments, in which what is shared stays shared."""
 
-    def __init__(self, session: "Session", builder: Builder) -> None:
-        self._session, self._builder = session, builder
+    def __init__(self, session: "Session", builder: Builder, empties: Empties) -> None:
+        self._session, self._builder, self._empties = session, builder, empties
         # Holding each original keeps its id from being reused.
         self._seen: dict[int, tuple[object, object]] = {}
         self._unfilled: deque[tuple[Any, Any]] = deque()
@@ -127,7 +131,7 @@ class _Encoder:
             parts = {"dump": value.bytecode, "upvalues": value.upvalues}
             return self._fill(builder.record(b"function"), parts.items())
         if hasattr(type(value), "__dlpack__"):
-            return self._array(np.from_dlpack(value), value)
+            return self._array(arrays.from_dlpack(value), value)
         if callable(value):
             return builder.callback(value)
         raise TypeError(f"cannot pass a {type(value).__name__} to Lua")
@@ -139,7 +143,10 @@ class _Encoder:
             return self._value(float(array) if array.dtype.kind == "f" else array.item())
         if type(array) is not np.ndarray and isinstance(array, np.ma.MaskedArray):
             raise TypeError("a tensor has no mask; pass array.filled(value)")
-        return self._builder.array(array, source)
+        tensor = self._builder.array(array, source)
+        if array.size == 0:
+            self._empties.append((source, tensor))
+        return tensor
 
     def _record(self, record: Record) -> object:
         if not isinstance(record.class_name, str) or not isinstance(record.fields, dict | list):
@@ -157,9 +164,20 @@ class _Encoder:
         return table
 
 
-def to_lua(session: "Session", builder: Builder, values: Sequence[object]) -> list[object]:
-    """Return what lupa turns into the Lua forms of `values`."""
-    return _Encoder(session, builder).convert(values)
+def to_lua(
+    session: "Session", builder: Builder, values: Sequence[object], empties: Empties
+) -> list[object]:
+    """Return what lupa turns into the Lua forms of `values`, and add to `empties`."""
+    return _Encoder(session, builder, empties).convert(values)
+
+
+def fill_results(session: "Session", empties: Empties) -> None:
+    """Fill the empty arrays whose tensors a call has used as results."""
+    for index in range(len(empties)):
+        # No variable holds the tensor, lest a kept traceback keep the Lua state.
+        (result,) = from_lua(session, *session.state.builder.pack(empties[index][1]))
+        if result.size:
+            arrays.fill(empties[index][0], result)
 
 
 def _text(data: bytes) -> str | bytes:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mkltorch_lua.arrays import Array
+from mkltorch_lua.arrays import Array, from_dlpack, is_pytorch
 from mkltorch_lua.objects import LuaObject
 from mkltorch_lua.runtime import FilePath, Runtime, readable
 
@@ -29,8 +29,10 @@ def _cast(value: Any, dtype: np.dtype[Any]) -> object:
         return {key: _cast(item, dtype) for key, item in value.items()}
     if _is_table(value):
         return [_cast(item, dtype) for item in value]
-    is_foreign = _is_tensor(value) and not isinstance(value, np.ndarray)
-    array = np.from_dlpack(value) if is_foreign else np.asarray(value)
+    if is_pytorch(value):
+        value = value.detach()
+    is_foreign = hasattr(type(value), "__dlpack__") and not isinstance(value, np.ndarray)
+    array = from_dlpack(value) if is_foreign else np.asarray(value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"a network takes arrays of real numbers, not of {array.dtype}")
     if array.size == 0:

@@ -31,7 +31,7 @@ def _dispatch(
             raise RuntimeError("the runtime is closed")
         result = function(*exchange.from_lua(session, *parcel))
         results = result if isinstance(result, tuple) else (result,)
-        return True, *exchange.to_lua(session, session.state.builder, results)
+        return True, *exchange.to_lua(session, session.state.builder, results, [])
     except Exception as error:
         return False, error, f"{type(error).__name__}: {error}".encode(errors="replace")
     except BaseException as error:
@@ -108,16 +108,22 @@ class Session:
         return results[0] if len(results) == 1 else tuple(results) or None
 
     def _call(self, state: _State, operation: str, arguments: tuple[object, ...]) -> list[Any]:
+        empties: exchange.Empties = []
         try:
             while self.released:
                 state.builder.release(self.released.popleft())
             ok, *parcel = state.interrupts.run(
-                state.call, operation.encode(), *exchange.to_lua(self, state.builder, arguments)
+                state.call,
+                operation.encode(),
+                *exchange.to_lua(self, state.builder, arguments, empties),
             )
+            if ok and empties:
+                exchange.fill_results(self, empties)
         except luajit21.LuaError as error:
             raise LuaError(str(error).partition("\nstack traceback:")[0]) from None
         finally:
             del state
+            empties.clear()
         results = exchange.from_lua(self, *parcel)
         if not ok:
             raise _exception(*results)

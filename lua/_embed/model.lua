@@ -1,5 +1,6 @@
 -- The Lua half of `mkltorch_lua.Model`.
 local kinds = require '_kernel.kinds'
+local mixed = require '_embed.mixed'
 local order = require 'torch.t7.order'
 local tensor = require '_kernel.tensor'
 local torch = require 'torch'
@@ -45,7 +46,8 @@ end
 ---@return table network
 function model.load(path, field, dtype)
    local network = choose(torch.load(path), field, path)
-   if dtype then network:type((dtype == 'f4' and kinds.Float or kinds.Double).tensorName) end
+   local kind = dtype and (dtype == 'f4' and kinds.Float or kinds.Double) or mixed.remedy(network)
+   if kind then network:type(kind.tensorName) end
    network:evaluate()
    return network
 end
@@ -63,31 +65,44 @@ function model.deserialize(bytes)
    return torch.deserialize(bytes)
 end
 
-local function collectParameters(module, prefix, named, seen)
-   if seen[module] then return named end
-   seen[module] = true
-   local isParameter = {}
-   for _, parameter in ipairs(module:parameters() or {}) do isParameter[parameter] = true end
-   for i, child in ipairs(rawget(module, 'modules') or {}) do
-      collectParameters(child, prefix .. i .. '.', named, seen)
+-- Gives each tensor in `unnamed` the name of the first place where it is found: a child, then a
+-- field, then anything deeper in a field.
+local function nameParameters(holder, prefix, unnamed, named, seen)
+   if seen[holder] then return end
+   seen[holder] = true
+   for i, child in ipairs(isNetwork(holder) and rawget(holder, 'modules') or {}) do
+      nameParameters(child, prefix .. i .. '.', unnamed, named, seen)
    end
-   local keys = order.list(module)
+   local keys = order.list(holder)
    table.insert(keys, 1, 'weight')
    for _, key in ipairs(keys) do
-      local value = rawget(module, key)
-      if isNetwork(value) then
-         collectParameters(value, prefix .. tostring(key) .. '.', named, seen)
-      elseif isParameter[value] and not seen[value] then
-         seen[value], named[#named + 1] = true, {prefix .. tostring(key), value}
+      local value = rawget(holder, key)
+      if unnamed[value] then
+         unnamed[value], named[#named + 1] = nil, {prefix .. tostring(key), value}
       end
    end
-   return named
+   for _, key in ipairs(keys) do
+      local value = rawget(holder, key)
+      if isNetwork(value) or torch.type(value) == 'table' then
+         nameParameters(value, prefix .. tostring(key) .. '.', unnamed, named, seen)
+      end
+   end
 end
 
+---The tensors that `network:parameters()` gives. One that no field holds is named by its place
+---in that list, as in 'parameters.3'.
 ---@param network table
 ---@return {[1]: string, [2]: Tensor}[] parameters with names such as '2.1.weight'
 function model.parameters(network)
-   return collectParameters(network, '', {}, {})
+   local parameters, unnamed, named = network:parameters() or {}, {}, {}
+   for _, parameter in ipairs(parameters) do unnamed[parameter] = true end
+   nameParameters(network, '', unnamed, named, {})
+   for i, parameter in ipairs(parameters) do
+      if unnamed[parameter] then
+         unnamed[parameter], named[#named + 1] = nil, {'parameters.' .. i, parameter}
+      end
+   end
+   return named
 end
 
 ---@param network table
