@@ -23,3 +23,7 @@ require '_host.print'
 require '_host.globals'
 
 require('_host.library').keepBuiltins()
+
+-- Our own code keeps the builtins that these replace.
+require '_host.traversal'
+require '_host.shifts'

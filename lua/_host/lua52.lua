@@ -7,7 +7,14 @@ local rawtype = require('_host.userdata').rawtype
 local metatableOf, running = debug.getmetatable, coroutine.running
 local getmetatable, next, rawget, select, type = getmetatable, next, rawget, select, type
 
-local function iteration(name, step, start)
+local lua52 = {}
+
+---Makes `pairs` or `ipairs`.
+---@param name string
+---@param step function the iterator for a table without the metamethod
+---@param start any
+---@return function
+function lua52.iteration(name, step, start)
    local metamethod = '__' .. name
    return function(value)
       local hasMetatable = getmetatable(value) ~= nil
@@ -22,8 +29,8 @@ local function iteration(name, step, start)
    end
 end
 
-_G.pairs = iteration('pairs', next, nil)
-_G.ipairs = iteration('ipairs', ipairs{}, 0)
+_G.pairs = lua52.iteration('pairs', next, nil)
+_G.ipairs = lua52.iteration('ipairs', ipairs{}, 0)
 
 function _G.rawlen(value)
    if type(value) ~= 'table' and rawtype(value) ~= 'string' then
@@ -48,3 +55,5 @@ _G.table.unpack = unpack
 _G.string.gfind = string.gmatch
 _G.package.searchers = package.loaders
 _G.debug.getuservalue, _G.debug.setuservalue = debug.getfenv, debug.setfenv
+
+return lua52

@@ -26,7 +26,8 @@ local loops = {}
 local int64 = ffi.typeof('int64_t')
 
 -- A shift count wraps as the processor wraps it, and `>>` treats its operand as unsigned.
-local function shiftCount(count, width) return band(count, width == 64 and 63 or 31) end
+-- LuaJIT miscompiles a shift by a 64-bit count, so it becomes a Lua number.
+local function shiftCount(count, width) return (tonumber(band(count, width == 64 and 63 or 31))) end
 
 local ENVIRONMENT = {
    math = math, bit = bit, libm = ffi.C, half = half, int64 = int64, tonumber = tonumber,

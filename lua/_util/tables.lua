@@ -21,7 +21,7 @@ function tables.length(value)
    return #value
 end
 
----The keys of a table: numbers ascending, then strings by their bytes, then the rest.
+---The keys of a table: numbers ascending, then strings by their bytes, booleans, then the rest.
 ---An object with `__pairs` keeps its own order.
 ---@param source table
 ---@return any[]
@@ -32,12 +32,14 @@ function tables.keys(source)
       local kind = rawtype(key)
       local group = (ownOrder or kind == 'number') and keys or kind == 'string' and strings
          or others
-      group[#group + 1] = key
+      if ownOrder or kind ~= 'boolean' then group[#group + 1] = key end
    end
    if ownOrder then return keys end
    sort(keys)
    sort(strings)
    for i = 1, #strings do keys[#keys + 1] = strings[i] end
+   if rawget(source, false) ~= nil then keys[#keys + 1] = false end
+   if rawget(source, true) ~= nil then keys[#keys + 1] = true end
    for i = 1, #others do keys[#keys + 1] = others[i] end
    return keys
 end
