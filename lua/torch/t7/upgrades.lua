@@ -17,6 +17,12 @@ local function refuse(reader, record, reason)
       format.printable(record.class), position, reason))
 end
 
+local function partsFor(fields, reader)
+   return require('torch.t7.gpu.parts')(fields, function(class, own)
+      return reader.policy.make(reader, class, versionOf(class), own)
+   end)
+end
+
 local function fromCudnn(record, reader)
    local equal, policy = require('torch.t7.gpu.cudnn')[record.class:match('%.(.*)')], reader.policy
    if not equal then
@@ -26,10 +32,10 @@ local function fromCudnn(record, reader)
    end
    reader:note('cudnn layers became their nn equals')
    local portable, fields = require 'torch.t7.gpu.portable', record.fields
-   local function make(class, own) return policy.make(reader, class, versionOf(class), own) end
-   local parts = require('torch.t7.gpu.parts')(fields, make)
+   local parts = partsFor(fields, reader)
+   local network = portable.overImages(equal, fields, parts)
    equal.adapt(fields, parts)
-   local network = portable.padded(equal, fields, parts)
+   network = network or portable.padded(equal, fields, parts)
    if policy.forTorch7 and not network then
       if not portable.possible(equal, fields) then
          refuse(reader, record, "rounds up or leaves out its padding, which Torch7's nn cannot do")
@@ -40,6 +46,22 @@ local function fromCudnn(record, reader)
    return network or record
 end
 
+local function fromOtherPackage(record, reader)
+   local parts, policy = partsFor(record.fields, reader), reader.policy
+   function parts.convolution(fields)
+      local equal = require('torch.t7.gpu.cudnn').SpatialConvolution
+      return policy.forTorch7 and require('torch.t7.gpu.portable').ungrouped(equal, fields, parts)
+         or parts.module(equal.class, fields)
+   end
+   local module, reason = require('torch.t7.gpu.others')[record.class](record.fields, parts)
+   if not module then
+      if policy.keepsUnequalled then return record end
+      refuse(reader, record, reason)
+   end
+   reader:note(record.class .. ' became its nn equal')
+   return module
+end
+
 local function firstReplica(record, reader)
    local modules = record.fields.modules
    local replica = type(modules) == 'table' and modules[1]
@@ -48,17 +70,22 @@ local function firstReplica(record, reader)
    return replica
 end
 
--- How a DataParallelTable ran its replicas. It is dropped with its owner.
+-- How a layer drove the GPU. It is dropped with its owner.
 local function discard() return {} end
 
 ---@type table<string, fun(record: ObjectRecord, reader: Reader): any>
 local upgrades = {
    ['nn.DataParallelTable'] = firstReplica,
    ['nn.DataParallel'] = firstReplica,
+   ['nn.OneBitDataParallel'] = firstReplica,
+   ['nn.OneBitQuantization'] = discard,
+   ['nn.CuBLASWrapper'] = discard,
+   ['nn.FFTWrapper'] = discard,
    ['nn.DataParallelTable.Basic'] = discard,
    ['nn.DataParallelTable.Threads'] = discard,
 }
 
 return setmetatable(upgrades, {__index = function(_, name)
-   return name:find('^cudnn%.') and fromCudnn or nil
+   return name:find('^cudnn%.') and fromCudnn
+      or require('torch.t7.gpu.others')[name] and fromOtherPackage
 end})

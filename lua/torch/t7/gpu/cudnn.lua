@@ -74,10 +74,13 @@ end
 define('Tanh', detach)
 define('Sigmoid', detach)
 
-define('ReLU', function(fields, parts)
+local function rectify(fields, parts)
    detach(fields, parts)
    fields.threshold, fields.val = 0, 0
-end)
+end
+
+define('ReLU', rectify)
+define('ReLUInPlace', rectify, 'nn.ReLU')
 
 define('ClippedReLU', function(fields, parts)
    detach(fields, parts)

@@ -11,6 +11,7 @@ local type = require('_host.userdata').type
 ---@return Parts
 return function(like, make)
    local kind = tensor.kindOf(like.output) or tensor.kindOf(like.gradInput)
+      or tensor.kindOf(like.weight)
    kind = kind and kind.floating and kind or kinds.Float
 
    ---@class Parts
@@ -32,11 +33,21 @@ return function(like, make)
 
    function parts.sequence(modules) return parts.module('nn.Sequential', {modules = modules}) end
 
-   ---Applies a module to the last dimension.
-   function parts.overRows(module)
+   function parts.swaps(pairs) return parts.module('nn.Transpose', {permutations = pairs}) end
+
+   function parts.fork(modules)
+      local fork = parts.module('nn.ConcatTable', {modules = modules})
+      parts.fieldsOf(fork).output = {}
+      return fork
+   end
+
+   ---Applies a module to the last dimension, or with a `rank` of 1 to all the elements at once.
+   function parts.overRows(module, rank)
+      rank = rank or 2
       return parts.module('nn.Bottle', {
-         modules = {module}, nInputDim = 2, nOutputDim = 2, dimDelta = 0,
-         inShape = tensor.new(kind, layouts.of(2)), outShape = tensor.new(kind, layouts.of(2)),
+         modules = {module}, nInputDim = rank, nOutputDim = rank, dimDelta = 0,
+         inShape = tensor.new(kind, layouts.of(rank)),
+         outShape = tensor.new(kind, layouts.of(rank)),
       })
    end
 

@@ -1,4 +1,5 @@
 -- Networks that do what the settings of a layer ask for where Torch7's nn would ignore them.
+local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
 local tensor = require '_kernel.tensor'
 local pairs, ipairs, tostring, type, error = pairs, ipairs, tostring, type, error
@@ -84,9 +85,33 @@ function portable.ungrouped(equal, fields, parts)
          parts.module('nn.Narrow', slice), convolutionOf(group, equal, fields, parts),
       }
    end
-   local fork = parts.module('nn.ConcatTable', {modules = branches})
-   parts.fieldsOf(fork).output = {}
-   return parts.sequence{fork, parts.join(1, rank)}
+   return parts.sequence{parts.fork(branches), parts.join(1, rank)}
+end
+
+-- cudnn records the size of its last input as a batch of images.
+local function imageRank(fields)
+   local output, sizes = fields.output, fields.iSize
+   if tensor.kindOf(output) and output._layout.count > 0 then
+      local rank = output._layout.dim
+      return rank >= 3 and output:size(rank) * output:size(rank - 1) > 1 and rank
+   end
+   return kinds.ofStorageClass[getmetatable(sizes)] and sizes._size == 4
+      and sizes[3] * sizes[4] > 1 and 4
+end
+
+---cudnn's SoftMax and LogSoftMax normalise over all of an image, and nn's over its planes.
+---@param equal Equal
+---@param fields table before `adapt`
+---@param parts Parts
+---@return table? network nil unless the layer last ran on images
+function portable.overImages(equal, fields, parts)
+   local rank = (equal.class == 'nn.SoftMax' or equal.class == 'nn.LogSoftMax')
+      and imageRank(fields)
+   if not rank then return nil end
+   local layer = parts.module(equal.class)
+   if rank == 3 then return parts.overRows(layer, 1) end
+   local overColumns = parts.sequence{parts.swaps{{1, 2}}, layer, parts.swaps{{1, 2}}}
+   return parts.sequence{parts.swaps{{1, 4}}, parts.overRows(overColumns), parts.swaps{{1, 4}}}
 end
 
 return portable
