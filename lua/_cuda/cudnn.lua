@@ -9,8 +9,19 @@ local pairs, ipairs, unpack = pairs, ipairs, unpack
 require 'cunn'
 local nn = require 'nn'
 
-local cudnn = {version = 5110, benchmark = false, fastest = false, verbose = false}
+local cudnn = {
+   version = 5110, benchmark = false, fastest = false, verbose = false, useFindEx = false,
+   typemap = {
+      ['torch.CudaHalfTensor'] = 'CUDNN_DATA_HALF', ['torch.CudaTensor'] = 'CUDNN_DATA_FLOAT',
+      ['torch.CudaDoubleTensor'] = 'CUDNN_DATA_DOUBLE',
+   },
+}
 _G.cudnn = cudnn
+
+-- These tune how a GPU computes, not what.
+local function nothingToDo() end
+cudnn.reset, cudnn.configureMath = nothingToDo, nothingToDo
+cudnn.setSharedWorkspaceSize = nothingToDo
 
 local function adapt(module, name)
    equals[name].adapt(module, newParts(module, function(class, fields)
@@ -22,7 +33,8 @@ end
 
 local constructors = {}
 
--- The parent is built for one group's inputs, which gives the weight its shape.
+-- The parent is built for one group's inputs, which gives the weight its shape. The weight is drawn
+-- once, afterwards, from a range that counts the inputs of all groups.
 local function grouped(before)
    return function(self, parent, inputs, outputs, ...)
       local given = {...}
@@ -33,13 +45,21 @@ local function grouped(before)
                      groups)
       end
       given[6] = given[6] or 0 -- nn would take padW for padH
+      self.reset = nothingToDo
       parent.__init(self, inputs / groups, outputs, unpack(given, 1, before))
-      self.nInputPlane, self.groups = inputs, groups
-      if groups > 1 then self:reset() end
+      self.nInputPlane, self.groups, self.reset = inputs, groups, nil
+      self:reset()
    end
 end
 
 constructors.SpatialConvolution, constructors.SpatialDilatedConvolution = grouped(6), grouped(8)
+
+function constructors:SpatialFullConvolution(parent, ...)
+   if (select(11, ...) or 1) ~= 1 then
+      checks.fail(self, 'groups are not supported by --cuda-on-cpu')
+   end
+   parent.__init(self, ...)
+end
 
 function constructors:TemporalConvolution(parent, inputs, outputs, kernel, stride, padding)
    parent.__init(self, inputs, outputs, kernel, stride)
@@ -86,11 +106,37 @@ for name, equal in pairs(equals) do
    end
    if name:find('Convolution') then
       class.fastest, class.setMode, class.resetMode = itself, itself, itself
+      class.resetWeightDescriptors = itself
    elseif name:find('Criterion') then
       function class:updateOutput(input, target)
          self.nll.sizeAverage = self.sizeAverage
          return parent.updateOutput(self, input, target)
       end
+   end
+end
+
+-- cudnn takes the size of a frame for the width of the kernel, which sets the range of the weights.
+function cudnn.TemporalConvolution:reset(deviation)
+   return nn.TemporalConvolution.reset(self, deviation or 1 / (self.inputFrameSize * math.sqrt(3)))
+end
+
+-- These two normalise over all the elements of an image, where nn's go over its planes.
+local function asRows(t)
+   if not torch.isTensor(t) or t:dim() < 3 then return t end
+   return t:contiguous():view(t:dim() == 3 and 1 or t:size(1), -1)
+end
+
+for _, name in ipairs{'SoftMax', 'LogSoftMax'} do
+   local class, parent = cudnn[name], nn[name]
+   function class:updateOutput(input)
+      return parent.updateOutput(self, asRows(input)):resize(input:size())
+   end
+   function class:updateGradInput(input, gradOutput)
+      local output = self.output
+      self.output = asRows(output)
+      local gradInput = parent.updateGradInput(self, input, asRows(gradOutput))
+      self.output = output
+      return gradInput and gradInput:resize(output:size())
    end
 end
 
@@ -104,28 +150,6 @@ for name in UNEQUALLED:gmatch('%S+') do
    end
 end
 
--- Conversion ---------------------------------------------------------------------------------
-
-local toCudnn, toNn = {['nn.SpatialConvolutionMM'] = 'cudnn.SpatialConvolution'}, {}
-for name, equal in pairs(equals) do
-   if equal.class == 'nn.' .. name then
-      toCudnn[equal.class], toNn['cudnn.' .. name] = 'cudnn.' .. name, equal.class
-   end
-end
-
----Changes the classes of the layers that both packages have, in place.
----@param network table
----@param target table `nn` or `cudnn`
----@param isExcluded? fun(module: table): boolean
----@return table network
-function cudnn.convert(network, target, isExcluded)
-   local names = target == nn and toNn or target == cudnn and toCudnn
-      or fail('cudnn.convert: expected nn or cudnn as the target, got %s', torch.type(target))
-   for _, module in ipairs(network:listModules()) do
-      local name = names[torch.type(module)]
-      if name and not (isExcluded and isExcluded(module)) then torch.setmetatable(module, name) end
-   end
-   return network
-end
+cudnn.convert = require('_cuda.convert')(cudnn)
 
 return cudnn

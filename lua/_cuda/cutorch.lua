@@ -1,5 +1,7 @@
 -- `cutorch` on the pretend device, where all work is finished by the time a call returns.
 local arguments = require 'torch.arguments'
+local device = require '_cuda.device'
+local random = require '_cuda.random'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local pairs, setmetatable, tonumber, open = pairs, setmetatable, tonumber, io.open
@@ -82,13 +84,18 @@ end
 
 function cutorch.setDefaultStream() cutorch.setStream(0) end
 
--- Random numbers come from the CPU's generator -------------------------------------------------
+-- Random numbers -----------------------------------------------------------------------------
 
-function cutorch.seed() return torch.seed() end
-function cutorch.initialSeed() return torch.initialSeed() end
-function cutorch.getRNGState() return torch.getRNGState() end
-function cutorch.setRNGState(state) torch.setRNGState(state) end
-function cutorch.manualSeed(seed) torch.manualSeed(seed) end
+function cutorch.seed()
+   local seed = torch.seed(torch.Generator())
+   random.manualSeed(seed)
+   return seed
+end
+
+function cutorch.initialSeed() return torch.initialSeed(random.generator()) end
+function cutorch.getRNGState() return torch.getRNGState(random.generator()) end
+function cutorch.setRNGState(state) torch.setRNGState(random.generator(), state) end
+function cutorch.manualSeed(seed) random.manualSeed(seed) end
 cutorch.seedAll, cutorch.manualSeedAll = cutorch.seed, cutorch.manualSeed
 
 -- Host memory needs no pinning -----------------------------------------------------------------
@@ -97,7 +104,7 @@ for name, class in pairs{
    CudaHost = 'Float', CudaHostFloat = 'Float', CudaHostHalf = 'Float', CudaHostDouble = 'Double',
    CudaHostLong = 'Long', CudaHostInt = 'Int', CudaHostByte = 'Byte',
 } do
-   cutorch['create' .. name .. 'Tensor'] = torch[class .. 'Tensor'].new
+   cutorch['create' .. name .. 'Tensor'] = device.constructor(torch[class .. 'Tensor'].new)
 end
 
 return cutorch

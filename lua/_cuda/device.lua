@@ -45,6 +45,33 @@ function device.adopt(array)
    return array
 end
 
+---Says that a tensor was brought to the host on purpose, so that no guess puts it back.
+---@param t Tensor
+---@return Tensor t
+function device.settle(t)
+   if t._storage == t._kind.nothing then t._storage = memory.storage(t._kind, 0) end
+   rawset(t._storage, '_onGpu', false)
+   return t
+end
+
+---@param t Tensor
+---@return boolean
+function device.isSettled(t) return rawget(t._storage, '_onGpu') == false end
+
+---To cutorch a LongStorage on the host always holds sizes, even for a tensor of longs.
+---@param new fun(...): Tensor a CPU constructor
+---@return fun(...): Tensor
+function device.constructor(new)
+   return function(...)
+      local first = ...
+      if select('#', ...) == 1 and ofStorageClass[getmetatable(first)] == kinds.Long
+         and not device.nameOf(first) then
+         return new():resize(first)
+      end
+      return new(...)
+   end
+end
+
 ---@param name any such as 'torch.CudaTensor' or 'torch.FloatTensor'
 ---@return Kind? kind nil unless it names a tensor type
 ---@return boolean onGpu
@@ -69,7 +96,8 @@ end
 function device.cast(t, kind, onGpu)
    if device.matches(t, kind, onGpu) then return t end
    local result = copy.clone(t, kind)
-   return onGpu and device.adopt(result) or result
+   if onGpu then return device.adopt(result) end
+   return device.nameOf(t) and device.settle(result) or result
 end
 
 return device

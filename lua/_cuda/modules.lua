@@ -5,6 +5,7 @@ local copy = require '_kernel.copy'
 local device = require '_cuda.device'
 local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
+local random = require '_cuda.random'
 local tensor = require '_kernel.tensor'
 local torch = require 'torch'
 local ipairs, pairs, tostring = ipairs, pairs, tostring
@@ -57,16 +58,60 @@ function Module.flatten(parameters)
 end
 
 -- Some layers make their output anew, and `output:float()` must still be a copy.
-local function adoptAll(nest, kind)
-   if kindOf(nest) == kind then device.adopt(nest) end
+local function adoptAll(nest, kind, input)
+   if kindOf(nest) == kind and not device.isSettled(nest)
+      and not (kindOf(input) and input._storage == nest._storage) then
+      device.adopt(nest)
+   end
    if torch.type(nest) ~= 'table' then return end
-   for _, entry in ipairs(nest) do adoptAll(entry, kind) end
+   for _, entry in ipairs(nest) do adoptAll(entry, kind, input) end
+end
+
+local function lastLayer(module)
+   while torch.type(module) == 'nn.Sequential' and module.modules[1] do
+      module = module.modules[#module.modules]
+   end
+   return module
 end
 
 function Module:forward(input)
-   local output, kind, onGpu = forward(self, input), device.parse(self._type)
-   if onGpu and device.nameOf(self.output) == nil then adoptAll(output, kind) end
+   local output = forward(self, input)
+   if device.nameOf(self.output) then return output end
+   local kind, onGpu = device.parse(lastLayer(self)._type)
+   if onGpu then adoptAll(output, kind, input) end
    return output
+end
+
+-- Layers that are given type names -------------------------------------------------------------
+
+local initCopy, initDontCast = nn.Copy.__init, nn.DontCast.__init
+
+function nn.Copy:__init(inputType, outputType, forced, dontCast)
+   local default = torch.getdefaulttensortype()
+   local from, fromGpu = device.parse(inputType or default)
+   local to, toGpu = device.parse(outputType or default)
+   initCopy(self, from and from.tensorName or inputType, to and to.tensorName or outputType,
+            forced or fromGpu ~= toGpu, dontCast)
+   local placeInput = fromGpu and device.adopt or device.settle
+   local placeOutput = toGpu and device.adopt or device.settle
+   self.gradInput, self.output = placeInput(self.gradInput), placeOutput(self.output)
+end
+
+function nn.DontCast:__init(module, castsInput, castsOutput, moduleType)
+   initDontCast(self, module, castsInput, castsOutput, moduleType)
+   if self.moduleType and not moduleType then
+      self.moduleType = device.nameOf(module.output) or self.moduleType
+   end
+end
+
+-- Layers that draw into tensors of their own making ----------------------------------------------
+
+for _, name in ipairs{'RReLU', 'SpatialFractionalMaxPooling', 'VolumetricFractionalMaxPooling'} do
+   local run = nn[name].updateOutput
+   nn[name].updateOutput = function(self, input)
+      if device.nameOf(self.output) then return random.drawing(run, self, input) end
+      return run(self, input)
+   end
 end
 
 -- Layers whose second input selects from the first ---------------------------------------------
@@ -94,8 +139,9 @@ end
 local Parallel, Container = torch.class('nn.DataParallelTable', 'nn.Container')
 Parallel.__version = 3
 
-function Parallel:__init(dimension)
+function Parallel:__init(dimension, flattens)
    Container.__init(self)
+   self.typeStr, self.flattenParams, self.usenccl = 'torch.CudaTensor', flattens or false, false
    self.dimension, self.gpuAssignments = checks.integer(self, dimension, 'the dimension', 1), {}
 end
 

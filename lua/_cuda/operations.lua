@@ -3,6 +3,7 @@
 local copy = require '_kernel.copy'
 local device = require '_cuda.device'
 local kinds = require '_kernel.kinds'
+local random = require '_cuda.random'
 local tensor = require '_kernel.tensor'
 local torch = require 'torch'
 local declared = require('torch.declare').operations
@@ -67,11 +68,26 @@ local function promoteOperands(given, isMethod)
    given[1] = setmetatable(tensor.set(first, promoted), getmetatable(promoted))
 end
 
+-- Early cutorch had floats alone, so it averaged the results of comparisons and tested floats.
+local function asFloats(given)
+   if kindOf(given[1]) and given[1]._kind.integer and not kindOf(given[2]) then
+      retype(given, 1, kinds.Float)
+   end
+end
+
+local function asTruths(given)
+   if kindOf(given[1]) and given[1]._kind ~= Byte then given[1] = given[1]:ne(0) end
+end
+
+local AVERAGES, TESTS = 'mean std var norm', 'all any'
+
 local ADAPTERS = {}
 for adapter, names in pairs{
    [indexAfterDimension] = 'index indexCopy indexAdd indexFill gather scatter',
    [maskSecond] = 'maskedFill maskedCopy',
    [maskLast] = 'maskedSelect',
+   [asFloats] = AVERAGES,
+   [asTruths] = TESTS,
    [indicesSecond] = 'max min sort topk kthvalue median mode',
    [indicesFirst] = 'multinomial',
    [promoteCompared] = 'lt le gt ge eq ne dot dist __add__ __sub__ __mul__',
@@ -94,7 +110,11 @@ local function runsOnGpu(...)
       if isOnGpu(value) then return true end
       hasTensor = hasTensor or kindOf(value)
    end
-   return device.default and not hasTensor
+   if hasTensor then return false end
+   local count = select('#', ...)
+   local named, onGpu = device.parse(count > 0 and select(count, ...))
+   if named then return onGpu end
+   return device.default
 end
 
 local function isFresh(result, given)
@@ -106,6 +126,15 @@ end
 
 local function pack(...) return {n = select('#', ...), ...} end
 
+-- `torch.uniform()` and its kin give a number, which comes from the CPU whatever the default type.
+local DRAWS = {rand = 'always', randn = 'always'}
+for name in ([[uniform normal bernoulli cauchy exponential geometric logNormal random multinomial
+   multinomialAlias_]]):gmatch('%S+') do
+   DRAWS[name] = 'into a tensor'
+end
+
+local function call(action, ...) return action(...) end
+
 local function wrap(holder, name, isMethod)
    local operation, adapter = holder[name], ADAPTERS[name]
    if not operation then return end
@@ -116,10 +145,11 @@ local function wrap(holder, name, isMethod)
       local run, now = operation, kindOf(given[1])
       if now ~= kind then
          -- The first argument chooses the implementation, which must be the floating type's.
-         local class = (now.floating and now or kind).Tensor
+         local class = ((now.floating or adapter == asTruths) and now or kind).Tensor
          run = (isMethod and class or class.torch)[name]
       end
-      local results = pack(run(unpack(given, 1, given.n)))
+      local draws = DRAWS[name] == 'always' or DRAWS[name] and kind
+      local results = pack((draws and random.drawing or call)(run, unpack(given, 1, given.n)))
       if finish then finish(results) end
       for i = 1, results.n do
          if kindOf(results[i]) and isFresh(results[i], given) then adopt(results[i]) end
@@ -144,6 +174,9 @@ for name in pairs(names) do wrap(torch, name, false) end
 for _, kind in ipairs(kinds.named('all')) do
    local Tensor = kind.Tensor
    for name in pairs(names) do wrap(Tensor, name, true) end
+   for name in (AVERAGES .. ' ' .. TESTS):gmatch('%S+') do
+      Tensor[name] = Tensor[name] or torch[name]
+   end
    local index, assign = Tensor.__index, Tensor.__newindex
    function Tensor:__index(key) return index(self, asMask(key)) end
    function Tensor:__newindex(key, value) return assign(self, asMask(key), value) end

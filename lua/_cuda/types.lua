@@ -17,7 +17,8 @@ local classes = {}
 -- Methods that a program adds to the stand-in go to the CPU class, where instances find them.
 local function defineClass(shortName, base)
    local name = 'torch.' .. shortName
-   local function new(...) return adopt(base.new(...)) end
+   local create = kinds.ofTensorClass[base] and device.constructor(base.new) or base.new
+   local function new(...) return adopt(create(...)) end
    local class = setmetatable({new = new, __typename = name}, {__index = base, __newindex = base})
    classes[name] = class
    torch[shortName] = setmetatable({}, {
@@ -74,9 +75,9 @@ for _, kind in ipairs(kinds.list) do
    for name, method in pairs(methods) do Tensor[name] = method end
    Tensor.copyAsync = Tensor.copy
    function Tensor:set(...)
-      local wasOnGpu = nameOf(self)
+      local place = nameOf(self) and adopt or device.isSettled(self) and device.settle
       set(self, ...)
-      return wasOnGpu and self._storage == kind.nothing and adopt(self) or self
+      return place and self._storage == kind.nothing and place(self) or self
    end
    answerAsCuda(Tensor)
    answerAsCuda(kind.Storage)

@@ -100,4 +100,39 @@ check.case('devices, streams, memory and seeds', function()
    check.equal(cutorch.createCudaHostTensor(2, 3):type(), 'torch.FloatTensor')
 end)
 
+check.case('draws on the device leave the stream of the CPU alone', function()
+   local nn = require 'nn'
+   local layers = {nn.Dropout(), nn.SpatialDropout(), nn.RReLU(), nn.WhiteNoise(),
+                   nn.SpatialFractionalMaxPooling(2, 2, 2, 2)}
+   torch.manualSeed(5)
+   local before = torch.getRNGState()
+   cutorch.manualSeed(5)
+   local x = cuda(1, 2, 4, 4):normal()
+   cuda(3):uniform():bernoulli()
+   torch.multinomial(cuda{1, 2}, 1)
+   torch.randn(cuda(), 3)
+   check.raises('invalid arguments', x.uniform, x, 'low')
+   for _, layer in ipairs(layers) do
+      layer:cuda():forward(x)
+      layer:clearState()
+      layer:forward(x)
+   end
+   cutorch.setRNGState(cutorch.getRNGState())
+   check.equal({torch.getRNGState(), cutorch.initialSeed()}, {before, 5})
+   check.truthy(not torch.FloatTensor(1, 2, 4, 4):normal():equal(x:float()))
+end)
+
+check.case('sizes in a LongStorage, and a type name as the last argument', function()
+   local sizes = torch.LongStorage{2, 3}
+   check.equal({torch.CudaLongTensor(sizes):size(), cutorch.createCudaHostLongTensor(sizes):size()},
+               {{2, 3}, {2, 3}})
+   check.equal({torch.type(sizes), torch.zeros(2, CUDA):type()}, {'torch.LongStorage', CUDA})
+end)
+
+check.case('masks are averaged and floats are tested', function()
+   local x = cuda{0, 0.5}
+   check.equal({x:gt(0):mean(), torch.mean(x:gt(0)), x:any(), x:all()}, {0.5, 0.5, true, false})
+   check.raises('does not implement', function() return torch.FloatTensor{1}:all() end)
+end)
+
 check.done()

@@ -95,4 +95,50 @@ check.case('a DataParallelTable trains its one replica', function()
    check.equal(select(2, parallel:getParameters()), select(2, plain:getParameters()))
 end)
 
+check.case('convert returns what replace does, and leaves the original its class', function()
+   local layer = nn.Tanh()
+   local holder = {replace = function(_, substitute) return substitute(layer) end}
+   check.equal({torch.type(cudnn.convert(holder, cudnn)), torch.type(layer)},
+               {'cudnn.Tanh', 'nn.Tanh'})
+   check.equal(torch.type(cudnn.convert(nn.SpatialSoftMax(), cudnn)), 'nn.SpatialSoftMax')
+   check.equal(cudnn.convert(cudnn.SpatialAveragePooling(3, 3), nn).count_include_pad, false)
+end)
+
+check.case('nn.Copy crosses between the host and the device', function()
+   local FLOAT, x = 'torch.FloatTensor', torch.FloatTensor{1, 2}
+   local network = nn.Sequential():add(nn.Copy(FLOAT, CUDA, false, true))
+      :add(nn.MulConstant(2, true)):add(nn.Copy(CUDA, FLOAT, false, true)):cuda()
+   for _ = 1, 2 do
+      check.equal({network:forward(x), x}, {{2, 4}, {1, 2}})
+      check.equal({network:get(1).output:type(), network.output:type(),
+                   network:backward(x, x):type()}, {CUDA, FLOAT, FLOAT})
+      network:clearState()
+   end
+   check.equal({nn.Identity():cuda():forward(x):type(), x:type()}, {FLOAT, FLOAT})
+end)
+
+check.case("weights are drawn once, from cudnn's ranges", function()
+   local function drawn(create, bound)
+      torch.manualSeed(1)
+      local weight = create().weight
+      torch.manualSeed(1)
+      check.near(weight, weight:clone():uniform(-bound, bound), 1e-12)
+   end
+   drawn(function() return cudnn.SpatialConvolution(4, 6, 3, 3, 1, 1, 1, 1, 2) end, 1 / 6)
+   drawn(function() return cudnn.TemporalConvolution(5, 2, 3) end, 1 / 5)
+end)
+
+check.case('SoftMax normalises a whole image, on the device and once converted', function()
+   for _, name in ipairs{'SoftMax', 'LogSoftMax'} do
+      for samples, x in ipairs{randn(3, 2, 4), randn(2, 3, 2, 4)} do
+         local layer = cudnn[name]():cuda()
+         local output, gradient = gpu.run(nn[name]():cuda(), x:view(samples, -1))
+         local wanted = {output:viewAs(x), gradient:viewAs(x)}
+         check.near({gpu.run(layer, x)}, wanted, 1e-5)
+         local converted = load.fromString(torch.serialize(layer), {policy = inert{upgrade = true}})
+         check.near({gpu.run(torch.deserialize(torch.serialize(converted)), x)}, wanted, 1e-5)
+      end
+   end
+end)
+
 check.done()

@@ -1,0 +1,43 @@
+-- The device's own generator. Draws on the device leave the CPU's stream where it was.
+local bit = require 'bit'
+local torch = require 'torch'
+local pcall, error, tonumber = pcall, error, tonumber
+
+local random = {}
+
+local generator, isSeeded = torch.Generator(), false
+
+-- Programs give both generators one seed, and their streams must still be unrelated.
+local SCRAMBLE = 0x5bd1e995
+
+---@param seed number
+function random.manualSeed(seed)
+   torch.manualSeed(generator, seed)
+   seed = tonumber(seed)
+   torch.manualSeed(generator, bit.bxor(seed % 2 ^ 32, SCRAMBLE) % 2 ^ 32)
+   generator._state.seed, isSeeded = seed, true
+end
+
+---Unless the program seeds it, it starts from the CPU's seed, so that seeded runs repeat.
+---@return table generator
+function random.generator()
+   if not isSeeded then random.manualSeed(torch.initialSeed()) end
+   return generator
+end
+
+local function restore(host, succeeded, ...)
+   torch._gen = host
+   if not succeeded then error((...), 0) end
+   return ...
+end
+
+---Calls a function with the device's generator as the default one.
+---@param action function
+---@return any ...
+function random.drawing(action, ...)
+   local host = torch._gen
+   torch._gen = random.generator()
+   return restore(host, pcall(action, ...))
+end
+
+return random
