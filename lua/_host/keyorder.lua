@@ -1,5 +1,6 @@
 -- The order of a table's keys: whole numbers from 1 up, the other numbers, strings by their bytes,
 -- false, true, and last the objects, as LuaJIT finds them.
+local newTable = require 'table.new'
 local rawtype = require('_host.userdata').rawtype
 local next, rawget, setmetatable, floor, sort = next, rawget, setmetatable, math.floor, table.sort
 
@@ -17,6 +18,7 @@ local keyorder = {}
 local INDEX, NUMBER, STRING, BOOLEAN, OBJECT = 1, 2, 3, 4, 5
 -- Up to this size, tables with the same keys share an order.
 local SHARED_SIZE = 64
+local NO_KEYS = {keys = {}, positions = {}}
 
 local byTable, byFirstKey = setmetatable({}, {__mode = 'kv'}), setmetatable({}, {__mode = 'kv'})
 
@@ -35,68 +37,95 @@ local function before(a, b)
    local rankA, rankB = rank(a), rank(b)
    if rankA ~= rankB then return rankA < rankB end
    if rankA == BOOLEAN then return b and not a end
-   return a < b
+   return rankA ~= OBJECT and a < b
 end
 
-local function build(source)
-   local run, groups, hasObjects = 0, {}, false
-   while rawget(source, run + 1) ~= nil do run = run + 1 end
+---The first key, found without sorting.
+---@param source table
+---@return any key
+---@return integer count of the keys
+function keyorder.least(source)
+   local least, count = nil, 0
+   for key in next, source do
+      if count == 0 or before(key, least) then least = key end
+      count = count + 1
+   end
+   return least, count
+end
+
+-- The keys past the run that `known` lacks, sorted, and whether there are objects too.
+local function newKeys(source, run, known)
+   local groups, keys = {}, {}
    for key in next, source do
       local group = rank(key)
-      if group == OBJECT then
-         hasObjects = true
-      elseif group ~= INDEX or key > run then
+      if not known[key] and (group ~= INDEX or key > run) then
          local members = groups[group] or {}
          groups[group], members[#members + 1] = members, key
       end
    end
-   local keys, positions, count = {}, {}, 0
    for group = INDEX, BOOLEAN do
       local members = groups[group]
       if members then
          if group == BOOLEAN then sort(members, before) else sort(members) end
-         for i = 1, #members do
-            count = count + 1
-            keys[count], positions[members[i]] = members[i], run + count
-         end
+         for i = 1, #members do keys[#keys + 1] = members[i] end
       end
    end
-   return {run = run, size = run + count, keys = keys, positions = positions,
+   return keys, groups[OBJECT] ~= nil
+end
+
+-- Merges the new keys with those that remain of an older order.
+local function build(source, older)
+   local run = 0
+   while rawget(source, run + 1) ~= nil do run = run + 1 end
+   local added, hasObjects = newKeys(source, run, older.positions)
+   local keys, taken, count = {}, 0, 0
+   for i = 1, #older.keys do
+      local key = older.keys[i]
+      if rawget(source, key) ~= nil and (rank(key) ~= INDEX or key > run) then
+         while taken < #added and before(added[taken + 1], key) do
+            taken, count = taken + 1, count + 1
+            keys[count] = added[taken]
+         end
+         count = count + 1
+         keys[count] = key
+      end
+   end
+   for i = taken + 1, #added do keys[count + i - taken] = added[i] end
+   local positions = newTable(0, #keys)
+   for i = 1, #keys do positions[keys[i]] = run + i end
+   return {run = run, size = run + #keys, keys = keys, positions = positions,
            hasObjects = hasObjects}
 end
 
--- How many keys the table has, provided that the order has them all and not too many besides.
-local function fit(order, source)
+-- Whether the order has all the table's keys, and not too many besides.
+local function fits(order, source)
    local positions, count = order.positions, 0
    for key in next, source do
       if not positions[key] then
          local group = rank(key)
          if not (group == INDEX and key <= order.run or group == OBJECT and order.hasObjects) then
-            return nil
+            return false
          end
       end
       count = count + 1
    end
-   return order.size <= 2 * count + 8 and count or nil
+   return order.size <= 2 * count + 8
 end
 
----Looks at every key, but sorts only when it meets a new one.
+---Looks at every key, but sorts only those that are new.
 ---@param source table
 ---@return KeyOrder
----@return integer count of the table's keys
 function keyorder.of(source)
    local first = next(source)
    local order = byTable[source] or byFirstKey[first]
-   local count = order and fit(order, source)
-   if count then return order, count end
-   order = build(source)
+   if order and fits(order, source) then return order end
+   order = build(source, order or NO_KEYS)
    if order.size > SHARED_SIZE then
       byTable[source] = order
    elseif first ~= nil then
       byTable[source], byFirstKey[first] = nil, order
    end
-   -- The collector may have emptied a weak table meanwhile.
-   return order, fit(order, source) or 0
+   return order
 end
 
 ---The position of the last key that does not come after this one, which is not an object.

@@ -1,8 +1,8 @@
 -- The `next`, `pairs` and `table.foreach` of scripts, which follow `keyorder.lua`. LuaJIT's own
 -- order depends on when each string was made, and differs from run to run.
 --
--- Nothing tells us that a table has gained a key. So a traversal looks at all the keys once, at
--- its start or where 1, 2, 3... ends, and from then on follows the order that it found.
+-- Nothing tells us that a table has gained a key. So a traversal looks at all the keys at its
+-- start, or where 1, 2, 3... ends, and from then on follows the order that it found.
 local keyorder = require '_host.keyorder'
 local refuse = require('_host.arguments').refuse
 local rawtype = require('_host.userdata').rawtype
@@ -16,7 +16,7 @@ local LARGE, EXACT_CALLS, EXACT_KEYS = 64, 16, 2 ^ 18
 ---@class Polling
 ---@field calls table<integer, integer> by line
 ---@field allowed integer calls
----@field order KeyOrder
+---@field order? KeyOrder
 ---@field cleared integer the keys up to this position have gone
 ---@field detour boolean a traversal began at the guess, though other keys come before it
 
@@ -47,12 +47,9 @@ end
 local function first(source)
    local value = rawget(source, 1)
    if value ~= nil then return 1, value end
-   if next(source) == nil then return nil end
-   local order, count = keyorder.of(source)
-   active[source] = order
-   local key
-   key, value = entryAfter(order, source, 0)
-   return key, value, order, count
+   local key, count = keyorder.least(source)
+   if active[source] then active[source] = nil end
+   return key, rawget(source, key), count
 end
 
 local function following(source, key)
@@ -92,7 +89,7 @@ local function followingGuess(polling, source, previous)
    return key, value
 end
 
-local function guessFirst(polling, source)
+local function firstRemaining(polling, source)
    local key, value, position = after(polling.order, source, polling.cleared)
    if key ~= nil then
       polling.cleared = position - 1
@@ -102,31 +99,32 @@ local function guessFirst(polling, source)
    return key, value
 end
 
+local function guessFirst(polling, source)
+   local key, value
+   if polling.order then key, value = firstRemaining(polling, source) end
+   if key == nil then
+      polling.order, polling.cleared = keyorder.of(source), 0
+      key, value = firstRemaining(polling, source)
+   end
+   if not rawequal(key, guesses[source]) then polling.detour = false end
+   guesses[source] = key
+   return key, value
+end
+
 local function poll(source)
    local polling = pollings[source]
    if polling and rawget(source, 1) == nil then
       local caller = getinfo(3, 'l')
       local line = caller and caller.currentline or 0
       polling.calls[line] = (polling.calls[line] or 0) + 1
-      if polling.calls[line] > polling.allowed then
-         local key, value = guessFirst(polling, source)
-         if key ~= nil then
-            if not rawequal(key, guesses[source]) then polling.detour = false end
-            guesses[source] = key
-            return key, value
-         end
-      end
+      if polling.calls[line] > polling.allowed then return guessFirst(polling, source) end
    end
-   local key, value, order, count = first(source)
-   if order and count > LARGE then
-      pollings[source] = {
-         calls = polling and polling.calls or {}, allowed = max(EXACT_CALLS, EXACT_KEYS / count),
-         order = order, cleared = 0, detour = false,
-      }
-   elseif polling then
-      pollings[source] = nil
-   end
+   local key, value, count = first(source)
    if polling then guesses[source] = nil end
+   if count and count > LARGE then
+      polling = polling or {calls = {}, cleared = 0, detour = false}
+      pollings[source], polling.allowed = polling, max(EXACT_CALLS, EXACT_KEYS / count)
+   end
    return key, value
 end
 

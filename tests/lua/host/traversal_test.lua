@@ -34,6 +34,17 @@ check.case('the order depends only on the keys', function()
    end
 end)
 
+check.case('a large table keeps its order as keys come and go', function()
+   local source = words(100)
+   for _ = 1, 200 do
+      for _ = 1, 5 do
+         source[math.random(8)] = math.random() < 0.8 or nil
+         source[('w%06d'):format(math.random(200))] = math.random() < 0.6 or nil
+      end
+      check.equal(keysOf(source), require('_util.tables').keys(source))
+   end
+end)
+
 check.case('fields may be changed and cleared, also by a nested traversal', function()
    for _, size in ipairs{3, 100} do
       local source, visits = words(size), 0
