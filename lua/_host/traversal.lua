@@ -128,10 +128,10 @@ local function poll(source)
    return key, value
 end
 
-local function orderedNext(source, ...)
+local function step(source, previous, isPoll)
    if rawtype(source) ~= 'table' then refuse('next', 1, 'table', source) end
-   local previous, polling, key, value = ..., pollings[source]
-   if select('#', ...) == 0 then
+   local polling, key, value = pollings[source]
+   if isPoll then
       key, value = poll(source)
    elseif rawequal(previous, nil) then
       if polling then guesses[source] = nil end
@@ -145,6 +145,11 @@ local function orderedNext(source, ...)
    if active[source] then active[source] = nil end
    if polling then pollings[source], guesses[source] = nil, nil end
    return nil
+end
+
+-- The tail call drops this frame: compiled code cannot return into a function that takes `...`.
+local function orderedNext(source, ...)
+   return step(source, (...), select('#', ...) == 0)
 end
 
 _G.next = orderedNext

@@ -4,7 +4,7 @@ local ffi = require 'ffi'
 local kinds = require '_kernel.kinds'
 local operations = require('torch.declare').operations
 
-local ROUNDS = 6
+local ROUNDS, DRAWS = 6, 2
 local EXTREMES = {0, -1, 2.5, -2.5, 127, 200, -200, 40000, 2 ^ 31, -2 ^ 31 - 5, 3e9, 2 ^ 32 + 7,
                   2 ^ 53, 2 ^ 63, -2 ^ 63, 1e19, 1e40, 1 / 0, -1 / 0, 0 / 0}
 jit.opt.start('hotloop=2', 'hotexit=2')
@@ -22,10 +22,22 @@ local function describe(values)
    return table.concat(words, '|')
 end
 
-local function repeatedly(call, inputs)
-   local results = {}
-   for round = 1, #inputs do results[round] = {call(unpack(inputs[round]))} end
-   return results
+-- Numbers are written into the loop, as in a script, so that LuaJIT folds them.
+local function loopFor(arguments)
+   local words = {}
+   for i, value in ipairs(arguments) do
+      local isFinite = type(value) == 'number' and value - value == 0
+      words[i] = (isFinite and '%.17g' or 'given[%d]'):format(isFinite and value or i)
+   end
+   return loadstring(([[
+      local call, inputs, rounds = ...
+      local results = {}
+      for round = 1, rounds do
+         local given = inputs[round]
+         local a, b, c = call(%s)
+         results[round] = {a, b, c}
+      end
+      return results]]):format(table.concat(words, ', ')))
 end
 
 -- What several calls give, each on its own copy of the arguments; nil if they are refused.
@@ -39,8 +51,9 @@ local function outcome(call, arguments, compiled)
       end
    end
    torch.manualSeed(1)
+   local loop = loopFor(arguments)
    if compiled then jit.on() end
-   local ok, results = pcall(repeatedly, call, inputs)
+   local ok, results = pcall(loop, call, inputs, ROUNDS)
    jit.off()
    jit.flush()
    if not ok then return nil end
@@ -54,6 +67,8 @@ local function compare(wrong, label, call, arguments)
    if cold and cold ~= outcome(call, arguments, true) then wrong[#wrong + 1] = label end
    return cold ~= nil
 end
+
+local function extreme() return EXTREMES[math.random(#EXTREMES)] end
 
 local function sample(name, sizes, positive)
    local x = torch.DoubleTensor(torch.LongStorage(sizes))
@@ -110,11 +125,33 @@ check.case('operations', function()
                if ran then break end
             end
          end
+         -- With one element, a kernel's loop is compiled into its caller's.
+         for _, form in ipairs(call and operation or {}) do
+            compare(wrong, label, call, argumentsFor(form[1], kind, {sizes = {1}, number = 2}))
+         end
          if not accepted then missed[#missed + 1] = label end
       end
    end
    check.equal(table.concat(wrong, ', '), '', 'what differs')
    check.equal(table.concat(missed, ', '), '', 'what never ran')
+end)
+
+check.case('element-wise operations and reductions on extreme values', function()
+   local wrong, extremes = {}, torch.DoubleTensor(EXTREMES)
+   local function shuffled() return extremes:index(1, torch.randperm(#EXTREMES):long()) end
+   for _, kind in ipairs(kinds.named('all')) do
+      for name in ([[abs add bitand bitor bitxor cdiv ceil cfmod clshift cmax cmin cmul cpow
+         cremainder crshift csub cumprod cumsum div dot eq floor fmod frac ge lshift lt max min mul
+         neg pow prod remainder round rshift sign sort sqrt sum trunc]]):gmatch('%S+') do
+         local call, label = kind.Tensor[name], kind.name .. ' ' .. name
+         local x, y = shuffled():type(kind.tensorName), shuffled():type(kind.tensorName)
+         if call and not compare(wrong, label, call, {x, y}) then
+            compare(wrong, label, call, {x})
+         end
+         for _ = 1, call and DRAWS or 0 do compare(wrong, label, call, {x, extreme()}) end
+      end
+   end
+   check.equal(table.concat(wrong, ', '), '', 'what differs')
 end)
 
 check.case('conversions and stores, in and out of range', function()
