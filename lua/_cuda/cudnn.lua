@@ -75,6 +75,12 @@ function constructors:VolumetricAveragePooling(parent, ...)
    self.padT, self.padW, self.padH = unpack({...}, 7, 9)
 end
 
+function constructors:Tanh(parent, inPlace)
+   parent.__init(self)
+   self.inplace = inPlace
+end
+constructors.Sigmoid = constructors.Tanh
+
 function constructors:ClippedReLU(parent, ceiling, inPlace)
    self.ceiling = checks.number(self, ceiling, 'the ceiling')
    parent.__init(self, 0, ceiling, inPlace)

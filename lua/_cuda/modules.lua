@@ -49,7 +49,7 @@ end
 
 common.addCasts(Module, 'CudaHalf CudaDouble')
 
-local flatten, forward = Module.flatten, Module.forward
+local flatten, forward, backward = Module.flatten, Module.forward, Module.backward
 
 function Module.flatten(parameters)
    local onGpu = parameters and device.nameOf(parameters[1])
@@ -57,14 +57,23 @@ function Module.flatten(parameters)
    return onGpu and device.adopt(flat) or flat
 end
 
--- Some layers make their output anew, and `output:float()` must still be a copy.
-local function adoptAll(nest, kind, input)
-   if kindOf(nest) == kind and not device.isSettled(nest)
-      and not (kindOf(input) and input._storage == nest._storage) then
+local function holds(nest, storage)
+   if torch.type(nest) ~= 'table' then return kindOf(nest) and nest._storage == storage end
+   for _, entry in ipairs(nest) do
+      if holds(entry, storage) then return true end
+   end
+   return false
+end
+
+-- Some layers make their results anew, and `output:float()` must still be a copy. What they only
+-- pass on from `given` stays where it was.
+local function adoptAll(nest, kind, given)
+   if torch.type(nest) == 'table' then
+      for _, entry in ipairs(nest) do adoptAll(entry, kind, given) end
+   elseif kindOf(nest) == kind and not (device.nameOf(nest) or device.isSettled(nest))
+      and not holds(given, nest._storage) then
       device.adopt(nest)
    end
-   if torch.type(nest) ~= 'table' then return end
-   for _, entry in ipairs(nest) do adoptAll(entry, kind, input) end
 end
 
 local function lastLayer(module)
@@ -80,6 +89,12 @@ function Module:forward(input)
    local kind, onGpu = device.parse(lastLayer(self)._type)
    if onGpu then adoptAll(output, kind, input) end
    return output
+end
+
+function Module:backward(input, gradOutput, scale)
+   local gradInput, kind, onGpu = backward(self, input, gradOutput, scale), device.parse(self._type)
+   if onGpu then adoptAll(gradInput, kind, gradOutput) end
+   return gradInput
 end
 
 -- Layers that are given type names -------------------------------------------------------------

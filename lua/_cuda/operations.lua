@@ -7,6 +7,7 @@ local random = require '_cuda.random'
 local tensor = require '_kernel.tensor'
 local torch = require 'torch'
 local declared = require('torch.declare').operations
+local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
 local ipairs, pairs, select, unpack, rawget = ipairs, pairs, select, unpack, rawget
 local getmetatable, setmetatable = getmetatable, setmetatable
@@ -167,6 +168,19 @@ end
 
 local function asMask(key)
    return kindOf(key) and nameOf(key) and device.cast(key, Byte, true) or key
+end
+
+-- The CPU has `abs` only for wider types.
+for _, kind in ipairs{Byte, kinds.Char, kinds.Short} do
+   local function abs(result, source)
+      if not nameOf(result) then fail('abs is not defined for a %s', kind.tensorName) end
+      source = source or result
+      return result:cmul(source, torch.sign(source))
+   end
+   kind.Tensor.abs = abs
+   function kind.Tensor.torch.abs(result, source)
+      return abs(source and result or result.new(), source or result)
+   end
 end
 
 for name in pairs(names) do wrap(torch, name, false) end

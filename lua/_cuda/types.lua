@@ -79,6 +79,7 @@ for _, kind in ipairs(kinds.list) do
       set(self, ...)
       return place and self._storage == kind.nothing and place(self) or self
    end
+   function kind.Storage:getDevice() return self._size > 0 and 1 or 0 end
    answerAsCuda(Tensor)
    answerAsCuda(kind.Storage)
 end

@@ -135,4 +135,10 @@ check.case('masks are averaged and floats are tested', function()
    check.raises('does not implement', function() return torch.FloatTensor{1}:all() end)
 end)
 
+check.case('narrow integers have abs, on the device alone', function()
+   local x = torch.CudaCharTensor{-3, 2}
+   check.equal({torch.abs(x), x:clone():abs(), x}, {{3, 2}, {3, 2}, {-3, 2}})
+   check.raises('not defined', torch.abs, x:char())
+end)
+
 check.done()

@@ -141,4 +141,12 @@ check.case('SoftMax normalises a whole image, on the device and once converted',
    end
 end)
 
+check.case('gradients in tables are on the device', function()
+   local x = randn(2)
+   for _, layer in ipairs{nn.CAddTable(), nn.Sequential():add(nn.JoinTable(1))} do
+      local output = layer:cuda():forward{x, x}
+      check.equal(layer:backward({x, x}, output)[2]:type(), CUDA)
+   end
+end)
+
 check.done()
