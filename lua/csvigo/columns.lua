@@ -3,7 +3,7 @@ local dok = require 'dok'
 local fail = require('_host.errors').fail
 local tables = require '_util.tables'
 local ipairs, max, tonumber, tostring, type = ipairs, math.max, tonumber, tostring, type
-local unpack = unpack
+local concat, unpack = table.concat, unpack
 
 local columns = {}
 
@@ -14,26 +14,51 @@ local function namesFrom(fields, isHeader)
 end
 
 local function repeatedName(reader, line, name)
-   fail("%s:%d: two columns are named '%s'; rename one, or pass header = false or mode = 'raw'",
-      reader.name, line, name)
+   fail("%s:%d: two columns are named '%s'; rename one, skip a title with skip = N, or pass "
+      .. "header = false or mode = 'raw'", reader.name, line, name)
+end
+
+local function isMissing(fields, first) return not concat(fields, '', first):find('%S') end
+
+-- The first row that has a value, its line, and how many rows came before it.
+local function firstFilled(reader)
+   local passed = 0
+   for fields, line in reader.read, reader do
+      if not isMissing(fields, 1) then return fields, line, passed end
+      passed = passed + 1
+   end
+end
+
+-- A spreadsheet pads a title to the table's width. The real names then turn up as values.
+local function checkNotTitle(reader, line, names, lists)
+   if #names ~= 2 or not isMissing(names, 2) or not lists[2] then return end
+   for _, value in ipairs(lists[2]) do
+      if tonumber(value) then return end
+      if value:find('%S') then
+         fail("%s:%d: '%s' looks like a title; skip it with skip = N, or pass header = true",
+            reader.name, line, names[1])
+      end
+   end
 end
 
 ---@param reader table
 ---@param header boolean|'auto'
 ---@return table<string, string[]> tidy, string[] names in the file's order
 function columns.read(reader, header)
-   local fields, line = reader:read()
+   local fields, line, count = firstFilled(reader)
    if not fields then return {}, {} end
-   if header == 'auto' then header = not tonumber(fields[1]) end
+   local isGuessed = header == 'auto'
+   if isGuessed then header = not tonumber(fields[1]) end
    local tidy, lists, names, firstLine = {}, {}, namesFrom(fields, header), line
+   if header then count = 0 end
    for i, name in ipairs(names) do
       -- Spreadsheets leave unnamed empty columns behind; they may repeat.
       if tidy[name] and name ~= '' then repeatedName(reader, line, name) end
       lists[i] = not tidy[name] and {}
       tidy[name] = tidy[name] or lists[i]
+      for row = 1, count do lists[i][row] = '' end
    end
    if header then fields, line = reader:read() end
-   local count = 0
    while fields do
       count = count + 1
       for i = 1, max(#lists, #fields) do
@@ -49,6 +74,7 @@ function columns.read(reader, header)
       end
       fields, line = reader:read()
    end
+   if isGuessed then checkNotTitle(reader, firstLine, names, lists) end
    return tidy, names
 end
 

@@ -25,7 +25,7 @@ end
 function Reader.new(file, name, separator)
    local self = setmetatable({
       file = file, name = name, separator = byte(separator),
-      text = '', position = 1, passed = 0, line = 1,
+      text = '', position = 1, passed = 0, line = 1, width = 0, nextText = 0,
    }, Reader)
    self:refill()
    if find(self.text, '^[\254\255][\254\255]') or find(self.text, '^.?%z') then
@@ -96,28 +96,49 @@ local function parse(text, position, separator)
    return fields, position, lines
 end
 
--- A row is empty when it has nothing but separators and blanks; a quoted empty field counts.
-local function isEmpty(text, first, last, separator)
+-- Separators and quotes make a row of missing values, so only a line without them is blank.
+local function isBlank(text, first, last, separator)
    for position = first, last do
       local code = byte(text, position)
-      if code and code > SPACE and code ~= separator then return false end
+      if code and (code > SPACE or code == separator and code ~= SPACE) then return false end
    end
    return true
 end
 
----The next record that is not empty.
+-- Whether a blank line is a missing value, as it is between the rows of a single column.
+-- Gives nil when that takes more text to tell.
+local function isMissingValue(self, after)
+   if self.width ~= 1 then return false end
+   if self.passed + after <= self.nextText then return true end
+   local found = find(self.text, '[^%z\1- ]', after)
+   if found then
+      self.nextText = self.passed + found
+      return true
+   elseif self.finished then
+      self.width = 0 -- the other blank lines at the end need no search
+      return false
+   end
+end
+
+---The next record.
 ---@return string[]? fields, integer line, integer offset, integer size
 function Reader:read()
    while self.position <= #self.text or not self.finished do
       local start, line = self.position, self.line
       local fields, after, lines = parse(self.text, start, self.separator)
-      if not self.finished and (not fields or after > #self.text) then
-         self:refill()
-      elseif not fields then
+      local isRow
+      if fields and (self.finished or after <= #self.text) then
+         isRow = not isBlank(self.text, start, after - 1, self.separator)
+            or isMissingValue(self, after)
+      elseif self.finished then
          fail('%s:%d: unmatched "', self.name, line)
+      end
+      if isRow == nil then
+         self:refill()
       else
          self.position, self.line = after, line + lines
-         if not isEmpty(self.text, start, after - 1, self.separator) then
+         if isRow then
+            self.width = max(self.width, #fields)
             return fields, line, self.passed + start - 1, after - start
          end
       end

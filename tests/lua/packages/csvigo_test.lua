@@ -23,13 +23,38 @@ check.case('untidy files read like clean ones', function()
    local clean = 'name,age\nAnn,3\n"B, ""b""\nc",\n'
    for _, text in ipairs{
       clean, '\239\187\191' .. clean, clean:gsub('\n', '\r\n'), clean:gsub('\n', '\r'),
-      clean:sub(1, -2), '\n' .. clean:gsub('3\n', '3\n\n , \n') .. '\n\n', 'sep=,\n' .. clean,
+      clean:sub(1, -2), '\n' .. clean:gsub('3\n', '3\n\n  \n') .. '\n\n', 'sep=,\n' .. clean,
    } do
       check.equal(load(text), PEOPLE, text)
       local rows = load(text, {mode = 'raw'})
       local large = load(text, {mode = 'large'})
       check.equal({#large, large[1], large[3]}, {3, rows[1], {'B, "b"\nc', ''}})
    end
+end)
+
+check.case('a row of missing values keeps its place', function()
+   for text, columns in pairs{
+      ['x,y\n1,2\n,\n5,6\n'] = {x = {'1', '', '5'}, y = {'2', '', '6'}},
+      ['x,y\r\n,\r\n\r\n5,6\r\n,'] = {x = {'', '5', ''}, y = {'', '6', ''}},
+      ['\nx\n4\n\n9\n\n\n'] = {x = {'4', '', '9'}},
+   } do
+      check.equal(load(text), columns, text)
+      check.equal({#load(text, {mode = 'raw'}), #load(text, {mode = 'large'})}, {4, 4}, text)
+   end
+   check.equal(load('x\ty\n\t\n1\t2', {separator = '\t'}), {x = {'', '1'}, y = {'', '2'}})
+   check.equal(load(',\n1,2\n'), {var_1 = {'', '1'}, var_2 = {'', '2'}})
+   check.equal(load(',\nx,y\n1,2\n'), {x = {'1'}, y = {'2'}})
+   check.equal(load('x\n\n1', {mode = 'large'})[2], {''})
+   check.equal(#load('x' .. ('\n'):rep(70000) .. '1' .. ('\n'):rep(70000)).x, 70000)
+end)
+
+check.case('a padded title is refused, and can be skipped', function()
+   for _, text in ipairs{'May,,\n,,\nx,y,z\n1,2,3\n', 'May,\n,\nx,y\n1,2\n'} do
+      check.raises('skip = N', load, text)
+      check.equal(load(text, {skip = 1}).y, {'2'})
+   end
+   check.equal(load('x,\n1,2\n')[''], {'2'})
+   check.equal(load('x,\n1,a\n', {header = true})[''], {'a'})
 end)
 
 check.case('records may straddle the blocks that are read', function()
