@@ -1,8 +1,7 @@
 -- Steps through UTF-8 text, and knows about code points. Python is asked once for each.
 local bridge = require('_host.python').module('bridges.unicode')
 local decode = require('_util.utf8').decode
-local fail = require('_host.errors').fail
-local byte, setmetatable = string.byte, setmetatable
+local byte, max, setmetatable = string.byte, math.max, setmetatable
 
 local characters = {}
 
@@ -31,20 +30,28 @@ characters.widths = remembered(function(code) return bridge.width(code) end)
 ---@return string
 function characters.compose(text) return bridge.compose(text) end
 
+---A byte that is not part of valid UTF-8 is a character of its own, read as Latin-1.
 ---@param text string
 ---@param position integer
----@param strict? boolean whether to refuse surrogates
 ---@return integer code, integer nextPosition
-function characters.read(text, position, strict)
-   local code, after = decode(text, position, not strict)
-   if not code then fail('invalid UTF-8 code at byte %d', position) end
-   return code, after
+function characters.read(text, position)
+   local code, after = decode(text, position, true)
+   if code then return code, after end
+   return byte(text, position), position + 1
 end
 
 ---@return boolean whether a byte continues a character
 function characters.continues(text, position)
-   local code = byte(text, position)
-   return code ~= nil and code >= 0x80 and code < 0xC0
+   for start = position, max(position - 3, 1), -1 do
+      local code = byte(text, start)
+      if not code or code < 0x80 then return false end
+      if code >= 0xC0 then
+         if start == position then return false end
+         local _, after = decode(text, start, true)
+         return after ~= nil and after > position
+      end
+   end
+   return false
 end
 
 ---Moves over characters, forwards or backwards, from a byte position.

@@ -41,11 +41,11 @@ local function characterRange(name, text, first, last)
    return start or first > 0 and #text + 1 or 1, stop - 1
 end
 
-local function codesIn(text, position, last, strict)
+local function codesIn(text, position, last)
    local codes, count = {}, 0
    while position <= last do
       count = count + 1
-      codes[count], position = read(text, position, strict)
+      codes[count], position = read(text, position)
    end
    return codes
 end
@@ -64,29 +64,18 @@ function utf8.char(...)
    return concat(pieces)
 end
 
--- How many characters precede the first invalid byte of a range, and where that byte is.
-local function validRun(text, position, last)
-   local count = 0
-   while position <= last do
-      local _, after = coding.decode(text, position)
-      if not after then return count, position end
-      count, position = count + 1, after
-   end
-   return count
-end
-
-define('len', function(text, first, last, lax)
-   first, last = byteRange('len', 2, text, first, last)
-   if lax then return characters.count(text, first, last) end
-   local count, invalid = validRun(text, first, last)
-   if invalid then return nil, invalid end
-   return count
+define('len', function(text, first, last)
+   return characters.count(text, byteRange('len', 2, text, first, last))
 end)
 
 define('invalidoffset', function(text, first)
-   first = max(bytePosition('invalidoffset', 2, text, first, 1), 1)
-   local _, invalid = validRun(text, first, #text)
-   return invalid
+   local position = max(bytePosition('invalidoffset', 2, text, first, 1), 1)
+   while position <= #text do
+      local _, after = coding.decode(text, position)
+      if not after then return position end
+      position = after
+   end
+   return nil
 end)
 
 define('isvalid', function(text) return not utf8.invalidoffset(text) end)
@@ -112,12 +101,12 @@ define('byte', function(text, first, last)
    return unpack(codesIn(text, characterRange('byte', text, first or 1, last or first or 1)))
 end)
 
-define('codepoint', function(text, first, last, lax)
+define('codepoint', function(text, first, last)
    first = bytePosition('codepoint', 2, text, first, 1)
    last = bytePosition('codepoint', 3, text, last, first)
    if first < 1 then reject('codepoint', 2, 'out of bounds') end
    if last > #text then reject('codepoint', 3, 'out of bounds') end
-   return unpack(codesIn(text, first, last, not lax))
+   return unpack(codesIn(text, first, last))
 end)
 
 define('remove', function(text, first, last)
@@ -137,7 +126,7 @@ define('reverse', function(text, lax)
    local pieces, start, stop = {}, #text + 1, #text
    while start > 1 do
       start = move(text, start, -1)
-      if lax or not characters.classes[read(text, start, true)].m or start == 1 then
+      if lax or not characters.classes[read(text, start)].m or start == 1 then
          pieces[#pieces + 1], stop = sub(text, start, stop), start - 1
       end
    end
@@ -162,7 +151,9 @@ end)
 
 -- %123, %{123}, %u123, %x7B and %x{7B} are code points; before anything else, % is dropped.
 define('escape', function(text)
-   local pieces, start = {}, 1
+   local pieces, start, codes = {}, 1, codesIn(text, 1, #text)
+   for i = 1, #codes do codes[i] = coding.encode(codes[i]) end
+   text = concat(codes) -- stray bytes become UTF-8
    while true do
       local plain, prefix, at = match(text, '^([^%%]*)%%([uUxX]?)()', start)
       if not plain then return concat(pieces) .. sub(text, start) end
@@ -201,7 +192,7 @@ end)
 
 define('next', function(text, from, count)
    return neighbour(text, max(bytePosition('next', 2, text, from, 1), 1),
-      integer('next', 3, count, from and 1 or 0))
+      integer('next', 3, count, from and from ~= 0 and 1 or 0))
 end)
 
 define('offset', function(text, count, from)
@@ -213,10 +204,10 @@ define('offset', function(text, count, from)
    return move(text, from, count > 0 and count - 1 or count)
 end)
 
-define('codes', function(text, lax)
+define('codes', function(text)
    return function(_, previous)
       local position = previous > 0 and move(text, previous, 1) or 1
-      if position <= #text then return position, (read(text, position, not lax)) end
+      if position <= #text then return position, (read(text, position)) end
    end, text, 0
 end)
 

@@ -3,7 +3,7 @@ local arguments = require '_util.arguments'
 local characters = require 'lua-utf8.characters'
 local compile = require 'lua-utf8.pattern'
 local fail = require('_host.errors').fail
-local count, move = characters.count, characters.move
+local continues, count, move = characters.continues, characters.count, characters.move
 local concat, find, gsub, sub = table.concat, string.find, string.gsub, string.sub
 local type, unpack = type, unpack
 
@@ -37,6 +37,16 @@ local function scan(job, start)
    end
 end
 
+-- Likewise for plain text, whose stray bytes must not match a part of a character.
+local function scanPlain(text, wanted, from)
+   local start, last = find(text, wanted, from, true)
+   if not start then return nil end
+   if continues(text, start) or continues(text, last + 1) then
+      return scanPlain(text, wanted, start + 1)
+   end
+   return start, last + 1
+end
+
 -- The captures of the latest match or, given its range, the match itself when there are none.
 local function captured(job, start, stop)
    local values, marks, kinds = {}, job.marks, job.program.captures
@@ -60,8 +70,7 @@ function search.find(text, pattern, index, plain)
    local start = startOf('find', job.text, index)
    local stop
    if start and plain then
-      start, stop = find(job.text, pattern, start, true)
-      stop = stop and stop + 1
+      start, stop = scanPlain(job.text, pattern, start)
    else
       start, stop = scan(job, start)
    end

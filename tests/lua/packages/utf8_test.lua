@@ -58,10 +58,30 @@ check.case('on ASCII, patterns agree with the string library', function()
    end
 end)
 
+check.case('a stray byte is a Latin-1 character', function()
+   local text, codes = '\163é\169 caf\233', {163, 233, 169, 32, 99, 97, 102, 233}
+   check.equal({utf8.len(text), utf8.width(text), utf8.len('\228\184')}, {8, 8, 2})
+   check.equal({{utf8.byte(text, 1, -1)}, {utf8.codepoint(text, 1, -1)}}, {codes, codes})
+   for _, iterator in ipairs{{utf8.codes(text)}, {utf8.next, text}, {utf8.next, text, 0}} do
+      local seen = {}
+      for _, code in unpack(iterator) do seen[#seen + 1] = code end
+      check.equal(seen, codes)
+   end
+   check.equal({utf8.sub(text, 3, 3), utf8.sub(text, -6, -6), utf8.remove(text, 2, 7)},
+      {'\169', '\169', '\163\233'})
+   check.equal({utf8.reverse(text), utf8.insert('\169\169', 2, '-')},
+      {'\233fac \169é\163', '\169-\169'})
+   check.equal({utf8.upper(text), utf8.escape('\233%65'), utf8.ncasecmp('\201', 'é')},
+      {'£É© CAFÉ', 'éA', 0})
+   check.equal({utf8.offset(text, 3), utf8.charpos(text, 3)}, {4, 4, 169})
+   check.equal({utf8.match(text, '(.*)\169 (%a+)')}, {'\163é', 'caf\233'})
+   check.equal({utf8.find(text, '\169', 1, true)}, {3, 3})
+   check.equal({utf8.gsub(text, '%S', '.')}, {'... ....', 7})
+end)
+
 check.case('bad text and bad patterns', function()
-   check.equal({utf8.len('a\192\128')}, {nil, 2})
+   check.equal(utf8.invalidoffset('a\192\128'), 2)
    check.equal({utf8.isvalid('\237\160\128'), utf8.clean('a\255\255b', '?')}, {false, 'a?b', false})
-   check.raises('invalid UTF-8 code', utf8.upper, '\228\184')
    check.raises('value out of range', utf8.char, 0x110000)
    check.raises("missing ']'", utf8.find, 'a', '[a')
    check.raises('unfinished capture', utf8.match, 'a', '(a')
