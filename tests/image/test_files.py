@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFile
 from support import lua, th
 
 from mkltorch_lua import extras
@@ -94,7 +94,7 @@ PHOTO = jpeg(Image.radial_gradient("L").resize((24, 24)))
         (png(GREY, 8, 0, size=(8, 9)), "rows are missing"),
         (png(GREY, 8, 0, size=(10**6, 10**6)), "too large"),
         (png(GREY, 8, 3), "no palette"),
-        (PHOTO[:-30], "damaged JPEG"),
+        (PHOTO[:100], "damaged JPEG"),
         (PHOTO.replace(b"\0\x18\0\x18", b"\x20\0\x20\0"), "cannot hold"),
         (b"P5 9 9 255\nabc", "truncated"),
         (b"P2 1 1 9\n10", "outside 0 to 9"),
@@ -105,6 +105,25 @@ PHOTO = jpeg(Image.radial_gradient("L").resize((24, 24)))
 def test_bad_files(data, phrase):
     with pytest.raises(ValueError, match=phrase):
         decoded(data)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_cut_short_loads_with_a_warning(progressive, capsys):
+    file = io.BytesIO()
+    noise = np.random.default_rng(1).integers(256, size=(48, 48), dtype="u1")
+    Image.fromarray(noise).save(file, "JPEG", progressive=progressive)
+    data = file.getvalue()
+    whole = decoded(data)
+    assert np.array_equal(decoded(data + b"trailer"), whole)
+    assert not capsys.readouterr().err
+    assert np.array_equal(decoded(data[:-2]), whole)
+    assert "Premature end of JPEG in the tensor" in capsys.readouterr().err
+    cut = decoded(data[:-300])
+    assert cut.shape == whole.shape
+    if not progressive:
+        assert np.array_equal(cut[:8], whole[:8])
+        assert (cut[-8:] == 128).all()
+    assert not ImageFile.LOAD_TRUNCATED_IMAGES
 
 
 def test_random_damage_is_read_or_named():

@@ -1,6 +1,7 @@
 """Picture files, for `image`. The contents decide the format, whatever the name says."""
 
 import os
+import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import TypeVar
@@ -42,8 +43,11 @@ def _contents(path: bytes) -> tuple[bytes, str]:
 
 
 def decompress(data: bytes, as_rgb: bool, source: str = "the tensor") -> tuple[object, ...]:
-    """The fields of a `Raster`. With `as_rgb`, inks are converted to light."""
-    return tuple(_read(data, source, lambda codec: codec.decode(data, as_rgb)))
+    """A `Raster`'s sizes and samples. With `as_rgb`, inks are converted to light."""
+    raster: Raster = _read(data, source, lambda codec: codec.decode(data, as_rgb))
+    if raster.cut_short:
+        print(f"warning: Premature end of JPEG in {source}", file=sys.stderr, flush=True)
+    return raster.planes, raster.height, raster.width, raster.high, raster.low
 
 
 def load(path: bytes, as_rgb: bool) -> tuple[object, ...]:

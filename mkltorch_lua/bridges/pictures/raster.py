@@ -23,6 +23,7 @@ class Raster(NamedTuple):
     width: int
     high: bytes
     low: bytes | None = None
+    cut_short: bool = False
 
 
 def check_size(height: int, width: int) -> None:
