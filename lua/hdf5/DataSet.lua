@@ -23,18 +23,20 @@ function DataSet:getTensorFactory()
 end
 
 local function readStrings(self, ...)
-   local dimensions = #self:dataspaceSize()
-   if dimensions > 1 then
-      fail("hdf5: '%s' holds strings in %d dimensions; at most 1 is supported", self._path,
-           dimensions)
+   local sizes, bounds = self:dataspaceSize(), {...}
+   for d = 1, #bounds / 2 do sizes[d] = bounds[2 * d] - bounds[2 * d - 1] end
+   local packed, position = bridge.read_strings(self._fileID, self._path, ...), 1
+   local function take(dim)
+      if dim > #sizes then
+         local length, start = packed:match('^(%d+):()', position)
+         position = start + length
+         return packed:sub(start, position - 1)
+      end
+      local list = {}
+      for i = 1, sizes[dim] do list[i] = take(dim + 1) end
+      return list
    end
-   local packed, strings, position = bridge.read_strings(self._fileID, self._path, ...), {}, 1
-   while position <= #packed do
-      local length, start = packed:match('^(%d+):()', position)
-      position = start + length
-      strings[#strings + 1] = packed:sub(start, position - 1)
-   end
-   return dimensions == 0 and strings[1] or strings
+   return take(1)
 end
 
 local function read(self, ...)
@@ -44,7 +46,7 @@ local function read(self, ...)
    return arrays.import(bridge.read(self._fileID, self._path, ...))
 end
 
----@return Tensor|string|string[]
+---@return Tensor|string|table strings come in lists, nested by dimension
 function DataSet:all()
    return read(self)
 end
@@ -54,7 +56,7 @@ local function isIndex(value)
 end
 
 ---@param ... integer|integer[] for each dimension, an index or `{first, last}`
----@return Tensor|string[]
+---@return Tensor|table
 function DataSet:partial(...)
    local sizes, ranges, bounds = self:dataspaceSize(), {...}, {}
    if select('#', ...) ~= #sizes then

@@ -19,17 +19,15 @@ _TENSORS = {
     "b1": "Byte",
     "u1": "Byte",
     "i1": "Char",
-    "u2": "Short",
     "i2": "Short",
-    "u4": "Int",
     "i4": "Int",
-    "u8": "Long",
     "i8": "Long",
     "f2": "Float",
     "f4": "Float",
     "f8": "Double",
 }
 _MOST_KEPT_OPEN = 256
+_MOST_BYTES_SCANNED = 2**28
 
 # The random start keeps a number that another process saved from naming a file of this one.
 _numbers = itertools.count(secrets.randbits(48))
@@ -40,6 +38,7 @@ class _File:
         self.handle = handle
         # A dataset's chunk cache lasts only as long as the dataset is open.
         self._open: dict[bytes, Any] = {}
+        self._signed: dict[tuple[bytes, int], str] = {}
 
     def find(self, path: bytes) -> Any:
         found = self._open.get(path)
@@ -50,6 +49,25 @@ class _File:
                 self._open.clear()
             found = self._open[path] = self.handle[path]
         return found
+
+    def code(self, path: bytes) -> str:
+        """The numpy type, such as `i4`, that every part of a dataset is read as."""
+        dataset = self.find(path)
+        kind, width = dataset.dtype.kind, dataset.dtype.itemsize
+        if kind != "u" or width == 1:
+            return f"{kind}{width}"
+        key = path, dataset.size or 0
+        if key not in self._signed:
+            self._signed[key] = f"i{width if width == 8 or _fits_signed(dataset) else 2 * width}"
+        return self._signed[key]
+
+
+def _fits_signed(dataset: Any) -> bool:
+    """Whether unsigned numbers are known to keep their values in Torch7's type of equal width."""
+    if not dataset.size:
+        return True
+    limit = 2 ** (8 * dataset.dtype.itemsize - 1)
+    return bool(dataset.nbytes <= _MOST_BYTES_SCANNED and dataset[()].max() < limit)
 
 
 _files: dict[int, _File] = {}
@@ -119,20 +137,18 @@ def element_type(number: int, path: bytes) -> bytes:
     dtype = _file(number).find(path).dtype
     if h5py.check_string_dtype(dtype):
         return b"string"
-    name = _TENSORS.get(f"{dtype.kind}{dtype.itemsize}")
+    name = _TENSORS.get(_file(number).code(path))
     if name is None:
         raise TypeError(f"hdf5: '{_text(path)}' holds {dtype}, which no tensor can hold")
     return name.encode()
 
 
-def _signed(values: arrays.Array, path: bytes) -> arrays.Array:
-    """Torch7's type for unsigned numbers, or a wider one if they would turn negative in it."""
-    same_width = values.view(f"i{values.itemsize}")
-    if same_width.min(initial=0) >= 0:
-        return same_width
-    if values.itemsize == 8:
-        raise OverflowError(f"hdf5: '{_text(path)}' holds {values.max()}, too large for a Long")
-    return values.astype(f"i{2 * values.itemsize}")
+def _signed(values: arrays.Array, code: str, path: bytes) -> arrays.Array:
+    if values.max(initial=0) > np.iinfo(code).max:
+        raise OverflowError(
+            f"hdf5: '{_text(path)}' holds {values.max()}, too large for a {_TENSORS[code]}"
+        )
+    return values.view(code) if np.dtype(code).itemsize == values.itemsize else values.astype(code)
 
 
 def _selection(bounds: tuple[int, ...]) -> tuple[slice, ...]:
@@ -151,7 +167,7 @@ def read(number: int, path: bytes, *bounds: int) -> tuple[object, bytes, int, in
     if values.size:
         dataset.read_direct(values, selection or None)
     if dtype.kind == "u" and dtype.itemsize > 1:
-        values = _signed(values, path)
+        values = _signed(values, _file(number).code(path), path)
     elif dtype.kind == "f" and np.isnan(values.max(initial=0)):
         # LuaJIT would take some NaNs for pointers.
         values[np.isnan(values)] = np.nan
@@ -160,7 +176,8 @@ def read(number: int, path: bytes, *bounds: int) -> tuple[object, bytes, int, in
 
 def read_strings(number: int, path: bytes, *bounds: int) -> bytes:
     """Each string after its length and a colon."""
-    values = np.asarray(_file(number).find(path)[_selection(bounds)], object)
+    dataset = _file(number).find(path)
+    values = np.asarray(b"" if dataset.shape is None else dataset[_selection(bounds)], object)
     return b"".join(b"%d:%s" % (len(value), value) for value in values.flat)
 
 

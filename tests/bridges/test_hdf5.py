@@ -20,6 +20,8 @@ def run(tmp_path, monkeypatch):
         file["nan"] = np.uint64([0xFFFA_0000_0000_0001]).view("f8")
         file["group/scalar"], file["group/name"] = 2.5, "caf\u00e9"
         file["words"], file["complex"] = np.array([b"a:1", b"", b"bc"]), np.array([1j])
+        file["ids"], file["names"] = np.array([7, 40000], ">u2"), [["a", "b"], ["c", "\u00e9"]]
+        file.create_dataset("vast_ids", (10**6, 10**6), "u2", chunks=(8, 8), fillvalue=7)
         file["none"] = np.empty((0, 3))
         file["loop/self"] = file.create_group("loop")
         file.create_dataset("vast", (10**6, 10**6), "f8", chunks=(8, 8), fillvalue=7)
@@ -35,6 +37,10 @@ def run(tmp_path, monkeypatch):
         ("'/vast'):partial(999999, {1, 2}", "Double", [[7, 7]]),
         ("'small'):all(", "Int", [1, 300]),
         ("'large'):all(", "Long", [1, 2**32 - 1]),
+        ("'large'):partial(1", "Long", [1]),
+        ("'ids'):partial(1", "Int", [7]),
+        ("'ids'):partial(2", "Int", [40000]),
+        ("'vast_ids'):partial(1, 1", "Int", [[7]]),
         ("'signed'):all(", "Char", [-3]),
         ("'half'):all(", "Float", [1.5]),
         ("'flags'):all(", "Byte", [1, 0]),
@@ -51,6 +57,9 @@ def test_strings_groups_and_sizes(run):
     assert run("return f:read('group'):all().name") == "caf\u00e9"
     assert run("return table.concat(f:read('words'):all(), '|')") == "a:1||bc"
     assert run("return f:read('words'):partial({3, 3})[1]") == "bc"
+    assert run("return unpack(f:read('names'):all()[2])") == ("c", "\u00e9")
+    assert run("return unpack(f:read('names'):partial({1, 2}, 2)[1])") == "b"
+    assert run("return f:read('ids'):getTensorFactory()():type()") == "torch.IntTensor"
     assert run("return unpack(f._rootGroup._children.grid:dataspaceSize())") == (3, 4)
     assert run("return f:read('grid'):getTensorFactory()():type()") == "torch.FloatTensor"
     assert run("return tostring(f:read('nan'):all()[1])") == "nan"
