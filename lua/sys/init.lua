@@ -3,6 +3,7 @@ local ffi = require 'ffi'
 local paths = require 'paths'
 local arguments = require '_host.arguments'
 local fail = require('_host.errors').fail
+local listing = require('_host.python').module 'bridges.listing'
 local system = require('_host.python').module 'bridges.system'
 local tonumber = tonumber
 
@@ -73,8 +74,10 @@ function sys.execute(command)
    return sys.fexecute(command)
 end
 
-for name, command in pairs{ls = 'ls ', ll = 'ls -l ', la = 'ls -a ', lla = 'ls -la '} do
-   sys[name] = function(folder) return sys.execute(command .. (folder or '')) end
+for name, options in pairs{ls = '', ll = '-l', la = '-a', lla = '-la'} do
+   sys[name] = function(names)
+      return listing.ls(options, arguments.string(name, 1, names or ''))
+   end
 end
 
 ---@return string

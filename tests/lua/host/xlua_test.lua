@@ -76,4 +76,24 @@ check.case('environment and modules', function()
    check.equal({rawget(_G, 'mine'), type(sys)}, {nil, 'table'})
 end)
 
+check.case('a name given to sys.ls stays text, but wildcards and options work', function()
+   local root = os.tmpname()
+   os.remove(root)
+   for _, name in ipairs{'plain', 'two words', "it's", 'a;b', '$(x)', '[1]', 'caf\233'} do
+      local folder = root .. '/' .. name
+      paths.mkdir(folder)
+      for _, file in ipairs{'/a.png', '/b.txt'} do io.open(folder .. file, 'w'):close() end
+      check.equal({sys.ls(folder), sys.ls('-r ' .. folder), sys.la(folder .. ' ')},
+                  {'a.png\nb.txt', 'b.txt\na.png', '.\n..\na.png\nb.txt'}, name)
+   end
+   check.equal(sys.ls(root .. '/two words/*.png'), root .. '/two words/a.png')
+   check.equal(sys.ls('"' .. root .. '/two words" -r'), 'b.txt\na.png')
+   check.equal(#sys.split(sys.ls(root .. '/plain/a* ' .. root .. '/plain/b*'), '\n'), 2)
+   for _, form in ipairs{'; touch %s', ' $(touch %s)', ' `touch %s`', ' > %s', '\ntouch %s'} do
+      sys.ll(root .. form:format(root .. '/marker'))
+      check.equal(paths.filep(root .. '/marker'), false, form)
+   end
+   paths.rmall(root, 'yes')
+end)
+
 check.done()
