@@ -4,17 +4,24 @@ Compiled code ignores hooks, but it can be made to test a flag of LuaJIT's profi
 to the interpreter when that is set. `_host/interrupt.lua` puts one such test in each loop. The two
 fields involved have no API, so they are found by watching the API change them in a scratch state.
 If they are not found, only interpreted code can be stopped.
+
+LuaJIT changes the hook's mask all the time, with no lock, so only the thread that runs the state
+may write to it. Another thread sends that one a signal, and the handler does the writing.
 """
 
 import ctypes
+import os
 import signal
+import threading
+import time
 from functools import cache
 from typing import NamedTuple
 
 import lupa.luajit21 as luajit21
 
-_COUNT_EVENT, _PROFILE_FLAG = 8, 128
 _GLOBALS_FIELD, _SEARCHED_BYTES = 16, 6144
+_SIGNAL = signal.SIGRTMIN + 7 if hasattr(signal, "SIGRTMIN") else getattr(signal, "SIGURG", 0)
+_DELIVERY_SECONDS = 1.0
 
 _pointer = ctypes.c_void_p
 # PyDLL keeps the GIL, so these calls never overlap one another.
@@ -31,6 +38,37 @@ local thread = coroutine.create(function() end)
 debug.getregistry()[thread] = true
 return tonumber(('%p'):format(thread))
 """
+
+# Python cannot run inside a signal handler. A Lua state that does nothing else can: it has an
+# allocator of its own and takes no lock.
+_HANDLER = b"""
+local ffi = require 'ffi'
+jit.off()
+local COUNT_EVENT, IN_EVENT_OR_FINALISER, PROFILE_FLAG = 8, 0x60, 0x80
+local order, sethook = ...
+order = ffi.cast('struct { void *state, *dispatcher; uint8_t *mask; } *', order)
+sethook = ffi.cast('int (*)(void *, void *, int, int)', sethook)
+local handler = ffi.cast('void (*)(int)', function()
+   local state, mask = order.state, order.mask
+   if state == nil then return end
+   -- Starting from off rebuilds the dispatch table, which an earlier signal may have caught
+   -- half-way through a change.
+   if mask ~= nil then mask[0] = bit.band(mask[0], PROFILE_FLAG - 1) end
+   sethook(state, nil, 0, 0)
+   if mask ~= nil and bit.band(mask[0], IN_EVENT_OR_FINALISER) == 0 then
+      mask[0] = mask[0] + PROFILE_FLAG
+   end
+   sethook(state, order.dispatcher, COUNT_EVENT, 1)
+   order.state = nil
+end)
+return tonumber(ffi.cast('uintptr_t', handler))
+"""
+
+
+class _Order(ctypes.Structure):
+    """What the handler is to arm. It clears `state` when it has."""
+
+    _fields_ = (("state", _pointer), ("dispatcher", _pointer), ("mask", _pointer))
 
 
 class _Fields(NamedTuple):
@@ -77,6 +115,46 @@ def _probe() -> tuple[int, _Fields | None]:
     return dispatcher, _Fields(mask_at, mode_at) if mask_at and mode_at else None
 
 
+@cache
+def _handler(_thread: int) -> tuple[int, _Order]:
+    """A handler and its order. Each thread has its own, since a state cannot serve two at once."""
+    lua, order = luajit21.LuaRuntime(), _Order()
+    # A signal may come while Python is shutting down, so these are never freed.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object((lua, order)))
+    sethook = ctypes.cast(_api.lua_sethook, _pointer).value
+    return lua.execute(_HANDLER, ctypes.addressof(order), sethook), order
+
+
+class _Courier:
+    """Takes orders to the threads that run states, one at a time, as a signal has one handler."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+
+    def deliver(self, thread: int, state: int, dispatcher: int, mask: int | None) -> None:
+        with self._lock:
+            handler, order = _handler(thread)
+            order.dispatcher, order.mask, order.state = dispatcher, mask, state
+            if not _SIGNAL:
+                # Windows cannot signal a thread, so there the race remains.
+                ctypes.CFUNCTYPE(None, ctypes.c_int)(handler)(0)
+                return
+            ctypes.CDLL(None).signal(int(_SIGNAL), _pointer(handler))
+            signal.pthread_kill(thread, _SIGNAL)
+            deadline = time.monotonic() + _DELIVERY_SECONDS
+            while order.state and time.monotonic() < deadline:
+                time.sleep(0.0005)
+            order.state = None
+
+
+_courier = _Courier()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_courier.reset)
+
+
 class Hook:
     """The switch for the function that `debug.sethook` last gave a state."""
 
@@ -90,12 +168,13 @@ class Hook:
         """The address of the byte that makes the compiler emit tests of the flag."""
         return _globals(self._state) + self._fields.profile_mode if self._fields else None
 
-    def arm(self) -> None:
-        """Leave compiled code, and call the hook before every instruction."""
-        if self._fields:
-            mask = ctypes.c_uint8.from_address(_globals(self._state) + self._fields.hook_mask)
-            mask.value |= _PROFILE_FLAG
-        _api.lua_sethook(self._state, self._dispatcher, _COUNT_EVENT, 1)
+    def arm(self, thread: int) -> None:
+        """Leave compiled code, and call the hook before every instruction. It may need repeating.
+
+        `thread` is the one that runs the state, and must not end meanwhile.
+        """
+        mask = _globals(self._state) + self._fields.hook_mask if self._fields else None
+        _courier.deliver(thread, self._state, self._dispatcher, mask)
 
     def disarm(self) -> None:
         _api.lua_sethook(self._state, None, 0, 0)

@@ -88,7 +88,7 @@ class Interrupts:
 
     def __init__(self, lua: luajit21.LuaRuntime) -> None:
         self._hook, self._stop = Hook(lua), _Stop()
-        self._depth = 0
+        self._depth = self._thread = 0
         self._switching = threading.Lock()
         install = lua.eval(b"require('_host.interrupt').install")
         self._reset = install(self._stop.poll, self._stop.request, self._hook.profile_mode)
@@ -96,15 +96,17 @@ class Interrupts:
     def run(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Call a Lua function. Raises KeyboardInterrupt, SystemExit or whatever stopped it."""
         depth = self._depth
+        if self._stop.armed and not depth:
+            self._settle()  # a second Ctrl-C cut the last call's tidying short
         try:
-            self._depth = depth + 1
+            self._thread, self._depth = threading.get_ident(), depth + 1
             if threading.current_thread() is threading.main_thread():
                 return self._run_watched(function, arguments)
             return function(*arguments)
         finally:
             self._depth = depth
-            if self._stop.armed:
-                self._settle()
+            if self._stop.armed and (reason := self._settle()) is not None:
+                raise reason from None
 
     def interrupt(self) -> None:
         """From another thread, make the running call, if any, raise KeyboardInterrupt."""
@@ -123,7 +125,7 @@ class Interrupts:
                 self._stop.armed = True
                 if not self._depth:
                     return
-                self._hook.arm()
+                self._hook.arm(self._thread)
             time.sleep(_RETRY)
 
     def _run_watched(self, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
@@ -139,10 +141,11 @@ class Interrupts:
             watcher.target = outer
             signal.set_wakeup_fd(displaced)
 
-    def _settle(self) -> None:
+    def _settle(self) -> BaseException | None:
+        """Put the hook to rest, and return what stopped the call."""
         with self._switching:
-            reason, self._stop.reason, self._stop.armed = self._stop.reason, None, False
+            reason, self._stop.reason = self._stop.reason, None
             self._hook.disarm()
+            self._stop.armed = False
         self._reset()
-        if reason is not None:
-            raise reason from None
+        return reason

@@ -10,6 +10,8 @@ local interrupt = {}
 local MESSAGE, EVERY_LINE = 'interrupted', ('l'):byte()
 local poll, request
 local flushed, scriptHook = false, nil
+-- Library code on its way out would spend its time of grace on asking Python at every instruction.
+local UNASKED_INSTRUCTIONS, unasked = 100, 0
 
 -- A module that is stopped half-way may have defined classes, and so can never be loaded again.
 local function isLoadingLibrary()
@@ -29,11 +31,16 @@ end
 
 function hook()
    local inLibrary = isLibrary(getinfo(2, 'S').source)
+   if inLibrary and unasked > 0 then
+      unasked = unasked - 1
+      return
+   end
    local ok, stopping, now = pcall(poll, inLibrary)
    if not ok then return request(stopping) end
    if not stopping then return rest() end
    -- The hook must see every instruction from here on, and compiled code would hide them.
    if not flushed then flushed = pcall(flush) end
+   unasked = UNASKED_INSTRUCTIONS
    if now and not (inLibrary and isLoadingLibrary()) then error(MESSAGE, 0) end
 end
 
@@ -58,7 +65,7 @@ local function testOncePerTrace(mode)
 end
 
 local function reset()
-   flushed = false
+   flushed, unasked = false, 0
    rest()
 end
 
