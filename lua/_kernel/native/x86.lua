@@ -7,6 +7,7 @@ local C, setmetatable, ipairs, select, type = ffi.C, setmetatable, ipairs, selec
 ffi.cdef[[
 uint8_t *mt_native_mmap(void *, size_t, int, int, int, int64_t) asm("mmap");
 int mt_native_mprotect(void *, size_t, int) asm("mprotect");
+int mt_native_munmap(void *, size_t) asm("munmap");
 ]]
 
 local x86 = {}
@@ -145,12 +146,28 @@ function Assembler:zeroUpper() self:bytes(0xc5, 0xf8, 0x77) end
 
 local READ_WRITE, READ_EXECUTE, PRIVATE_ANONYMOUS = 3, 5, 0x22
 
+local mappings = {}
+
+local function onCollection(action)
+   local sentinel = newproxy(true)
+   getmetatable(sentinel).__gc = action
+   return sentinel
+end
+
+local function unmapAll()
+   for _, mapping in ipairs(mappings) do C.mt_native_munmap(mapping.pages, mapping.size) end
+end
+
+-- Other finalisers may run kernels while the state closes. One that is made meanwhile comes last.
+debug.getregistry()[mappings] = onCollection(function() onCollection(unmapAll) end)
+
 ---The code as a function. Its pages are never writable and executable at once.
 ---@param pointerType ffi.ctype*
 ---@return ffi.cdata*? nil if the system refuses executable memory
 function Assembler:finish(pointerType)
    local pages = C.mt_native_mmap(nil, #self, READ_WRITE, PRIVATE_ANONYMOUS, -1, 0)
    if ffi.cast('intptr_t', pages) == -1 then return nil end
+   mappings[#mappings + 1] = {pages = pages, size = #self}
    for i, byte in ipairs(self) do pages[i - 1] = byte end
    if C.mt_native_mprotect(pages, #self, READ_EXECUTE) ~= 0 then return nil end
    return ffi.cast(pointerType, pages)
