@@ -1,12 +1,23 @@
-"""Replacing a file without ever leaving it half-written: write a draft, then commit it."""
+"""Replacing a file without ever leaving it half-written: write a draft, then commit it.
+
+A draft has no name where the file system allows that, so it goes with its process. Any other is
+locked while in use, and the next save to the same target removes one that is not.
+"""
 
 import contextlib
 import errno
+import fcntl
+import itertools
 import os
 import stat
+from collections.abc import Iterator
 
 _MAX_LINKS = 40
 _COPY_BYTES = 1 << 20
+_DESCRIPTORS = b"/proc/self/fd/"
+
+# The descriptor that keeps each draft alive, or locked.
+_held: dict[bytes, int] = {}
 
 
 def _resolve(path: bytes) -> bytes | None:
@@ -28,19 +39,86 @@ def _status(path: bytes) -> os.stat_result | None:
         return None
 
 
-def _create(folder: bytes, name: bytes, mode: int) -> bytes:
-    draft = os.path.join(folder, b".%s.%s.tmp" % (name[:100], os.urandom(6).hex().encode()))
-    os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
+def _remove_if_stale(draft: bytes) -> None:
+    with contextlib.suppress(OSError):
+        descriptor = os.open(draft, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if _is_named(descriptor, draft):
+                os.remove(draft)
+        finally:
+            os.close(descriptor)
+
+
+def _is_named(descriptor: int, path: bytes) -> bool:
+    named = _status(path)
+    return named is not None and os.path.samestat(named, os.fstat(descriptor))
+
+
+def _lock(descriptor: int) -> None:
+    # Where there are no locks, nothing is ever taken for stale.
+    with contextlib.suppress(OSError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+
+
+def _draft_names(folder: bytes, name: bytes) -> Iterator[bytes]:
+    """The same names each time, so that stale drafts are found without listing the folder."""
+    for number in itertools.count():
+        draft = os.path.join(folder, b".%s.%d.draft" % (name[:100], number))
+        if draft not in _held:
+            _remove_if_stale(draft)
+            yield draft
+
+
+def _create(folder: bytes, name: bytes, mode: int, named: bool) -> bytes:
+    if not named and hasattr(os, "O_TMPFILE") and os.path.isdir(_DESCRIPTORS):
+        with contextlib.suppress(OSError):
+            descriptor = os.open(folder, os.O_WRONLY | os.O_TMPFILE, mode)
+            draft = b"%s%d" % (_DESCRIPTORS, descriptor)
+            _held[draft] = descriptor
+            return draft
+    for draft in _draft_names(folder, name):
+        with contextlib.suppress(FileExistsError):
+            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+            _lock(descriptor)
+            # Until it was locked, another process could take it for stale.
+            if _is_named(descriptor, draft):
+                _held[draft] = descriptor
+                break
+            os.close(descriptor)
     return draft
 
 
-def _begin(path: bytes) -> bytes | None:
+def _rename(draft: bytes, target: bytes) -> None:
+    if not draft.startswith(_DESCRIPTORS):
+        os.replace(draft, target)
+        return
+    # A link cannot replace a file, so the draft has a name for a moment.
+    _lock(_held[draft])
+    for name in _draft_names(*os.path.split(target)):
+        with contextlib.suppress(FileExistsError):
+            # Only when given a descriptor, which it then ignores, does Python follow the link.
+            os.link(draft, name, src_dir_fd=_held[draft])
+            break
+    try:
+        os.replace(name, target)
+    except OSError:
+        os.remove(name)
+        raise
+
+
+def _release(draft: bytes) -> None:
+    if draft in _held:
+        os.close(_held.pop(draft))
+
+
+def _begin(path: bytes, named: bool) -> bytes | None:
     target = _resolve(path)
     if target is None:
         return None
     old = _status(target)
     if old is None:
-        return _create(*os.path.split(target), 0o666)
+        return _create(*os.path.split(target), 0o666, named)
     if not stat.S_ISREG(old.st_mode):
         return None
     os.close(os.open(target, os.O_WRONLY))
@@ -49,15 +127,18 @@ def _begin(path: bytes) -> bytes | None:
         return path
     folder, name = os.path.split(target)
     try:
-        return _create(folder, name, 0o600)
+        return _create(folder, name, 0o600, named)
     except PermissionError:
-        return _create(os.environb.get(b"TMPDIR") or b"/tmp", name, 0o600)
+        return _create(os.environb.get(b"TMPDIR") or b"/tmp", name, 0o600, named)
 
 
-def begin(path: bytes) -> bytes | None:
-    """Return an empty file to write, or None if `path` is a device or a pipe."""
+def begin(path: bytes, *, named: bool = False) -> bytes | None:
+    """Return an empty file to write, or None if `path` is a device or a pipe.
+
+    Ask for a `named` one if the writer replaces the file, or is another process.
+    """
     try:
-        return _begin(path)
+        return _begin(path, named)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise OSError(f"cannot open <{os.fsdecode(path)}> in mode w: {reason}") from None
@@ -76,7 +157,7 @@ def _replace(draft: bytes, target: bytes, old: os.stat_result) -> bool:
             for attribute in os.listxattr(target):
                 os.setxattr(draft, attribute, os.getxattr(target, attribute))
         os.chmod(draft, stat.S_IMODE(old.st_mode))
-        os.replace(draft, target)
+        _rename(draft, target)
     except OSError:
         return False
     return True
@@ -96,7 +177,8 @@ def _overwrite(draft: bytes, target: bytes, old: os.stat_result) -> None:
         while piece := source.read(_COPY_BYTES):
             destination.write(piece)
         destination.truncate()
-    os.remove(draft)
+    if not draft.startswith(_DESCRIPTORS):
+        os.remove(draft)
 
 
 def commit(draft: bytes, path: bytes) -> None:
@@ -107,11 +189,12 @@ def commit(draft: bytes, path: bytes) -> None:
         target = _resolve(path) or path
         old = _status(target)
         if old is None:
-            os.replace(draft, target)
+            _rename(draft, target)
         elif not _replace(draft, target, old):
             _overwrite(draft, target, old)
     except OSError as error:
         raise OSError(f"cannot save <{os.fsdecode(path)}>: {error.strerror}") from None
+    _release(draft)
 
 
 def abandon(draft: bytes, path: bytes) -> None:
@@ -119,8 +202,9 @@ def abandon(draft: bytes, path: bytes) -> None:
     with contextlib.suppress(OSError):
         if draft == path:
             os.truncate(path, 0)
-        else:
+        elif draft in _held and not draft.startswith(_DESCRIPTORS):
             os.remove(draft)
+    _release(draft)
 
 
 def write(path: bytes, data: bytes) -> None:

@@ -37,6 +37,10 @@ def _inspect(options: argparse.Namespace) -> None:
 def _convert(options: argparse.Namespace) -> None:
     from mkltorch_lua.t7tool.convert import convert
 
+    # Unwinding removes a draft that has a name.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     print(escaped(convert(options.file, options.out)))
 
 

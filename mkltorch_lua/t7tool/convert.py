@@ -22,10 +22,10 @@ _LONGEST_NAME = 10000
 
 
 @contextlib.contextmanager
-def _writing(path: str, total: int | None = None) -> Iterator[str]:
+def _writing(path: str, total: int | None = None, named: bool = False) -> Iterator[str]:
     """Yield a draft that becomes `path` on success, and report its growth meanwhile."""
     target, finished = os.fsencode(path), threading.Event()
-    draft = staging.begin(target) or target
+    draft = staging.begin(target, named=named) or target
 
     def watch() -> None:
         with Progress(f"writing {path}", total) as progress, contextlib.suppress(OSError):
@@ -88,7 +88,7 @@ def _to_arrays(source: str, destination: str, write: Callable[[str, Arrays], Non
     total = sum(array.nbytes for array in arrays.values())
     if total > shutil.disk_usage(os.path.dirname(os.path.abspath(destination))).free:
         raise OSError(f"there is no room for {total / 1e6:,.0f} MB at {destination}")
-    with _writing(destination, total) as draft:
+    with _writing(destination, total, named=write is _write_safetensors) as draft:
         write(draft, arrays)
     others = sum(node.sort in ("scalar", "function") for node in nodes)
     left = f"; `t7 inspect --json` gives the {others:,} other values" if others else ""
