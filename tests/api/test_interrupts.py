@@ -97,3 +97,22 @@ rt.interrupt()
 print(repr(future.exception()), rt.eval("kept"))
 """
     assert python(PRELUDE + code) == "KeyboardInterrupt() 42\n"
+
+
+def test_repeated_interrupts_leave_the_answers_as_they_were(python):
+    code = """
+rt.run('''require 'nn'
+    function step(size)
+       torch.manualSeed(size)
+       local net = nn.Sequential():add(nn.SpatialConvolution(8, 16, 3, 3)):add(nn.Tanh()):float()
+       local x = torch.rand(2, 8, size, size):float()
+       return net:backward(x, net:forward(x)):sum()
+    end''')
+expected = rt.eval("step(9)")
+for _ in range(30):
+    try:
+        rt.run("send(); while true do step(math.random(6, 30)) end")
+    except KeyboardInterrupt:
+        print(rt.eval("step(9)") == expected)
+"""
+    assert python(PRELUDE + code).split() == ["True"] * 30
