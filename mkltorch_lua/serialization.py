@@ -22,12 +22,20 @@ def _call(name: str, *arguments: object) -> Any:
         _local.session.call("run", "collectgarbage()")
 
 
-def load(path: FilePath, mode: Literal["binary", "ascii", "b32", "b64"] | None = None) -> Any:
+def load(
+    path: FilePath,
+    mode: Literal["binary", "ascii", "b32", "b64"] | None = None,
+    *,
+    all: bool = False,
+) -> Any:
     """Read a `.t7` file as dicts, lists, arrays and `Record`s, running no code from it.
 
-    The encoding is found from the file unless `mode` names it.
+    The encoding is found from the file unless `mode` names it. Of a file that holds several values,
+    it gives the first; with `all`, it gives a list of the values, however many there are.
     """
-    return _call("load", readable(path), mode)
+    loaded = _call("load", readable(path), mode, bool(all))
+    # A file that holds only nil comes as an empty table.
+    return (loaded or [None]) if all else loaded
 
 
 def save(path: FilePath, value: object, mode: Literal["binary", "ascii"] = "binary") -> None:

@@ -15,9 +15,10 @@ local files = {}
 
 ---@param path string
 ---@param mode? string
+---@param all? boolean give a list of all its values
 ---@return any
-function files.load(path, mode)
-   return load.fromPath(path, {mode = mode, policy = inert{upgrade = 'data'}})
+function files.load(path, mode, all)
+   return load.fromPath(path, {mode = mode, all = all, policy = inert{upgrade = 'data'}})
 end
 
 local function arraysIn(root)

@@ -49,8 +49,10 @@ end
 
 -- Breadth first, so that a shared table is described at its shortest path. Containers are
 -- numbered from 1 as they are reported.
-local function walk(root, visitor, mostScalars)
+local function walk(values, visitor, mostScalars)
    local queue, numberOf = {}, {}
+   local root = values
+   if #values < 2 then root = values[1] end
    local function visit(parent, key, value, position)
       local given = type(value)
       if given ~= 'table' and given ~= 'userdata' then
@@ -59,7 +61,7 @@ local function walk(root, visitor, mostScalars)
          visitor.reference(parent, key, numberOf[value])
       elseif entriesOf(value) then
          queue[#queue + 1], numberOf[value] = value, #queue + 1
-         local sort = sortOf(value) or 'table'
+         local sort = sortOf(value) or value == values and 'values' or 'table'
          visitor.container(parent, key, sort, sort == 'object' and value.class or nil)
       else
          reportArray(visitor, parent, key, value)
@@ -90,7 +92,7 @@ end
 ---@param mostScalars number how many entries of each table to report, unless they hold more
 function tool.survey(path, progress, visitor, withArrays, mostScalars)
    local policy = inert{skipStorages = not withArrays, progress = progress}
-   walk(load.fromPath(path, {policy = policy}), visitor, mostScalars)
+   walk(load.fromPath(path, {policy = policy, all = true}), visitor, mostScalars)
 end
 
 -- Bytecode from an older LuaJIT is rewritten, which loads it but never calls it.
@@ -115,9 +117,10 @@ end
 ---@param progress fun(position: integer)
 ---@return fun(destination: string)
 function tool.rescue(path, progress)
-   local value = load.fromPath(path, {policy = inert{upgrade = true, progress = progress}})
-   moderniseFunctions(value)
-   return function(destination) save.save(destination, value) end
+   local policy = inert{upgrade = true, progress = progress}
+   local values = load.fromPath(path, {policy = policy, all = true})
+   moderniseFunctions(values)
+   return function(destination) save.saveAll(destination, values) end
 end
 
 return tool

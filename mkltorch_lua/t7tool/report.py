@@ -35,7 +35,8 @@ def _label(node: Node, everything: bool) -> str:
         return f"same as {node.value.path() or 'the whole file'}"
     if node.sort == "array":
         return f"{node.class_name} {'x'.join(map(str, node.shape)) or 'empty'}"
-    label = node.class_name or (f"table of {node.entries:,}" if node.sort == "table" else node.sort)
+    counted = {"table": f"table of {node.entries:,}", "values": f"file of {node.entries:,} values"}
+    label = node.class_name or counted.get(node.sort, node.sort)
     return f"{label} ({node.parameters:,} parameters)" if node.parameters else label
 
 

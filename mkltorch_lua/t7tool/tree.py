@@ -13,7 +13,7 @@ Key = bytes | float | bool
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """`sort` is table, object, function, array, scalar or reference."""
+    """`sort` is table, object, function, array, scalar, reference, or values: a file of several."""
 
     sort: str
     key: str

@@ -40,6 +40,7 @@ for _, kind in ipairs(kinds.list) do
    register('Cuda' .. kind.name, kind, true)
 end
 register('Cuda', kinds.Float, true)
+register('Cl', kinds.Float, true)
 
 -- Reading ------------------------------------------------------------------------------------
 

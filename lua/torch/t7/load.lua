@@ -1,4 +1,4 @@
--- Loading one object from a file or a string, in whichever encoding it proves to have.
+-- Loading from a file or a string, in whichever encoding it proves to have.
 local ffi = require 'ffi'
 local arguments = require 'torch.arguments'
 local format = require 'torch.t7.format'
@@ -17,12 +17,14 @@ local load = {}
 ---@field mode? 'binary'|'ascii'|'b32'|'b64' found from the file by default
 ---@field referenced? boolean true by default
 ---@field policy? Policy that of `torch.load` by default
+---@field all? boolean give a list of the file's values; needs a policy that reads the whole file
 
 ---@class Attempt one reading of a file
----@field value any
+---@field values? any[] the first, or all if the policy reads the whole file
+---@field count integer how far it got, in values
 ---@field refusal? Refusal
 ---@field reader Reader
----@field complete boolean nothing follows the object
+---@field complete boolean nothing follows the values
 ---@field longsRead integer
 ---@field stop integer
 ---@field firstLong number
@@ -34,15 +36,65 @@ local function atEnd(channel)
    return require('torch.file.text').skipSpace(channel.device) < 0
 end
 
-local function attempt(file, policy, shortLongs)
+local function hasMore(channel)
+   local position = channel.device.at
+   local more = not atEnd(channel)
+   channel.device:seek(position)
+   return more
+end
+
+-- Values written through one open file share their numbering. One that was appended later starts
+-- again at 1, and so looks like a reference to the first object, but with a body after it.
+local function startsAfresh(reader)
+   local channel = reader.channel
+   local start = channel.device.at
+   local tag, index = channel:readOne(kinds.Int), channel:readOne(kinds.Int)
+   channel.device:seek(start)
+   return index == 1 and reader.tags[1] and (tag == format.TABLE or tag == format.OBJECT)
+end
+
+local function readLaterValues(reader, values, appended)
+   local channel = reader.channel
+   while hasMore(channel) do
+      local start = channel.device.at
+      if startsAfresh(reader) then
+         reader.mayBeAppended = true
+         if appended then reader.objects, reader.tags, reader.cells = {}, {}, {} end
+      end
+      local value, refusal = reader:try(reader.value)
+      -- Zeros, which fill what a crash or a download left unwritten, read as nils.
+      if not refusal and value == nil then
+         refusal = {position = start, message = ('damaged at byte %.0f: a nil'):format(start)}
+      end
+      if refusal then
+         refusal.message = ('%s; more data follows the object that ends at byte %.0f, and is not '
+            .. 'a whole value'):format(refusal.message, start)
+         return refusal
+      end
+      values[#values + 1] = value
+   end
+end
+
+local function attempt(file, policy, shortLongs, appended)
    local channel, reader = file._channel, readers.attach(file, policy)
    channel.device:seek(0)
    channel.shortLongs, channel.longsRead, channel.hasError = shortLongs, 0, false
    reader.strict = true
    local value, refusal = reader:try(reader.value)
+   local values, count = {value}, 1
+   if policy.wholeFile and not refusal and value ~= nil then
+      refusal = readLaterValues(reader, values, appended)
+      count = #values
+      if refusal and reader.mayBeAppended and not appended then
+         reader.objects, values = nil, nil
+         local other = attempt(file, policy, shortLongs, true)
+         if not other.refusal or other.count > count then return other end
+      end
+   end
    local stop = channel.device.at
    return {
-      value = value, refusal = refusal, reader = reader, stop = stop,
+      values = not refusal and values or nil, count = count,
+      refusal = refusal, reader = reader, stop = stop,
       complete = not refusal and (file._closed or atEnd(channel)),
       longsRead = channel.longsRead, firstLong = channel.firstLong,
    }
@@ -112,7 +164,7 @@ local function read(file, options)
    if not (reading.refusal or reading.complete) then
       -- A file may hold more objects, but a guess at its encoding has to explain all of it.
       local guessed = not mode and not channel.binary or channel.swapped
-      if guessed or reading.value == nil or policy.wholeFile then
+      if guessed or reading.values[1] == nil then
          refused(reading, ('damaged at byte %.0f: more data follows the object%s'):format(
             reading.stop, guessed and not channel.binary
                and "; if this is a Torch7 file, name the mode 'ascii'" or ''))
@@ -141,8 +193,13 @@ local function readAndClose(file, source, options)
    if not file._closed then file:close() end
    if not ok then format.raise(reading) end
    if reading.refusal then fail('cannot load %s: %s', source, reading.refusal.message) end
+   local values = reading.values
+   if #values > 1 and not options.all then
+      reading.reader:note(('this is the first of its %d values'):format(#values))
+   end
    reading.reader:reportNotes(source)
-   return reading.value
+   if options.all then return values end
+   return values[1]
 end
 
 local function overStorage(storage)

@@ -23,7 +23,7 @@ local tonumber, ipairs = tonumber, ipairs
 ---@field keepsUnequalled? boolean a GPU layer that has no upgrade is not an error
 ---@field skipStorages? boolean
 ---@field progress? fun(position: integer)
----@field wholeFile? boolean refuse a file in which anything follows the object
+---@field wholeFile? boolean read every value of the file, and refuse it if anything else follows
 ---@field explain? fun(reader: Reader): string more words for a refusal
 
 ---@class Refusal
@@ -39,6 +39,7 @@ local tonumber, ipairs = tonumber, ipairs
 ---@field notes string[] the repairs that the user should hear of
 ---@field sawTensor? boolean a tensor with elements has been read
 ---@field sawGpu? table<Kind, true> the element types of the GPU tensors read so far
+---@field mayBeAppended? boolean a later value of the file has the number of the first
 ---@field widened? table the float copies of half tensors and storages
 ---@field depth? integer set while a read is under way
 ---@field within? string the class whose own `read` method is running

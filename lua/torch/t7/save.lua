@@ -1,4 +1,4 @@
--- Saving one object to a file or a string.
+-- Saving to a file or a string.
 local raw = require '_kernel.bytes'
 local arguments = require 'torch.arguments'
 local format = require 'torch.t7.format'
@@ -18,17 +18,17 @@ local function isBinary(mode, caller)
    return mode ~= 'ascii'
 end
 
-local function writeTo(file, value)
-   writers.writeObject(file, value)
+local function writeTo(file, values)
+   for i = 1, math.max(#values, 1) do writers.writeObject(file, values[i]) end
    file:close()
 end
 
 ---Writes beside the file and then takes its place, so a failure leaves the old one as it was.
 ---@param path string
----@param value any
+---@param values any[] written one after another; an empty list stands for one nil
 ---@param mode? 'binary'|'ascii'
 ---@param referenced? boolean
-function save.save(path, value, mode, referenced)
+function save.saveAll(path, values, mode, referenced)
    path = open.name(path, 'torch.save')
    local binary = isBinary(mode, 'torch.save')
    if referenced ~= nil and type(referenced) ~= 'boolean' then
@@ -41,7 +41,7 @@ function save.save(path, value, mode, referenced)
       -- A draft is empty, and truncating it would make ext4 write it out on closing.
       file = open.DiskFile(draft or path, draft and 'rw' or 'w')
       file._channel.binary, file._referenced = binary, referenced ~= false
-      writeTo(file, value)
+      writeTo(file, values)
       if draft then staging.commit(draft, path) end
    end)
    if ok then return end
@@ -51,6 +51,14 @@ function save.save(path, value, mode, referenced)
       fail('cannot save <%s>: write error: %s', path, file._channel.device.problem)
    end
    format.raise(problem)
+end
+
+---@param path string
+---@param value any
+---@param mode? 'binary'|'ascii'
+---@param referenced? boolean
+function save.save(path, value, mode, referenced)
+   return save.saveAll(path, {value}, mode, referenced)
 end
 
 ---@param value any
