@@ -66,6 +66,9 @@ local CRITERIA = {
    {
       'MarginCriterion', init = withMargin,
       loss = 'max(margin - x * t, 0)', slope = 'where(lt(x * t, margin), -t, 0)',
+      target = function(_, input, target) -- a number, until October 2014
+         return type(target) == 'number' and input.new(1):fill(target) or target
+      end,
    },
    {
       'HingeEmbeddingCriterion', init = withMargin,

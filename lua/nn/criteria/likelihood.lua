@@ -64,6 +64,7 @@ local function define(name, measure)
       local sum, total = weightedSum(pointer(scores), weights and pointer(weights), labels, count,
                                      classes, area)
       keep(scores, weights)
+      if self.averagesSamples then total = count end
       self.total_weight_tensor = self.total_weight_tensor or input.new(1)
       self.total_weight_tensor[1] = total
       self.output = input._kind.cast(total == 0 and sum or sum / shared.divisor(self, total))

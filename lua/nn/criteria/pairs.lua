@@ -45,9 +45,16 @@ local MarginRankingCriterion = marginClass('MarginRankingCriterion', 1)
 local rankingLoss = fold('a, b, t; margin', 'max((b - a) * t + margin, 0)', 'sum')
 local rankingSlope = map('a, b, t; margin, n', 'ge((b - a) * t + margin, 0) * t / n')
 
+-- Until January 2016 one number was the target of a whole batch.
+local function rankingSigns(self, target, like)
+   local count = like._layout.count
+   return signs(self, type(target) == 'number' and like.new(count):fill(target) or target,
+                like, count)
+end
+
 function MarginRankingCriterion:updateOutput(input, target)
    local a, b = pair(self, input)
-   target = signs(self, target, a, a._layout.count)
+   target = rankingSigns(self, target, a)
    self.output = rankingLoss(false, a, b, target, self.margin)
       / shared.divisor(self, target._layout.length)
    return self.output
@@ -55,7 +62,7 @@ end
 
 function MarginRankingCriterion:updateGradInput(input, target)
    local a, b = pair(self, input)
-   target = signs(self, target, a, a._layout.count)
+   target = rankingSigns(self, target, a)
    local toA, toB = gradientPair(self, a, b)
    rankingSlope(toB, a, b, target, self.margin, shared.divisor(self, target._layout.length))
    toA:neg(toB)

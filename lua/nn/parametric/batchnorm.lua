@@ -13,16 +13,21 @@ local blend = map('x, y; kept, taken', 'kept * x + taken * y')
 
 local BatchNormalization, Module = torch.class('nn.BatchNormalization', 'nn.Module')
 BatchNormalization.__version, BatchNormalization.nDim = 2, 2
+BatchNormalization.instanceNorm = os.getenv('MKLTORCH_INSTANCE_NORM') ~= '0'
 
 function BatchNormalization:__init(channels, eps, momentum, affine)
    Module.__init(self)
    if affine ~= nil and torch.type(affine) ~= 'boolean' then
       checks.expected(self, affine, 'true or false as affine')
    end
-   local sizes = parameters.sizes(self, channels)
    self.eps = checks.number(self, eps or 1e-5, 'eps')
    self.momentum = checks.number(self, momentum or 0.1, 'momentum')
-   self.affine, self.train = affine ~= false, true
+   self.affine, self.train = affine ~= false and channels ~= 0, true
+   if channels == 0 then -- how programs asked for no affine transform until June 2015
+      self.running_mean, self.running_var = torch.Tensor(), torch.Tensor()
+      return
+   end
+   local sizes = parameters.sizes(self, channels)
    self.running_mean, self.running_var = torch.zeros(sizes), torch.ones(sizes)
    if not self.affine then return end
    parameters.create(self, 'weight', sizes)
@@ -37,7 +42,18 @@ function BatchNormalization:reset()
    if self.weight then self.weight:uniform() end
 end
 
+-- Until June 2015 the first batch gave the running statistics their size.
+local function sizeStatistics(self, input)
+   if self.train == false then
+      checks.fail(self, 'it has no running statistics: run it on training data before evaluating')
+   end
+   local channels = checks.dimensions(self, input, self.nDim).size[2]
+   self.running_mean:resize(channels):zero()
+   self.running_var:resize(channels):fill(1)
+end
+
 function BatchNormalization:checkInputDim(input)
+   if self.running_mean._layout.count == 0 then sizeStatistics(self, input) end
    local layout, channels = checks.tensor(self, input), self.running_mean._layout.count
    local isSample = self.train == false and layout.dim == self.nDim - 1
    if layout.dim ~= self.nDim and not isSample then
@@ -66,8 +82,12 @@ local function vector(self, name)
    return copy.contiguous(t)
 end
 
--- As in Torch7, a batch of one is normalised by the running statistics even in training.
-local function learns(self, batch) return self.train and batch._layout.length > 1 end
+-- Instance normalisation is training on a batch of one, so only a lone value has no statistics.
+-- Without `instanceNorm`, as in nn since August 2017, no batch of one has any.
+local function learns(self, batch)
+   local layout = batch._layout
+   return self.train and (layout.length > 1 or self.instanceNorm and layout.count > layout.size[2])
+end
 
 local function runningStatistics(self)
    local inverse = tensor.blank(self.running_mean._kind, self.running_mean._layout)
@@ -140,9 +160,14 @@ end
 -- Version 1 kept 1 / sqrt(variance + eps) instead of the variance.
 function BatchNormalization:read(file, version)
    Module.read(self, file)
-   if self.running_std and (version or 1) < 2 then
-      self.running_var, self.running_std = torch.pow(self.running_std, -2):add(-self.eps), nil
+   if (version or 1) >= 2 or self.running_var then return end
+   local inverse = self.running_std
+   if inverse and inverse:nElement() > 0 then
+      self.running_var = torch.pow(inverse, -2):add(-self.eps)
+   else
+      self.running_mean, self.running_var = self.output.new(), self.output.new()
    end
+   self.running_std = nil
 end
 
 BatchNormalization.clearState = parameters.clearer(Module,

@@ -12,6 +12,7 @@ local tensor = require '_kernel.tensor'
 local torch = require 'torch'
 local Long = require('_kernel.kinds').Long
 local of, view, pointer, pairs, tonumber = layouts.of, tensor.view, tensor.pointer, pairs, tonumber
+local prepend, unpack = layouts.prepend, unpack
 
 local scaled = map('x; scale', 'x * scale')
 local sumOfPowers = fold('x; power', 'abs(x) ^ power', 'sum')
@@ -22,7 +23,9 @@ LookupTable.__version = 4
 
 function LookupTable:__init(rows, width, paddingValue, maxNorm, normType)
    Module.__init(self)
-   parameters.create(self, 'weight', rows, width)
+   -- Until June 2015 an entry could have several dimensions.
+   local entry = torch.type(width) == 'torch.LongStorage' and width:totable() or {width}
+   parameters.create(self, 'weight', rows, entry[1], unpack(entry, 2))
    self.paddingValue, self.maxNorm, self.normType = paddingValue or 0, maxNorm, normType
    self:reset()
 end
@@ -103,9 +106,12 @@ end
 
 function LookupTable:updateOutput(input)
    self:renorm(input)
-   local indices, width = indicesOf(self, input), self.weight._layout.size[2]
-   local sizes, rows = input._layout.size, of(indices._layout.count, width)
-   local output = tensor.setLayout(self.output, sizes[2] and of(sizes[1], sizes[2], width) or rows)
+   local indices, sizes = indicesOf(self, input), input._layout.size
+   local entry = self.weight._layout.tail.packed
+   local sample = prepend(sizes[2] or sizes[1], entry.count, entry)
+   local output = tensor.setLayout(self.output,
+                                   sizes[2] and prepend(sizes[1], sample.count, sample) or sample)
+   local rows = prepend(indices._layout.count, entry.count, entry)
    indexed.readSlices(1, self.weight, indices, view(output, rows))
    return output
 end
@@ -120,9 +126,16 @@ function LookupTable:updateGradInput(input)
    return self.gradInput
 end
 
+local function asMatrix(self, gradWeight)
+   local layout = gradWeight._layout
+   if layout.dim == 2 then return gradWeight end
+   if not layout.contiguous then checks.expected(self, gradWeight, 'a contiguous gradWeight') end
+   return view(gradWeight, of(layout.length, layout.tail.count))
+end
+
 function LookupTable:accGradParameters(input, gradOutput, scale)
    local indices, gradWeight = indicesOf(self, input), self.gradWeight
-   local rows = of(indices._layout.count, self.weight._layout.size[2])
+   local rows = of(indices._layout.count, self.weight._layout.tail.count)
    checks.shaped(self, gradWeight, self.weight, self.weight._layout, 'gradWeight')
    checks.matching(self, gradOutput, view(self.weight, rows), 'gradOutput')
    local counts = self.shouldScaleGradByFreq and occurrences(indices)
@@ -133,8 +146,8 @@ function LookupTable:accGradParameters(input, gradOutput, scale)
       local row = tonumber(index[i])
       share[i], position[i] = row == padding and 0 or counts and 1 / counts[row] or 1, i + 1
    end
-   sparse.addRows(gradWeight, indices, view(copy.contiguous(gradOutput), rows), positions, shares,
-                  scale or 1)
+   sparse.addRows(asMatrix(self, gradWeight), indices, view(copy.contiguous(gradOutput), rows),
+                  positions, shares, scale or 1)
 end
 
 LookupTable.sharedAccUpdateGradParameters = nn.Linear.sharedAccUpdateGradParameters

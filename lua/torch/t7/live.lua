@@ -3,6 +3,7 @@ local class = require 'torch.class'
 local files = require 'torch.file'
 local format = require 'torch.t7.format'
 local records = require 'torch.t7.records'
+local repairs = require 'torch.t7.old.fields'
 local upgrades = require 'torch.t7.upgrades'
 local type = require('_host.userdata').type
 local rawget, next, ipairs = rawget, next, ipairs
@@ -72,6 +73,7 @@ function live.object(reader, name, version, index, depth)
    end
    reader.depth, reader.within = outerDepth, outerClass
    leaveGpu(reader, name, object)
+   if repairs[name] then repairs[name](object) end
    return object
 end
 

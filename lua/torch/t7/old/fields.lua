@@ -1,0 +1,57 @@
+-- Gives a layer that an earlier nn saved the fields with which today's class computes the same.
+-- Files carry no date, so each repair goes by the fields alone, and changes nothing a second time.
+local copy = require '_kernel.copy'
+local layouts = require '_kernel.layout'
+local records = require 'torch.t7.records'
+local tensor = require '_kernel.tensor'
+local type = require('_host.userdata').type
+local ipairs, kindOf = ipairs, tensor.kindOf
+
+---@type table<string, fun(fields: table)>
+local repairs = {}
+
+-- Until January 2016 it was not a kind of Sum.
+repairs['nn.Mean'] = function(fields)
+   if fields.sizeAverage == nil then fields.sizeAverage = true end
+end
+
+-- It had no stride from September 2012 to July 2014.
+repairs['nn.SpatialConvolutionMM'] = function(fields)
+   fields.dW, fields.dH = fields.dW or 1, fields.dH or 1
+end
+
+local function swapPlanes(t)
+   if not (kindOf(t) and t._layout.dim == 5 and t._layout.contiguous) then return t end
+   return copy.clone(tensor.view(t, layouts.transposed(t._layout, 1, 2)))
+end
+
+-- Until February 2016 the output planes came first. Swapping them at the first forward pass would
+-- cut the weight off from an earlier `getParameters`.
+repairs['nn.VolumetricFullConvolution'] = function(fields)
+   if fields.adjW or not fields.pW then return end
+   fields.weight, fields.gradWeight = swapPlanes(fields.weight), swapPlanes(fields.gradWeight)
+   for _, axis in ipairs{'T', 'H', 'W'} do
+      fields['pad' .. axis], fields['adj' .. axis] = fields['p' .. axis], 0
+   end
+end
+
+-- Until August 2015 the mean was over the samples, not over their weights.
+repairs['nn.ClassNLLCriterion'] = function(fields)
+   if fields.weights and not fields.total_weight_tensor then fields.averagesSamples = true end
+end
+
+-- It did not average until January 2016.
+repairs['nn.MarginRankingCriterion'] = function(fields)
+   fields.sizeAverage = fields.sizeAverage or false
+end
+
+-- Until February 2017 its settings were those of a BCECriterion inside it.
+repairs['nn.MultiLabelSoftMarginCriterion'] = function(fields)
+   local inner = fields.nll
+   if type(inner) ~= 'table' or fields.sigmoid then return end
+   if records.sortOf(inner) == 'object' then inner = inner.fields end
+   fields.weights, fields.sizeAverage = inner.weights, inner.sizeAverage ~= false
+   fields.sigmoid, fields.lsm, fields.nll = fields.lsm, nil, nil
+end
+
+return repairs
