@@ -62,6 +62,12 @@ local function fromOtherPackage(record, reader)
    return module
 end
 
+local function fromRemovedClass(record, reader)
+   local equal = require('torch.t7.old.classes')[record.class]
+   local module, reason = equal(record.fields, partsFor(record.fields, reader))
+   return module or refuse(reader, record, reason)
+end
+
 local function firstReplica(record, reader)
    local modules = record.fields.modules
    local replica = type(modules) == 'table' and modules[1]
@@ -87,5 +93,6 @@ local upgrades = {
 
 return setmetatable(upgrades, {__index = function(_, name)
    return name:find('^cudnn%.') and fromCudnn
+      or require('torch.t7.old.classes')[name] and fromRemovedClass
       or require('torch.t7.gpu.others')[name] and fromOtherPackage
 end})
