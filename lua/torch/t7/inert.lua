@@ -5,6 +5,7 @@ local format = require 'torch.t7.format'
 local kinds = require '_kernel.kinds'
 local packages = require 'torch.t7.packages'
 local records = require 'torch.t7.records'
+local repairs = require 'torch.t7.old.fields'
 local upgrades = require 'torch.t7.upgrades'
 local type = require('_host.userdata').type
 local next, setmetatable, getmetatable = next, setmetatable, getmetatable
@@ -56,6 +57,7 @@ local function readUpgraded(reader, name, version, index, depth)
    if reader.sawGpu then
       require('torch.t7.gpu.fields')(reader, name, record.fields, record.header)
    end
+   if repairs[name] then repairs[name](record.fields) end
    if not upgrades[name] then return record end
    local result = upgrades[name](record, reader)
    if result ~= record and type(result) == 'table' then

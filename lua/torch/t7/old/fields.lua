@@ -15,9 +15,10 @@ repairs['nn.Mean'] = function(fields)
    if fields.sizeAverage == nil then fields.sizeAverage = true end
 end
 
--- It had no stride from September 2012 to July 2014.
+-- It had no stride or padding from September 2012 to July 2014.
 repairs['nn.SpatialConvolutionMM'] = function(fields)
    fields.dW, fields.dH = fields.dW or 1, fields.dH or 1
+   fields.padW, fields.padH = fields.padW or 0, fields.padH or 0
 end
 
 local function swapPlanes(t)
