@@ -29,6 +29,7 @@ int mt_madvise(uintptr_t, size_t, int) asm("madvise");
 ---@field _size integer
 ---@field _owner Block|ffi.cdata*|false keeps the memory alive
 ---@field _fixed? string why the size cannot change
+---@field _link? Link set once other threads hold it
 
 ---@class Block
 ---@field base? ffi.cdata* what malloc returned; its first word is the size in bytes
@@ -146,6 +147,7 @@ function memory.resize(storage, count)
    if rawget(storage, '_fixed') then
       fail('cannot resize %s from %.14g to %.14g elements', storage._fixed, size, count)
    end
+   if rawget(storage, '_link') then storage._link:change(storage) end
    local capacity = count > size and rawtype(owner) == 'table' and owner.capacity
    if not capacity then
       move(storage, kind, count, allocate(kind, count))
@@ -157,14 +159,18 @@ function memory.resize(storage, count)
    end
 end
 
+---Moves a storage to a copy of its memory. Whoever shares the old block keeps it.
+---@param storage Storage
+function memory.separate(storage)
+   local kind = kindOfClass[getmetatable(storage)]
+   move(storage, kind, storage._size, allocateBlock(kind, storage._size, true))
+end
+
 ---Gives a storage an aligned address that lasts until it is resized.
 ---@param storage Storage
 ---@return Block
 function memory.pin(storage)
-   if rawtype(storage._owner) == 'cdata' then
-      local kind = kindOfClass[getmetatable(storage)]
-      move(storage, kind, storage._size, allocateBlock(kind, storage._size, true))
-   end
+   if rawtype(storage._owner) == 'cdata' then memory.separate(storage) end
    return storage._owner
 end
 

@@ -3,13 +3,14 @@ local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
 local memory = require '_kernel.memory'
 local fail = require('_host.errors').fail
-local setmetatable, getmetatable = setmetatable, getmetatable
+local setmetatable, getmetatable, rawget = setmetatable, getmetatable, rawget
 
 ---@class Tensor
 ---@field _kind Kind
 ---@field _storage Storage
 ---@field _offset integer from 0
 ---@field _layout Layout
+---@field _link? Link set once other threads hold it; it must hear of each change
 
 local tensor = {}
 
@@ -106,7 +107,11 @@ function tensor.keep() end
 ---@param dirty? boolean
 ---@return Tensor t
 local function setLayout(t, layout, dirty)
-   local needed = t._offset + layout.reach
+   local needed, link = t._offset + layout.reach, rawget(t, '_link')
+   if link then
+      link:reuse(t)
+      link:change(t)
+   end
    if needed > t._storage._size and layout.count > 0 then
       if t._storage == t._kind.nothing then
          t._storage = newStorage(t._kind, needed, dirty and t._offset == 0)
@@ -119,13 +124,19 @@ local function setLayout(t, layout, dirty)
 end
 tensor.setLayout = setLayout
 
+local function reused(t, asResult)
+   if rawget(t, '_link') then t._link:reuse(t, asResult) end
+   return t
+end
+
 ---Gives `t` the sizes of `layout`. If it has them already it keeps its strides, so that a view
 ---can receive a result; otherwise it becomes contiguous.
 ---@param t Tensor
 ---@param layout Layout
+---@param byScript? boolean a script asked for it, rather than an operation for its result
 ---@return Tensor t
-function tensor.resize(t, layout)
-   if t._layout.shape == layout.shape then return t end
+function tensor.resize(t, layout, byScript)
+   if t._layout.shape == layout.shape then return reused(t, not byScript) end
    return setLayout(t, layout.packed)
 end
 
@@ -134,7 +145,7 @@ end
 ---@param layout Layout
 ---@return Tensor t
 function tensor.prepare(t, layout)
-   if t._layout.shape == layout.shape then return t end
+   if t._layout.shape == layout.shape then return reused(t, true) end
    return setLayout(t, layout.packed, true)
 end
 
@@ -143,6 +154,7 @@ end
 ---@param source Tensor
 ---@return Tensor t
 function tensor.set(t, source)
+   if rawget(t, '_link') then t._link:change(t) end
    t._storage, t._offset, t._layout = source._storage, source._offset, source._layout
    return t
 end

@@ -7,6 +7,10 @@ local STATE, checked = elements.STATE, elements.checked
 
 local Hash = {}
 
+-- The state of a hash that one thread holds. `tds.shared` has the other sort.
+local Private = {}
+Private.__index = Private
+
 local function checkedKey(key)
    if key == nil or key ~= key then fail('tds.Hash: the hash index is %s', tostring(key)) end
    return checked(key)
@@ -21,35 +25,35 @@ local function compact(state)
    state.keys, state.places = keys, places
 end
 
-function Hash:__index(key)
-   return self[STATE].values[checkedKey(key)]
-end
+function Private:size() return self.count end
+function Private:get(key) return self.values[key] end
 
-function Hash:__newindex(key, value)
-   local state = self[STATE]
-   local old = state.values[checkedKey(key)]
-   if checked(value) ~= nil and not state.places[key] then
-      if #state.keys > 2 * state.count then compact(state) end
-      state.keys[#state.keys + 1], state.places[key] = key, true
+function Private:set(key, value)
+   local old = self.values[key]
+   if value ~= nil and not self.places[key] then
+      if #self.keys > 2 * self.count then compact(self) end
+      self.keys[#self.keys + 1], self.places[key] = key, true
    end
-   state.values[key] = value
-   state.count = state.count + (value ~= nil and 1 or 0) - (old ~= nil and 1 or 0)
+   self.values[key] = value
+   self.count = self.count + (value ~= nil and 1 or 0) - (old ~= nil and 1 or 0)
 end
 
-function Hash:__len()
-   return self[STATE].count
-end
-
-function Hash:__pairs()
-   local keys, values, place = self[STATE].keys, self[STATE].values, 0
+function Private:walk()
+   local keys, place = self.keys, 0
    return function()
       while place < #keys do
          place = place + 1
-         local key = keys[place]
-         if values[key] ~= nil then return key, values[key] end
+         -- The body of the loop may have shared the hash.
+         local value = (self.successor or self):get(keys[place])
+         if value ~= nil then return keys[place], value end
       end
    end
 end
+
+function Hash:__index(key) return self[STATE]:get(checkedKey(key)) end
+function Hash:__newindex(key, value) self[STATE]:set(checkedKey(key), checked(value)) end
+function Hash:__len() return self[STATE]:size() end
+function Hash:__pairs() return self[STATE]:walk() end
 
 local function alignedLabels(keys)
    local labels, width = {}, 0
@@ -66,11 +70,11 @@ function Hash:__tostring()
 end
 
 function Hash:__write(file)
-   file:writeLong(self[STATE].count)
-   for key, value in pairs(self) do
-      file:writeObject(key)
-      file:writeObject(value)
-   end
+   -- The entries are listed first, since another thread may be changing their number.
+   local list = {}
+   for key, value in self[STATE]:walk() do list[#list + 1], list[#list + 2] = key, value end
+   file:writeLong(#list / 2)
+   for i = 1, #list do file:writeObject(list[i]) end
 end
 
 function Hash:__read(file)
@@ -85,7 +89,8 @@ local constructor = elements.define('tds.Hash', Hash, function(...)
    if count > 1 or count == 1 and type(source) ~= 'table' then
       fail('tds.Hash: a Lua table or nothing expected, got %s', torch.type(source))
    end
-   local hash = setmetatable({[STATE] = {values = {}, keys = {}, places = {}, count = 0}}, Hash)
+   local state = setmetatable({values = {}, keys = {}, places = {}, count = 0}, Private)
+   local hash = setmetatable({[STATE] = state}, Hash)
    return source and elements.fill(hash, source) or hash
 end)
 

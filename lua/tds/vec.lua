@@ -16,24 +16,50 @@ local function position(index)
    return floor(index)
 end
 
+-- The state of a vector that one thread holds. `tds.shared` has the other sort.
+local Private = {}
+Private.__index = Private
+
+function Private:size() return self.count end
+function Private:get(index) return self.values[index] end
+function Private:replace(values, count) self.values, self.count = values, count end
+
+function Private:set(index, value)
+   self.values[index] = value
+   if index > self.count then self.count = index end
+end
+
+function Private:insert(index, value)
+   local values, count = self.values, self.count
+   index = index or count + 1
+   for i = count, index, -1 do values[i + 1] = values[i] end
+   values[index], self.count = value, count + 1
+end
+
+function Private:remove(index)
+   local values, count = self.values, self.count
+   index = index or count
+   if index > count then return end
+   for i = index, count do values[i] = values[i + 1] end
+   self.count = count - 1
+end
+
+function Private:resize(size)
+   for i = size + 1, self.count do self.values[i] = nil end
+   self.count = size
+end
+
 function Vec:__index(key)
-   if type(key) == 'number' then return self[STATE].values[position(key)] end
+   if type(key) == 'number' then return self[STATE]:get(position(key)) end
    return methods[key] or fail("tds.Vec: '%s' is neither a number nor a method", tostring(key))
 end
 
-function Vec:__newindex(key, value)
-   local state, index = self[STATE], position(key)
-   state.values[index] = checked(value)
-   if index > state.count then state.count = index end
-end
-
-function Vec:__len()
-   return self[STATE].count
-end
+function Vec:__newindex(key, value) self[STATE]:set(position(key), checked(value)) end
+function Vec:__len() return self[STATE]:size() end
 
 local function step(vec, index)
    local state = vec[STATE]
-   if index < state.count then return index + 1, state.values[index + 1] end
+   if index < state:size() then return index + 1, state:get(index + 1) end
 end
 
 function Vec:__ipairs()
@@ -43,36 +69,26 @@ Vec.__pairs = Vec.__ipairs
 
 function methods:insert(...)
    local state, given, index, value = self[STATE], select('#', ...), ...
-   if given == 1 then
-      index, value = state.count + 1, index
-   elseif given ~= 2 then
-      fail('tds.Vec: insert expects [index,] value')
-   end
+   if given == 1 then return state:insert(nil, checked(index)) end
+   if given ~= 2 then fail('tds.Vec: insert expects [index,] value') end
    index, value = position(index), checked(value)
-   if index > state.count + 1 then
-      fail('tds.Vec: cannot insert at %d in a vector of %d elements', index, state.count)
+   if index > state:size() + 1 then
+      fail('tds.Vec: cannot insert at %d in a vector of %d elements', index, state:size())
    end
-   local values = state.values
-   for i = state.count, index, -1 do values[i + 1] = values[i] end
-   values[index], state.count = value, state.count + 1
+   state:insert(index, value)
 end
 
 function methods:remove(index)
    local state = self[STATE]
-   index = position(index or state.count)
-   if index > state.count then return end
-   local values = state.values
-   for i = index, state.count do values[i] = values[i + 1] end
-   state.count = state.count - 1
+   local place = position(index or state:size())
+   state:remove(index and place or nil)
 end
 
 function methods:resize(size)
    if not (type(size) == 'number' and size >= 0 and size <= MAX_SIZE) then
       fail('tds.Vec: the size must be a number from 0 to 2^31 - 1, got %s', tostring(size))
    end
-   local state = self[STATE]
-   for i = floor(size) + 1, state.count do state.values[i] = nil end
-   state.count = floor(size)
+   self[STATE]:resize(floor(size))
 end
 
 function methods:sort(less)
@@ -80,20 +96,19 @@ function methods:sort(less)
       fail('tds.Vec: sort expects a Lua function, got %s', torch.type(less))
    end
    -- Positions are sorted, because the values may include nil. Ties keep their order.
-   local state, order, sorted = self[STATE], {}, {}
-   local values = state.values
-   for i = 1, state.count do order[i] = i end
+   local count, values, order, sorted = self[STATE]:size(), {}, {}, {}
+   for i = 1, count do values[i], order[i] = self[i], i end
    table.sort(order, function(a, b)
       if a < b then return less(values[a], values[b]) or not less(values[b], values[a]) end
       return a > b and less(values[a], values[b]) and not less(values[b], values[a])
    end)
-   for i = 1, state.count do sorted[i] = values[order[i]] end
-   state.values = sorted
+   for i = 1, count do sorted[i] = values[order[i]] end
+   self[STATE]:replace(sorted, count)
 end
 
 function methods:concat(separator, first, last)
    local words = {}
-   for i = first or 1, last or self[STATE].count do words[#words + 1] = tostring(self[i]) end
+   for i = first or 1, last or self[STATE]:size() do words[#words + 1] = tostring(self[i]) end
    return table.concat(words, separator)
 end
 
@@ -112,8 +127,9 @@ function Vec:__tostring()
 end
 
 function Vec:__write(file)
-   file:writeLong(self[STATE].count)
-   for _, value in ipairs(self) do file:writeObject(value) end
+   local count = self[STATE]:size()
+   file:writeLong(count)
+   for i = 1, count do file:writeObject(self[i]) end
 end
 
 function Vec:__read(file)
@@ -125,5 +141,6 @@ return elements.define('tds.Vec', Vec, function(...)
    if not elements.hasOnlyNumberKeys(source) then
       fail('tds.Vec: a Lua table with number keys expected')
    end
-   return elements.fill(setmetatable({[STATE] = {values = {}, count = 0}}, Vec), source)
+   local state = setmetatable({values = {}, count = 0}, Private)
+   return elements.fill(setmetatable({[STATE] = state}, Vec), source)
 end)

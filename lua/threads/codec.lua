@@ -4,13 +4,13 @@ local torch = require 'torch'
 local exports = require 'threads.exports'
 local handles = require 'threads.handles'
 local kinds = require '_kernel.kinds'
-local storages = require 'threads.storages'
+local links = require 'threads.links'
 local writers = require 'torch.t7.writer'
 local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
 local waiting = require('_host.python').module 'bridges.waiting'
 
-local RESOLVERS = {storage = storages.receive}
+local RESOLVERS = {array = links.receive}
 
 function RESOLVERS.export(name, key)
    local module = require(name)
@@ -24,7 +24,12 @@ function RESOLVERS.handle(sort, id)
 end
 
 function RESOLVERS.counter(ticket)
-   return require('tds.atomic').over(storages.receive(ticket))
+   return require('tds.atomic').over(links.receive(ticket))
+end
+
+function RESOLVERS.container(box)
+   require 'tds'
+   return require('tds.shared').receive(box)
 end
 
 local function resolve(sort, ...) return RESOLVERS[sort](...) end
@@ -60,10 +65,13 @@ end
 
 local function substituteSharing(value)
    if rawtype(value) == 'table' then
-      local ticket = kinds.ofStorageClass[getmetatable(value)] and storages.send(value)
-      if ticket then return refer('storage', ticket) end
-      if torch.typename(value) == 'tds.AtomicCounter' then
-         return refer('counter', storages.send(value[require('tds.elements').STATE]))
+      local class, name = getmetatable(value), torch.typename(value)
+      if (kinds.ofTensorClass[class] or kinds.ofStorageClass[class]) and links.canShare(value) then
+         return refer('array', links.send(value))
+      elseif name == 'tds.Hash' or name == 'tds.Vec' then
+         return refer('container', require('tds.shared').send(value))
+      elseif name == 'tds.AtomicCounter' then
+         return refer('counter', links.send(value[require('tds.elements').STATE]))
       end
    end
    return substituteCopying(value)
@@ -76,12 +84,13 @@ local function load(bytes)
    return file:binary():readObject()
 end
 
----@param sharing boolean whether storages and counters are shared rather than copied
+---@param sharing boolean whether tensors, storages and tds objects are shared rather than copied
 ---@return {save: fun(value: any): Storage, load: fun(bytes: Storage): any}
 return function(sharing)
    local function save(value)
       local file, attached = torch.MemoryFile('w'):binary(), {count = 0}
       exports.refresh()
+      links.publish()
       rawset(file, '_attached', attached)
       writers.of(file).substitute = sharing and substituteSharing or substituteCopying
       file:writeObject(value)

@@ -53,7 +53,9 @@ end
 crews.ending = _G.newproxy(true)
 getmetatable(crews.ending).__gc = function()
    local unfinished = {}
-   for crew in pairs(busy) do unfinished[#unfinished + 1] = crew.drain end
+   for crew in pairs(busy) do
+      if not workers.is_inherited(crew.handle) then unfinished[#unfinished + 1] = crew.drain end
+   end
    for _, drain in ipairs(unfinished) do
       local ok, problem = pcall(drain)
       if not ok then io.stderr:write('threads: ', tostring(problem), '\n') end

@@ -1,6 +1,7 @@
 -- `threads.Queue`: a bounded queue of calls, from any thread to any other.
 local describe = require('torch.arguments').describe
 local handles = require 'threads.handles'
+local links = require 'threads.links'
 local parcels = require 'threads.parcels'
 local fail = require('_host.errors').fail
 local waiting = require('_host.python').module 'bridges.waiting'
@@ -21,7 +22,9 @@ end
 ---@return any ... its results
 function Queue:dojob()
    local queue = handles.open(self, 'Queue')
-   return parcels.call(waiting.label(queue), waiting.take(queue, 0))
+   local parcel = waiting.take(queue, 0)
+   links.update()
+   return parcels.call(waiting.label(queue), parcel)
 end
 
 ---@param size integer or, alone, the id of a queue

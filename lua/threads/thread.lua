@@ -1,6 +1,7 @@
 -- `threads.Thread`: one thread that runs a piece of source code.
 local crews = require 'threads.crews'
 local describe = require('torch.arguments').describe
+local links = require 'threads.links'
 local fail = require('_host.errors').fail
 local waiting = require('_host.python').module 'bridges.waiting'
 
@@ -10,6 +11,7 @@ Thread.__index = Thread
 ---Waits for the thread to end, and raises its error if it had one.
 function Thread:free()
    crews.join(self._crew)
+   links.update()
    local _, _, outcome, detail = waiting.take(self._crew.results, 0, 0)
    if outcome == 'exit' then os.exit(detail) end
    if outcome then fail('[thread] %s', detail) end

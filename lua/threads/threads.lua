@@ -1,6 +1,7 @@
 -- `threads.Threads`: a pool of workers.
 local arguments = require 'torch.arguments'
 local crews = require 'threads.crews'
+local links = require 'threads.links'
 local parcels = require 'threads.parcels'
 local traceback = require '_host.traceback'
 local fail = require('_host.errors').fail
@@ -44,7 +45,7 @@ local function raise(self, thread, stage, report)
 end
 
 local function finishJob(self, patience)
-   local id, thread, outcome, reply = waiting.take(self._crew.results, 0, patience)
+   local id, thread, outcome, reply, changes = waiting.take(self._crew.results, 0, patience)
    if not id then return false end
    if outcome == 'exit' or outcome == 'crash' then
       self._running = false
@@ -55,6 +56,7 @@ local function finishJob(self, patience)
    local ending = self._endings[id]
    self._endings[id], self._pending = nil, self._pending - 1
    crews.setBusy(self._crew, self._pending > 0)
+   links.update(changes)
    if outcome == 'error' then raise(self, thread, 'callback', reply) end
    if ending then
       local ok, report = xpcall(function()

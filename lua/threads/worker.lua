@@ -6,6 +6,7 @@ local waiting = require('_host.python').module 'bridges.waiting'
 
 require('_host.globals').preload()
 
+local links = require 'threads.links'
 local parcels = require 'threads.parcels'
 
 local worker = {}
@@ -17,16 +18,21 @@ function exit.leave(status)
    leave(status)
 end
 
-local function perform(serialization, parcel)
-   return parcels.pack(serialization, parcels.call(serialization, parcel))
-end
-
 local function serveOne(index, results, id, serialization, parcel)
    if not id then return false end
-   local ok, reply = xpcall(perform, traceback.report, serialization, parcel)
+   local changes
+   local function reply(...)
+      changes = links.takeChanges()
+      return parcels.pack(serialization, ...)
+   end
+   local ok, answer = xpcall(function()
+      links.update()
+      return reply(parcels.call(serialization, parcel))
+   end, traceback.report)
    if leaving then return false end
    if not ok then require('_host.require').forgetFailures() end
-   waiting.put(results, 0, id, index, ok and 'done' or 'error', reply)
+   waiting.put(results, 0, id, index, ok and 'done' or 'error', answer,
+               changes or links.takeChanges())
    return true
 end
 
@@ -42,9 +48,11 @@ end
 function worker.main(index, results, jobs, settings, code)
    -- MKL's threads outlive a state, so closing one must not unload the libraries that it opened.
    debug.getmetatable(ffi.C).__gc = nil
+   links.inWorker = true
    require('threads.settings').apply(settings)
    if code then
       local ok, report = xpcall(runCode, traceback.report, code)
+      links.publish()
       if not (ok or leaving) then waiting.put(results, 0, 0, index, 'error', report) end
    else
       _G.__threadid = index

@@ -101,11 +101,12 @@ end
 
 function methods:resize(...)
    local layout, strided = readLayout(...)
-   return (strided and tensor.setLayout or tensor.resize)(arguments.tensor(self, 'resize'), layout)
+   if strided then return tensor.setLayout(arguments.tensor(self, 'resize'), layout) end
+   return tensor.resize(arguments.tensor(self, 'resize'), layout, true)
 end
 
 function methods:resizeAs(template)
-   return tensor.resize(self, arguments.tensor(template, 'resizeAs', self._kind)._layout)
+   return tensor.resize(self, arguments.tensor(template, 'resizeAs', self._kind)._layout, true)
 end
 
 addMethods(methods)

@@ -1,6 +1,7 @@
 """Locks and queues for `lua/threads`. Every wait ends when its worker is told to stop."""
 
 import itertools
+import os
 import threading
 import time
 import weakref
@@ -30,28 +31,61 @@ def _persist(attempt: Callable[[], object], patience: float | None = None) -> bo
     return True
 
 
-class Mutex:
+class Inheritable:
+    """Something that a fork copies, without the threads that were using it."""
+
     def __init__(self) -> None:
+        self._process = os.getpid()
+
+    def is_inherited(self) -> bool:
+        return self._process != os.getpid()
+
+    def check_company(self) -> None:
+        """Refuse to wait in a forked child that has no thread to end the wait."""
+        if self.is_inherited() and not any(isinstance(t, Stoppable) for t in threading.enumerate()):
+            raise RuntimeError(
+                f"threads.{type(self).__name__}: would wait for ever, as a fork copies no threads"
+            )
+
+
+class Mutex(Inheritable):
+    def __init__(self) -> None:
+        super().__init__()
         self.lock = threading.Lock()
         self.holder: threading.Thread | None = None
 
 
-class Condition:
+class Condition(Inheritable):
     def __init__(self) -> None:
-        self.waiters: deque[threading.Event] = deque()
+        super().__init__()
+        self._waiters: defaultdict[int, deque[threading.Event]] = defaultdict(deque)
+
+    @property
+    def waiters(self) -> deque[threading.Event]:
+        """Those of this process: a signal must not be spent on one that a fork left behind."""
+        return self._waiters[os.getpid()]
 
 
-class Queue:
+class Queue(Inheritable):
     """Bounded lanes of items: lane 0 is for any taker, and the others for one each."""
 
     def __init__(self, capacity: int, label: bytes = b"") -> None:
+        super().__init__()
         self.capacity, self.label = capacity, label
         self.lanes: defaultdict[int, deque[object]] = defaultdict(deque)
-        self.changed = threading.Condition()
+        self._guards = {self._process: threading.Condition()}
         self.closed = False
+
+    @property
+    def changed(self) -> threading.Condition:
+        """One for each process, since a fork may copy it while another thread holds it."""
+        process = os.getpid()
+        return self._guards.get(process) or self._guards.setdefault(process, threading.Condition())
 
     def wait_until(self, ready: Callable[[], object], patience: float | None = None) -> bool:
         def attempt() -> object:
+            if not (self.closed or ready()):
+                self.check_company()
             return self.changed.wait_for(lambda: self.closed or ready(), _POLL)
 
         return _persist(attempt, patience) and not self.closed
@@ -61,6 +95,20 @@ class Queue:
             self.closed = True
             self.lanes.clear()
             self.changed.notify_all()
+
+
+class CrewQueue(Queue):
+    """A queue that is of no use without the workers that it was made for."""
+
+    @property
+    def changed(self) -> threading.Condition:
+        if self.is_inherited():
+            raise RuntimeError("threads: the workers were started before a fork; start new ones")
+        return self._guards[self._process]
+
+    def close(self) -> None:
+        if not self.is_inherited():
+            super().close()
 
 
 def has_room(queue: Queue, lane: int) -> bool:
@@ -89,7 +137,15 @@ def label(queue: Queue) -> bytes:
 
 
 def lock(mutex: Mutex) -> None:
-    _persist(lambda: mutex.lock.acquire(timeout=_POLL))
+    def attempt() -> bool:
+        if mutex.lock.acquire(timeout=_POLL):
+            return True
+        mutex.check_company()
+        if mutex.is_inherited() and (holder := mutex.holder) and not holder.is_alive():
+            raise RuntimeError("threads.Mutex: the thread that locked it was lost in a fork")
+        return False
+
+    _persist(attempt)
     mutex.holder = threading.current_thread()
 
 
@@ -107,6 +163,7 @@ def unlock(mutex: Mutex) -> None:
 def wait(condition: Condition, mutex: Mutex) -> None:
     if not is_mine(mutex):
         raise RuntimeError("threads.Condition: lock the mutex before waiting")
+    condition.check_company()
     signalled = threading.Event()
     condition.waiters.append(signalled)
     unlock(mutex)

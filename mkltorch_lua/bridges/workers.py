@@ -54,7 +54,7 @@ class Crew:
     """Workers and their queues. Idle workers leave when it is dropped."""
 
     def __init__(self, size: int) -> None:
-        self.jobs, self.results = waiting.Queue(size), waiting.Queue(size)
+        self.jobs, self.results = waiting.CrewQueue(size), waiting.CrewQueue(size)
         self.workers: list[Worker] = []
 
     def __del__(self) -> None:
@@ -71,8 +71,15 @@ def start(size: int, settings: bytes, code: bytes | None = None) -> tuple[object
     return crew, crew.jobs, crew.results
 
 
+def is_inherited(crew: Crew) -> bool:
+    """Whether the workers belong to a process that this one was forked from."""
+    return crew.jobs.is_inherited()
+
+
 def join(crew: Crew) -> None:
     """Let the workers finish what they are running, and wait for them."""
+    if is_inherited(crew):
+        return
     crew.jobs.close()
     for worker in crew.workers:
         worker.join()
@@ -80,6 +87,8 @@ def join(crew: Crew) -> None:
 
 def stop(crew: Crew, busy: bool) -> None:
     """Drop the queued jobs and end the workers, interrupting them if they may be busy."""
+    if is_inherited(crew):
+        return
     crew.jobs.close()
     crew.results.close()
     for worker in crew.workers:
