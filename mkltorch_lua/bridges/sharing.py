@@ -45,10 +45,11 @@ def create(maker: Peer, *fields: object) -> tuple[Cell, int]:
 
 
 class Ticket:
-    """A cell as it was when a job referred to it."""
+    """A cell as it was when a job referred to it, and likewise a tensor's storage."""
 
     def __init__(self, cell: Cell) -> None:
         self.cell, self.sent = cell, cell.latest
+        self.fields = tuple(Ticket(f) if isinstance(f, Cell) else f for f in self.sent.fields)
 
 
 def identify(given: Cell | Ticket) -> tuple[Cell, int]:
@@ -62,14 +63,15 @@ def read(peer: Peer, given: Cell | Ticket) -> tuple[object, ...]:
     if peer not in cell.holders:
         cell.holders.append(peer)
     revision = cell.latest
-    # A loop that points one tensor at each job's data in turn must not overtake its jobs.
-    from_owner = peer.is_worker and not revision.author.is_worker
-    if from_owner and isinstance(given, Ticket) and given.sent is not revision:
-        revision = given.sent
-        peer.stale.add(id(cell))
+    fields = revision.fields
+    # What others do while a job is queued must not change what it was given.
+    if isinstance(given, Ticket) and peer.is_worker and revision.author is not peer:
+        if given.sent is not revision:
+            peer.stale.add(id(cell))
+        revision, fields = given.sent, given.fields
     author = revision.author
     origin = author is peer, author.is_worker, cell.maker is peer, author is cell.maker
-    return revision.version, revision.contested, *origin, *revision.fields
+    return revision.version, revision.contested, *origin, *fields
 
 
 def propose(changes: Changes | None, peer: Peer, cell: Cell, base: int, *fields: object) -> Changes:

@@ -121,12 +121,15 @@ check.case('jobs that resize one buffer do not write over each other', function(
 end)
 
 check.case('workers keep the buffers that each sized when it started', function()
-   local buffer = torch.Tensor()
-   local loaders = threads.Threads(2, function(index) _G.own = buffer:resize(index):fill(index) end)
+   local empty, small = torch.Tensor(), torch.zeros(1)
+   local loaders = threads.Threads(3, function(index)
+      _G.own = {empty:resize(index):fill(index), small:resize(index + 1):fill(index)}
+   end)
    loaders:specific(true)
-   for index = 1, 2 do
-      loaders:addjob(index, function() return _G.own:sum() end,
-                     function(sum) check.equal(sum, index * index) end)
+   for index = 1, 3 do
+      loaders:addjob(index, function() return _G.own[1]:sum(), _G.own[2]:sum() end, function(...)
+         check.equal({...}, {index * index, index * (index + 1)})
+      end)
    end
    loaders:terminate()
 end)
