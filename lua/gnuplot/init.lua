@@ -3,6 +3,7 @@ local torch = require 'torch'
 local arguments = require '_host.arguments'
 local figures = require 'gnuplot.figures'
 local ignore = require 'gnuplot.ignore'
+local quoted = require '_util.quoted'
 local series = require 'gnuplot.series'
 local bridge = require('_host.python').module 'bridges.plots'
 local fail = require('_host.errors').fail
@@ -103,8 +104,7 @@ end
 
 for _, name in ipairs{'title', 'xlabel', 'ylabel', 'zlabel'} do
    gnuplot[name] = function(text)
-      text = arguments.string(name, 1, text):gsub('\n', '\\n'):gsub('\\?"', '\\"')
-      gnuplot.raw(('set %s "%s"'):format(name, text))
+      gnuplot.raw(('set %s %s'):format(name, quoted(arguments.string(name, 1, text))))
    end
 end
 

@@ -1,12 +1,9 @@
 -- Graphviz's DOT language.
+local quoted = require '_util.quoted'
 local concat, format, sort = table.concat, string.format, table.sort
 local ipairs, pairs, tostring = ipairs, pairs, tostring
 
 local dot = {}
-
-local function quoted(text)
-   return '"' .. text:gsub('[\n"]', {['\n'] = '\\n', ['"'] = '\\"'}) .. '"'
-end
 
 ---Quotes anything but a plain word. Backslashes stay, since they lay out labels.
 ---@param text string

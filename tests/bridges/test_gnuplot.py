@@ -140,3 +140,12 @@ def test_without_matplotlib_a_logger_warns_once(tmp_path):
     (tmp_path / "matplotlib.py").write_text("raise ModuleNotFoundError(name='matplotlib')")
     printed = lua(LOGGING, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path)})
     assert printed.count("pip install matplotlib") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [('a "b"\nc', 'a "b"\nc'), ("C:\\", "C:\\"), ('a\\\\"; set title "b', 'a\\"; set title "b')],
+)
+def test_a_title_stays_text(run, drawn, text, shown):
+    run("gnuplot.plot(y); gnuplot.title(text)", text=text)
+    assert drawn[-1].get_title() == shown
