@@ -5,6 +5,7 @@ local nn = require 'nn'
 local nngraph = require 'nngraph.namespace'
 local passes = require 'nngraph.passes'
 local torch = require 'torch'
+local upgrade = require 'nngraph.older'
 local utils = require 'nngraph.utils'
 local ipairs, pairs, type, sort = ipairs, pairs, type, table.sort
 
@@ -39,6 +40,15 @@ local function findStart(self, start)
    return found or checks.fail(self, 'the outputs do not depend on the inputs')
 end
 
+-- Programs from before 2016 leave such nodes, so this cannot be the error that it became.
+local warned = {}
+local function warnOfDangling(label)
+   if warned[label] then return end
+   warned[label] = true
+   io.stderr:write('nn.gModule: warning: node declared on ', label,
+                   ' does not connect to gmodule output, and will not run\n')
+end
+
 local function checkAllUsed(self)
    local isUsed = {}
    for _, node in ipairs(self.forwardnodes) do isUsed[node.data] = true end
@@ -53,7 +63,7 @@ local function checkAllUsed(self)
       end
       if dangling[1] then
          sort(dangling)
-         checks.fail(self, 'node declared on %s does not connect to gmodule output', dangling[1])
+         warnOfDangling(dangling[1])
       end
    end
 end
@@ -86,6 +96,7 @@ end
 
 function gModule:read(file)
    Container.read(self, file)
+   upgrade(self)
    if not self.modules then collectModules(self) end
 end
 

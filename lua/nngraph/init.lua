@@ -4,7 +4,7 @@ local nngraph = require 'nngraph.namespace'
 local torch = require 'torch'
 local utils = require 'nngraph.utils'
 local fail = require('_host.errors').fail
-local ipairs, next, select = ipairs, next, select
+local ipairs, select = ipairs, select
 
 require 'graph'
 local Node = require 'nngraph.node'
@@ -24,9 +24,6 @@ function Module:__call__(...)
    local inputs = soleArgument(...)
    if inputs == nil and select('#', ...) == 1 then
       fail('%s', utils.expectingNodeErrorMessage(nil, 'inputs', 1))
-   elseif utils.istable(inputs) and next(inputs) == nil then
-      fail('cannot pass an empty table of inputs. To indicate no incoming connections, leave the '
-           .. 'second set of parens blank.')
    end
    inputs = utils.nodeList(utils.istable(inputs) and inputs or {inputs}, 'inputs')
    local node = nngraph.Node{module = self}

@@ -110,7 +110,7 @@ check.case('mistakes in wiring are reported', function()
    check.raises('1 of split(2) outputs', nn.gModule, {a}, {(a:split(2))})
    a = - nn.Identity()
    nn.Tanh()(a)
-   check.raises('does not connect', nn.gModule, {a}, {a - nn.Abs()})
+   check.equal(nn.gModule({a}, {a - nn.Abs()}):forward(Tensor{-2})[1], 2) -- only a warning
    check.raises('same input twice', nn.CAddTable(), {b, b})
 end)
 
@@ -143,6 +143,33 @@ check.case('graphs are drawn, with the failed node in red', function()
    nngraph.setDebug(false)
    check.truthy(contentOf(stem .. '_2.dot'):find('fillcolor=red label="[^\n]*nn.Linear'))
    for _, suffix in ipairs{'', '.dot', '.svg', '_2.dot', '_2.svg'} do os.remove(stem .. suffix) end
+end)
+
+check.case('an empty list of inputs makes an input node', function()
+   local x = nn.Abs()({})
+   check.equal(nn.gModule({x}, {x}):forward(Tensor{-2})[1], 2)
+end)
+
+check.case('a graph saved in 2013, whose start node deals out the inputs', function()
+   local a, b = - nn.Identity(), - nn.Square()
+   local finish = nngraph.Node{input = {}}
+   finish:add({b, a} - nn.CSubTable(), true)
+   local start = nngraph.Node{data = {}, mapindex = {a.data, b.data, [a.data] = 1, [b.data] = 2}}
+   a:add(start)
+   b:add(start)
+   local old = torch.factory('nn.gModule')()
+   old.outnode, old.bg = finish, finish:graph()
+   old.fg = old.bg:reverse()
+   old.innode, old.forwardnodes = old.fg:roots()[1], old.fg:topsort()
+   old.backwardnodes = old.bg:topsort()
+   for _, node in ipairs(old.forwardnodes) do
+      node.data.annotations, node.data.reverseMap = nil, nil
+   end
+   local net, input = torch.deserialize(torch.serialize(old)), {Tensor{1}, Tensor{3}}
+   check.equal(net:forward(input)[1], 8)
+   local gradient = net:backward(input, Tensor{1})
+   check.equal({gradient[1][1], gradient[2][1]}, {-1, 6})
+   check.truthy(net.fg:todot():find('CSubTable'))
 end)
 
 check.done()
