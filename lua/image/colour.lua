@@ -40,8 +40,16 @@ local function checkColours(src)
    end
 end
 
-local function conversion(name, convert, takesBytes)
+-- Until June 2013 the destination came second. An empty one there cannot be a source.
+local function define(name, body)
    calls.withDestination(name, 1, function(dst, src)
+      if dst and src:dim() == 0 then return body(src, dst) end
+      return body(dst, src)
+   end)
+end
+
+local function conversion(name, convert, takesBytes)
+   define(name, function(dst, src)
       checkColours(src)
       local colours, depth, result = src:narrow(1, 1, 3), src:size(1)
       if src._kind ~= Byte then
@@ -61,7 +69,7 @@ end
 local LUMA = '0.299 * r + 0.587 * g + 0.114 * b'
 local luma = step('r, g, b', '', LUMA)
 
-calls.withDestination('rgb2y', 1, function(dst, src)
+define('rgb2y', function(dst, src)
    checkColours(calls.tensor('the picture', src, 3, 3))
    if src._kind ~= Byte then return calls.deliver(dst, luma(src)) end
    return calls.deliver(dst, narrowed(luma(widened(src, Double), Float), 1))

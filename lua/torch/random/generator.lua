@@ -88,6 +88,17 @@ local function newBytes()
    return tensor.new(Byte, layouts.of(SAVED_BYTES))
 end
 
+-- Until April 2014 a state was a LongTensor of the words, the position and `left`.
+local function fromLongs(longs)
+   local saved, bytes = Saved(), newBytes()
+   for i = 0, WORDS - 1 do saved.words[i] = longs[i + 1] end
+   saved.seeded, saved.left = 1, longs[WORDS + 2]
+   -- Seeding left a stale position, which a `left` of 1 overrides.
+   saved.position = saved.left == 1 and 0 or longs[WORDS + 1]
+   ffi.copy(tensor.pointer(bytes), saved, SAVED_BYTES)
+   return bytes
+end
+
 function Generator:write(file)
    file:writeByte(save(self._state, newBytes())._storage)
 end
@@ -113,6 +124,10 @@ end
 
 local function isNil(value) return value == nil end
 local function isBytes(value) return tensor.kindOf(value) == Byte end
+local function isLongs(value)
+   return tensor.kindOf(value) == kinds.Long and value:dim() == 1 and value:size(1) == WORDS + 2
+end
+local function isState(value) return isBytes(value) or isLongs(value) end
 local function isBytesOrNil(value) return value == nil or isBytes(value) end
 local function isSeed(value) return tonumber(value) and tonumber(value) == tonumber(value) end
 
@@ -141,7 +156,8 @@ define('getRNGState', ', [result: ByteTensor]', isBytesOrNil, function(state, by
    return save(state, checkBytes(bytes, 'getRNGState'))
 end)
 
-define('setRNGState', ', state: ByteTensor', isBytes, function(state, bytes)
+define('setRNGState', ', state: ByteTensor', isState, function(state, bytes)
+   if isLongs(bytes) then bytes = fromLongs(bytes) end
    return restore(state, checkBytes(bytes, 'setRNGState'))
 end)
 

@@ -95,4 +95,12 @@ check.case('errors name the function and leave the destination', function()
    check.raises('unknown image type', image.save, 'a.bmp', rgb)
 end)
 
+check.case('an empty destination may come second, as it did until 2013', function()
+   for _, name in ipairs{'rgb2y', 'rgb2yuv', 'hsv2rgb'} do
+      local result = torch.Tensor()
+      image[name](rgb, result)
+      check.equal(result, image[name](rgb))
+   end
+end)
+
 check.done()

@@ -147,4 +147,19 @@ check.case('the alias method draws in proportion to the weights, call after call
    end
 end)
 
+check.case('a state from before April 2014, which is 626 longs', function()
+   for _, drawn in ipairs{0, 5, 624} do
+      torch.manualSeed(3)
+      for _ = 1, drawn do torch.random() end
+      local bytes, longs = torch.getRNGState(), torch.LongTensor(626)
+      local fields = torch.MemoryFile():binary()
+      fields:writeByte(bytes:storage())
+      longs:narrow(1, 1, 624):copy(torch.LongTensor(fields:seek(25):readLong(624)))
+      longs[625], longs[626] = drawn, drawn == 0 and 1 or 625 - drawn
+      local expected = torch.rand(700)
+      torch.setRNGState(longs)
+      check.equal(torch.rand(700), expected)
+   end
+end)
+
 check.done()
