@@ -57,7 +57,7 @@ def decode(data: bytes, _as_rgb: bool) -> Raster:
         b"".join(samples[plane * step + half :: planes * step] for plane in range(planes))
         for half in range(step)
     ]
-    return Raster(planes, height, width, *halves)
+    return Raster(planes, height, width, halves[0], halves[1] if step == 2 else None)
 
 
 def encode(raster: Raster, _quality: int) -> bytes:
