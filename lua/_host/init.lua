@@ -14,6 +14,7 @@ _G.type = require('_host.userdata').type
 require '_host.lua52'
 require '_host.length'
 require '_host.format'
+require '_host.recursion'
 require '_host.output'
 require '_host.process'
 require '_host.exit'
