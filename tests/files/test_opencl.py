@@ -31,3 +31,22 @@ def test_a_network_loads_as_float_and_runs(tmp_path):
     assert kind == "torch.FloatTensor"
     np.testing.assert_array_equal(output, expected)
     assert mt.load(path).modules[0].fields["weight"].dtype == np.float32
+
+
+def test_the_temporal_convolution_of_clnn(tmp_path):
+    path = tmp_path / "layer.t7"
+    weight = np.random.default_rng(0).random((4, 3, 2, 1))
+    with mt.Runtime() as runtime:
+        code = """require 'nn'
+            torch.class('nn.TemporalConvolution2', 'nn.Module')
+            local layer = nn.TemporalConvolution2()
+            layer.sconv = nn.SpatialConvolution(3, 4, 1, 2)
+            layer.sconv.weight:copy(weight)
+            layer.sconv.bias:zero()
+            torch.save(path, layer)"""
+        runtime.run(code, path=str(path), weight=weight)
+    x = np.random.default_rng(1).random((2, 5, 3))
+    with mt.Runtime() as runtime:
+        output = runtime.run("return torch.load(path):forward(x)", path=str(path), x=x)
+    expected = sum(x[:, k : k + 4] @ weight[:, :, k, 0].T for k in range(2))
+    np.testing.assert_allclose(output, expected)

@@ -1,5 +1,5 @@
--- The nn equals of layers from inn, ccn2, fbcunn, fbnn, cunnx and early cunn. Each entry builds a
--- module from the saved fields, or returns nil and the reason why these settings have no equal.
+-- The nn equals of layers from inn, ccn2, fbcunn, fbnn, cunnx, clnn and early cunn. Each entry
+-- builds a module from the saved fields, or returns nil and why these settings have no equal.
 local copy = require '_kernel.copy'
 local cudnn = require 'torch.t7.gpu.cudnn'
 local layouts = require '_kernel.layout'
@@ -212,5 +212,16 @@ others['nn.ModelParallel'] = function(saved, parts)
 end
 
 others['nn.TransferGPU'] = function(_, parts) return parts.module('nn.Identity') end
+
+-- clnn ---------------------------------------------------------------------------------------
+
+-- It holds a spatial convolution, which sees each sequence as an image of one column.
+others['nn.TemporalConvolution2'] = function(saved, parts)
+   if not isFilled(parts.fieldsOf(saved.sconv).weight) then return nil, DAMAGED end
+   return parts.sequence{
+      parts.swaps{{2, 3}}, parts.module('nn.Unsqueeze', {pos = 4}), saved.sconv,
+      parts.module('nn.Squeeze', {dim = 4}), parts.swaps{{2, 3}},
+   }
+end
 
 return others
