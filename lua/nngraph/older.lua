@@ -27,6 +27,9 @@ return function(network)
       local data = node.data
       data.annotations = data.annotations or {_debugLabel = '?'}
       data.reverseMap = data.reverseMap or {}
+      if data.criterion and not data.module then
+         data.module, data.criterion = nn.ModuleFromCriterion(data.criterion), nil
+      end
    end
    if network.innode.data.mapindex[2] then rewire(network) end
 end

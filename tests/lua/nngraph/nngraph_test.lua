@@ -170,6 +170,9 @@ check.case('a graph saved in 2013, whose start node deals out the inputs', funct
    local gradient = net:backward(input, Tensor{1})
    check.equal({gradient[1][1], gradient[2][1]}, {-1, 6})
    check.truthy(net.fg:todot():find('CSubTable'))
+   local last = finish.children[1].data
+   last.module, last.criterion = nil, nn.MSECriterion()
+   check.equal(torch.deserialize(torch.serialize(old)):forward(input)[1], 64)
 end)
 
 check.done()
