@@ -7,10 +7,10 @@ local generate = require '_kernel.generate'
 local kinds = require '_kernel.kinds'
 local lanes = require '_kernel.lanes'
 local layouts = require '_kernel.layout'
-local memory = require '_kernel.memory'
 local mkl = require '_kernel.mkl'
 local overlap = require '_kernel.overlap'
 local processor = require '_kernel.native.processor'
+local payloads = require '_kernel.payloads'
 local tensor = require '_kernel.tensor'
 local variants = require '_kernel.variants'
 local numpy = require('_kernel.numpy').module('products')
@@ -324,7 +324,7 @@ function blas.dot(x, y)
    local kind, lx, ly = x._kind, x._layout, y._layout
    if lx.count >= MKL_DOT_FROM and lx.count <= MKL_DOT_UP_TO and lx.count == ly.count
       and kind == y._kind and kind.floating
-      and lx.step and ly.step and lx.step * ly.step > 0 and not memory.hasForeignFloats
+      and lx.step and ly.step and lx.step * ly.step > 0 and not payloads.expected
       and available() then
       local sum = dot[kind](lx.count, pointer(x), lx.step, pointer(y), ly.step)
       keep(x, y)

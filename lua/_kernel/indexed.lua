@@ -107,7 +107,7 @@ indexed.compress = lanes.typed[[function(x, mask, result)
    local from, bits, to = pointer(x), pointer(mask), pointer(result)
    local i, filled, count, step = 0, 0, result._layout.count, result._layout.step
    while filled < count do
-      to[filled * step] = read(from, i)
+      to[filled * step] = from[i]
       i, filled = i + 1, filled + bits[i]
    end
    keep(x, mask, result)
@@ -119,7 +119,7 @@ indexed.expand = lanes.typed[[function(x, mask, source, ones)
    local i, used, step, choice = 0, 0, source._layout.step, x._kind.array(2)
    while used < ones do
       local place, bit = offset(layout, i), bits[i]
-      choice[0], choice[1] = read(to, place), read(from, used * step)
+      choice[0], choice[1] = to[place], from[used * step]
       to[place] = choice[bit]
       i, used = i + 1, used + bit
    end

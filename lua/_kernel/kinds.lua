@@ -27,22 +27,9 @@ local function load(data, index) return tonumber(data[index]) end
 local function store(data, index, value) data[index] = value end
 local function loadHalf(data, index) return half.toNumber(data[index]) end
 local function storeHalf(data, index, value) data[index] = half.fromNumber(value) end
+local function loadReal(data, index) return data[index] end
 
--- LuaJIT keeps its other values in the payloads of negative NaNs, and the FFI loads a number
--- unchecked. Foreign memory can hold any bits, so they are looked at first.
-local cast, asWords, NAN = ffi.cast, ffi.typeof('uint32_t *'), 0 / 0
-
-local function loadFloat(data, index)
-   if cast(asWords, data)[index] > 0xff800000 then return NAN end
-   return data[index]
-end
-
-local function loadDouble(data, index)
-   if cast(asWords, data)[2 * index + 1] > 0xfff00000 then return NAN end
-   return data[index]
-end
-
-local LOADS = {Half = loadHalf, Float = loadFloat, Double = loadDouble}
+local LOADS = {Half = loadHalf, Float = loadReal, Double = loadReal}
 
 local function define(name, ctype, dtype)
    local kind = {
@@ -54,10 +41,9 @@ local function define(name, ctype, dtype)
       load = LOADS[name] or load, store = name == 'Half' and storeHalf or store,
    }
    local cell = kind.array(1)
-   local reload = name == 'Half' and loadHalf or load
    function kind.cast(value)
       kind.store(cell, 0, value)
-      return reload(cell, 0)
+      return kind.load(cell, 0)
    end
    kind.nothing = {_data = kind.pointer(), _address = 0, _size = 0, _owner = false}
    kinds[name], kinds.list[#kinds.list + 1] = kind, kind
@@ -75,16 +61,6 @@ define('Double', 'double', 'f8')
 define('Half', 'uint16_t', 'f2')
 
 function kinds.Double.cast(value) return value end
-
----`data[index]` for a pointer of any type, safe whatever the bits are.
----@param data ffi.cdata*
----@param index integer
----@return number|ffi.cdata*
-function kinds.read(data, index)
-   if ffi.istype(kinds.Float.pointer, data) then return loadFloat(data, index) end
-   if ffi.istype(kinds.Double.pointer, data) then return loadDouble(data, index) end
-   return data[index]
-end
 
 local GROUPS = {
    all = 'Byte Char Short Int Long Float Double',

@@ -1,9 +1,7 @@
 -- Loops that are not formulas, compiled for each element type on first use.
 -- A lane is the vector that runs along one dimension of a tensor from one position in the others.
 local generate = require '_kernel.generate'
-local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
-local memory = require '_kernel.memory'
 local tensor = require '_kernel.tensor'
 local lazy = require('_kernel.variants').lazy
 local pairs, tonumber = pairs, tonumber
@@ -14,14 +12,13 @@ local function compile(source, kind, helpers, fragments)
    local values = {
       cast = kind.cast, ZERO = kind.integer and 0LL or 0, tonumber = tonumber, keep = tensor.keep,
       pointer = tensor.pointer, offset = layouts.offset, without = layouts.without,
-      read = kinds.read,
    }
    for name, helper in pairs(helpers or {}) do values[name] = helper end
    return generate.run('loop', source, values, fragments)
 end
 
 ---Compiles the source of a function once for each kind. It sees `helpers`, `cast`, `pointer`,
----`offset`, `keep`, `read`, and `ZERO`, which starts a total in double or in 64 bits.
+---`offset`, `keep`, and `ZERO`, which starts a total in double or in 64 bits.
 ---@param source string
 ---@param helpers? table<string, any>
 ---@return table<Kind, function>
@@ -50,11 +47,9 @@ return function(dim <<1,$tensors:, t@>> <<1,$scalars:, s@>>)
 end]]
 
 -- A lane is a number added to a pointer, because a pointer of its own would be an allocation.
-local function withOffsets(body, name, guarded)
-   return (body:gsub('%f[%w]' .. name .. '(%b[])()', function(index, after)
-      local isAssigned = body:find('^ =[^=]', after) or body:find('^, %w+%b[] =[^=]', after)
-      local element = guarded and not isAssigned and 'read(%s, %s)' or '%s[%s]'
-      return element:format(name, ('%sAt + (%s) * %sStep'):format(name, index:sub(2, -2), name))
+local function withOffsets(body, name)
+   return (body:gsub('%f[%w]' .. name .. '(%b[])', function(index)
+      return ('%s[%sAt + (%s) * %sStep]'):format(name, name, index:sub(2, -2), name)
    end))
 end
 
@@ -66,19 +61,17 @@ end
 ---@param helpers? table<string, any>
 ---@return fun(dim: integer, first: Tensor, ...: any): any
 function lanes.kernel(parameters, statements, helpers)
-   local function build(kind, guarded)
+   local byKind = lazy(function(kind)
       local tensorNames, scalarNames = parameters:match('^([^;]*);?(.*)$')
       local body = statements
       local operands, tensors = tensorNames:gsub('(%w+),?', '%1, %1At, %1Step, %1Size,')
-      for name in tensorNames:gmatch('%w+') do body = withOffsets(body, name, guarded) end
+      for name in tensorNames:gmatch('%w+') do body = withOffsets(body, name) end
       local others, scalars = scalarNames:gsub('(%w+),?', '%1,')
       return compile(WALK, kind, helpers, {
          parameters = operands .. others .. ' _', body = body, tensors = tensors, scalars = scalars,
       })
-   end
-   local plain, guarded = lazy(build), lazy(function(kind) return build(kind, true) end)
+   end)
    return function(dim, first, a, b, c, d, e, f, g)
-      local byKind = memory.hasForeignFloats and guarded or plain
       return byKind[first._kind](dim, first, a, b, c, d, e, f, g)
    end
 end

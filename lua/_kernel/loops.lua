@@ -3,7 +3,6 @@
 local ffi = require 'ffi'
 local generate = require '_kernel.generate'
 local half = require '_kernel.half'
-local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
 local primitives = require('_kernel.formula').primitives
 local tensor = require '_kernel.tensor'
@@ -32,7 +31,7 @@ local function shiftCount(count, width) return (tonumber(band(count, width == 64
 local ENVIRONMENT = {
    math = math, bit = bit, libm = ffi.C, half = half, int64 = int64, tonumber = tonumber,
    float = ffi.new('float[1]'), offset = layouts.offset, rowsOf = layouts.rows,
-   pointer = tensor.pointer, keep = tensor.keep, read = kinds.read,
+   pointer = tensor.pointer, keep = tensor.keep,
    integerPower = function(a, b) return int64(ffi.C.mt_pow(tonumber(a), tonumber(b))) end,
    shiftLeft = function(a, count, width) return lshift(a, shiftCount(count, width)) end,
    shiftRight = function(a, count, width)
@@ -46,8 +45,7 @@ local function literal(value)
 end
 
 local function leaf(step, kind)
-   local element = kind.floating and 'read(p%d, i * d%d)' or 'p%d[i * d%d]'
-   local text = step.op == 'input' and format(element, step.index, step.index)
+   local text = step.op == 'input' and format('p%d[i * d%d]', step.index, step.index)
       or step.op == 'scalar' and 's' .. step.index or literal(kind.cast(step.value))
    if kind.integer then return 'int64(' .. text .. ')' end
    return kind.name == 'Half' and step.op == 'input' and 'half.toNumber(' .. text .. ')' or text

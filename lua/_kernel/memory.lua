@@ -8,6 +8,7 @@
 local ffi = require 'ffi'
 local raw = require '_kernel.bytes'
 local kinds = require '_kernel.kinds'
+local payloads = require '_kernel.payloads'
 local fail = require('_host.errors').fail
 local blocks = require('_host.python').module('blocks')
 local rawtype = require('_host.userdata').rawtype
@@ -38,10 +39,6 @@ int mt_madvise(uintptr_t, size_t, int) asm("madvise");
 ---@field anchor? any a Lua value that does
 
 local memory = {}
-
----Set once floats have come from numpy or a mapped file. Any tensor may then hold a copy of a NaN
----that LuaJIT would take for an object, so loops must read with `kinds.read`, which is slower.
-memory.hasForeignFloats = false
 
 local SMALL_BYTES, ALIGNMENT, PAGE = 4096, 64, 4096
 local HUGE_PAGE_BYTES, MADV_HUGEPAGE = ffi.os == 'Linux' and 4 * 2 ^ 20 or math.huge, 14
@@ -120,7 +117,7 @@ end
 ---@return Storage
 function memory.borrow(kind, address, count, owner, fixed)
    local storage = assemble(kind, count, address, owner)
-   if kind.floating and owner.python then memory.hasForeignFloats = true end
+   if owner.python then payloads.expect(kind) end
    if fixed then rawset(storage, '_fixed', fixed) end
    return storage
 end
@@ -188,6 +185,7 @@ end
 ---@param storage Storage
 ---@return userdata?
 function memory.share(storage)
+   payloads.expect(kindOfClass[getmetatable(storage)])
    local block = memory.lend(storage)
    if block.base and not block.python then
       local bytes = tonumber(block.base[0])

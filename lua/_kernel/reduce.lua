@@ -6,8 +6,8 @@ local kinds = require '_kernel.kinds'
 local lanes = require '_kernel.lanes'
 local layouts = require '_kernel.layout'
 local map = require '_kernel.map'
-local memory = require '_kernel.memory'
 local mkl = require '_kernel.mkl'
+local payloads = require '_kernel.payloads'
 local tensor = require '_kernel.tensor'
 local numpy = require('_kernel.numpy').module('extremes')
 local view, blank, pointer, keep = tensor.view, tensor.blank, tensor.pointer, tensor.keep
@@ -174,7 +174,7 @@ function reduce.sumOfSquares(x)
    local count = x._layout.count
    if x._kind ~= kinds.Float or count == 0 then return squares(false, x) end
    x = reduce.flat(x)
-   if count < MKL_FROM or not x._layout.contiguous or memory.hasForeignFloats
+   if count < MKL_FROM or not x._layout.contiguous or payloads.expected
       or not mkl.available() then
       return wideSquares(1, x)
    end

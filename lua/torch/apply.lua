@@ -3,7 +3,6 @@ local addMethods = require 'torch.methods'
 local arguments = require 'torch.arguments'
 local generate = require '_kernel.generate'
 local layouts = require '_kernel.layout'
-local memory = require '_kernel.memory'
 local tensor = require '_kernel.tensor'
 local variants = require '_kernel.variants'
 local fail = require('_host.errors').fail
@@ -52,7 +51,6 @@ end)
 local function run(name, count, f, t1, t2, t3)
    local layout = arguments.tensor(t1, name)._layout
    local n, isPacked = layout.runLength, layout.runStep == 1 and t1._kind.name ~= 'Half'
-      and not memory.hasForeignFloats
    for i = 2, count do
       local other = arguments.tensor(i == 2 and t2 or t3, name, t1._kind)
       if other._layout.count ~= layout.count then

@@ -3,6 +3,7 @@
 local ffi = require 'ffi'
 local kinds = require '_kernel.kinds'
 local memory = require '_kernel.memory'
+local payloads = require '_kernel.payloads'
 local tensor = require '_kernel.tensor'
 local ipairs, getmetatable, setmetatable = ipairs, getmetatable, setmetatable
 local tonumber, type = tonumber, type
@@ -40,6 +41,7 @@ end
 function pointers.data(t)
    if t._storage == t._kind.nothing then return nil end
    memory.pin(t._storage)
+   payloads.expect(t._kind)
    if t._kind == kinds.Char then return ffi.cast('char *', tensor.pointer(t)) end
    return tensor.pointer(t)
 end
@@ -47,9 +49,10 @@ end
 ---@param storage Storage
 ---@return ffi.cdata*
 function pointers.storageStruct(storage)
-   local struct =
-      structOf(storage, 'TH' .. kinds.ofStorageClass[getmetatable(storage)].name .. 'Storage')
+   local kind = kinds.ofStorageClass[getmetatable(storage)]
+   local struct = structOf(storage, 'TH' .. kind.name .. 'Storage')
    memory.pin(storage)
+   payloads.expect(kind)
    struct.data, struct.size, struct.refcount = storage._data, storage._size, 1
    return struct
 end

@@ -6,6 +6,7 @@ local copy = require '_kernel.copy'
 local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
 local memory = require '_kernel.memory'
+local payloads = require '_kernel.payloads'
 local tensor = require '_kernel.tensor'
 local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
@@ -64,6 +65,7 @@ local function construct(kind, first, ...)
            kind.storageName, describe(first))
    end
    if ... == nil then return memory.storage(kind, sizeFrom(first)) end
+   payloads.expect(kind)
    return memory.borrow(kind, number(..., 'the address'), sizeFrom(first), {}, 'borrowed memory')
 end
 

@@ -78,6 +78,9 @@ def convert(values: Array, dtype: np.dtype[Any]) -> Array:
         values = values.astype(np.int32)
     elif dtype == np.float16 and values.dtype != dtype:
         values = values.astype(np.float32)
+    elif values.dtype == np.float16 and dtype != np.float16:
+        # Widening keeps a NaN's payload, which LuaJIT would take for an object.
+        values = np.where(np.isnan(values), np.float16("nan"), values)
     return values.astype(dtype, copy=False)
 
 

@@ -106,12 +106,27 @@ operation('gesv', 'x:out lu:out', 'b:tensor a:tensor',
       deliver(x, solution, b)
    end)
 
+-- Given NaN, MKL prints to stdout and gives up, so what it would taint is filled in here.
+local function leastSquares(factors, solution)
+   if nonFinite(false, factors) > 0 then
+      copy.fill(factors, 0 / 0)
+      return copy.fill(solution, 0 / 0)
+   end
+   local tainted = {}
+   for j = 1, nonFinite(false, solution) > 0 and columns(solution) or 0 do
+      local column = solution:select(2, j)
+      if nonFinite(false, column) > 0 then tainted[#tainted + 1] = copy.zero(column) end
+   end
+   run('gels', factors, solution)
+   for _, column in ipairs(tainted) do copy.fill(column, 0 / 0) end
+end
+
 operation('gels', 'x:out qr:out', 'b:tensor a:tensor',
    'The least-squares or least-norm solution of a * x = b, and the QR or LQ factors of a.',
    function(x, qr, b, a)
       local factors = working(matrix(a))
       local solution = working(rightHandSide(b, a), max(rows(a), columns(a)))
-      run('gels', factors, solution)
+      leastSquares(factors, solution)
       deliver(qr, factors, a)
       deliver(x, narrowed(solution, 1, columns(factors)), b)
    end)
