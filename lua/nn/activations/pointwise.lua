@@ -33,8 +33,10 @@ local LAYERS = {
       init = function(self) self.tanh = nn.Tanh() end, -- Torch7 needs it in a saved model
    },
    {
-      'Sqrt', forward = 'sqrt(x)', backward = 'where(eq(y, 0), 0, 0.5 * (g / y))',
-      init = function(self, eps) self.eps = eps or 0 end, -- Torch7 stores it and never uses it
+      'Sqrt', forward = 'sqrt(x - a)', backward = 'where(eq(y, 0), 0, 0.5 * (g / y))',
+      init = function(self, eps) self.eps = eps or 0 end,
+      -- Only layers from old files use `eps`. Subtracting 0 keeps the sign of a zero.
+      settings = function(self) return self.addsEps and -self.eps or 0 end,
    },
    {
       'Power', forward = 'x ^ a', backward = 'x ^ (a - 1) * g * a',

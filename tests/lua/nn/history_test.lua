@@ -58,6 +58,12 @@ check.case('layers that lack later fields compute what they did', function()
              torch.randn(2, 4, 4))
 end)
 
+check.case('only an old Sqrt adds its eps', function()
+   local old = reloaded(nn.Sqrt(5), {_type = false}):double():clone()
+   check.equal(old:forward(torch.ones(1) * 4), {3})
+   check.equal(reloaded(nn.Sqrt(5), {}):forward(torch.ones(1) * 4), {2})
+end)
+
 check.case('an old volumetric full convolution stays tied to its flat parameters', function()
    local new, input = nn.VolumetricFullConvolution(2, 3, 2, 2, 2), torch.randn(1, 2, 2, 2, 2)
    for _, name in ipairs{'nn.VolumetricFullConvolution', 'nn.VolumetricDeconvolution'} do

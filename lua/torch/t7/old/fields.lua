@@ -21,6 +21,14 @@ repairs['nn.SpatialConvolutionMM'] = function(fields)
    fields.padW, fields.padH = fields.padW or 0, fields.padH or 0
 end
 
+-- `eps` was added to the input until September 2015. The nearest sign of that age is the lack of
+-- `_type`, which came six months later.
+repairs['nn.Sqrt'] = function(fields)
+   if not fields._type and type(fields.eps) == 'number' and fields.eps ~= 0 then
+      fields.addsEps = true
+   end
+end
+
 local function swapPlanes(t)
    if not (kindOf(t) and t._layout.dim == 5 and t._layout.contiguous) then return t end
    return copy.clone(tensor.view(t, layouts.transposed(t._layout, 1, 2)))
