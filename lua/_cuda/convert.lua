@@ -28,6 +28,7 @@ local function twin(module, class)
    if class == 'cudnn.SpatialConvolution' then fields.groups = fields.groups or 1 end
    -- cudnn's own conversion loses this setting, and its users' results depend on that.
    if class == 'nn.SpatialAveragePooling' then fields.count_include_pad = false end
+   fields.keepsLastWindow, fields.overImages = nil, nil -- the new class decides
    return torch.setmetatable(fields, class)
 end
 

@@ -1,10 +1,12 @@
 -- `cudnn`: each layer is a subclass of its nn equal, with cudnn's constructor.
 local checks = require 'nn.checks'
+local cudnnFields = require '_cuda.fields'
 local equals = require 'torch.t7.gpu.cudnn'
+local map = require '_kernel.map'
 local newParts = require 'torch.t7.gpu.parts'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
-local pairs, ipairs, unpack = pairs, ipairs, unpack
+local pairs, unpack = pairs, unpack
 
 require 'cunn'
 local nn = require 'nn'
@@ -33,17 +35,22 @@ end
 
 local constructors = {}
 
+local function groupsOf(self, inputs, outputs, groups)
+   groups = checks.integer(self, groups or 1, 'the number of groups', 1)
+   if checks.number(self, inputs, 'nInputPlane') % groups ~= 0
+      or checks.number(self, outputs, 'nOutputPlane') % groups ~= 0 then
+      checks.fail(self, '%d input and %d output planes cannot form %d groups', inputs, outputs,
+                  groups)
+   end
+   return groups
+end
+
 -- The parent is built for one group's inputs, which gives the weight its shape. The weight is drawn
 -- once, afterwards, from a range that counts the inputs of all groups.
 local function grouped(before)
    return function(self, parent, inputs, outputs, ...)
       local given = {...}
-      local groups = checks.integer(self, given[before + 1] or 1, 'the number of groups', 1)
-      if checks.number(self, inputs, 'nInputPlane') % groups ~= 0
-         or checks.number(self, outputs, 'nOutputPlane') % groups ~= 0 then
-         checks.fail(self, '%d input and %d output planes cannot form %d groups', inputs, outputs,
-                     groups)
-      end
+      local groups = groupsOf(self, inputs, outputs, given[before + 1])
       given[6] = given[6] or 0 -- nn would take padW for padH
       self.reset = nothingToDo
       parent.__init(self, inputs / groups, outputs, unpack(given, 1, before))
@@ -54,11 +61,14 @@ end
 
 constructors.SpatialConvolution, constructors.SpatialDilatedConvolution = grouped(6), grouped(8)
 
-function constructors:SpatialFullConvolution(parent, ...)
-   if (select(11, ...) or 1) ~= 1 then
-      checks.fail(self, 'groups are not supported by --cuda-on-cpu')
-   end
-   parent.__init(self, ...)
+function constructors:SpatialFullConvolution(parent, inputs, outputs, ...)
+   local groups = groupsOf(self, inputs, outputs, (select(9, ...)))
+   self.reset = nothingToDo
+   parent.__init(self, inputs, outputs / groups, unpack({...}, 1, 8))
+   self.nOutputPlane, self.groups, self.reset = outputs, groups, nil
+   self.bias:resize(outputs)
+   self.gradBias:resize(outputs):zero()
+   self:reset()
 end
 
 function constructors:TemporalConvolution(parent, inputs, outputs, kernel, stride, padding)
@@ -101,17 +111,19 @@ local function itself(self) return self end
 for name, equal in pairs(equals) do
    local class, parent = torch.class('cudnn.' .. name, equal.class)
    class.__version, class.clearDesc = parent.__version, itself
+   if equal.trait then class[equal.trait] = true end
+   cudnnFields.addTo(class, parent, name)
    function class:__init(...)
       if constructors[name] then constructors[name](self, parent, ...)
       else parent.__init(self, ...) end
       adapt(self, name)
+      cudnnFields.initialise(self, name, ...)
    end
    function class:read(file)
       nn.Module.read(self, file)
-      adapt(self, name)
+      cudnnFields.keepDuring(adapt, self, name)
    end
    if name:find('Convolution') then
-      class.fastest, class.setMode, class.resetMode = itself, itself, itself
       class.resetWeightDescriptors = itself
    elseif name:find('Criterion') then
       function class:updateOutput(input, target)
@@ -126,23 +138,20 @@ function cudnn.TemporalConvolution:reset(deviation)
    return nn.TemporalConvolution.reset(self, deviation or 1 / (self.inputFrameSize * math.sqrt(3)))
 end
 
--- These two normalise over all the elements of an image, where nn's go over its planes.
-local function asRows(t)
-   if not torch.isTensor(t) or t:dim() < 3 then return t end
-   return t:contiguous():view(t:dim() == 3 and 1 or t:size(1), -1)
-end
-
-for _, name in ipairs{'SoftMax', 'LogSoftMax'} do
-   local class, parent = cudnn[name], nn[name]
+for name, slope in pairs{Tanh = 'g * (1 - y * y)', Sigmoid = 'g * (1 - y) * y'} do
+   local class, parent, backward = cudnn[name], nn[name], map('g, y', slope)
    function class:updateOutput(input)
-      return parent.updateOutput(self, asRows(input)):resize(input:size())
+      if not self.inplace then return parent.updateOutput(self, input) end
+      checks.tensor(self, input)
+      return self.output:set(input[name:lower()](input))
    end
    function class:updateGradInput(input, gradOutput)
-      local output = self.output
-      self.output = asRows(output)
-      local gradInput = parent.updateGradInput(self, input, asRows(gradOutput))
-      self.output = output
-      return gradInput and gradInput:resize(output:size())
+      if not (self.inplace and self.gradInput) then
+         return parent.updateGradInput(self, input, gradOutput)
+      end
+      checks.matching(self, gradOutput, input, 'gradOutput')
+      backward(gradOutput, gradOutput, input)
+      return self.gradInput:set(gradOutput)
    end
 end
 

@@ -13,7 +13,12 @@ local ofTensorClass, ofStorageClass = kinds.ofTensorClass, kinds.ofStorageClass
 ---@type table<string, Kind>
 device.stems = {Cuda = kinds.Float, CudaHalf = kinds.Float}
 
+---@alias Place boolean|'half' whether an array is on the device; 'half' if it is there as halves
+
 local NAMES = {}
+local HALF_NAMES = {
+   [kinds.Float.Tensor] = 'torch.CudaHalfTensor', [kinds.Float.Storage] = 'torch.CudaHalfStorage',
+}
 for _, kind in ipairs(kinds.named('all')) do
    local stem = kind == kinds.Float and 'Cuda' or 'Cuda' .. kind.name
    device.stems[stem] = kind
@@ -22,25 +27,30 @@ for _, kind in ipairs(kinds.named('all')) do
 end
 
 ---@param value any
+---@return Place
+function device.placeOf(value)
+   local class = getmetatable(value)
+   return NAMES[class] and rawget(ofTensorClass[class] and value._storage or value, '_onGpu')
+      or false
+end
+
+---@param value any
 ---@return string? name its Cuda class; nil unless it is a tensor or storage on the device
 function device.nameOf(value)
-   local class = getmetatable(value)
-   local name = NAMES[class]
-   if name and rawget(ofTensorClass[class] and value._storage or value, '_onGpu') then
-      return name
-   end
-   return nil
+   local place, class = device.placeOf(value), getmetatable(value)
+   return place == 'half' and HALF_NAMES[class] or place and NAMES[class] or nil
 end
 
 ---Puts a tensor or storage, and all that shares its memory, on the device without copying.
 ---@param array Tensor|Storage
+---@param place? Place by default, halves stay halves
 ---@return Tensor|Storage array
-function device.adopt(array)
+function device.adopt(array, place)
    local class = getmetatable(array)
    local kind = ofTensorClass[class]
    if kind and array._storage == kind.nothing then array._storage = memory.storage(kind, 0) end
    if kind or ofStorageClass[class] then
-      rawset(kind and array._storage or array, '_onGpu', true)
+      rawset(kind and array._storage or array, '_onGpu', place or device.placeOf(array) or true)
    end
    return array
 end
@@ -74,29 +84,40 @@ end
 
 ---@param name any such as 'torch.CudaTensor' or 'torch.FloatTensor'
 ---@return Kind? kind nil unless it names a tensor type
----@return boolean onGpu
+---@return Place onGpu
 function device.parse(name)
    local kind = kinds.byTensorName[name]
+   if name == 'torch.CudaHalfTensor' then return kind, 'half' end
    return kind, kind ~= nil and kind.tensorName ~= name
 end
 
 ---@param t Tensor
 ---@param kind Kind
----@param onGpu boolean
+---@param onGpu Place
 ---@return boolean
 function device.matches(t, kind, onGpu)
-   return t._kind == kind and (device.nameOf(t) ~= nil) == onGpu
+   local place = device.placeOf(t)
+   return t._kind == kind and (kind == kinds.Float and place or place ~= false) == onGpu
+end
+
+---A copy with the values that this type and place can hold.
+---@param t Tensor
+---@param kind Kind
+---@param onGpu Place
+---@return Tensor
+function device.converted(t, kind, onGpu)
+   return copy.clone(onGpu == 'half' and copy.clone(t, kinds.Half) or t, kind)
 end
 
 ---`t` itself if it has this type and place already, or else a copy that has.
 ---@param t Tensor
 ---@param kind Kind
----@param onGpu boolean
+---@param onGpu Place
 ---@return Tensor
 function device.cast(t, kind, onGpu)
    if device.matches(t, kind, onGpu) then return t end
-   local result = copy.clone(t, kind)
-   if onGpu then return device.adopt(result) end
+   local result = device.converted(t, kind, onGpu)
+   if onGpu then return device.adopt(result, onGpu) end
    return device.nameOf(t) and device.settle(result) or result
 end
 

@@ -1,14 +1,13 @@
 -- nn's own layers, taught to move to the pretend device and back.
 local checks = require 'nn.checks'
 local common = require 'nn.common'
-local copy = require '_kernel.copy'
 local device = require '_cuda.device'
 local kinds = require '_kernel.kinds'
 local layouts = require '_kernel.layout'
 local random = require '_cuda.random'
 local tensor = require '_kernel.tensor'
 local torch = require 'torch'
-local ipairs, pairs, tostring = ipairs, pairs, tostring
+local ipairs, pairs, next, tostring = ipairs, pairs, next, tostring
 local kindOf, fail = tensor.kindOf, require('_host.errors').fail
 
 local nn = require 'nn'
@@ -20,11 +19,11 @@ local Module = nn.Module
 local function moved(t, kind, onGpu, cache)
    local storage, result = t._storage, tensor.empty(kind)
    if storage._size > 0 then
-      cache[storage] = cache[storage]
-         or copy.clone(tensor.wrap(t._kind, storage, 0, layouts.of(storage._size)), kind)._storage
+      local whole = tensor.wrap(t._kind, storage, 0, layouts.of(storage._size))
+      cache[storage] = cache[storage] or device.converted(whole, kind, onGpu)._storage
       result = tensor.wrap(kind, cache[storage], t._offset, t._layout)
    end
-   return onGpu and device.adopt(result) or result
+   return onGpu and device.adopt(result, onGpu) or result
 end
 
 function nn.utils.recursiveType(root, name, cache)
@@ -52,9 +51,9 @@ common.addCasts(Module, 'CudaHalf CudaDouble')
 local flatten, forward, backward = Module.flatten, Module.forward, Module.backward
 
 function Module.flatten(parameters)
-   local onGpu = parameters and device.nameOf(parameters[1])
+   local onGpu = parameters and device.placeOf(parameters[1])
    local flat = flatten(parameters)
-   return onGpu and device.adopt(flat) or flat
+   return onGpu and device.adopt(flat, onGpu) or flat
 end
 
 local function holds(nest, storage)
@@ -67,13 +66,39 @@ end
 
 -- Some layers make their results anew, and `output:float()` must still be a copy. What they only
 -- pass on from `given` stays where it was.
-local function adoptAll(nest, kind, given)
+local function adoptAll(nest, kind, given, place)
    if torch.type(nest) == 'table' then
-      for _, entry in ipairs(nest) do adoptAll(entry, kind, given) end
+      for _, entry in ipairs(nest) do adoptAll(entry, kind, given, place) end
    elseif kindOf(nest) == kind and not (device.nameOf(nest) or device.isSettled(nest))
       and not holds(given, nest._storage) then
-      device.adopt(nest)
+      device.adopt(nest, place)
    end
+end
+
+-- Other people's layers choose where their buffers are.
+local ROOT, isOurs = debug.getinfo(Module.updateOutput, 'S').source:match('.*nn[/.]'), {}
+
+local function makesPlainBuffers(module)
+   local name, run = torch.type(module), module.updateOutput
+   if isOurs[name] == nil then
+      isOurs[name] = name:find('^cudnn%.') ~= nil
+         or debug.getinfo(run, 'S').source:sub(1, #ROOT) == ROOT
+   end
+   return isOurs[name]
+end
+
+-- Our layers make their buffers as CPU tensors, on first use.
+local function adoptBuffers(module, input)
+   local kind, place = device.parse(module._type)
+   if place and makesPlainBuffers(module) then
+      for key, value in next, module do
+         if kindOf(value) and key ~= 'output' and key ~= 'gradInput' then
+            adoptAll(value, value._kind.floating and kind or value._kind, input, place)
+         end
+      end
+   end
+   if torch.type(module.modules) ~= 'table' then return end
+   for _, child in ipairs(module.modules) do adoptBuffers(child, input) end
 end
 
 local function lastLayer(module)
@@ -85,15 +110,17 @@ end
 
 function Module:forward(input)
    local output = forward(self, input)
+   adoptBuffers(self, input)
    if device.nameOf(self.output) then return output end
    local kind, onGpu = device.parse(lastLayer(self)._type)
-   if onGpu then adoptAll(output, kind, input) end
+   if onGpu then adoptAll(output, kind, input, onGpu) end
    return output
 end
 
 function Module:backward(input, gradOutput, scale)
    local gradInput, kind, onGpu = backward(self, input, gradOutput, scale), device.parse(self._type)
-   if onGpu then adoptAll(gradInput, kind, gradOutput) end
+   if onGpu then adoptAll(gradInput, kind, gradOutput, onGpu) end
+   adoptBuffers(self, input)
    return gradInput
 end
 
@@ -109,7 +136,8 @@ function nn.Copy:__init(inputType, outputType, forced, dontCast)
             forced or fromGpu ~= toGpu, dontCast)
    local placeInput = fromGpu and device.adopt or device.settle
    local placeOutput = toGpu and device.adopt or device.settle
-   self.gradInput, self.output = placeInput(self.gradInput), placeOutput(self.output)
+   self.gradInput = placeInput(self.gradInput, fromGpu)
+   self.output = placeOutput(self.output, toGpu)
 end
 
 function nn.DontCast:__init(module, castsInput, castsOutput, moduleType)

@@ -13,6 +13,7 @@ local ipairs, pairs, select, unpack, rawget = ipairs, pairs, select, unpack, raw
 local getmetatable, setmetatable = getmetatable, setmetatable
 local adopt, nameOf, kindOf = device.adopt, device.nameOf, tensor.kindOf
 local Byte, Long = kinds.Byte, kinds.Long
+local HALF = 'torch.CudaHalfTensor'
 
 -- Adapters. Each may replace entries of `given`, the arguments, and may return a function that
 -- gets the results. Only tensors on the device are touched, so CPU code is as strict as ever. -----
@@ -125,6 +126,14 @@ local function isFresh(result, given)
    return true
 end
 
+local function placeOfResults(given)
+   for i = 1, given.n do
+      if isOnGpu(given[i]) == HALF then return 'half' end
+   end
+   return given[given.n] == HALF and 'half' or device.default == HALF and not isOnGpu(given[1])
+      and 'half' or nil
+end
+
 local function pack(...) return {n = select('#', ...), ...} end
 
 -- `torch.uniform()` and its kin give a number, which comes from the CPU whatever the default type.
@@ -152,8 +161,9 @@ local function wrap(holder, name, isMethod)
       local draws = DRAWS[name] == 'always' or DRAWS[name] and kind
       local results = pack((draws and random.drawing or call)(run, unpack(given, 1, given.n)))
       if finish then finish(results) end
+      local place = placeOfResults(given)
       for i = 1, results.n do
-         if kindOf(results[i]) and isFresh(results[i], given) then adopt(results[i]) end
+         if kindOf(results[i]) and isFresh(results[i], given) then adopt(results[i], place) end
       end
       return unpack(results, 1, results.n)
    end

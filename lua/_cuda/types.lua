@@ -15,10 +15,10 @@ require('torch.t7.arrays').gpu = device
 local classes = {}
 
 -- Methods that a program adds to the stand-in go to the CPU class, where instances find them.
-local function defineClass(shortName, base)
+local function defineClass(shortName, base, place)
    local name = 'torch.' .. shortName
    local create = kinds.ofTensorClass[base] and device.constructor(base.new) or base.new
-   local function new(...) return adopt(create(...)) end
+   local function new(...) return adopt(create(...), place) end
    local class = setmetatable({new = new, __typename = name}, {__index = base, __newindex = base})
    classes[name] = class
    torch[shortName] = setmetatable({}, {
@@ -27,9 +27,11 @@ local function defineClass(shortName, base)
    })
 end
 
+local function placeOfStem(stem) return stem == 'CudaHalf' and 'half' or true end
+
 for stem, kind in pairs(device.stems) do
-   defineClass(stem .. 'Tensor', kind.Tensor)
-   defineClass(stem .. 'Storage', kind.Storage)
+   defineClass(stem .. 'Tensor', kind.Tensor, placeOfStem(stem))
+   defineClass(stem .. 'Storage', kind.Storage, placeOfStem(stem))
    kinds.byTensorName['torch.' .. stem .. 'Tensor'] = kind
 end
 
@@ -44,7 +46,8 @@ function methods:type(name)
 end
 
 function methods:typeAs(template)
-   return cast(self, arguments.tensor(template, 'typeAs')._kind, nameOf(template) ~= nil)
+   local kind = arguments.tensor(template, 'typeAs')._kind
+   return cast(self, device.parse(nameOf(template) or kind.tensorName))
 end
 
 function methods:getDevice() return self._storage._size > 0 and 1 or 0 end
@@ -54,7 +57,7 @@ for _, kind in ipairs(kinds.list) do
 end
 
 for stem, kind in pairs(device.stems) do
-   methods['c' .. stem:sub(2)] = function(self) return cast(self, kind, true) end
+   methods['c' .. stem:sub(2)] = function(self) return cast(self, kind, placeOfStem(stem)) end
 end
 
 local function answerAsCuda(class)
@@ -75,9 +78,10 @@ for _, kind in ipairs(kinds.list) do
    for name, method in pairs(methods) do Tensor[name] = method end
    Tensor.copyAsync = Tensor.copy
    function Tensor:set(...)
-      local place = nameOf(self) and adopt or device.isSettled(self) and device.settle
+      local before = device.placeOf(self)
+      local place = before and adopt or device.isSettled(self) and device.settle
       set(self, ...)
-      return place and self._storage == kind.nothing and place(self) or self
+      return place and self._storage == kind.nothing and place(self, before) or self
    end
    function kind.Storage:getDevice() return self._size > 0 and 1 or 0 end
    answerAsCuda(Tensor)
@@ -112,7 +116,7 @@ end
 function torch.setdefaulttensortype(name)
    setDefault(name)
    local kind, onGpu = device.parse(name)
-   device.default = onGpu and nameOf(adopt(tensor.empty(kind))) or nil
+   device.default = onGpu and nameOf(adopt(tensor.empty(kind), onGpu)) or nil
    if not onGpu then return end
    local stem = name:match('(%a+)Tensor$')
    torch.Tensor, torch.Storage = torch[stem .. 'Tensor'], torch[stem .. 'Storage']

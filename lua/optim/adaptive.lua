@@ -101,7 +101,7 @@ adaptive.rprop = method.define('rprop', {
       if not state.delta then
          state.sign, state.stepsize = x.new(), gradient:clone():fill(options.stepsize or 0.1)
          for _, key in ipairs{'psign', 'nsign', 'zsign', 'dminmax'} do
-            state[key] = torch.ByteTensor()
+            state[key] = torch.type(x) == 'torch.CudaTensor' and x.new() or torch.ByteTensor()
          end
       end
       local last, steps = buffer(state, 'delta', gradient), buffer(state, 'stepsize', gradient)

@@ -87,7 +87,7 @@ end
 ---@param initial? number 0 by default
 ---@return Tensor
 function method.buffer(state, key, like, initial)
-   if not state[key] then state[key] = tensor.blank(like._kind, like._layout):fill(initial or 0) end
+   if not state[key] then state[key] = like.new():resizeAs(like):fill(initial or 0) end
    return checkLike(state[key], like, 'state.' .. key)
 end
 

@@ -46,13 +46,13 @@ end
 ---@param roundUp? boolean count a last window that overhangs the padding
 ---@return integer[]
 function geometry.windowCounts(window, input, roundUp)
-   local counts, isPadded = {}, max(unpack(window.pad)) > 0
+   local counts, mayDrop = {}, max(unpack(window.pad)) > 0 and not window.keepsLast
    for d, size in ipairs(input) do
       local stride, pad = window.stride[d], window.pad[d]
       local steps = (size + 2 * pad - geometry.span(window, d)) / stride
       steps = roundUp and ceil(steps) or floor(steps)
       -- Torch7 drops a window that starts beyond the plane only when there is padding.
-      counts[d] = roundUp and isPadded and steps * stride >= size + pad and steps or steps + 1
+      counts[d] = roundUp and mayDrop and steps * stride >= size + pad and steps or steps + 1
    end
    return counts
 end

@@ -121,9 +121,12 @@ end
 
 local function windowSizes(countsPadding)
    local sizesOf = geometry.memoised(function(g)
+      -- With padding only cudnn has empty windows, which average to 0. Torch7 divides by 0.
+      local least = max(unpack(g.pad)) > 0 and 1 or -math.huge
       return tabulate(kinds.Double, g.output, 1, function(size, d, i)
          local from, margin = i * g.stride[d] - g.pad[d], countsPadding and g.pad[d] or 0
-         return size * (min(from + g.kernel[d], g.input[d] + margin) - max(from, -margin))
+         local extent = min(from + g.kernel[d], g.input[d] + margin) - max(from, -margin)
+         return size * max(extent, least)
       end)
    end)
    return variants.lazy(function(kind)

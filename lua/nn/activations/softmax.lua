@@ -1,5 +1,6 @@
 -- The softmax family. Vectors and images are normalised along their first dimension, and
 -- batches of them along the second.
+local allowWholeImages = require 'nn.activations.images'
 local checks = require 'nn.checks'
 local results = require 'nn.activations.results'
 local softmax = require '_kernel.softmax'
@@ -27,11 +28,12 @@ local function define(name, forward, backward)
       end
       return backward(gradInput, gradOutput, output, classDimension(self, output))
    end
+   return class
 end
 
-define('SoftMax', softmax.forward, softmax.backward)
+allowWholeImages(define('SoftMax', softmax.forward, softmax.backward))
 define('SpatialSoftMax', softmax.forward, softmax.backward)
-define('LogSoftMax', softmax.logForward, softmax.logBackward)
+allowWholeImages(define('LogSoftMax', softmax.logForward, softmax.logBackward))
 define('SpatialLogSoftMax', softmax.logForward, softmax.logBackward)
 define('SoftMin', function(result, x, dim)
    return softmax.forward(result, result:neg(x), dim)

@@ -21,6 +21,7 @@ local function slideOver(self, axes, input, g)
                      axis, g.pad[d], axis, g.kernel[d])
       end
    end
+   g.keepsLast = self.keepsLastWindow -- cudnn's rule, for layers that came from it
    g = window.slide(self, input, g, self.ceil_mode)
    return {geometry = g, output = layer.resized(input, unpack(g.output))}
 end
@@ -68,7 +69,7 @@ local function defineMax(name, axes)
    addRounding(class)
    indices.addClearing(class, parent)
    layer.implement(class, {
-      fields = window.fields(axes, 'ceil_mode'), plan = planner(axes),
+      fields = window.fields(axes, 'ceil_mode', 'keepsLastWindow'), plan = planner(axes),
       forward = function(self, plan, output, input)
          local g, found = plan.geometry, indices.prepare(self, plan.output)
          for d = 1, g.rank do self[extents[d]] = g.input[d] end
@@ -160,7 +161,7 @@ local function defineAverage(name, axes)
    local class = layer.class(name)
    function class:__tostring__() return describe(self, axes, '') end
    layer.implement(class, {
-      fields = window.fields(axes, 'ceil_mode'), plan = planner(axes),
+      fields = window.fields(axes, 'ceil_mode', 'keepsLastWindow'), plan = planner(axes),
       forward = function(self, plan, output, input)
          pooling.averageForward(plan.geometry, output, input, self.count_include_pad ~= false)
          undoDivision(self, plan.geometry, output)

@@ -118,10 +118,11 @@ local function readOntoDevice(reader, class, depth)
    local isHalf, adopt = class.kind == kinds.Half, arrays.gpu.adopt
    if class.isTensor then
       class = isHalf and arrays.classes['torch.CudaTensor'] or class
-      return adopt(readTensor(reader, class, depth))
+      return adopt(readTensor(reader, class, depth), isHalf and 'half')
    end
    local storage = readStorage(reader, class)
-   return adopt(isHalf and memory.storage(kinds.Float, storage._size):copy(storage) or storage)
+   return adopt(isHalf and memory.storage(kinds.Float, storage._size):copy(storage) or storage,
+                isHalf and 'half')
 end
 
 ---Reads what follows the name of a tensor or storage class.
@@ -154,6 +155,9 @@ end
 function arrays.writeBody(writer, array, depth)
    local channel, kind = writer.channel, kinds.ofStorageClass[getmetatable(array)]
    if kind then
+      if arrays.gpu and arrays.gpu.nameOf(array) == 'torch.CudaHalfStorage' then
+         kind, array = kinds.Half, memory.storage(kinds.Half, array._size):copy(array)
+      end
       channel:writeOne(Long, array._size)
       channel:write(kind, array._data, array._size)
       tensor.keep(array)

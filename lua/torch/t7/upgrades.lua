@@ -33,7 +33,7 @@ local function fromCudnn(record, reader)
    reader:note('cudnn layers became their nn equals')
    local portable, fields = require 'torch.t7.gpu.portable', record.fields
    local parts = partsFor(fields, reader)
-   local network = portable.overImages(equal, fields, parts)
+   local network = policy.forTorch7 and portable.overImages(equal, fields, parts)
    equal.adapt(fields, parts)
    network = network or portable.padded(equal, fields, parts)
    if policy.forTorch7 and not network then
@@ -41,7 +41,10 @@ local function fromCudnn(record, reader)
          refuse(reader, record, "rounds up or leaves out its padding, which Torch7's nn cannot do")
       end
       network = portable.ungrouped(equal, fields, parts)
+      local caveat = portable.caveat(equal, fields)
+      if caveat then reader:note(record.class .. ': ' .. caveat) end
    end
+   if equal.trait and not policy.forTorch7 then fields[equal.trait] = true end
    record.class, record.version = equal.class, versionOf(equal.class)
    return network or record
 end
@@ -58,7 +61,7 @@ local function fromOtherPackage(record, reader)
       if policy.keepsUnequalled then return record end
       refuse(reader, record, reason)
    end
-   reader:note(record.class .. ' became its nn equal')
+   reader:note(record.class .. ' became its nn equal' .. (reason and ', ' .. reason or ''))
    return module
 end
 

@@ -22,9 +22,10 @@ local function converted(bytes, upgrade)
    return load.fromString(bytes, {policy = inert{upgrade = upgrade}})
 end
 
-local function equals(class, fields, network, input)
+local function equals(class, fields, network, input, suffix)
    local bytes = saved(class, fields)
-   check.case(class .. ' equals its nn network, loaded and converted', function()
+   local title = class .. (suffix or '')
+   check.case(title .. ' equals its nn network, loaded and converted', function()
       network:evaluate()
       local wanted, forTorch7 = {gpu.run(network, input)}, torch.serialize(converted(bytes, true))
       check.equal(forTorch7:find(class, 1, true), nil)
@@ -55,6 +56,25 @@ equals('inn.SpatialCrossResponseNormalization', {size = 3, alpha = 0.6, beta = 0
        normaliser, images)
 equals('inn.SpatialSameResponseNormalization', {_modules = chain(nn.Square())}, nn.Square(), images)
 equals('inn.LocalResponseNormalization', {modules = chain(nn.Square())}, nn.Square(), images)
+
+for _, input in ipairs{images, randn(3, 4)} do
+   local scale, shift, affine = randn(4), randn(4), nn.SpatialConvolution(4, 4, 1, 1)
+   if input:dim() == 2 then affine = nn.Linear(4, 4) end
+   affine.weight:copy(torch.diag(scale))
+   affine.bias:copy(shift)
+   local suffix = input:dim() == 2 and ' on rows'
+   equals('inn.ConstAffine', {a = scale, b = shift}, affine, input, suffix)
+end
+
+local centring = nn.Add(4 * 6 * 6)
+equals('inn.MeanSubtraction', {mean = (-centring.bias):view(1, 4, 6, 6):expand(5, 4, 6, 6)},
+       centring, images)
+
+local planesFirst = nn.SpatialConvolution(6, 8, 2, 2)
+equals('nn.SpatialConvolutionMM_BHWD', {
+   nInputPlane = 6, nOutputPlane = 8, kW = 2, kH = 2, dW = 1, dH = 1, padding = 0,
+   weight = planesFirst.weight:view(8, -1), bias = planesFirst.bias,
+}, chain(nn.Transpose({3, 4}, {2, 3}), planesFirst, nn.Transpose({2, 3}, {3, 4})), images)
 
 local function level(size)
    return chain(nn.SpatialAdaptiveMaxPooling(size, size), nn.View(-1):setNumInputDims(3))

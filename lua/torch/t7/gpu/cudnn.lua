@@ -8,6 +8,7 @@ local ipairs, pairs = ipairs, pairs
 ---@class Equal
 ---@field class string
 ---@field adapt fun(fields: table, parts: Parts)
+---@field trait? string a field that, when true, makes the nn class compute as cudnn does
 ---@field axes? string the letters that end its kernel, stride and padding fields
 
 ---@type table<string, Equal> by name without 'cudnn.'
@@ -53,6 +54,8 @@ for rank, axes in pairs{Spatial = 'WH', Volumetric = 'TWH'} do
    defineWindowed(rank .. 'FullConvolution', axes, {adj = 0})
    defineWindowed(rank .. 'MaxPooling', axes, {}, rounding)
    defineWindowed(rank .. 'AveragePooling', axes, {}, averaging)
+   equals[rank .. 'MaxPooling'].trait = 'keepsLastWindow'
+   equals[rank .. 'AveragePooling'].trait = 'keepsLastWindow'
 end
 
 -- cudnn treats a sequence as an image whose height is time.
@@ -89,6 +92,7 @@ end, 'nn.HardTanh')
 
 for _, name in ipairs{'SoftMax', 'LogSoftMax'} do
    define(name)
+   equals[name].trait = 'overImages'
    define('Spatial' .. name)
    define('Volumetric' .. name, function(fields, parts)
       local function swap()

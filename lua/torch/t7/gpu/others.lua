@@ -1,5 +1,6 @@
 -- The nn equals of layers from inn, ccn2, fbcunn, fbnn, cunnx, clnn and early cunn. Each entry
 -- builds a module from the saved fields, or returns nil and why these settings have no equal.
+-- A remark on how the module differs may follow it.
 local copy = require '_kernel.copy'
 local cudnn = require 'torch.t7.gpu.cudnn'
 local layouts = require '_kernel.layout'
@@ -89,6 +90,32 @@ others['inn.SpatialPyramidPooling'] = function(saved, parts)
    return parts.sequence{parts.fork(saved.modules), parts.join(1, 1)}
 end
 
+-- nn has no layer with a constant for each plane or pixel.
+local TRAINABLE = 'in which its constants are parameters'
+
+local function componentwise(parts, class, field, gradient, values)
+   return parts.module(class, {
+      [field] = values, [gradient] = copy.clone(values):zero(), size = values:size(),
+   })
+end
+
+local function isPacked(t) return isFilled(t) and t._layout.contiguous end
+
+others['inn.ConstAffine'] = function(saved, parts)
+   if not (isPacked(saved.a) and isPacked(saved.b)) then return nil, DAMAGED end
+   return parts.sequence{
+      componentwise(parts, 'nn.CMul', 'weight', 'gradWeight', saved.a:view(1, -1, 1, 1)),
+      componentwise(parts, 'nn.CAdd', 'bias', 'gradBias', saved.b:view(1, -1, 1, 1)),
+   }, TRAINABLE
+end
+
+others['inn.MeanSubtraction'] = function(saved, parts)
+   local mean = saved.mean
+   if isFilled(mean) and mean:dim() == 4 then mean = mean[1] end -- expanded over its last batch
+   if not isPacked(mean) then return nil, DAMAGED end
+   return componentwise(parts, 'nn.CAdd', 'bias', 'gradBias', copy.clone(mean):mul(-1)), TRAINABLE
+end
+
 -- cuda-convnet's layers, whose batch is the last dimension ---------------------------------------
 
 local function batchLast(parts, ...)
@@ -149,6 +176,20 @@ others['ccn2.SpatialCrossResponseNormalization'] = function(saved, parts)
 end
 
 -- fbcunn, fbnn, cunnx and early cunn -----------------------------------------------------------
+
+others['nn.SpatialConvolutionMM_BHWD'] = function(saved, parts)
+   if (saved.padding or 0) ~= 0 then return nil, 'has padding, which cunn never implemented' end
+   local fields = keep(saved, PARAMETERS .. 'nInputPlane nOutputPlane kW kH dW dH',
+                       {padW = 0, padH = 0})
+   if not areCounts(saved.nOutputPlane, saved.nInputPlane, saved.kH, saved.kW)
+      or not reshapeWeights(fields, {saved.nOutputPlane, saved.nInputPlane, saved.kH, saved.kW})
+   then
+      return nil, DAMAGED
+   end
+   return parts.sequence{
+      parts.swaps{{2, 4}, {3, 4}}, parts.convolution(fields), parts.swaps{{3, 4}, {2, 4}},
+   }
+end
 
 local function fourierConvolution(saved, parts)
    return parts.convolution(keep(saved, PARAMETERS .. 'kW kH dW dH', {

@@ -42,6 +42,22 @@ function portable.possible(equal, fields)
       and (fields.padT or 0) == 0 and (fields.padH or 0) == 0 and (fields.padW or 0) == 0
 end
 
+---@param equal Equal
+---@param fields table of a layer that no network replaces
+---@return string? caveat for which inputs Torch7 will compute something else than cudnn
+function portable.caveat(equal, fields)
+   if equal.trait == 'overImages' then
+      return 'given images, Torch7 will normalise over their planes, and not over all of each'
+   end
+   for axis in (equal.trait and fields.ceil_mode and equal.axes or ''):gmatch('.') do
+      local pad, stride, kernel = fields['pad' .. axis], fields['d' .. axis], fields['k' .. axis]
+      if (tonumber(pad) or 0) + (tonumber(stride) or 0) > (tonumber(kernel) or 0) then
+         return 'Torch7 may drop a last window that starts beyond the input'
+      end
+   end
+   return nil
+end
+
 local function share(t, group, groups)
    local layout = t._layout
    local rows = layout.length / groups
