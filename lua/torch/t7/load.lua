@@ -22,6 +22,7 @@ local load = {}
 ---@class Attempt one reading of a file
 ---@field values? any[] the first, or all if the policy reads the whole file
 ---@field count integer how far it got, in values
+---@field firstHasSuspects boolean the first value holds a class whose layout is unknown
 ---@field refusal? Refusal
 ---@field reader Reader
 ---@field complete boolean nothing follows the values
@@ -81,7 +82,7 @@ local function attempt(file, policy, shortLongs, appended)
    channel.shortLongs, channel.longsRead, channel.hasError = shortLongs, 0, false
    reader.strict = true
    local value, refusal = reader:try(reader.value)
-   local values, count = {value}, 1
+   local values, count, firstHasSuspects = {value}, 1, reader.suspects ~= nil
    if policy.wholeFile and not refusal and value ~= nil then
       refusal = readLaterValues(reader, values, appended)
       count = #values
@@ -93,7 +94,7 @@ local function attempt(file, policy, shortLongs, appended)
    end
    local stop = channel.device.at
    return {
-      values = not refusal and values or nil, count = count,
+      values = not refusal and values or nil, count = count, firstHasSuspects = firstHasSuspects,
       refusal = refusal, reader = reader, stop = stop,
       complete = not refusal and (file._closed or atEnd(channel)),
       longsRead = channel.longsRead, firstLong = channel.firstLong,
@@ -169,6 +170,10 @@ local function read(file, options)
             reading.stop, guessed and not channel.binary
                and "; if this is a Torch7 file, name the mode 'ascii'" or ''))
       end
+   end
+   -- What a class wrote after its fields cannot be told from further values.
+   if not reading.refusal and reading.count > 1 and reading.firstHasSuspects then
+      refused(reading, 'ambiguous: it may hold several values, or one')
    end
    if reading.refusal and policy.explain then
       reading.refusal.message = reading.refusal.message .. policy.explain(reading.reader)
