@@ -1,4 +1,4 @@
-"""Converts values between Python and Lua. `_embed/exchange.lua` is the other half.
+"""Converts values between Python and Lua. `_app/embed/exchange.lua` is the other half.
 
 Both directions work through a queue, so cycles and any depth of nesting are fine.
 """
@@ -38,7 +38,7 @@ class Builder:
     """Makes Lua values in one state."""
 
     def __init__(self, lua: luajit21.LuaRuntime) -> None:
-        module = lua.eval(b"require '_embed.exchange'")
+        module = lua.eval(b"require '_app.embed.exchange'")
         self.table = lua.table
         self.sparse_list, self.record = module[b"sparseList"], module[b"record"]
         self.callback, self.held = module[b"callback"], module[b"held"]

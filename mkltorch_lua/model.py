@@ -77,7 +77,7 @@ class Model:
     def _start(self, setup: str, cuda_on_cpu: bool, loader: str, *arguments: object) -> None:
         self._settings, self._lock = (setup, cuda_on_cpu), threading.RLock()
         self._runtime = Runtime(cuda_on_cpu=cuda_on_cpu)
-        self._lua = self._runtime.require("_embed.model")
+        self._lua = self._runtime.require("_app.embed.model")
         self._runtime.run(setup)
         self._network: LuaObject = self._lua[loader](*arguments)
         self._forward = self._network.forward

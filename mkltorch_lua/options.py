@@ -41,7 +41,7 @@ class Options:
 
     def steps(self) -> list[tuple[str, str]]:
         """The steps of `_host/command.lua` to take, in order, each with its argument."""
-        steps = [("enable", "_cuda")] if self.cuda_on_cpu else []
+        steps = [("enable", "_app.cuda")] if self.cuda_on_cpu else []
         steps += [("library", name) for name in self.libraries]
         if self.monitor:
             steps.append(("monitor", self.monitor))

@@ -49,7 +49,7 @@ class Runtime:
     def __init__(self, *, cuda_on_cpu: bool = False) -> None:
         self._session = Session()
         if cuda_on_cpu:
-            self._session.call("library", "_cuda", "enable")
+            self._session.call("library", "_app.cuda", "enable")
 
     def __enter__(self) -> "Runtime":
         return self

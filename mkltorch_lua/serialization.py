@@ -16,7 +16,7 @@ def _call(name: str, *arguments: object) -> Any:
     if not hasattr(_local, "session"):
         _local.session = Session()
     try:
-        return _local.session.call("library", "_embed.files", name, *arguments)
+        return _local.session.call("library", "_app.embed.files", name, *arguments)
     finally:
         # The arrays must be the only holders of their memory.
         _local.session.call("run", "collectgarbage()")

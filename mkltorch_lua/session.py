@@ -43,7 +43,7 @@ class _State:
 
     def __init__(self, session: "Session") -> None:
         lua = new_state()
-        embed = lua.eval(b"require '_embed'")
+        embed = lua.eval(b"require '_app.embed'")
         streams = [
             lua.table_from({b"write": stream.write, b"flush": stream.flush})
             for stream in (Stream("stdout"), Stream("stderr"))
@@ -92,7 +92,7 @@ class Session:
         return self._state
 
     def call(self, operation: str, *arguments: object) -> Any:
-        """Run one of `_embed/operations.lua`; return None, its result, or a tuple of several."""
+        """Run one of `_app/embed/operations.lua`; return None, its result, or a tuple of them."""
         with self.lock:
             state, depth = self.state, self._depth
             try:

@@ -45,18 +45,18 @@ function steps.piped()
    if not text then error(problem, 0) end
    local script, mistake = load(text, '=stdin')
    if not script then
-      if not require('_repl').isSession(text) then error(mistake, 0) end
-      return require('_repl').replay(text) or command.finish(1)
+      if not require('_app.repl').isSession(text) then error(mistake, 0) end
+      return require('_app.repl').replay(text) or command.finish(1)
    end
    -- A lone call is both, and whoever pipes one in wants its value.
    local call = not text:find('\n%s*%S')
       and load('return (function(...) return ... end)(' .. text .. '\n)', '=stdin')
    local values = table.pack((call or script)())
-   if call and values.n > 0 then require('_repl.show').results(values) end
+   if call and values.n > 0 then require('_app.repl.show').results(values) end
 end
 
 function steps.prompt()
-   require('_repl').open()
+   require('_app.repl').open()
 end
 
 -- The arguments are labels and values in turn.
@@ -64,7 +64,7 @@ function steps.info(...)
    local function show(label, value) io.write(('%-14s%s\n'):format(label .. ' ', value)) end
    for i = 1, select('#', ...), 2 do show(select(i, ...)) end
    show('LuaJIT', jit.version:match('%S+$'))
-   for _, row in ipairs(require('_kernel.backend').describe()) do show(row[1], row[2]) end
+   for _, row in ipairs(require('_backend.settings').describe()) do show(row[1], row[2]) end
 end
 
 ---Takes one step, and reports its error.

@@ -26,22 +26,28 @@ function errors.chunkName(name, isOperation)
    return (isOperation and OPERATION or GENERATED) .. name
 end
 
+---Where the nearest caller outside the library is.
+---@return string place 'file:line', or '' if there is no such caller
+---@return string? operation the outermost between here and there
+function errors.place()
+   local level, operation = 2, nil
+   local frame = getinfo(level, 'Sl')
+   while frame and (frame.currentline < 0 or errors.isLibrary(frame.source)) do
+      if startsWith(frame.source, OPERATION) then operation = frame.source:sub(#OPERATION + 1) end
+      level = level + 1
+      frame = getinfo(level, 'Sl')
+   end
+   return frame and format('%s:%d', frame.short_src, frame.currentline) or '', operation
+end
+
 ---Raises `file:line: operation: message` for the nearest caller outside the library.
 ---@param message string a format, when more arguments follow
 ---@param ... any
 function errors.fail(message, ...)
    if select('#', ...) > 0 then message = format(message, ...) end
-   local operation, level = '', 2
-   local frame = getinfo(level, 'Sl')
-   while frame and (frame.currentline < 0 or errors.isLibrary(frame.source)) do
-      if startsWith(frame.source, OPERATION) then
-         operation = frame.source:sub(#OPERATION + 1) .. ': '
-      end
-      level = level + 1
-      frame = getinfo(level, 'Sl')
-   end
-   local place = frame and format('%s:%d: ', frame.short_src, frame.currentline) or ''
-   error(place .. operation .. message, 0)
+   local place, operation = errors.place()
+   if operation then message = operation .. ': ' .. message end
+   error(place ~= '' and place .. ': ' .. message or message, 0)
 end
 
 return errors

@@ -1,11 +1,11 @@
 -- What the package's functions share: their definition, argument checks and results.
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local dok = require 'dok'
-local generate = require '_kernel.generate'
+local generate = require '_host.generate'
 local image = require 'image.namespace'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local abs, huge, modf, format, kindOf = math.abs, math.huge, math.modf, string.format, tensor.kindOf

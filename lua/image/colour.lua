@@ -1,11 +1,11 @@
 -- Colour spaces. A conversion is a formula for each plane of its result.
 local calls = require 'image.calls'
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
-local pick = require '_kernel.image.pick'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
+local pick = require '_ops.image.pick'
+local tensor = require '_tensor'
 local blank, format = tensor.blank, string.format
 local Byte, Float, Double = kinds.Byte, kinds.Float, kinds.Double
 

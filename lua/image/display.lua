@@ -1,7 +1,7 @@
 -- Bringing values into the range 0 to 1, laying pictures out in a grid, and showing them.
 local calls = require 'image.calls'
 local image = require 'image.namespace'
-local pick = require '_kernel.image.pick'
+local pick = require '_ops.image.pick'
 local torch = require 'torch'
 local screen = require('_host.python').module('bridges.display')
 local fail = require('_host.errors').fail

@@ -1,7 +1,7 @@
 -- Text and rectangles. Whatever falls outside the picture is left out.
 local calls = require 'image.calls'
 local font = require 'image.font'
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local floor, max, min = math.floor, math.max, math.min
 
 local RED = {255, 0, 0}

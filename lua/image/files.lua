@@ -1,12 +1,12 @@
 -- Reading and writing picture files, on disk or in byte tensors.
 local calls = require 'image.calls'
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local image = require 'image.namespace'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
-local pick = require '_kernel.image.pick'
-local tensor = require '_kernel.tensor'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
+local pick = require '_ops.image.pick'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local codecs = require('_host.python').module('bridges.pictures')
 local fail = require('_host.errors').fail

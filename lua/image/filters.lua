@@ -1,8 +1,8 @@
 -- Kernels, convolution, contrast normalisation and morphology.
 local calls = require 'image.calls'
 local image = require 'image.namespace'
-local kinds = require '_kernel.kinds'
-local map = require '_kernel.map'
+local kinds = require '_tensor.kinds'
+local map = require '_ops.map'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local ceil, floor = math.ceil, math.floor

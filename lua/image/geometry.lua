@@ -1,11 +1,11 @@
 -- Scaling, cropping, shifting and flipping.
 local calls = require 'image.calls'
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local image = require 'image.namespace'
-local layouts = require '_kernel.layout'
-local pick = require '_kernel.image.pick'
-local rescale = require '_kernel.image.rescale'
-local tensor = require '_kernel.tensor'
+local layouts = require '_tensor.layout'
+local pick = require '_ops.image.pick'
+local rescale = require '_ops.image.rescale'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local abs, floor, max, min = math.abs, math.floor, math.max, math.min
 

@@ -1,8 +1,8 @@
 -- Colour maps, and pictures of labels.
 local calls = require 'image.calls'
 local image = require 'image.namespace'
-local kinds = require '_kernel.kinds'
-local tensor = require '_kernel.tensor'
+local kinds = require '_tensor.kinds'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local abs, fmod, max, min = math.abs, math.fmod, math.max, math.min

@@ -1,7 +1,7 @@
 -- Generated stand-ins for Torch7's two photographs, with their sizes.
 local calls = require 'image.calls'
 local image = require 'image.namespace'
-local map = require '_kernel.map'
+local map = require '_ops.map'
 local torch = require 'torch'
 
 -- A lit ball on a chequered floor under a sky: shading, edges and fine detail.

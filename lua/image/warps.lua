@@ -1,10 +1,10 @@
 -- Rotations, polar maps and warps. Each says where a pixel comes from, in Torch7's single
 -- precision, because the last bit of a position can decide which pixel is nearest.
 local calls = require 'image.calls'
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local sample = require '_kernel.image.sample'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local sample = require '_ops.image.sample'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local cos, exp, floor, log, max, min = math.cos, math.exp, math.floor, math.log, math.max, math.min

@@ -1,15 +1,15 @@
 -- Batch normalisation. oneDNN trains on floats in blocks. Otherwise the parent does the work, on
 -- views whose planes span two dimensions.
-local batchnorm = require '_kernel.nn.batchnorm'
+local batchnorm = require '_ops.nn.batchnorm'
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local dnnlBatchnorm = require '_kernel.dnnl.batchnorm'
+local copy = require '_ops.copy'
+local dnnlBatchnorm = require '_backend.dnnl.batchnorm'
 local layer = require 'mklnn.layer'
-local map = require '_kernel.map'
+local map = require '_ops.map'
 local operands = require 'mklnn.operands'
-local tensor = require '_kernel.tensor'
-local Float = require('_kernel.kinds').Float
+local tensor = require '_tensor'
+local Float = require('_tensor.kinds').Float
 local ipairs, setmetatable = ipairs, setmetatable
 
 local varianceOf = map('inverse; eps', '1 / (inverse * inverse) - eps')

@@ -2,10 +2,10 @@
 -- the usual layout, so branches that agree on a block are joined and cut without converting.
 local axes = require 'nn.axes'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local layer = require 'mklnn.layer'
 local operands = require 'mklnn.operands'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local call = require('nn.guard').call
 local arranged, under, ipairs = operands.arranged, operands.under, ipairs
 

@@ -1,7 +1,7 @@
 -- mklnn.convert: a copy of a network that shares its weights, with the classes exchanged.
 local layer = require 'mklnn.layer'
 local mklnn = require 'mklnn.namespace'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local ipairs, setmetatable, tostring = ipairs, setmetatable, tostring

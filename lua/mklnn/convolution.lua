@@ -1,14 +1,14 @@
 -- mklnn.SpatialConvolution. When oneDNN is the back end for a pass, its result stays in oneDNN's
 -- layout. The others are only chosen where they win in spite of the conversions.
 local checks = require 'nn.checks'
-local convolution = require '_kernel.nn.convolution'
-local copy = require '_kernel.copy'
-local dnnlConvolution = require '_kernel.dnnl.convolution'
-local frozen = require '_kernel.nn.frozen'
+local convolution = require '_ops.nn.convolution'
+local copy = require '_ops.copy'
+local dnnlConvolution = require '_backend.dnnl.convolution'
+local frozen = require '_tensor.frozen'
 local layer = require 'mklnn.layer'
 local operands = require 'mklnn.operands'
-local overlap = require '_kernel.overlap'
-local tensor = require '_kernel.tensor'
+local overlap = require '_tensor.overlap'
+local tensor = require '_tensor'
 local weights = require 'nn.spatial.weights'
 local asItIs = operands.asItIs
 

@@ -1,9 +1,9 @@
 -- mklnn: layers that pass MKL tensors, and so oneDNN's layouts, from one to the next.
 require 'nn'
 require 'mkltorch'
-local frozen = require '_kernel.nn.frozen'
+local frozen = require '_tensor.frozen'
 local mklnn = require 'mklnn.namespace'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local ipairs = ipairs

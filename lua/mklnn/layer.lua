@@ -3,7 +3,7 @@
 local checks = require 'nn.checks'
 local mklTensor = require 'mkltorch.tensor'
 local operands = require 'mklnn.operands'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local arranged, under, isMkl = operands.arranged, operands.under, mklTensor.is
 local ipairs, pcall, error = ipairs, pcall, error

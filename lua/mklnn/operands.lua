@@ -1,9 +1,9 @@
 -- Between MKL tensors and the regular ones that the layers' maths takes.
-local blocks = require '_kernel.nn.blocks'
-local copy = require '_kernel.copy'
+local blocks = require '_ops.nn.blocks'
+local copy = require '_ops.copy'
 local mklTensor = require 'mkltorch.tensor'
-local scratch = require '_kernel.nn.scratch'
-local tensor = require '_kernel.tensor'
+local scratch = require '_tensor.scratch'
+local tensor = require '_tensor'
 local isMkl, setmetatable = mklTensor.is, setmetatable
 
 local operands = {}

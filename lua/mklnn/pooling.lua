@@ -1,12 +1,12 @@
 -- The pooling layers: oneDNN pools a batch that is in blocks, and the parent does the rest.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local dnnlPooling = require '_kernel.dnnl.pooling'
-local kinds = require '_kernel.kinds'
+local copy = require '_ops.copy'
+local dnnlPooling = require '_backend.dnnl.pooling'
+local kinds = require '_tensor.kinds'
 local layer = require 'mklnn.layer'
 local operands = require 'mklnn.operands'
-local overlap = require '_kernel.overlap'
-local tensor = require '_kernel.tensor'
+local overlap = require '_tensor.overlap'
+local tensor = require '_tensor'
 local Float, setmetatable = kinds.Float, setmetatable
 
 -- For each module, the pooling that filled its private `winners`. A clone has none.

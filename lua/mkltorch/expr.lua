@@ -2,16 +2,16 @@
 -- evaluates it as one formula: one pass over memory, with no full-size temporaries unless the
 -- destination overlaps an operand in another layout.
 local arguments = require 'torch.arguments'
-local copy = require '_kernel.copy'
-local fold = require '_kernel.fold'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
-local overlap = require '_kernel.overlap'
-local primitives = require('_kernel.formula').primitives
-local tensor = require '_kernel.tensor'
-local variants = require '_kernel.variants'
-local each = require('_kernel.generate').each
+local copy = require '_ops.copy'
+local fold = require '_ops.fold'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
+local overlap = require '_tensor.overlap'
+local primitives = require('_tensor.formula').primitives
+local lazy = require '_host.lazy'
+local tensor = require '_tensor'
+local each = require('_host.generate').each
 local fail = require('_host.errors').fail
 local getmetatable, setmetatable, ipairs = getmetatable, setmetatable, ipairs
 local pairs, type = pairs, type
@@ -122,7 +122,7 @@ local MODES = {
    ['='] = function(_, value) return value end,
    ['+='] = E.add, ['-='] = E.sub, ['*='] = E.mul, ['/='] = E.div,
 }
-local maps = variants.lazy(function(key) return map(key:match('^(.-)|(.*)$')) end)
+local maps = lazy(function(key) return map(key:match('^(.-)|(.*)$')) end)
 
 ---@param destination Tensor with the sizes of the operands; for '=' an empty one is resized
 ---@param expression Expression|Tensor|number
@@ -147,7 +147,7 @@ function E.assign(destination, expression, mode)
 end
 
 local function folds(reducer)
-   return variants.lazy(function(key)
+   return lazy(function(key)
       local parameters, text = key:match('^(.-)|(.*)$')
       return fold(parameters, text, reducer)
    end)

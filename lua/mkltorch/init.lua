@@ -2,12 +2,12 @@
 require 'torch'
 require 'mkltorch.tensor'
 local arguments = require 'torch.arguments'
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local memory = require '_kernel.memory'
-local overlap = require '_kernel.overlap'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local memory = require '_tensor.memory'
+local overlap = require '_tensor.overlap'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 
 local mkltorch = {expr = require 'mkltorch.expr'}
@@ -27,11 +27,11 @@ function mkltorch.softmax(result, source)
    tensor.check(source)
    local target = result ~= source and overlap.threatens(result, source) and tensor.empty(kind)
       or result
-   require('_kernel.softmax').forward(tensor.prepare(target, layout), source, layout.dim)
+   require('_ops.softmax').forward(tensor.prepare(target, layout), source, layout.dim)
    return target == result and result or copy.into(tensor.prepare(result, layout), target)
 end
 
-mkltorch.winograd = require('_kernel.nn.winograd').switch
+mkltorch.winograd = require('_ops.nn.winograd').switch
 
 local ROW_ALIGNMENT = 64
 

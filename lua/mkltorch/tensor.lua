@@ -3,12 +3,12 @@
 -- the ordinary kernels convert and combine any pair of them.
 local arguments = require 'torch.arguments'
 local class = require 'torch.class'
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local declare = require 'torch.declare'
-local kinds = require '_kernel.kinds'
-local map = require '_kernel.map'
-local overlap = require '_kernel.overlap'
-local tensor = require '_kernel.tensor'
+local kinds = require '_tensor.kinds'
+local map = require '_ops.map'
+local overlap = require '_tensor.overlap'
+local tensor = require '_tensor'
 local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
 local getmetatable, setmetatable, ipairs, pairs = getmetatable, setmetatable, ipairs, pairs

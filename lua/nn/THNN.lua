@@ -1,9 +1,9 @@
 -- Torch7's C interface to the layers, which third-party modules call. A routine runs the layer of
 -- its name on a stand-in whose fields are the routine's arguments. Any other is an error.
 local arguments = require 'torch.arguments'
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local pointers = require 'torch.pointers'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local ipairs, setmetatable, tonumber, tostring = ipairs, setmetatable, tonumber, tostring

@@ -1,8 +1,8 @@
 -- Views and copies along one dimension, for the layers that cut, join and stretch tensors.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local narrowed, prepend, view = layouts.narrowed, layouts.prepend, tensor.view
 
 local axes = {}

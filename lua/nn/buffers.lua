@@ -1,6 +1,6 @@
 -- The tables of tensors that layers keep as `output` and `gradInput`, reused from call to call.
-local copy = require '_kernel.copy'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local pairs, kindOf, typeOf = pairs, tensor.kindOf, torch.type
 

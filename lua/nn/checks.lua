@@ -1,7 +1,7 @@
 -- What layers and criteria demand of their arguments. Every message begins with the class name.
 -- A check that passes costs a comparison or two, so they can stay on the hot path.
 local errors = require '_host.errors'
-local kindOf = require('_kernel.tensor').kindOf
+local kindOf = require('_tensor').kindOf
 local torch = require 'torch'
 local format, select, tonumber, tostring, type = string.format, select, tonumber, tostring, type
 

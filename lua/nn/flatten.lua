@@ -1,12 +1,12 @@
 -- Gathers parameters into one storage. The order is Torch7's: storages as they are first met, and
 -- within each the order of memory, so shared and tied tensors stay so. Unused parts are dropped.
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local describe = require('nn.checks').describe
 local fail = require('_host.errors').fail
-local sum = require('_kernel.fold')('x', 'x', 'sum')
+local sum = require('_ops.fold')('x', 'x', 'sum')
 local ipairs, max, sort = ipairs, math.max, table.sort
 
 local flatten = {}

@@ -1,10 +1,10 @@
 -- `nn.utils`: operations on nests, which are tensors or tables of nests.
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local memory = require '_kernel.memory'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local memory = require '_tensor.memory'
 local nn = require 'nn.namespace'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local describe = require('nn.checks').describe
 local fail = require('_host.errors').fail

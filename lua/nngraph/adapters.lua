@@ -2,7 +2,7 @@
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
 local common = require 'nn.common'
-local map = require '_kernel.map'
+local map = require '_ops.map'
 local nngraph = require 'nngraph.namespace'
 local torch = require 'torch'
 

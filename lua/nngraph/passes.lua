@@ -3,10 +3,10 @@
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
 local clear = require 'table.clear'
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local guard = require 'nn.guard'
-local map = require '_kernel.map'
-local tensor = require '_kernel.tensor'
+local map = require '_ops.map'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local error, pairs, pcall, setmetatable, type = error, pairs, pcall, setmetatable, type

@@ -1,5 +1,5 @@
 -- Counts a classifier's answers: `mat[target][prediction]`.
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local errors = require '_host.errors'
 local ipairs, type, tostring, concat, format = ipairs, type, tostring, table.concat, string.format

@@ -1,7 +1,7 @@
 -- Methods that adapt the step of each parameter. Each returns `x` and a list of the values seen.
 -- The formulas need no scratch tensors, but Torch7 looks for them in a saved state, so empty
 -- ones are left there.
-local map = require '_kernel.map'
+local map = require '_ops.map'
 local method = require 'optim.method'
 local torch = require 'torch'
 local buffer, evaluate, ipairs, sqrt = method.buffer, method.evaluate, ipairs, math.sqrt

@@ -1,6 +1,6 @@
 -- Stochastic gradient descent and its relatives. Each call takes one step, and returns `x` and a
 -- list of the value before it.
-local map = require '_kernel.map'
+local map = require '_ops.map'
 local method = require 'optim.method'
 local fail = require('_host.errors').fail
 local buffer, evaluate, perParameter = method.buffer, method.evaluate, method.perParameter

@@ -1,6 +1,6 @@
 -- Limited-memory BFGS (Nocedal, 1980). The state remembers recent moves in `old_dirs`, and the
 -- changes of gradient that they caused in `old_stps`.
-local fold = require '_kernel.fold'
+local fold = require '_ops.fold'
 local method = require 'optim.method'
 local abs, min, remove, tonumber, type = math.abs, math.min, table.remove, tonumber, type
 

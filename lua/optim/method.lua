@@ -1,6 +1,6 @@
 -- What the methods share: their options, the call to the objective, and the tensors of their state.
-local generate = require '_kernel.generate'
-local tensor = require '_kernel.tensor'
+local generate = require '_host.generate'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local pairs, type, tonumber, concat, kindOf = pairs, type, tonumber, table.concat, tensor.kindOf

@@ -2,9 +2,9 @@
 local ffi = require 'ffi'
 local arguments = require 'torch.arguments'
 local elements = require 'tds.elements'
-local kinds = require '_kernel.kinds'
-local memory = require '_kernel.memory'
-local keep = require('_kernel.tensor').keep
+local kinds = require '_tensor.kinds'
+local memory = require '_tensor.memory'
+local keep = require('_tensor').keep
 local fail = require('_host.errors').fail
 local setmetatable, tostring, STATE = setmetatable, tostring, elements.STATE
 

@@ -1,7 +1,7 @@
 -- Containers that several threads hold. When one first goes to another thread its contents move
 -- to Python, for good, and every state reaches them there.
 local elements = require 'tds.elements'
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local links = require 'threads.links'
 local parcels = require 'threads.parcels'
 local torch = require 'torch'

@@ -3,7 +3,7 @@
 local torch = require 'torch'
 local exports = require 'threads.exports'
 local handles = require 'threads.handles'
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local links = require 'threads.links'
 local writers = require 'torch.t7.writer'
 local fail = require('_host.errors').fail

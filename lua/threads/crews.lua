@@ -1,6 +1,6 @@
 -- Starts groups of workers, and sees that none outlives the program.
 local exit = require '_host.exit'
-local memory = require '_kernel.memory'
+local memory = require '_tensor.memory'
 local settings = require 'threads.settings'
 local workers = require('_host.python').module 'bridges.workers'
 

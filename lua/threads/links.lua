@@ -1,10 +1,10 @@
 -- Tensors and storages that several states hold. Each state has an object of its own, linked to
 -- one cell in Python. The elements are common memory; a change of shape or of memory is noted as
 -- it happens, and passed on between jobs, so that no job sees a shape change under it.
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local memory = require '_kernel.memory'
-local tensor = require '_kernel.tensor'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local memory = require '_tensor.memory'
+local tensor = require '_tensor'
 local sharing = require('_host.python').module 'bridges.sharing'
 local rawget, rawset, getmetatable, next = rawget, rawset, getmetatable, next
 local kindOfStorage = kinds.ofStorageClass

@@ -1,6 +1,6 @@
 -- Lists of values as Python objects, which is how they travel between states.
-local kinds = require '_kernel.kinds'
-local memory = require '_kernel.memory'
+local kinds = require '_tensor.kinds'
+local memory = require '_tensor.memory'
 local fail = require('_host.errors').fail
 local waiting = require('_host.python').module 'bridges.waiting'
 

@@ -1,6 +1,6 @@
 -- Everything that a worker inherits from the state that starts it.
 local torch = require 'torch'
-local backend = require '_kernel.backend'
+local backend = require '_backend.settings'
 local workers = require('_host.python').module 'bridges.workers'
 
 local settings = {}
@@ -8,13 +8,13 @@ local settings = {}
 ---@param count integer how many workers will share the cores
 ---@return string
 function settings.capture(count)
-   local cuda = package.loaded._cuda
+   local cuda = package.loaded['_app.cuda']
    return torch.serialize{
       path = package.path,
       cpath = package.cpath,
       threads = math.max(1, math.floor(backend.threads() / count)),
       cudaOnCpu = cuda and cuda.enabled,
-      embedded = package.loaded._embed ~= nil,
+      embedded = package.loaded['_app.embed'] ~= nil,
    }
 end
 
@@ -28,8 +28,10 @@ function settings.apply(captured)
    local inherited = torch.deserialize(captured)
    package.path, package.cpath = inherited.path, inherited.cpath
    backend.setThreads(inherited.threads)
-   if inherited.cudaOnCpu then require('_cuda').enable() end
-   if inherited.embedded then require('_embed').start(nil, stream('stdout'), stream('stderr')) end
+   if inherited.cudaOnCpu then require('_app.cuda').enable() end
+   if inherited.embedded then
+      require('_app.embed').start(nil, stream('stdout'), stream('stderr'))
+   end
 end
 
 return settings

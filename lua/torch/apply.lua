@@ -1,10 +1,10 @@
 -- `apply`, `map` and `map2`: a script's function over each element, in row-major order.
 local addMethods = require 'torch.methods'
 local arguments = require 'torch.arguments'
-local generate = require '_kernel.generate'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
-local variants = require '_kernel.variants'
+local generate = require '_host.generate'
+local layouts = require '_tensor.layout'
+local lazy = require '_host.lazy'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local getinfo, getmetatable, type, tonumber = debug.getinfo, getmetatable, type, tonumber
 
@@ -42,7 +42,7 @@ local PACKED = {element = 'tonumber(p@[i])', store = 'p1[i] = tonumber(value) or
 
 -- A long, packed loop gets code of its own for each callback, so that its trace inlines that one.
 local OWN_LOOP_FROM = 2048
-local loops = variants.lazy(function(key)
+local loops = lazy(function(key)
    local access = #key > 1 and PACKED or STRIDED
    return generate.run('apply', LOOP, VALUES,
                        {count = key:sub(1, 1), element = access.element, store = access.store})
@@ -57,7 +57,7 @@ local function run(name, count, f, t1, t2, t3)
          fail('%s: size mismatch, %s and %s', name, layout.shape, other._layout.shape)
       end
       isPacked = isPacked and other._layout.runStep == 1
-      if n > 0 then n = variants.commonLength(n, other._layout.runLength) end
+      if n > 0 then n = layouts.commonLength(n, other._layout.runLength) end
    end
    if type(f) ~= 'function' and not (getmetatable(f) or {}).__call then
       fail('%s: expected a function, got %s', name, arguments.describe(f))

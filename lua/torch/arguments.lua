@@ -1,6 +1,6 @@
 -- Reading and describing the arguments of torch functions.
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
 local typename = require('torch.class').typename
 local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype

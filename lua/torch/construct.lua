@@ -1,8 +1,8 @@
 -- The ways to make a tensor, and to point an existing one at other memory.
 local addMethods = require 'torch.methods'
 local arguments = require 'torch.arguments'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local type = require('_host.userdata').type
 local getmetatable, select, tonumber, rawget = getmetatable, select, tonumber, rawget

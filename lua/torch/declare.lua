@@ -1,8 +1,8 @@
 -- An operation is declared once. `torch.f(x)`, `torch.f(result, x)`, `x:f()`, the argument error
 -- and the help all come from that entry. Its code is generated on first use, for each type.
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
+local lazy = require '_host.lazy'
 local torch = require 'torch.namespace'
-local variants = require '_kernel.variants'
 local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
 local getmetatable, setmetatable, rawget, ipairs = getmetatable, setmetatable, rawget, ipairs
@@ -20,7 +20,7 @@ local select, unpack, pairs = select, unpack, pairs
 local kindOfClass = kinds.ofTensorClass
 local operations = {}
 
-local kindsNamed = variants.lazy(function(words)
+local kindsNamed = lazy(function(words)
    local found = {}
    for _, kind in ipairs(kinds.named(words)) do found[kind] = true end
    return found
@@ -31,9 +31,9 @@ local function compile(operation, kind, isMethod)
 end
 
 -- Scripts read and wrap the methods of a class, so each must be there before it is compiled.
-local stubs = variants.lazy(function() return {} end)
-local methods = variants.lazy(function(kind)
-   return variants.lazy(function(name)
+local stubs = lazy(function() return {} end)
+local methods = lazy(function(kind)
+   return lazy(function(name)
       local method = compile(operations[name], kind, true)
       if kind.Tensor[name] == stubs[kind][name] then kind.Tensor[name] = method end
       return method
@@ -46,7 +46,7 @@ local function installMethod(kind, name)
 end
 
 for _, kind in ipairs(kinds.list) do
-   kind.Tensor.torch = variants.lazy(function(name)
+   kind.Tensor.torch = lazy(function(name)
       local operation = operations[name]
       if operation and operation.inTorch ~= false
          and kindsNamed[operation.types or 'all'][kind] then

@@ -1,9 +1,9 @@
 -- Call forms. A form such as '[result:out] x:tensor [scale:real=1] y:tensor' lists an operation's
 -- parameters. This turns an operation's forms into Lua that tells them apart, and into text.
 local arguments = require 'torch.arguments'
-local generate = require '_kernel.generate'
-local kinds = require '_kernel.kinds'
-local tensor = require '_kernel.tensor'
+local generate = require '_host.generate'
+local kinds = require '_tensor.kinds'
+local tensor = require '_tensor'
 local torch = require 'torch.namespace'
 local typename = require('torch.class').typename
 local fail = require('_host.errors').fail

@@ -2,10 +2,12 @@
 -- mask.
 local addMethods = require 'torch.methods'
 local arguments = require 'torch.arguments'
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local memory = require '_tensor.memory'
+local tensor = require '_tensor'
+local watch = require '_ops.watch'
 local fail = require('_host.errors').fail
 local userdata = require '_host.userdata'
 local getmetatable, tonumber, tostring, floor = getmetatable, tonumber, tostring, math.floor
@@ -86,6 +88,9 @@ local function put(t, layout, offset, value)
    if layout.dim == 0 and layout.count == 1 then
       if kindOf(value) and value._layout.count == 1 then
          copy.into(wrap(t._kind, storage, offset, layouts.of(1)), value)
+      elseif watch.active and memory.isConcealed(storage) then
+         copy.fill(wrap(t._kind, storage, offset, layouts.of(1)),
+                   arguments.number(value, 'an element'))
       else
          if offset >= storage._size then tensor.outgrown(t) end
          t._kind.store(storage._data, offset, arguments.number(value, 'an element'))

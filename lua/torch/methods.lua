@@ -1,5 +1,5 @@
 -- Adds hand-written methods to the tensor classes.
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local torch = require 'torch.namespace'
 local pairs, ipairs = pairs, ipairs
 

@@ -1,10 +1,10 @@
 -- Raw pointers for scripts that use the FFI. The structs have the names and fields of Torch7's,
 -- so that casts compile. They are snapshots: writing to a field does not change the tensor.
 local ffi = require 'ffi'
-local kinds = require '_kernel.kinds'
-local memory = require '_kernel.memory'
-local payloads = require '_kernel.payloads'
-local tensor = require '_kernel.tensor'
+local kinds = require '_tensor.kinds'
+local memory = require '_tensor.memory'
+local payloads = require '_tensor.payloads'
+local tensor = require '_tensor'
 local ipairs, getmetatable, setmetatable = ipairs, getmetatable, setmetatable
 local tonumber, type = tonumber, type
 

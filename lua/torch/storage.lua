@@ -1,13 +1,13 @@
 -- The storage classes.
-local bytes = require '_kernel.bytes'
+local bytes = require '_tensor.bytes'
 local arguments = require 'torch.arguments'
 local class = require 'torch.class'
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local memory = require '_kernel.memory'
-local payloads = require '_kernel.payloads'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local memory = require '_tensor.memory'
+local payloads = require '_tensor.payloads'
+local tensor = require '_tensor'
 local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
 local getmetatable, tonumber, tostring = getmetatable, tonumber, tostring
@@ -78,6 +78,7 @@ end
 
 function methods:__index(key)
    local owner = getmetatable(self)
+   if key == '_data' then return memory.concealedData(self) end
    if rawtype(key) ~= 'number' then return owner[key] end
    return kindOfClass[owner].load(self._data, position(self, key))
 end

@@ -1,8 +1,8 @@
 -- The default type, type queries, thread counts and the other odds and ends of `torch`.
 local ffi = require 'ffi'
 local arguments = require 'torch.arguments'
-local backend = require '_kernel.backend'
-local kinds = require '_kernel.kinds'
+local backend = require '_backend.settings'
+local kinds = require '_tensor.kinds'
 local torch = require 'torch.namespace'
 local typename = require('torch.class').typename
 local fail = require('_host.errors').fail

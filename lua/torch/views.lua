@@ -1,9 +1,9 @@
 -- Tensors that look at another tensor's storage.
 local addMethods = require 'torch.methods'
 local arguments = require 'torch.arguments'
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local type = require('_host.userdata').type
 local select, pairs, concat = select, pairs, table.concat

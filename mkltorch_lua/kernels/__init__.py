@@ -1,1 +1,1 @@
-"""numpy kernels, a file for each family. Lua reaches them through `_kernel/numpy.lua`."""
+"""numpy kernels, a file for each family. Lua reaches them through `_backend/numpy/init.lua`."""

@@ -1,4 +1,4 @@
-"""Receives kernel calls from `_kernel/numpy.lua` and turns their tensors into arrays."""
+"""Receives kernel calls from `_backend/numpy/init.lua` and turns their tensors into arrays."""
 
 import ctypes
 import importlib

@@ -1,4 +1,4 @@
-"""LAPACK's routines on numpy alone, with the conventions of `_kernel/lapack.lua`.
+"""LAPACK's routines on numpy alone, with the conventions of `_ops/lapack.lua`.
 
 Each overwrites its arrays, and returns 0 or the place, from 1, where it failed.
 """

@@ -1,4 +1,4 @@
-"""Evaluates the formulas of `_kernel/formula.lua`, a block at a time so as to stay in cache."""
+"""Evaluates the formulas of `_tensor/formula.lua`, a block at a time so as to stay in cache."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

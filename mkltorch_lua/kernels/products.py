@@ -1,4 +1,4 @@
-"""Matrix products for `_kernel/blas.lua`. No result overlaps an operand."""
+"""Matrix products for `_ops/blas.lua`. No result overlaps an operand."""
 
 import numpy as np
 

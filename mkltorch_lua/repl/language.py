@@ -16,9 +16,9 @@ class Language:
 
     def __init__(self, lua: lupa.luajit21.LuaRuntime) -> None:
         # The user may replace the global `require` at any time, so everything is fetched now.
-        self._is_finished = lua.eval(b"require('_repl.session').isFinished")
-        self._indentation = lua.eval(b"require('_repl.syntax').indentation")
-        self._complete = lua.eval(b"require '_repl.complete'")
+        self._is_finished = lua.eval(b"require('_app.repl.session').isFinished")
+        self._indentation = lua.eval(b"require('_app.repl.syntax').indentation")
+        self._complete = lua.eval(b"require '_app.repl.complete'")
 
     def is_finished(self, text: str) -> bool:
         """Whether more lines could not help: the text is valid, or wrong already."""
@@ -30,6 +30,6 @@ class Language:
         return level
 
     def complete(self, text: str) -> tuple[str, str, str]:
-        """See `_repl/complete.lua`."""
+        """See `_app/repl/complete.lua`."""
         kind, typed, choices = map(decode, self._complete(encode(text)))
         return kind, typed, choices

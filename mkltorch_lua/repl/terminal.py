@@ -34,7 +34,7 @@ class Terminal:
     def __init__(self, lua: lupa.luajit21.LuaRuntime) -> None:
         self._language = Language(lua)
         self._interrupts = Interrupts(lua)
-        session = lua.eval(b"require '_repl.session'")
+        session = lua.eval(b"require '_app.repl.session'")
         self._run, self._recover = session[b"run"], session[b"recover"]
 
     @cached_property

@@ -45,7 +45,7 @@ def _name(key: Key) -> str:
 
 
 class Builder:
-    """Receives the walk of `lua/_t7tool`."""
+    """Receives the walk of `lua/_app/t7`."""
 
     def __init__(self) -> None:
         self.nodes: list[Node] = []
@@ -101,7 +101,7 @@ def _count_parameters(nodes: list[Node]) -> None:
 
 
 def lua_half() -> Any:
-    return new_state().eval(b"require '_t7tool'")
+    return new_state().eval(b"require '_app.t7'")
 
 
 def reading(path: str) -> Progress:

@@ -78,7 +78,7 @@ def test_the_examples_in_the_manual():
 def test_everything_public_has_help():
     missing = lua("""
         require 'nn'
-        local topics = require '_repl.help.topics'
+        local topics = require '_app.repl.help.topics'
         local function check(prefix, owner, wanted)
            for name, value in pairs(owner) do
               local topic = topics.find(prefix .. name)
@@ -104,4 +104,4 @@ def test_help_by_value_and_for_unknown_names():
 
 def test_the_reference_is_current():
     """The page's heading gives the command that renews it."""
-    assert lua("require '_repl.help.reference'()") == (ROOT / "docs/reference.md").read_text()
+    assert lua("require '_app.repl.help.reference'()") == (ROOT / "docs/reference.md").read_text()

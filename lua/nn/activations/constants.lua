@@ -1,9 +1,9 @@
 -- Adding a constant, and multiplying by one. In place, the backward pass restores the input.
 local checks = require 'nn.checks'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local results = require 'nn.activations.results'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local type = type
 

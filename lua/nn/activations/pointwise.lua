@@ -1,6 +1,6 @@
 -- The layers that apply one formula to each element.
 local checks = require 'nn.checks'
-local map = require '_kernel.map'
+local map = require '_ops.map'
 local nn = require 'nn.namespace'
 local results = require 'nn.activations.results'
 local torch = require 'torch'

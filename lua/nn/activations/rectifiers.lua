@@ -1,13 +1,13 @@
 -- Rectifiers and gates that need more than one formula: learned or random slopes, and outputs
 -- of another size than the input.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local fold = require '_kernel.fold'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local copy = require '_ops.copy'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local nn = require 'nn.namespace'
 local results = require 'nn.activations.results'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local format, prepend, POINT, view = string.format, layouts.prepend, layouts.POINT, tensor.view
 

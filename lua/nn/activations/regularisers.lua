@@ -1,12 +1,12 @@
 -- Layers that disturb training on purpose: the dropouts, added noise and an L1 penalty.
 local checks = require 'nn.checks'
 local common = require 'nn.common'
-local fold = require '_kernel.fold'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local nn = require 'nn.namespace'
 local results = require 'nn.activations.results'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local format, prepend, POINT = string.format, layouts.prepend, layouts.POINT
 

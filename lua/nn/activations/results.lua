@@ -1,6 +1,6 @@
 -- Where a layer that keeps its input's shape writes: its own tensors, or in place its arguments.
 local checks = require 'nn.checks'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local prepare, set, type = tensor.prepare, tensor.set, type
 
 local results = {}

@@ -3,8 +3,8 @@
 local allowWholeImages = require 'nn.activations.images'
 local checks = require 'nn.checks'
 local results = require 'nn.activations.results'
-local softmax = require '_kernel.softmax'
-local tensor = require '_kernel.tensor'
+local softmax = require '_ops.softmax'
+local tensor = require '_tensor'
 local torch = require 'torch'
 
 local function classDimension(self, t)

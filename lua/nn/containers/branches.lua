@@ -1,10 +1,10 @@
 -- What containers with branches side by side have in common.
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local tensor = require '_tensor'
 local torch = require 'torch'
-local add = require('_kernel.map')('a, b', 'a + b')
+local add = require('_ops.map')('a, b', 'a + b')
 local concat, format, ipairs, tostring = table.concat, string.format, ipairs, tostring
 local kindOf, typeOf = tensor.kindOf, torch.type
 

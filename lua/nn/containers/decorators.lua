@@ -1,11 +1,11 @@
 -- Containers of one module, which adapt its input and output.
 local axes = require 'nn.axes'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
 local tables = require '_util.tables'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local call = require('nn.guard').callDirectly -- Torch7's decorators do not use `rethrowErrors`
 local ipairs, pairs, tostring, type = ipairs, pairs, tostring, type

@@ -2,9 +2,9 @@
 local axes = require 'nn.axes'
 local branches = require 'nn.containers.branches'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local call = require('nn.guard').call
 local floor, max = math.floor, math.max

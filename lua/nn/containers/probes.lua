@@ -2,7 +2,7 @@
 local checks = require 'nn.checks'
 local common = require 'nn.common'
 local torch = require 'torch'
-local countNaNs = require('_kernel.fold')('x', 'ne(x, x)', 'sum')
+local countNaNs = require('_ops.fold')('x', 'ne(x, x)', 'sum')
 local format, pairs, select, tostring, type = string.format, pairs, select, tostring, type
 
 local NaN, Decorator = torch.class('nn.NaN', 'nn.Decorator')

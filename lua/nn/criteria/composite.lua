@@ -1,7 +1,7 @@
 -- Criteria made of other criteria.
 local checks = require 'nn.checks'
 local nn = require 'nn.namespace'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local ipairs, type = ipairs, type
 local utils = nn.utils

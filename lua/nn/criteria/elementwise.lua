@@ -1,11 +1,11 @@
 -- The criteria that sum one formula over the elements of the input and the target.
 local checks = require 'nn.checks'
-local fold = require '_kernel.fold'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local nn = require 'nn.namespace'
 local shared = require 'nn.criteria.shared'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local ipairs, type = ipairs, type
 

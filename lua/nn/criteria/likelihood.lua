@@ -1,10 +1,10 @@
 -- The negative log-likelihood of class labels.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
 local nn = require 'nn.namespace'
 local shared = require 'nn.criteria.shared'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local pointer, keep, kindOf = tensor.pointer, tensor.keep, tensor.kindOf
 

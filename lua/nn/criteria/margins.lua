@@ -1,8 +1,8 @@
 -- Hinge losses over classes: the right ones should outscore each of the others by a margin.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local shared = require 'nn.criteria.shared'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local pointer, keep = tensor.pointer, tensor.keep
 

@@ -1,10 +1,10 @@
 -- Criteria whose input is a pair of tensors, and whose target, if any, is 1 or -1 for each sample.
 local checks = require 'nn.checks'
-local fold = require '_kernel.fold'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local shared = require 'nn.criteria.shared'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local max, type, prepend, POINT = math.max, type, layouts.prepend, layouts.POINT
 

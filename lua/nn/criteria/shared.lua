@@ -1,7 +1,7 @@
 -- What the criteria have in common: options, class labels and the gradient's tensor.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local floor, type = math.floor, type
 

@@ -1,9 +1,9 @@
 -- The mean squared error against a target that is first transformed.
 local checks = require 'nn.checks'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local shared = require 'nn.criteria.shared'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local floor, sqrt = math.floor, math.sqrt
 

@@ -1,12 +1,12 @@
 -- Batch normalisation of features, images and volumes, which differ only in `nDim`.
-local batchnorm = require '_kernel.nn.batchnorm'
+local batchnorm = require '_ops.nn.batchnorm'
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local parameters = require 'nn.parametric.parameters'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 
 local blend = map('x, y; kept, taken', 'kept * x + taken * y')

@@ -1,14 +1,14 @@
 -- Measures of vectors, row by row: DotProduct, CosineDistance, PairwiseDistance and Normalize.
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local fold = require '_kernel.fold'
-local map = require '_kernel.map'
+local copy = require '_ops.copy'
+local fold = require '_ops.fold'
+local map = require '_ops.map'
 local nn = require 'nn.namespace'
 local parameters = require 'nn.parametric.parameters'
 local rows = require 'nn.parametric.rows'
 local torch = require 'torch'
-local of, prepare = require('_kernel.layout').of, require('_kernel.tensor').prepare
+local of, prepare = require('_tensor.layout').of, require('_tensor').prepare
 local across, blank, huge = rows.across, rows.blank, math.huge
 local Module = torch.getmetatable('nn.Module')
 

@@ -1,12 +1,12 @@
 -- Layers that add or multiply by a parameter, repeated over the input: Add, CAdd, Mul and CMul.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local fold = require '_kernel.fold'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local copy = require '_ops.copy'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local nn = require 'nn.namespace'
 local parameters = require 'nn.parametric.parameters'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local prepend, POINT, view, prepare = layouts.prepend, layouts.POINT, tensor.view, tensor.prepare
 local Module = torch.getmetatable('nn.Module')

@@ -1,13 +1,13 @@
 -- What the two sparse layers share. They see a batch as lists with an element for each entry:
 -- its sample, its feature and its value.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local indexed = require '_kernel.indexed'
-local layouts = require '_kernel.layout'
+local copy = require '_ops.copy'
+local indexed = require '_ops.indexed'
+local layouts = require '_tensor.layout'
 local parameters = require 'nn.parametric.parameters'
 local rows = require 'nn.parametric.rows'
-local sparse = require '_kernel.nn.sparse'
-local tensor = require '_kernel.tensor'
+local sparse = require '_ops.nn.sparse'
+local tensor = require '_tensor'
 local torch = require 'torch'
 
 local entries = {}

@@ -3,10 +3,10 @@
 -- The weight's gradient is never dense: `running` keeps a row for each entry of each pass.
 local checks = require 'nn.checks'
 local entries = require 'nn.parametric.entries'
-local map = require '_kernel.map'
+local map = require '_ops.map'
 local parameters = require 'nn.parametric.parameters'
 local rows = require 'nn.parametric.rows'
-local sparse = require '_kernel.nn.sparse'
+local sparse = require '_ops.nn.sparse'
 local torch = require 'torch'
 local ipairs = ipairs
 

@@ -2,10 +2,10 @@
 -- moves each centre towards the mean of its samples.
 local axes = require 'nn.axes'
 local checks = require 'nn.checks'
-local fold = require '_kernel.fold'
+local fold = require '_ops.fold'
 local parameters = require 'nn.parametric.parameters'
 local rows = require 'nn.parametric.rows'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local ceil, max = math.ceil, math.max
 

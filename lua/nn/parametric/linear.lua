@@ -1,12 +1,12 @@
 -- nn.Linear: y = W x + b, for a vector or for each row of a matrix.
-local blas = require '_kernel.blas'
+local blas = require '_ops.blas'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local parameters = require 'nn.parametric.parameters'
 local rows = require 'nn.parametric.rows'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local weights = require 'nn.spatial.weights'
 local of, prepare, transposed = layouts.of, tensor.prepare, rows.transposed

@@ -1,16 +1,16 @@
 -- nn.LookupTable: the rows of the weight that the input's indices choose.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local fold = require '_kernel.fold'
-local indexed = require '_kernel.indexed'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local copy = require '_ops.copy'
+local fold = require '_ops.fold'
+local indexed = require '_ops.indexed'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local nn = require 'nn.namespace'
 local parameters = require 'nn.parametric.parameters'
-local sparse = require '_kernel.nn.sparse'
-local tensor = require '_kernel.tensor'
+local sparse = require '_ops.nn.sparse'
+local tensor = require '_tensor'
 local torch = require 'torch'
-local Long = require('_kernel.kinds').Long
+local Long = require('_tensor.kinds').Long
 local of, view, pointer, pairs, tonumber = layouts.of, tensor.view, tensor.pointer, pairs, tonumber
 local prepend, unpack = layouts.prepend, unpack
 

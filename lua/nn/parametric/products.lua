@@ -1,15 +1,15 @@
 -- Products of two inputs: MM, MV and Bilinear.
 local axes = require 'nn.axes'
-local blas = require '_kernel.blas'
+local blas = require '_ops.blas'
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
-local fold = require '_kernel.fold'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local nn = require 'nn.namespace'
 local parameters = require 'nn.parametric.parameters'
 local rows = require 'nn.parametric.rows'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local of, view, prepare, transposed = layouts.of, tensor.view, tensor.prepare, rows.transposed
 local Module = torch.getmetatable('nn.Module')

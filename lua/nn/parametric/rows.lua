@@ -1,7 +1,7 @@
 -- For layers that take a vector, or a matrix with a vector in each row.
 local checks = require 'nn.checks'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local of, prepend, POINT, view = layouts.of, layouts.prepend, layouts.POINT, tensor.view
 
 local rows = {}

@@ -2,9 +2,9 @@
 -- entry. A batch is a list of them, or one 3D tensor.
 local checks = require 'nn.checks'
 local entries = require 'nn.parametric.entries'
-local map = require '_kernel.map'
+local map = require '_ops.map'
 local parameters = require 'nn.parametric.parameters'
-local sparse = require '_kernel.nn.sparse'
+local sparse = require '_ops.nn.sparse'
 local torch = require 'torch'
 local ipairs = ipairs
 

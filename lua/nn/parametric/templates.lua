@@ -1,15 +1,15 @@
 -- Layers that compare their input with each of a set of learnt vectors:
 -- Euclidean, WeightedEuclidean and Cosine.
 local axes = require 'nn.axes'
-local blas = require '_kernel.blas'
+local blas = require '_ops.blas'
 local checks = require 'nn.checks'
-local fold = require '_kernel.fold'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local nn = require 'nn.namespace'
 local parameters = require 'nn.parametric.parameters'
 local rows = require 'nn.parametric.rows'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local weights = require 'nn.spatial.weights'
 local view, prepare, unpack = tensor.view, tensor.prepare, unpack

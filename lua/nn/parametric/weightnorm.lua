@@ -1,14 +1,14 @@
 -- Weight normalisation (Salimans and Kingma, 2016): each row of the weight is g * v / |v|.
 -- nn.LinearWeightNorm is a linear layer, and nn.WeightNorm wraps any layer that has a weight.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local fold = require '_kernel.fold'
+local copy = require '_ops.copy'
+local fold = require '_ops.fold'
 local linear = require 'nn.parametric.linear'
-local map = require '_kernel.map'
+local map = require '_ops.map'
 local nn = require 'nn.namespace'
 local parameters = require 'nn.parametric.parameters'
 local rows = require 'nn.parametric.rows'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local across, huge, sqrt = rows.across, math.huge, math.sqrt
 local Module = torch.getmetatable('nn.Module')

@@ -2,9 +2,9 @@
 -- as in nn.Convert('bhwc', 'bchw'). `b` is the batch, `f` all the features, and `t` targets.
 local axes = require 'nn.axes'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local prepare, type, view = tensor.prepare, type, tensor.view
 

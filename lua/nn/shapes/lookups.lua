@@ -2,11 +2,11 @@
 local axes = require 'nn.axes'
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local fold = require '_kernel.fold'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local fold = require '_ops.fold'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local least, greatest = fold('x', 'x', 'min'), fold('x', 'x', 'max')
 local pairs, tonumber, type, like = pairs, tonumber, type, buffers.like

@@ -2,9 +2,9 @@
 local axes = require 'nn.axes'
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local abs, ipairs, type = math.abs, ipairs, type
 local like, prepare, slab, view = buffers.like, tensor.prepare, axes.slab, tensor.view

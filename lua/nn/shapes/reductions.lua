@@ -1,13 +1,13 @@
 -- Layers that reduce one dimension.
 local axes = require 'nn.axes'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
 local nn = require 'nn.namespace'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
-local sum = require('_kernel.fold')('x', 'x', 'sum')
-local divide = require('_kernel.map')('x; n', 'x / n')
+local sum = require('_ops.fold')('x', 'x', 'sum')
+local divide = require('_ops.map')('x; n', 'x / n')
 local prepare, type, view = tensor.prepare, type, tensor.view
 
 local Module = torch.getmetatable('nn.Module')

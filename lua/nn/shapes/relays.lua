@@ -3,11 +3,11 @@ local axes = require 'nn.axes'
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
 local common = require 'nn.common'
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local tensor = require '_tensor'
 local torch = require 'torch'
-local scale = require('_kernel.map')('x; factor', 'x * factor')
+local scale = require('_ops.map')('x; factor', 'x * factor')
 local prepare, type = tensor.prepare, type
 
 local Identity, Module = torch.class('nn.Identity', 'nn.Module')

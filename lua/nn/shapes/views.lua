@@ -1,11 +1,11 @@
 -- Layers whose output is the input's own elements under other sizes.
 local axes = require 'nn.axes'
 local checks = require 'nn.checks'
-local layouts = require '_kernel.layout'
+local layouts = require '_tensor.layout'
 local nn = require 'nn.namespace'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
-local sum = require('_kernel.fold')('x', 'x', 'sum')
+local sum = require('_ops.fold')('x', 'x', 'sum')
 local concat, remove, select, type = table.concat, table.remove, select, type
 local prepend, set, view = layouts.prepend, tensor.set, tensor.view
 

@@ -1,13 +1,13 @@
 -- Pooling to a given output size, whatever the size of the input.
 local checks = require 'nn.checks'
 local indices = require 'nn.spatial.indices'
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local layer = require 'nn.spatial.layer'
-local layouts = require '_kernel.layout'
+local layouts = require '_tensor.layout'
 local nn = require 'nn.namespace'
-local positions = require '_kernel.nn.positions'
-local regions = require '_kernel.nn.regions'
-local resample = require '_kernel.nn.resample'
+local positions = require '_ops.nn.positions'
+local regions = require '_ops.nn.regions'
+local resample = require '_ops.nn.resample'
 local resampled = require 'nn.spatial.resampled'
 local Module, toFloat = nn.Module, kinds.Float.cast
 local floor, ceil, min, ipairs, unpack = math.floor, math.ceil, math.min, ipairs, unpack

@@ -1,9 +1,9 @@
 -- Spatial and volumetric convolutions: plain, dilated and depth-wise.
 local filters = require 'nn.spatial.filters'
-local geometry = require '_kernel.nn.geometry'
+local geometry = require '_tensor.geometry'
 local layer = require 'nn.spatial.layer'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local weights = require 'nn.spatial.weights'
 local window = require 'nn.spatial.window'
 local SPATIAL, VOLUMETRIC = window.SPATIAL, window.VOLUMETRIC

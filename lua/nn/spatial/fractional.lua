@@ -1,12 +1,12 @@
 -- Fractional max pooling (Graham, 2014): windows at pseudo-random places, drawn for each plane.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local indices = require 'nn.spatial.indices'
 local layer = require 'nn.spatial.layer'
-local layouts = require '_kernel.layout'
-local positions = require '_kernel.nn.positions'
-local regions = require '_kernel.nn.regions'
-local tensor = require '_kernel.tensor'
+local layouts = require '_tensor.layout'
+local positions = require '_ops.nn.positions'
+local regions = require '_ops.nn.regions'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local window = require 'nn.spatial.window'
 local concat, format, floor, min = table.concat, string.format, math.floor, math.min

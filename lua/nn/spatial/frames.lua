@@ -1,8 +1,8 @@
 -- Pooling along one dimension that is not the last, such as the frames of a sequence.
 local checks = require 'nn.checks'
-local geometry = require '_kernel.nn.geometry'
+local geometry = require '_tensor.geometry'
 local layer = require 'nn.spatial.layer'
-local layouts = require '_kernel.layout'
+local layouts = require '_tensor.layout'
 local window = require 'nn.spatial.window'
 local unpack = unpack
 

@@ -1,8 +1,8 @@
 -- The `indices` field of the max pooling layers.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local tensor = require '_tensor'
 
 local indices = {}
 

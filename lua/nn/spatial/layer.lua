@@ -1,10 +1,10 @@
 -- What the layers of this family have in common. A layer says what it makes of an input's sizes
 -- (its plan) and does its maths on contiguous tensors; the checks and the buffers are here.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
-local overlap = require '_kernel.overlap'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
+local overlap = require '_tensor.overlap'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local kindOf, view, contiguous = tensor.kindOf, tensor.view, copy.contiguous
 local setmetatable, ipairs, unpack, type, modf = setmetatable, ipairs, unpack, type, math.modf

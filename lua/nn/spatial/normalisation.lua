@@ -2,9 +2,9 @@
 local checks = require 'nn.checks'
 local filters = require 'nn.spatial.filters'
 local layer = require 'nn.spatial.layer'
-local lrn = require '_kernel.nn.lrn'
+local lrn = require '_ops.nn.lrn'
 local nn = require 'nn.namespace'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local Module = nn.Module
 local floor, sqrt, ipairs = math.floor, math.sqrt, ipairs

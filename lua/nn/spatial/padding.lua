@@ -1,7 +1,7 @@
 -- Padding with zeros, a mirror image or the edge. A negative amount crops.
 local checks = require 'nn.checks'
 local layer = require 'nn.spatial.layer'
-local resample = require '_kernel.nn.resample'
+local resample = require '_ops.nn.resample'
 local resampled = require 'nn.spatial.resampled'
 local torch = require 'torch'
 local window = require 'nn.spatial.window'

@@ -1,12 +1,12 @@
 -- Max pooling, max unpooling and average pooling over a sliding window.
 local checks = require 'nn.checks'
-local geometry = require '_kernel.nn.geometry'
+local geometry = require '_tensor.geometry'
 local indices = require 'nn.spatial.indices'
 local layer = require 'nn.spatial.layer'
 local nn = require 'nn.namespace'
-local offsets = require '_kernel.nn.offsets'
-local pooling = require '_kernel.nn.pooling'
-local positions = require '_kernel.nn.positions'
+local offsets = require '_ops.nn.offsets'
+local pooling = require '_ops.nn.pooling'
+local positions = require '_ops.nn.positions'
 local torch = require 'torch'
 local window = require 'nn.spatial.window'
 local SPATIAL, VOLUMETRIC = window.SPATIAL, window.VOLUMETRIC

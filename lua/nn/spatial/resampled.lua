@@ -1,6 +1,6 @@
--- Layers whose maths is `_kernel/nn/resample.lua`.
+-- Layers whose maths is `_ops/nn/resample.lua`.
 local layer = require 'nn.spatial.layer'
-local resample = require '_kernel.nn.resample'
+local resample = require '_ops.nn.resample'
 local ipairs, unpack = ipairs, unpack
 
 local function forward(_, plan, output, input) resample.run(plan.forward, output, input) end

@@ -1,10 +1,10 @@
 -- Transposed ("full") convolutions: the adjoint of a convolution from the output to the input.
 local checks = require 'nn.checks'
 local filters = require 'nn.spatial.filters'
-local geometry = require '_kernel.nn.geometry'
+local geometry = require '_tensor.geometry'
 local layer = require 'nn.spatial.layer'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local weights = require 'nn.spatial.weights'
 local window = require 'nn.spatial.window'

@@ -1,11 +1,11 @@
 -- The locally connected layer: a convolution whose every window has its own weights and bias.
 local checks = require 'nn.checks'
 local filters = require 'nn.spatial.filters'
-local geometry = require '_kernel.nn.geometry'
+local geometry = require '_tensor.geometry'
 local layer = require 'nn.spatial.layer'
-local layouts = require '_kernel.layout'
-local planes = require '_kernel.nn.planes'
-local untied = require '_kernel.nn.untied'
+local layouts = require '_tensor.layout'
+local planes = require '_ops.nn.planes'
+local untied = require '_ops.nn.untied'
 local weights = require 'nn.spatial.weights'
 local window = require 'nn.spatial.window'
 local SPATIAL, unpack = window.SPATIAL, unpack

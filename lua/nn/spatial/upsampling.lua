@@ -1,14 +1,14 @@
 -- Enlarging planes: by repetition, by linear interpolation, and by interleaving planes.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local layer = require 'nn.spatial.layer'
-local layouts = require '_kernel.layout'
+local layouts = require '_tensor.layout'
 local nn = require 'nn.namespace'
-local resample = require '_kernel.nn.resample'
+local resample = require '_ops.nn.resample'
 local resampled = require 'nn.spatial.resampled'
-local toFloat = require('_kernel.kinds').Float.cast
+local toFloat = require('_tensor.kinds').Float.cast
 local torch = require 'torch'
-local view = require('_kernel.tensor').view
+local view = require('_tensor').view
 local Module = nn.Module
 local floor, min, format, ipairs, unpack = math.floor, math.min, string.format, ipairs, unpack
 

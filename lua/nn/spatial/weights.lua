@@ -1,9 +1,9 @@
 -- The weight and bias of the layers in this family: creating, drawing and reaching them.
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local nn = require 'nn.namespace'
-local planes = require '_kernel.nn.planes'
-local tensor = require '_kernel.tensor'
+local planes = require '_ops.nn.planes'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local sqrt, ipairs = math.sqrt, ipairs
 

@@ -1,7 +1,7 @@
 -- The fields that describe a sliding window (kW, dH, padT, dilationW, ...): setting them,
 -- reading them as a geometry, and printing them.
 local checks = require 'nn.checks'
-local geometry = require '_kernel.nn.geometry'
+local geometry = require '_tensor.geometry'
 local layer = require 'nn.spatial.layer'
 local concat, format, ipairs, select, unpack = table.concat, string.format, ipairs, select, unpack
 

@@ -1,9 +1,9 @@
 -- Layers that combine the tensors of a table element by element.
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local map = require '_kernel.map'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local map = require '_ops.map'
+local tensor = require '_tensor'
 local torch = require 'torch'
 local ipairs, like, prepare = ipairs, buffers.like, tensor.prepare
 

@@ -3,12 +3,12 @@
 local axes = require 'nn.axes'
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
+local tensor = require '_tensor'
 local torch = require 'torch'
-local dot = require('_kernel.fold')('a, b', 'a * b', 'sum')
+local dot = require('_ops.fold')('a, b', 'a * b', 'sum')
 local multiply, addProduct = map('a, b', 'a * b'), map('total, a, b', 'total + a * b')
 local ipairs, type = ipairs, type
 

@@ -1,7 +1,7 @@
 -- The device behind memory files: the first `size` bytes of a storage. Scripts hold that storage
 -- too and may resize it, so its address and length are looked up on every call.
-local raw = require '_kernel.bytes'
-local memory = require '_kernel.memory'
+local raw = require '_tensor.bytes'
+local memory = require '_tensor.memory'
 local copy, min, max, band, setmetatable = raw.copy, math.min, math.max, bit.band, setmetatable
 
 local Buffer = {}

@@ -1,10 +1,10 @@
 -- Typed elements over a device, in the encoding that a file has been given.
 local ffi = require 'ffi'
-local raw = require '_kernel.bytes'
-local kinds = require '_kernel.kinds'
-local memory = require '_kernel.memory'
+local raw = require '_tensor.bytes'
+local kinds = require '_tensor.kinds'
+local memory = require '_tensor.memory'
 local plainNaNs = require 'torch.file.nans'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local cast, tonumber, setmetatable = ffi.cast, tonumber, setmetatable
 local min, max, floor = math.min, math.max, math.floor

@@ -1,7 +1,7 @@
 -- The file classes, and the functions that save and load. Every program loads this file, so it
 -- holds only names: the code behind each is loaded by the first call.
 local class = require 'torch.class'
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local torch = require 'torch.namespace'
 local userdata = require '_host.userdata'
 local require, rawget = require, rawget

@@ -1,7 +1,7 @@
 -- Storages whose memory is a file.
 local arguments = require 'torch.arguments'
 local exit = require '_host.exit'
-local memory = require '_kernel.memory'
+local memory = require '_tensor.memory'
 local fail = require('_host.errors').fail
 local mapping = require('_host.python').module 'bridges.mapping'
 

@@ -1,9 +1,9 @@
 -- The methods of the file classes. torch/file/init.lua says which class has which.
 local ffi = require 'ffi'
 local arguments = require 'torch.arguments'
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local open = require 'torch.file.open'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local typename = require('torch.class').typename
 local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype

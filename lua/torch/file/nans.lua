@@ -1,11 +1,11 @@
 -- Drops the payloads of NaNs read from a file, so that a checkpoint does not bring on the checked
--- loads of `_kernel/payloads.lua`.
+-- loads of `_tensor/payloads.lua`.
 local ffi = require 'ffi'
-local fold = require '_kernel.fold'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local memory = require '_kernel.memory'
-local tensor = require '_kernel.tensor'
+local fold = require '_ops.fold'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local memory = require '_tensor.memory'
+local tensor = require '_tensor'
 local cast, band, bor, tonumber = ffi.cast, bit.band, bit.bor, tonumber
 
 local SIGN, MAGNITUDE = bit.tobit(0x80000000), 0x7fffffff

@@ -1,8 +1,8 @@
 -- Making files, and checking that an argument is one.
 local arguments = require 'torch.arguments'
 local class = require 'torch.class'
-local kinds = require '_kernel.kinds'
-local memory = require '_kernel.memory'
+local kinds = require '_tensor.kinds'
+local memory = require '_tensor.memory'
 local newBuffer = require 'torch.file.buffer'
 local newChannel = require 'torch.file.channel'
 local fail = require('_host.errors').fail

@@ -1,11 +1,11 @@
 -- Joining tensors, the diagonals and triangles of matrices, and cross products.
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local declare = require 'torch.declare'
 local fills = require 'torch.maths.fills'
-local fold = require '_kernel.fold'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
-local tensor = require '_kernel.tensor'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
+local tensor = require '_tensor'
 local apart = require('torch.maths.operands').apart
 local dimension = require('torch.arguments').dimension
 local fail = require('_host.errors').fail

@@ -1,12 +1,12 @@
 -- Products of vectors, matrices and stacks of matrices.
-local blas = require '_kernel.blas'
-local copy = require '_kernel.copy'
+local blas = require '_ops.blas'
+local copy = require '_ops.copy'
 local declare = require 'torch.declare'
-local fold = require '_kernel.fold'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
-local overlap = require '_kernel.overlap'
-local tensor = require '_kernel.tensor'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
+local overlap = require '_tensor.overlap'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local view, prepend, format = tensor.view, layouts.prepend, string.format
 

@@ -1,9 +1,9 @@
 -- conv2, xcorr2, conv3 and xcorr3.
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local declare = require 'torch.declare'
-local layouts = require '_kernel.layout'
-local overlap = require '_kernel.overlap'
-local tensor = require '_kernel.tensor'
+local layouts = require '_tensor.layout'
+local overlap = require '_tensor.overlap'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local view, require, ipairs = tensor.view, require, ipairs
 
@@ -47,7 +47,7 @@ local function convolve(result, x, kernel, dim, isFull, isConvolution)
    local to, from = stack(outputs, plane), stack(inputs, image)
    local weights = stack(outputs, stack(inputs, window))
    for group = 0, groups - 1 do
-      require('_kernel.correlation').compute(
+      require('_ops.correlation').compute(
          view(target, to, group * to.count), view(x, from, group * from.count),
          view(kernel, weights, group * weights.count), isFull, isConvolution)
    end

@@ -1,8 +1,8 @@
 -- Tensors made from a rule rather than from other tensors.
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local declare = require 'torch.declare'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local floor, min = math.floor, math.min
 

@@ -1,11 +1,11 @@
 -- Linear systems and matrix factorisations. Each works on private copies and writes its results
 -- only once it has succeeded, so a result may be an operand and a failure changes nothing.
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local declare = require 'torch.declare'
-local fold = require '_kernel.fold'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local fold = require '_ops.fold'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local view, min, max, require = tensor.view, math.min, math.max, require
 
@@ -42,7 +42,7 @@ local FAILURES = {
 }
 
 local function run(routine, ...)
-   local info = require('_kernel.lapack')[routine](...)
+   local info = require('_ops.lapack')[routine](...)
    if info < 0 then fail('Lapack Error: no memory for its workspace (code %d)', info) end
    if info > 0 then
       local failure = FAILURES[routine] or 'the iteration failed to converge'

@@ -1,8 +1,8 @@
 -- What operations that read an operand out of order do before they write their result.
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
-local threatens = require('_kernel.overlap').threatens
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
+local threatens = require('_tensor.overlap').threatens
 local fail = require('_host.errors').fail
 local check, prepare, narrowed = tensor.check, tensor.prepare, layouts.narrowed
 

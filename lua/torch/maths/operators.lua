@@ -1,8 +1,8 @@
 -- `+`, `-`, `*`, `/` and `%` on tensors. Each makes a new tensor.
 local arguments = require 'torch.arguments'
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local pointwise = require 'torch.maths.pointwise'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local kindOf, tonumber, ipairs, pairs = tensor.kindOf, tonumber, ipairs, pairs
 

@@ -1,13 +1,13 @@
 -- Element-wise maths. There is no broadcasting: operands agree in their number of elements,
 -- and the first gives the result its shape.
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local declare = require 'torch.declare'
-local fold = require '_kernel.fold'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
-local tensor = require '_kernel.tensor'
-local mismatch = require('_kernel.variants').mismatch
+local fold = require '_ops.fold'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
+local tensor = require '_tensor'
+local mismatch = require('_tensor').mismatch
 local fail = require('_host.errors').fail
 local prepare, check, ipairs = tensor.prepare, tensor.check, ipairs
 

@@ -1,9 +1,9 @@
 -- Sums, extremes and running totals, of a whole tensor or along a dimension, which is kept.
 local declare = require 'torch.declare'
-local fold = require '_kernel.fold'
-local map = require '_kernel.map'
+local fold = require '_ops.fold'
+local map = require '_ops.map'
 local operands = require 'torch.maths.operands'
-local reduce = require '_kernel.reduce'
+local reduce = require '_ops.reduce'
 local dimension = require('torch.arguments').dimension
 local prepareAlong, preparePair = operands.prepareAlong, operands.preparePair
 local filled, ipairs = operands.filled, ipairs

@@ -1,16 +1,16 @@
 -- Reading and writing the elements that indices or a mask choose. Nothing is written until every
 -- index has been checked.
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local declare = require 'torch.declare'
-local indexed = require '_kernel.indexed'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local indexed = require '_ops.indexed'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local operands = require 'torch.maths.operands'
-local overlap = require '_kernel.overlap'
-local tensor = require '_kernel.tensor'
+local overlap = require '_tensor.overlap'
+local tensor = require '_tensor'
 local dimension = require('torch.arguments').dimension
-local flat = require('_kernel.reduce').flat
+local flat = require('_ops.reduce').flat
 local fail = require('_host.errors').fail
 local apart, contiguous, prepare = operands.apart, copy.contiguous, tensor.prepare
 local narrowed, without, EMPTY = layouts.narrowed, layouts.without, layouts.EMPTY

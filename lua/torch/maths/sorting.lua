@@ -2,7 +2,7 @@
 -- by default.
 local declare = require 'torch.declare'
 local operands = require 'torch.maths.operands'
-local rank = require '_kernel.rank'
+local rank = require '_ops.rank'
 local dimension = require('torch.arguments').dimension
 local fail = require('_host.errors').fail
 local preparePair, filled, ceil = operands.preparePair, operands.filled, math.ceil

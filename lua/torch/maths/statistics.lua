@@ -1,14 +1,14 @@
 -- Variances, norms and histograms, which only floating types have.
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local declare = require 'torch.declare'
-local fold = require '_kernel.fold'
-local kinds = require '_kernel.kinds'
-local lanes = require '_kernel.lanes'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
+local fold = require '_ops.fold'
+local kinds = require '_tensor.kinds'
+local lanes = require '_backend.loop.lanes'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local operands = require 'torch.maths.operands'
-local reduce = require '_kernel.reduce'
-local tensor = require '_kernel.tensor'
+local reduce = require '_ops.reduce'
+local tensor = require '_tensor'
 local dimension = require('torch.arguments').dimension
 local fail = require('_host.errors').fail
 local prepareAlong, filled, flat = operands.prepareAlong, operands.filled, reduce.flat

@@ -1,10 +1,9 @@
 -- Random numbers, singly or in tensors.
 local declare = require 'torch.declare'
-local fold = require '_kernel.fold'
-local layouts = require '_kernel.layout'
-local sampling = require '_kernel.sampling'
-local tensor = require '_kernel.tensor'
-local variants = require '_kernel.variants'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local sampling = require '_ops.sampling'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 
 local GENERATOR = '[generator:generator] '
@@ -65,7 +64,7 @@ end
 local least, greatest = fold('x', 'x', 'min'), fold('x', 'x', 'max')
 
 local function trials(x, generator, p)
-   if x._layout.count ~= p._layout.count then variants.mismatch(x, p) end
+   if x._layout.count ~= p._layout.count then tensor.mismatch(x, p) end
    if x._layout.count > 0 then
       checkProbability(least(false, p))
       checkProbability(greatest(false, p))

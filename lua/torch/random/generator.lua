@@ -2,11 +2,11 @@
 local arguments = require 'torch.arguments'
 local class = require 'torch.class'
 local ffi = require 'ffi'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local torch = require 'torch.namespace'
-local twister = require '_kernel.twister'
+local twister = require '_ops.twister'
 local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
 local setmetatable, getmetatable, tonumber, abs = setmetatable, getmetatable, tonumber, math.abs

@@ -1,12 +1,12 @@
 -- Random category numbers, by weight.
-local categorical = require '_kernel.categorical'
-local copy = require '_kernel.copy'
+local categorical = require '_ops.categorical'
+local copy = require '_ops.copy'
 local declare = require 'torch.declare'
-local fold = require '_kernel.fold'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local map = require '_kernel.map'
-local tensor = require '_kernel.tensor'
+local fold = require '_ops.fold'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
+local tensor = require '_tensor'
 local torch = require 'torch.namespace'
 local fail = require('_host.errors').fail
 local Double, Long, min, type = kinds.Double, kinds.Long, math.min, type

@@ -1,12 +1,12 @@
 -- Tensors and storages in a file.
 local arguments = require 'torch.arguments'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local memory = require '_kernel.memory'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local memory = require '_tensor.memory'
 local records = require 'torch.t7.records'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local fail = require('_host.errors').fail
-local bytes = require '_kernel.bytes'
+local bytes = require '_tensor.bytes'
 local getmetatable, tonumber = getmetatable, tonumber
 
 local arrays = {}

@@ -1,7 +1,7 @@
 -- Reads and writes object records. Most classes store one table of fields; those that store
 -- something else are listed here, so that they can be read without their code.
 
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 
 local bodies = {}
 

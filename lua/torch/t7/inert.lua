@@ -2,7 +2,7 @@
 -- their classes exist, and no package is loaded.
 local bodies = require 'torch.t7.bodies'
 local format = require 'torch.t7.format'
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local packages = require 'torch.t7.packages'
 local records = require 'torch.t7.records'
 local repairs = require 'torch.t7.old.fields'

@@ -1,7 +1,7 @@
 -- The order in which the entries of a table are saved. It depends only on the contents, so that
 -- equal objects give equal bytes on every run.
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
 local typename = require('torch.class').typename
 local type = require('_host.userdata').type
 local next, tostring, getmetatable, rawget = next, tostring, getmetatable, rawget

@@ -2,7 +2,7 @@
 -- what classes and functions become.
 local arrays = require 'torch.t7.arrays'
 local format = require 'torch.t7.format'
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local open = require 'torch.file.open'
 local records = require 'torch.t7.records'
 local fail = require('_host.errors').fail

@@ -1,9 +1,9 @@
 -- Saving to a file or a string.
-local raw = require '_kernel.bytes'
+local raw = require '_tensor.bytes'
 local arguments = require 'torch.arguments'
 local format = require 'torch.t7.format'
 local open = require 'torch.file.open'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local writers = require 'torch.t7.writer'
 local fail = require('_host.errors').fail
 local staging = require('_host.python').module 'bridges.staging'

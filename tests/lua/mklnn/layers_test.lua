@@ -1,6 +1,6 @@
 -- Each mklnn layer against its nn parent, with operands in every layout.
 local check = require 'check'
-local backend = require '_kernel.backend'
+local backend = require '_backend.settings'
 local mklnn = require 'mklnn'
 local nn = require 'nn'
 local operands = require 'mklnn.operands'
@@ -130,8 +130,8 @@ check.case('oneDNN has kernels for normalising and pooling blocks', function()
    local x, pool = torch.Tensor(4, 16, 6, 6), LAYERS.max(mklnn)
    local g, normalises, pools = pool:_planFor(x).geometry, false, false
    for _, block in ipairs{8, 16} do
-      normalises = normalises or require('_kernel.dnnl.batchnorm').find(x._layout, block, 1e-5)
-      pools = pools or require('_kernel.dnnl.pooling').find(g, 'max', block)
+      normalises = normalises or require('_backend.dnnl.batchnorm').find(x._layout, block, 1e-5)
+      pools = pools or require('_backend.dnnl.pooling').find(g, 'max', block)
    end
    check.equal({normalises ~= false, pools ~= false}, {backend.accelerated, backend.accelerated})
 end)

@@ -1,6 +1,6 @@
 local check = require 'check'
 require 'mkltorch'
-local layouts = require '_kernel.layout'
+local layouts = require '_tensor.layout'
 local mklTensor = require 'mkltorch.tensor'
 
 local function sample() return torch.range(1, 2 * 16 * 3 * 2):float():view(2, 16, 3, 2) end

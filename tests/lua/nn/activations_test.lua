@@ -1,6 +1,6 @@
 local check = require 'check'
 local layers = require 'layers'
-local softmax = require '_kernel.softmax'
+local softmax = require '_ops.softmax'
 
 local NAN = 0 / 0
 

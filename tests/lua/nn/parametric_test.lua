@@ -84,7 +84,7 @@ check.case('batch normalisation reads version 1', function()
 end)
 
 check.case('the batch normalisation kernels take blocked channels', function()
-   local kernels, plain = require '_kernel.nn.batchnorm', torch.randn(3, 16, 5)
+   local kernels, plain = require '_ops.nn.batchnorm', torch.randn(3, 16, 5)
    local blocked = torch.Tensor(3, 2, 5, 8):transpose(3, 4):copy(plain)
    local function run(input)
       local mean, inverse, output = torch.Tensor(16), torch.Tensor(16), torch.Tensor(3, 16, 5)

@@ -1,10 +1,10 @@
 -- The convolution and pooling kernels against plain loops, and their tiling against itself.
 local check = require 'check'
-local columns = require '_kernel.nn.columns'
-local convolution = require '_kernel.nn.convolution'
-local geometry = require '_kernel.nn.geometry'
+local columns = require '_ops.nn.columns'
+local convolution = require '_ops.nn.convolution'
+local geometry = require '_tensor.geometry'
 local nn = require 'nn'
-local pooling = require '_kernel.nn.pooling'
+local pooling = require '_ops.nn.pooling'
 local random, floor = math.random, math.floor
 
 local function randomGeometry(forPooling)

@@ -148,7 +148,7 @@ check.case('sizes and types that do not fit change nothing', function()
    check.raises('size mismatch', torch.bmm, torch.ones(2, 2, 2), torch.ones(3, 2, 2))
    check.raises('inconsistent tensor size', torch.dot, c, a)
    check.raises('invalid arguments', c.mm, c, a, a:t():float())
-   check.raises('cannot multiply', require('_kernel.blas').gemm, c, 0, 1, a, a:t():float())
+   check.raises('cannot multiply', require('_ops.blas').gemm, c, 0, 1, a, a:t():float())
    check.equal(c, {{1, 1}, {1, 1}})
 end)
 

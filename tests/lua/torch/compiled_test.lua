@@ -1,7 +1,7 @@
 -- Every operation gives the same bits interpreted and compiled, for every element type.
 local check = require 'check'
 local ffi = require 'ffi'
-local kinds = require '_kernel.kinds'
+local kinds = require '_tensor.kinds'
 local operations = require('torch.declare').operations
 
 local ROUNDS, DRAWS = 6, 2

@@ -1,4 +1,4 @@
-local backend = require '_kernel.backend'
+local backend = require '_backend.settings'
 local check = require 'check'
 local strided = require 'strided'
 local lanes, T, NAN = strided.lanes, torch.Tensor, 0 / 0

@@ -1,8 +1,8 @@
 -- The nn equal of each cudnn layer. `adapt` turns the fields of any cudnn version into those that
 -- the nn class needs, and changes nothing when applied again.
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local tensor = require '_tensor'
 local ipairs, pairs = ipairs, pairs
 
 ---@class Equal

@@ -1,9 +1,9 @@
 -- Makes the fields of a module or criterion that was saved on a GPU fit for the CPU.
 local arrays = require 'torch.t7.arrays'
-local copy = require '_kernel.copy'
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local rawtype = require('_host.userdata').rawtype
 local next, getmetatable, rawget, rawset = next, getmetatable, rawget, rawset
 

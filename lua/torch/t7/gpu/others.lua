@@ -1,11 +1,11 @@
 -- The nn equals of layers from inn, ccn2, fbcunn, fbnn, cunnx, clnn and early cunn. Each entry
 -- builds a module from the saved fields, or returns nil and why these settings have no equal.
 -- A remark on how the module differs may follow it.
-local copy = require '_kernel.copy'
+local copy = require '_ops.copy'
 local cudnn = require 'torch.t7.gpu.cudnn'
-local layouts = require '_kernel.layout'
+local layouts = require '_tensor.layout'
 local records = require 'torch.t7.records'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local pairs, ipairs, type, floor, getmetatable = pairs, ipairs, type, math.floor, getmetatable
 
 ---@type table<string, fun(saved: table, parts: Parts): table?, string?> by class

@@ -1,9 +1,9 @@
 -- Builds small nn modules from their fields alone, so that the inert reader can make them too.
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local memory = require '_kernel.memory'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local memory = require '_tensor.memory'
 local records = require 'torch.t7.records'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local type = require('_host.userdata').type
 
 ---@param like table the fields of a module or criterion, whose element type the parts get

@@ -1,7 +1,7 @@
 -- Networks that do what the settings of a layer ask for where Torch7's nn would ignore them.
-local kinds = require '_kernel.kinds'
-local layouts = require '_kernel.layout'
-local tensor = require '_kernel.tensor'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local tensor = require '_tensor'
 local pairs, ipairs, tostring, type, error = pairs, ipairs, tostring, type, error
 
 local portable = {}

@@ -1,8 +1,8 @@
 -- Today's equal of each class that nn once had. They are not defined as classes, because programs
 -- of the time define some of these names themselves.
-local layouts = require '_kernel.layout'
+local layouts = require '_tensor.layout'
 local repairs = require 'torch.t7.old.fields'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local ipairs, type = ipairs, type
 
 ---Each gives a module, or nil and the reason why not.

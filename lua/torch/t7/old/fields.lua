@@ -1,9 +1,9 @@
 -- Gives a layer that an earlier nn saved the fields with which today's class computes the same.
 -- Files carry no date, so each repair goes by the fields alone, and changes nothing a second time.
-local copy = require '_kernel.copy'
-local layouts = require '_kernel.layout'
+local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
 local records = require 'torch.t7.records'
-local tensor = require '_kernel.tensor'
+local tensor = require '_tensor'
 local type = require('_host.userdata').type
 local ipairs, kindOf = ipairs, tensor.kindOf
 

@@ -1,0 +1,4 @@
+-- `cunn`. Its work is in `_app.cuda.modules`, because `cutorch` alone is enough to move a network.
+require 'cutorch'
+
+return true

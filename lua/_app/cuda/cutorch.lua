@@ -1,0 +1,110 @@
+-- `cutorch` on the pretend device, where all work is finished by the time a call returns.
+local arguments = require 'torch.arguments'
+local device = require '_app.cuda.device'
+local random = require '_app.cuda.random'
+local torch = require 'torch'
+local fail = require('_host.errors').fail
+local pairs, setmetatable, tonumber, open = pairs, setmetatable, tonumber, io.open
+
+require '_app.cuda.types'
+require '_app.cuda.operations'
+require '_app.cuda.modules'
+
+local cutorch = {hasHalf = true}
+_G.cutorch = cutorch
+
+-- Devices. Every number names the one device, so that a program can keep its favourite. ----------
+
+local function checkDevice(id, caller)
+   if arguments.integer(id, caller .. ': the device') < 1 then
+      fail('%s: devices are numbered from 1, got %s', caller, id)
+   end
+end
+
+function cutorch.setDevice(id) checkDevice(id, 'cutorch.setDevice') end
+
+function cutorch.withDevice(id, action)
+   checkDevice(id, 'cutorch.withDevice')
+   return action()
+end
+
+for name, answer in pairs{
+   getDevice = 1, getDeviceCount = 1, getDriverVersion = 8000, getRuntimeVersion = 8000,
+   getPeerToPeerAccess = true, getKernelPeerToPeerAccess = false, isCachingAllocatorEnabled = false,
+   hasHalfInstructions = false, hasFastHalfInstructions = false,
+} do
+   cutorch[name] = function() return answer end
+end
+
+---@return number free bytes of the machine's memory
+---@return number total
+function cutorch.getMemoryUsage()
+   local file = open('/proc/meminfo') or fail('cutorch.getMemoryUsage: cannot read /proc/meminfo')
+   local text = file:read('*a')
+   file:close()
+   local function bytes(field) return 1024 * tonumber(text:match(field .. ':%s*(%d+)')) end
+   return bytes('MemAvailable'), bytes('MemTotal')
+end
+
+function cutorch.getDeviceProperties(id)
+   checkDevice(id, 'cutorch.getDeviceProperties')
+   local free, total = cutorch.getMemoryUsage()
+   return {
+      name = 'CPU (--cuda-on-cpu)', major = 3, minor = 5, freeGlobalMem = free,
+      totalGlobalMem = total, multiProcessorCount = torch.getnumthreads(), warpSize = 32,
+      maxThreadsPerBlock = 1024,
+   }
+end
+
+-- Streams and handles ------------------------------------------------------------------------
+
+local function nothingToDo() end
+
+for name in ([[synchronize synchronizeAll streamSynchronize streamWaitFor streamWaitForMultiDevice
+   streamBarrier streamBarrierMultiDevice deviceReset setPeerToPeerAccess setKernelPeerToPeerAccess
+   setHeapTracking]]):gmatch('%S+') do
+   cutorch[name] = nothingToDo
+end
+
+cutorch.Event = setmetatable({}, {__call = function() return {waitOn = nothingToDo} end})
+
+for noun, first in pairs{Stream = 0, BlasHandle = 1} do
+   local reserved, current = first, first
+   cutorch['reserve' .. noun .. 's'] = function(count)
+      reserved = math.max(reserved, arguments.integer(count, 'the number to reserve'))
+   end
+   cutorch['getNum' .. noun .. 's'] = function() return reserved end
+   cutorch['get' .. noun] = function() return current end
+   cutorch['set' .. noun] = function(id)
+      id = arguments.integer(id, 'cutorch.set' .. noun .. ': the number')
+      if id < first or id > reserved then fail('cutorch.set%s: %d is not reserved', noun, id) end
+      current = id
+   end
+end
+
+function cutorch.setDefaultStream() cutorch.setStream(0) end
+
+-- Random numbers -----------------------------------------------------------------------------
+
+function cutorch.seed()
+   local seed = torch.seed(torch.Generator())
+   random.manualSeed(seed)
+   return seed
+end
+
+function cutorch.initialSeed() return torch.initialSeed(random.generator()) end
+function cutorch.getRNGState() return torch.getRNGState(random.generator()) end
+function cutorch.setRNGState(state) torch.setRNGState(random.generator(), state) end
+function cutorch.manualSeed(seed) random.manualSeed(seed) end
+cutorch.seedAll, cutorch.manualSeedAll = cutorch.seed, cutorch.manualSeed
+
+-- Host memory needs no pinning -----------------------------------------------------------------
+
+for name, class in pairs{
+   CudaHost = 'Float', CudaHostFloat = 'Float', CudaHostHalf = 'Float', CudaHostDouble = 'Double',
+   CudaHostLong = 'Long', CudaHostInt = 'Int', CudaHostByte = 'Byte',
+} do
+   cutorch['create' .. name .. 'Tensor'] = device.constructor(torch[class .. 'Tensor'].new)
+end
+
+return cutorch

@@ -1,0 +1,87 @@
+-- Pooling of float images in blocks of planes. In the usual layout oneDNN is slow at it.
+local dnnl = require '_backend.dnnl.library'
+local formats = require '_backend.dnnl.formats'
+local primitive = require '_backend.dnnl.primitive'
+local sliding = require '_backend.dnnl.sliding'
+local Float = require('_tensor.kinds').Float
+local describe, ipairs = primitive.describe, ipairs
+
+---@alias PoolingMethod 'max'|'averageWithPadding'|'averageWithin'
+
+local pooling = {}
+
+local TRAINING, SLICE_ELEMENTS = 64, 2 ^ 19
+local ALGORITHMS = {max = 0x1ff, averageWithPadding = 0x2ff, averageWithin = 0x3ff}
+local LEAST_WORK, FEWEST_PLANES = 2 ^ 19, 8
+
+local function build(g, method, samples, block, direction)
+   local inputSizes, outputSizes = sliding.sizes(g, samples)
+   local x, y = formats.blocked(inputSizes, block), formats.blocked(outputSizes, block)
+   local w, algorithm = sliding.window(g), ALGORITHMS[method]
+   local forward = describe('pooling_forward', dnnl.engine, TRAINING, algorithm, x, y,
+                            w.stride, w.kernel, w.gaps, w.before, w.after, dnnl.attributes)
+   if direction == 'ahead' then return primitive.new(forward, {'input', 'output', 'workspace'}) end
+   local backward = forward and describe('pooling_backward', dnnl.engine, algorithm, x, y,
+      w.stride, w.kernel, w.gaps, w.before, w.after, forward, dnnl.attributes)
+   return primitive.new(backward, {'gradOutput', 'gradInput', 'workspace'})
+end
+
+local function agreesWithTorch7(g, method)
+   for d = 1, g.rank do
+      -- oneDNN would count what ceil mode adds as padding.
+      if method == 'averageWithPadding' and sliding.overhang(g, d) > g.pad[d] then return false end
+   end
+   return sliding.touchesPlane(g)
+end
+
+local function buildPair(g, options)
+   local ahead = build(g, options.method, g.batch, options.block, 'ahead')
+   local back = ahead and build(g, options.method, g.batch, options.block, 'back')
+   return back and {ahead = ahead, back = back}
+end
+
+---The primitives for a whole batch that is in blocks already.
+---@param g Geometry
+---@param method PoolingMethod
+---@param block integer
+---@return {ahead: Primitive, back: Primitive}|false
+function pooling.find(g, method, block)
+   return block > 1 and agreesWithTorch7(g, method) and dnnl.available()
+      and primitive.cached(method .. block .. ' ' .. g.key, buildPair, g,
+                           {method = method, block = block})
+end
+
+-- A processor has kernels for one of the two blocks.
+local function buildRuns(g, options)
+   return sliding.runs(g, SLICE_ELEMENTS, function(samples)
+      return build(g, options.method, samples, 16, options.direction)
+         or build(g, options.method, samples, 8, options.direction)
+   end)
+end
+
+-- Converting to blocks and back is repaid unless the windows are long rows.
+local function wins(g, kind)
+   return kind == Float and g.rank == 2 and g.inputPlanes >= FEWEST_PLANES and g.kernel[2] < 16
+      and g.batch * g.inputPlanes * g.outputArea * g.taps >= LEAST_WORK
+end
+
+---Average pooling, or its gradient, of a batch in the usual layout.
+---@param direction 'ahead'|'back'
+---@param g Geometry
+---@param result Tensor
+---@param source Tensor
+---@param countsPadding boolean
+---@return boolean done false, with nothing written, if oneDNN does not suit
+function pooling.tryAverage(direction, g, result, source, countsPadding)
+   local method = countsPadding and 'averageWithPadding' or 'averageWithin'
+   local runs = wins(g, source._kind) and agreesWithTorch7(g, method) and dnnl.available()
+      and primitive.cached(method .. ' ' .. direction .. ' ' .. g.key, buildRuns, g,
+                           {method = method, direction = direction})
+   if not runs then return false end
+   local to, from = 'output', 'input'
+   if direction == 'back' then to, from = 'gradInput', 'gradOutput' end
+   for _, run in ipairs(runs) do sliding.apply(run, g, to, result, 1, from, source, 1) end
+   return true
+end
+
+return pooling

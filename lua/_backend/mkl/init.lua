@@ -1,0 +1,80 @@
+-- Loads MKL on first need and binds its functions.
+local ffi = require 'ffi'
+local backend = require '_backend.settings'
+local optional = require '_backend.optional'
+local libraries = require('_host.python').module('libraries')
+local setmetatable = setmetatable
+
+local mkl = {}
+
+local library, openmp, mayUseThreads
+
+local function bind(from, symbol, signature)
+   local returned, parameters = signature:match('^(.-)(%(.*%))%s*$')
+   ffi.cdef(('%s mt_%s%s asm("%s");'):format(returned, symbol, parameters, symbol))
+   return from['mt_' .. symbol]
+end
+
+---How many threads MKL and oneDNN may use; `mkl.available()` must be true.
+---@return integer
+function mkl.threads()
+   return mayUseThreads and backend.threads() or 1
+end
+
+local function load()
+   local openmpPath, mklPath = libraries.mkl_paths()
+   mayUseThreads = libraries.prepare_threads()
+   -- Global, so that MKL, oneDNN and our own kernels share one thread pool.
+   openmp, library = ffi.load(openmpPath, true), ffi.load(mklPath)
+   local setMklThreads = bind(library, 'MKL_Set_Num_Threads_Local', 'int(int)')
+   local setOpenmpThreads = bind(openmp, 'omp_set_num_threads', 'void(int)')
+   backend.followThreads(function(count)
+      setMklThreads(mkl.threads())
+      setOpenmpThreads(count)
+   end)
+end
+
+---Loads MKL if it is wanted. When it is wanted and missing, warns once.
+---@type fun(): boolean
+mkl.available = optional(function() return backend.accelerated end, load,
+                         'MKL did not load (%s); running on numpy, which is slower')
+
+---Binds one function; `mkl.available()` must be true. Prefer the entry points that end in `_64`:
+---the others silently go wrong above 2^31 elements.
+---@param symbol string
+---@param signature string such as 'void(int64_t, const float *)'
+---@return ffi.cdata*
+function mkl.bind(symbol, signature)
+   return bind(library, symbol, signature)
+end
+
+---Binds a function of the OpenMP runtime; `mkl.available()` must be true.
+---@param symbol string
+---@param signature string
+---@return ffi.cdata*
+function mkl.bindOpenmp(symbol, signature)
+   return bind(openmp, symbol, signature)
+end
+
+---A float and double pair of functions, each bound on first use: `routine[kind](...)`.
+---@param symbol string `?` stands for `s` or `d`, a capital straight after `MKL_`
+---@param signature string `real` stands for the element type
+---@return table<Kind, ffi.cdata*>
+function mkl.routine(symbol, signature)
+   return setmetatable({}, {__index = function(routines, kind)
+      local letter = kind.name == 'Float' and 's' or 'd'
+      local name = symbol:gsub('?', symbol:find('^MKL_%?') and letter:upper() or letter)
+      routines[kind] = bind(library, name, (signature:gsub('real', kind.ctype)))
+      return routines[kind]
+   end})
+end
+
+---@return string
+function mkl.version()
+   local text = ffi.new('char[256]')
+   bind(library, 'MKL_Get_Version_String', 'void(char *, int)')(text, 255)
+   local full = ffi.string(text)
+   return full:match('Version (%S+)') or full
+end
+
+return mkl

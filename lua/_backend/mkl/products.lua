@@ -1,0 +1,113 @@
+-- Products on MKL's BLAS. Matrices have a stride of 1 one way or the other, and vectors any
+-- stride but 0.
+local layouts = require '_tensor.layout'
+local mkl = require '_backend.mkl'
+local payloads = require '_tensor.payloads'
+local tensor = require '_tensor'
+local pointer, keep, available, leadingOf = tensor.pointer, tensor.keep, mkl.available,
+   layouts.leading
+
+local products = {}
+
+-- In multiplications. Below this a script need not pay for loading MKL.
+local LEAST_WORK, LEAST_DOT = 16, 64
+-- MKL adds floats in float, which goes astray on long vectors; there memory sets the pace anyway.
+local LONGEST_DOT = 2 ^ 22
+local ROW_MAJOR, COLUMN_MAJOR, AS_IS, TRANSPOSED = 101, 102, 111, 112
+
+local function routine(name, parameters, returned)
+   return mkl.routine('cblas_?' .. name .. '_64',
+                      (returned or 'void') .. '(' .. parameters:gsub('%f[%w]N', 'int64_t') .. ')')
+end
+
+local dot = routine('dot', 'N, real *, N, real *, N', 'real')
+local gemv = routine('gemv', 'int, int, N, N, real, real *, N, real *, N, real, real *, N')
+local ger = routine('ger', 'int, N, N, real, real *, N, real *, N, real *, N')
+local gemm = routine('gemm', 'int, int, int, N, N, N, real, real *, N, real *, N, real, real *, N')
+local gemmBatch = routine('gemm_batch_strided',
+   'int, int, int, N, N, N, real, real *, N, N, real *, N, N, real, real *, N, N, N')
+
+local function isWorthIt(kind, work)
+   return kind.floating and work >= LEAST_WORK and available()
+end
+
+local function order(byRows) return byRows and ROW_MAJOR or COLUMN_MAJOR end
+local function flag(byRows, resultByRows) return byRows == resultByRows and AS_IS or TRANSPOSED end
+
+products.gemm = {
+   name = 'mkl',
+   suits = function(c, _, _, _, b)
+      return isWorthIt(c._kind, c._layout.count * b._layout.length)
+   end,
+   run = function(c, beta, alpha, a, b)
+      local lc = c._layout
+      local ldc, cRows = leadingOf(lc)
+      local lda, aRows = leadingOf(a._layout)
+      local ldb, bRows = leadingOf(b._layout)
+      gemm[c._kind](order(cRows), flag(aRows, cRows), flag(bRows, cRows), lc.length, lc.tail.length,
+                    b._layout.length, alpha, pointer(a), lda, pointer(b), ldb, beta, pointer(c),
+                    ldc)
+      keep(c, a, b)
+   end,
+}
+
+products.batchGemm = {
+   name = 'mkl',
+   suits = function(c, _, _, a, b)
+      return layouts.areStacks(c._layout, a._layout, b._layout)
+         and isWorthIt(c._kind, c._layout.count * b._layout.size[2])
+   end,
+   run = function(c, beta, alpha, a, b)
+      local lc, la, lb = c._layout, a._layout, b._layout
+      local ldc, cRows = leadingOf(lc.tail)
+      local lda, aRows = leadingOf(la.tail)
+      local ldb, bRows = leadingOf(lb.tail)
+      gemmBatch[c._kind](order(cRows), flag(aRows, cRows), flag(bRows, cRows), lc.size[2],
+                         lc.size[3], lb.size[2], alpha, pointer(a), lda, la.pitch, pointer(b), ldb,
+                         lb.pitch, beta, pointer(c), ldc, lc.pitch, lc.length)
+      keep(c, a, b)
+   end,
+}
+
+products.gemv = {
+   name = 'mkl',
+   suits = function(_, _, _, a) return isWorthIt(a._kind, a._layout.count) end,
+   run = function(y, beta, alpha, a, x)
+      local ly, lx = y._layout, x._layout
+      local leading, byRows = leadingOf(a._layout)
+      gemv[y._kind](order(byRows), AS_IS, ly.length, lx.length, alpha, pointer(a), leading,
+                    pointer(x), lx.step, beta, pointer(y), ly.step)
+      keep(y, a, x)
+   end,
+}
+
+products.ger = {
+   name = 'mkl',
+   suits = function(c) return isWorthIt(c._kind, c._layout.count) end,
+   run = function(c, alpha, x, y)
+      local lx, ly = x._layout, y._layout
+      local leading, byRows = leadingOf(c._layout)
+      ger[c._kind](order(byRows), lx.length, ly.length, alpha, pointer(x), lx.step, pointer(y),
+                   ly.step, pointer(c), leading)
+      keep(c, x, y)
+   end,
+}
+
+products.dot = {
+   name = 'mkl',
+   suits = function(x, y)
+      local lx, ly = x._layout, y._layout
+      return lx.count >= LEAST_DOT and lx.count <= LONGEST_DOT and lx.count == ly.count
+         and x._kind == y._kind and x._kind.floating
+         and lx.step and ly.step and lx.step * ly.step > 0 and not payloads.expected
+         and available()
+   end,
+   run = function(x, y)
+      local lx = x._layout
+      local sum = dot[x._kind](lx.count, pointer(x), lx.step, pointer(y), y._layout.step)
+      keep(x, y)
+      return sum
+   end,
+}
+
+return products

@@ -1,0 +1,288 @@
+-- Compiles a formula to `void kernel(const int64_t *piece, const int64_t *arguments)`.
+--
+-- `arguments` holds the address of each operand, the result first, and then the scalars.
+-- `piece` describes a nest of loops, in bytes. It holds each operand's starting offset, and then
+-- for each loop from the innermost outwards, its count and what it adds to each operand's address.
+--
+-- A formula with VML functions takes each row in blocks. The arithmetic before a call leaves its
+-- values on the stack, the call leaves its own there, and only the last stage writes the result.
+local ffi = require 'ffi'
+local kinds = require '_tensor.kinds'
+local lanes = require '_backend.simd.formula.body'
+local lower = require '_backend.simd.formula.lower'
+local mkl = require '_backend.mkl'
+local x86 = require '_backend.simd.x86'
+local setmetatable, ipairs, pcall, error = setmetatable, ipairs, pcall, error
+local at, r = x86.at, x86.registers
+
+local KERNEL = ffi.typeof('void (*)(const int64_t *, const int64_t *)')
+local BLOCK_BYTES, MAX_BUFFERS = 8192, 24
+-- With several operands to stream, short blocks let the next one arrive while VML computes.
+local STREAMING_BLOCK_BYTES = 1024
+
+local PIECE, ARGUMENTS, BLOCK_START, BLOCK_LENGTH = r.rbx, r.r15, r.r14, r.r13
+local IN_BLOCK, IN_ROW, LIMIT, SPARE = r.rcx, r.rdx, r.r12, r.rax
+local SAVED = {PIECE, ARGUMENTS, BLOCK_START, BLOCK_LENGTH, LIMIT}
+local POINTERS = {[0] = r.rdi, r.rsi, r.r8, r.r9, r.r10, r.r11}
+local CALL_ARGUMENTS = {r.rsi, r.rdx, r.rcx}
+
+local IDENTITIES = {
+   sum = 0, prod = 0x3ff0000000000000LL, min = 0x7ff0000000000000LL, max = 0xfff0000000000000LL,
+}
+
+local Compiler = {}
+Compiler.__index = Compiler
+
+-- Places -------------------------------------------------------------------------------------
+
+function Compiler:loopWord(level, word)
+   return at(PIECE, 8 * (self.operands + (level - 1) * (self.operands + 1) + word))
+end
+
+function Compiler:count(level) return self:loopWord(level, 0) end
+function Compiler:advance(level, operand) return self:loopWord(level, 1 + operand) end
+
+function Compiler:pointer(operand) return at(r.rsp, 8 * operand) end
+function Compiler:counter(level) return self:pointer(self.operands + level - 1) end
+function Compiler:constant(index) return self:counter(self.depth + index) end
+function Compiler:identity() return self:constant(#self.lowered.constants + 1) end
+
+function Compiler:newBuffer()
+   self.buffers = self.buffers + 1
+   if self.buffers > MAX_BUFFERS then error(lanes.TOO_LARGE) end
+   return self.bufferBase + (self.buffers - 1) * BLOCK_BYTES
+end
+
+function Compiler:mode(operand) return self.modes:sub(operand + 1, operand + 1) end
+
+-- The current element of an operand. It may use SPARE.
+function Compiler:element(operand)
+   local code, mode, base = self.code, self:mode(operand), POINTERS[operand]
+   if mode == 's' then
+      code:load(SPARE, IN_ROW)
+      code:multiply(SPARE, self:advance(1, operand))
+      code:add(SPARE, base or self:pointer(operand))
+      return at(SPARE), false
+   end
+   if not base then code:load(SPARE, self:pointer(operand)) end
+   if mode == 'b' then return at(base or SPARE), true end
+   return at(base or SPARE, 0, IN_ROW, (operand == 0 and self.resultKind or self.kind).bytes), false
+end
+
+function Compiler:locate(leaf)
+   if leaf.op == 'input' then return self:element(leaf.index) end
+   if leaf.op == 'call' then return at(r.rsp, leaf.buffer, IN_BLOCK, self.kind.bytes), false end
+   if leaf.op == 'constant' then return self:constant(leaf.index), true end
+   return at(ARGUMENTS, 8 * (self.operands + leaf.index - 1)), true
+end
+
+-- Loops over a block -------------------------------------------------------------------------
+
+function Compiler:isStrided(node, seen)
+   if node.isLeaf or seen[node] then return node.op == 'input' and self:mode(node.index) == 's' end
+   seen[node] = true
+   for _, operand in ipairs(node) do
+      if self:isStrided(operand, seen) then return true end
+   end
+   return false
+end
+
+function Compiler:lanes(width)
+   return lanes.new(self.code, self.kind, width, function(leaf) return self:locate(leaf) end)
+end
+
+function Compiler:startStage()
+   local code = self.code
+   for operand = 0, math.min(self.operands - 1, #POINTERS) do
+      code:load(POINTERS[operand], self:pointer(operand))
+   end
+   code:clear(IN_BLOCK)
+   code:load(IN_ROW, BLOCK_START)
+end
+
+-- Goes on through the block, `width` elements at a time, while that many remain.
+function Compiler:sweep(root, width, finish)
+   local code, body = self.code, self:lanes(width)
+   code:lea(LIMIT, at(BLOCK_LENGTH, 1 - width))
+   code:compare(IN_BLOCK, LIMIT)
+   local skip = code:jumpIf('notLess')
+   local top = code:here()
+   finish(body, body:evaluate(root))
+   code:lea(IN_BLOCK, at(IN_BLOCK, width))
+   code:lea(IN_ROW, at(IN_ROW, width))
+   code:compare(IN_BLOCK, LIMIT)
+   code:jumpIf('less', top)
+   skip()
+end
+
+function Compiler:stage(root, canVectorise, canHalve, finish)
+   self:startStage()
+   if canVectorise and not self:isStrided(root, {}) then
+      self:sweep(root, self.fullWidth, finish)
+      if canHalve then self:sweep(root, self.fullWidth / 2, finish) end
+   end
+   self:sweep(root, 1, finish)
+end
+
+function Compiler:reduceRow(root)
+   local reducer, totals = self.reducer, self:lanes(1)
+   local function accumulate(body, value) body:accumulate(reducer, value) end
+   self:startStage()
+   totals:startTotals(self:identity())
+   if not self:isStrided(root, {}) then
+      self:sweep(root, self.fullWidth, accumulate)
+      totals:gatherTotals(reducer)
+   end
+   self:sweep(root, 1, accumulate)
+   totals:finishTotals(reducer, (self:element(0)))
+end
+
+function Compiler:lastStage(root)
+   local reducer, resultKind = self.reducer, self.resultKind
+   if reducer and self:mode(0) == 'b' then return self:reduceRow(root) end
+   self:stage(root, self:mode(0) == 'u', not reducer and resultKind == self.kind,
+              function(body, value)
+      if reducer then
+         body:accumulateAt(reducer, value, (self:element(0)))
+      else
+         body:store(value, self:element(0), resultKind.name)
+      end
+   end)
+end
+
+-- Calls to VML -------------------------------------------------------------------------------
+
+local vml = setmetatable({}, {__index = function(addresses, symbol)
+   addresses[symbol] = ffi.cast('int64_t', mkl.bind(symbol, 'void(void)'))
+   return addresses[symbol]
+end})
+
+-- Where the block's values of a node lie side by side: `operand`, or `buffer` on the stack.
+function Compiler:gather(node)
+   if node.op == 'call' then return node end
+   if node.op == 'input' and self:mode(node.index) == 'u' then return {operand = node.index} end
+   local buffer = self:newBuffer()
+   self:stage(node, true, false, function(body, value)
+      body:store(value, at(r.rsp, buffer, IN_BLOCK, self.kind.bytes), self.kind.name)
+   end)
+   return {buffer = buffer}
+end
+
+function Compiler:callVml(node, output)
+   local code, arrays = self.code, {}
+   for i, operand in ipairs(node) do arrays[i] = self:gather(operand) end
+   arrays[#arrays + 1] = output
+   for i, array in ipairs(arrays) do
+      if array.operand then code:load(SPARE, self:pointer(array.operand)) end
+      code:lea(CALL_ARGUMENTS[i], array.operand and at(SPARE, 0, BLOCK_START, self.kind.bytes)
+                                  or at(r.rsp, array.buffer))
+   end
+   code:load(r.rdi, BLOCK_LENGTH)
+   code:zeroUpper()
+   code:set(SPARE, vml[(self.kind.name == 'Float' and 'vs' or 'vd') .. node.vml .. '_64'])
+   code:call(SPARE)
+end
+
+function Compiler:block()
+   local root = self.lowered.root
+   local writesResult = not self.reducer and self.resultKind == self.kind and self:mode(0) == 'u'
+   for _, node in ipairs(self.lowered.calls) do
+      if node == root and writesResult then return self:callVml(node, {operand = 0}) end
+      node.buffer = self:newBuffer()
+      self:callVml(node, node)
+   end
+   self:lastStage(root)
+end
+
+-- The nest -----------------------------------------------------------------------------------
+
+function Compiler:row()
+   local code = self.code
+   code:clear(BLOCK_START)
+   local top = code:here()
+   code:load(BLOCK_LENGTH, self:count(1))
+   if #self.lowered.calls == 0 then return self:block() end
+   code:subtract(BLOCK_LENGTH, BLOCK_START)
+   local isStreaming = self.modes:find('^.[^u]*u[^u]*u')
+   code:set(SPARE, (isStreaming and STREAMING_BLOCK_BYTES or BLOCK_BYTES) / self.kind.bytes)
+   code:compare(BLOCK_LENGTH, SPARE)
+   code:moveIfGreater(BLOCK_LENGTH, SPARE)
+   self:block()
+   code:add(BLOCK_START, BLOCK_LENGTH)
+   code:compare(BLOCK_START, self:count(1))
+   code:jumpIf('less', top)
+end
+
+function Compiler:nest(level)
+   if level == 1 then return self:row() end
+   local code = self.code
+   code:load(SPARE, self:count(level))
+   code:store(self:counter(level), SPARE)
+   local top = code:here()
+   self:nest(level - 1)
+   for operand = 0, self.operands - 1 do
+      code:load(SPARE, self:advance(level, operand))
+      code:addTo(self:pointer(operand), SPARE)
+   end
+   code:decrement(self:counter(level))
+   code:jumpIf('notZero', top)
+end
+
+function Compiler:fillFrame()
+   local code = self.code
+   for operand = 0, self.operands - 1 do
+      code:load(SPARE, at(ARGUMENTS, 8 * operand))
+      code:add(SPARE, at(PIECE, 8 * operand))
+      code:store(self:pointer(operand), SPARE)
+   end
+   for index, bits in ipairs(self.lowered.constants) do
+      code:set(SPARE, bits)
+      code:store(self:constant(index), SPARE)
+   end
+   if self.reducer then
+      code:set(SPARE, IDENTITIES[self.reducer])
+      code:store(self:identity(), SPARE)
+   end
+end
+
+function Compiler:kernel()
+   local code = self.code
+   self.bufferBase = 64 * math.ceil((self:identity().displacement + 8) / 64)
+   -- Five pushes and the return address leave the stack aligned for calls.
+   for _, register in ipairs(SAVED) do code:push(register) end
+   code:lea(r.rsp, at(r.rsp))
+   local frameSizeAt = code:here() - 4
+   code:load(PIECE, r.rdi)
+   code:load(ARGUMENTS, r.rsi)
+   self:fillFrame()
+   self:nest(self.depth)
+   local frameSize = self.bufferBase + self.buffers * BLOCK_BYTES
+   code:int32(-frameSize, frameSizeAt)
+   code:zeroUpper()
+   code:lea(r.rsp, at(r.rsp, frameSize))
+   for i = #SAVED, 1, -1 do code:pop(SAVED[i]) end
+   code:ret()
+   return code:finish(KERNEL)
+end
+
+---@param program Program
+---@param resultKind Kind
+---@param kind Kind
+---@param reducer? string the result is then totals in double, which are combined with the values
+---@param depth integer how many loops
+---@param modes string how the innermost loop steps through each operand: by one element (`u`),
+---not at all (`b`), or by any stride (`s`)
+---@return ffi.cdata*? kernel nil if the formula does not fit
+local function compile(program, resultKind, kind, reducer, depth, modes)
+   local lowered = lower(program, kind)
+   if not lowered then return nil end
+   local ok, kernel = pcall(Compiler.kernel, setmetatable({
+      code = x86.assembler(), lowered = lowered, operands = program.inputs + 1, buffers = 0,
+      resultKind = reducer and kinds.Double or resultKind, kind = kind, fullWidth = 32 / kind.bytes,
+      reducer = reducer or false, depth = depth, modes = modes,
+   }, Compiler))
+   if not ok and kernel ~= lanes.TOO_LARGE then error(kernel, 0) end
+   return ok and kernel or nil
+end
+
+return compile

@@ -1,0 +1,94 @@
+-- Float and double formulas as generated vector code, with VML for their functions.
+local ffi = require 'ffi'
+local generate = require '_host.generate'
+local layouts = require '_tensor.layout'
+local memory = require '_tensor.memory'
+local overlap = require '_tensor.overlap'
+local plansOf = require '_backend.simd.formula.plans'
+local reducers = require('_tensor.formula').reducers
+local simd = require '_backend.simd'
+local tensor = require '_tensor'
+local Double = require('_tensor.kinds').Double
+local prepend, POINT = layouts.prepend, layouts.POINT
+
+local MAP = [[
+return {
+   name = 'simd',
+   suits = function(t0 <<1,$inputs:, t@>>)
+      local plan = plans<<0,$inputs:[t@._layout]>>
+      return plan and inAnyOrder(t0 <<1,$inputs:, t@>>) and plan
+   end,
+   run = function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>, plan)
+      <<0,$inputs:addresses[@] = address(t@) >>
+      <<1,$scalars:scalars[@ * $spacing] = s@ >>
+      launch(plan, addresses)
+      keep(plan <<0,$inputs:, t@>>)
+   end,
+}]]
+
+local FOLD = [[
+return {
+   name = 'simd',
+   suits = function(t0 <<1,$inputs:, t@>>)
+      return plans[expandedTotals(t0, t1)]<<1,$inputs:[t@._layout]>>
+   end,
+   run = function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>, plan)
+      <<1,$inputs:addresses[@] = address(t@) >>
+      <<1,$scalars:scalars[@ * $spacing] = s@ >>
+      local total = reduce(plan, addresses, variant, t0)
+      keep(plan <<1,$inputs:, t@>>)
+      return total
+   end,
+}]]
+
+-- Each group's total, seen once for every element of the group.
+local function expandedTotals(result, input)
+   local groups = result and result._layout.count or 1
+   return prepend(groups, 1, prepend(input._layout.count / groups, 0, POINT))
+end
+
+local SCRATCH_TOTALS = 4096
+local scratch
+
+-- Runs a reduction whose other arguments are in place.
+local function reduce(plan, addresses, variant, result)
+   local rule, spacing = reducers[variant.reducer], plan.totalSpacing
+   scratch = scratch or memory.storage(Double, SCRATCH_TOTALS)
+   if not spacing then
+      local layout = result._layout.packed
+      local totals = layout.count <= SCRATCH_TOTALS and tensor.wrap(Double, scratch, 0, layout)
+         or tensor.blank(Double, layout)
+      addresses[0] = tensor.address(variant.copy.fill(totals, rule.identity))
+      simd.launch(plan, addresses)
+      variant.copy.into(result, totals)
+      return
+   end
+   local totals = scratch._data
+   addresses[0], totals[0] = scratch._address, rule.identity
+   for piece = 1, plan.pieces - 1 do totals[piece * spacing] = rule.identity end
+   simd.launch(plan, addresses)
+   local total = Double.load(totals, 0)
+   for piece = 1, plan.pieces - 1 do
+      total = rule.combine(total, Double.load(totals, piece * spacing))
+   end
+   if not result then return total end
+   tensor.pointer(result)[0] = total
+end
+
+---@return fun(variant: Variant): BackEnd?
+local function from(template)
+   return function(variant)
+      local plans, program, kind = plansOf(variant), variant.program, variant.kind
+      if not plans then return nil end
+      -- A kernel's arguments are the operands' addresses, then the scalars, a word each.
+      local addresses = ffi.new('int64_t[?]', 1 + program.inputs + program.scalars)
+      return generate.run('simd formula', template, {
+         plans = plans, variant = variant, inAnyOrder = overlap.inAnyOrder[program.inputs],
+         addresses = addresses, scalars = ffi.cast(kind.pointer, addresses + program.inputs),
+         address = tensor.address, keep = tensor.keep, launch = simd.launch, reduce = reduce,
+         expandedTotals = expandedTotals,
+      }, {inputs = program.inputs, scalars = program.scalars, spacing = 8 / kind.bytes})
+   end
+end
+
+return {map = from(MAP), fold = from(FOLD)}

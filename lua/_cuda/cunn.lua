@@ -1,4 +1,0 @@
--- `cunn`. Its work is in `_cuda.modules`, because `cutorch` alone is enough to move a network.
-require 'cutorch'
-
-return true

@@ -1,0 +1,89 @@
+-- Drawing category numbers by weight. Weights are contiguous doubles that the caller has checked,
+-- and results are contiguous longs.
+local tensor = require '_tensor'
+local twister = require '_ops.twister'
+local pointer, keep, uniform, floor = tensor.pointer, tensor.keep, twister.uniform, math.floor
+
+local categorical = {}
+
+local function accumulate(cumulative, weights, count)
+   local total = 0
+   for i = 0, count - 1 do
+      total = total + weights[i]
+      cumulative[i] = total
+   end
+   return total
+end
+
+-- The first category that has some weight and brings the share of the total up to `level`.
+local function search(cumulative, count, level)
+   local low, high, whole = 0, count - 1, cumulative[count - 1]
+   while low < high do
+      local middle = floor((low + high) / 2)
+      local total = cumulative[middle]
+      if total / whole < level or total == 0 then low = middle + 1 else high = middle end
+   end
+   return low
+end
+
+---Without replacement, a row with fewer positive weights than draws ends with its other categories.
+---@param result Tensor a row of draws for each row of weights
+---@param state Twister
+---@param weights Tensor a matrix; it is overwritten
+---@param replace boolean
+function categorical.draw(result, state, weights, replace)
+   local rows, count = weights._layout.length, weights._layout.tail.length
+   local draws = result._layout.count / rows
+   local scratch = tensor.blank(weights._kind, weights._layout.tail)
+   local cumulative = pointer(scratch)
+   for row = 0, rows - 1 do
+      local output, weight = pointer(result) + row * draws, pointer(weights) + row * count
+      for j = 0, draws - 1 do
+         if (j == 0 or not replace) and accumulate(cumulative, weight, count) == 0 then
+            for i = 0, count - 1 do weight[i] = 1 end
+            for i = 0, j - 1 do weight[output[i] - 1] = 0 end
+            accumulate(cumulative, weight, count)
+         end
+         local chosen = search(cumulative, count, uniform(state))
+         output[j] = chosen + 1
+         if not replace then weight[chosen] = 0 end
+      end
+   end
+   keep(result, weights, scratch)
+end
+
+---Walker's alias tables: slot i gives i with probability `shares[i]`, and else `aliases[i]`.
+---@param aliases Tensor
+---@param shares Tensor on entry the weights, scaled to a mean of 1
+function categorical.buildAliases(aliases, shares)
+   local alias, share, under, over = pointer(aliases), pointer(shares), {}, {}
+   for i = 0, shares._layout.count - 1 do
+      local stack = share[i] < 1 and under or over
+      stack[#stack + 1], alias[i] = i, 1
+   end
+   while #under > 0 and #over > 0 do
+      local poor, rich = under[#under], over[#over]
+      alias[poor], share[rich] = rich + 1, share[rich] - (1 - share[poor])
+      if share[rich] < 1 then under[#under], over[#over] = rich, nil else under[#under] = nil end
+   end
+   -- What is left differs from 1 only by rounding.
+   for i = 1, #under do share[under[i]] = 1 end
+   for i = 1, #over do share[over[i]] = 1 end
+   keep(aliases, shares)
+end
+
+---@param result Tensor
+---@param state Twister
+---@param aliases Tensor
+---@param shares Tensor
+function categorical.drawAliased(result, state, aliases, shares)
+   local output, alias, share = pointer(result), pointer(aliases), pointer(shares)
+   local count = shares._layout.count
+   for i = 0, result._layout.count - 1 do
+      local slot = floor(uniform(state) * count)
+      if uniform(state) < share[slot] then output[i] = slot + 1 else output[i] = alias[slot] end
+   end
+   keep(result, aliases, shares)
+end
+
+return categorical

@@ -1,0 +1,131 @@
+-- Builds a picture from chosen rows and columns of another, converting its type on the way.
+local ffi = require 'ffi'
+local generate = require '_host.generate'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local lazy = require '_host.lazy'
+local raw = require '_tensor.bytes'
+local tensor = require '_tensor'
+
+local pick = {}
+
+local ROW = [[
+return function(to, from, columns, width)
+   for x = 0, width - 1 do to[x] = $value end
+end]]
+
+-- A loop of its own for each type of result and of source.
+local function byKinds(build)
+   return lazy(function() return lazy(build) end)
+end
+
+local function rowLoops(value)
+   return byKinds(function()
+      return generate.run('pick', ROW, {single = kinds.Float.cast}, {value = value})
+   end)
+end
+
+local exact, rounded = rowLoops('from[columns[x]]'), rowLoops('single(from[columns[x]])')
+local straight = rowLoops('from[x]')
+
+local function same(position) return position end
+
+---@class Choice
+---@field row? fun(y: integer): integer the source of each row, from 0; itself by default
+---@field column? fun(x: integer): integer
+---@field single? boolean round doubles to single precision
+
+---@param result Tensor contiguous, planes x height x width
+---@param source Tensor with as many planes
+---@param choice Choice
+---@return Tensor result
+function pick.into(result, source, choice)
+   local size, stride = result._layout.size, source._layout.stride
+   local height, width = size[2], size[3]
+   local row, column = choice.row or same, choice.column or same
+   local columns = kinds.Long.array(width)
+   for x = 0, width - 1 do columns[x] = column(x) * stride[3] end
+   local loops = choice.single and source._kind == kinds.Double and rounded or exact
+   local toKind, fromKind = result._kind, source._kind
+   -- Floats move quicker as bits, which are not converted to Lua numbers and back.
+   if toKind == kinds.Float and fromKind == toKind then toKind, fromKind = kinds.Int, kinds.Int end
+   local loop = loops[toKind][fromKind]
+   local to = ffi.cast(toKind.pointer, tensor.pointer(result))
+   local from = ffi.cast(fromKind.pointer, tensor.pointer(source))
+   local previous = -1
+   for line = 0, size[1] * height - 1 do
+      local y = line % height
+      local start = (line - y) / height * stride[1] + row(y) * stride[2]
+      if start == previous then
+         ffi.copy(to + line * width, to + (line - 1) * width, width * result._kind.bytes)
+      else
+         loop(to + line * width, from + start, columns, width)
+      end
+      previous = start
+   end
+   tensor.keep(result, source)
+   return result
+end
+
+---Converts between bytes and floating point, without the wait for numpy to load.
+---@param result Tensor contiguous
+---@param source Tensor contiguous, with as many elements
+---@return Tensor result
+function pick.convert(result, source)
+   local loop = straight[result._kind][source._kind]
+   loop(tensor.pointer(result), tensor.pointer(source), nil, result._layout.count)
+   tensor.keep(result, source)
+   return result
+end
+
+-- A band of rows at a time, so that both sides are read and written in runs.
+local BAND = 8
+local TRANSPOSE = [[
+return function(to, from, rows, columns)
+   local banded = rows - rows % BAND
+   for y = 0, banded - 1, BAND do
+      <<0,$last:local row@ = from + (y + @) * columns >>
+      for x = 0, columns - 1 do
+         local run = to + (x * rows + y)
+         <<0,$last:local value@ = row@[x] >>
+         <<0,$last:run[@] = value@ >>
+      end
+   end
+   for y = banded, rows - 1 do
+      for x = 0, columns - 1 do to[x * rows + y] = from[y * columns + x] end
+   end
+end]]
+local transposers = byKinds(function()
+   return generate.run('transpose', TRANSPOSE, {BAND = BAND}, {last = BAND - 1})
+end)
+
+---`convert`, with the source taken as a matrix and transposed.
+---@param result Tensor a contiguous matrix
+---@param source Tensor contiguous, with as many elements
+---@return Tensor result
+function pick.transpose(result, source)
+   local loop, size = transposers[result._kind][source._kind], result._layout.size
+   loop(tensor.pointer(result), tensor.pointer(source), size[2], size[1])
+   tensor.keep(result, source)
+   return result
+end
+
+---A byte tensor with the contents of a string.
+---@param text string
+---@param layout? Layout a vector by default
+---@return Tensor
+function pick.fromString(text, layout)
+   local bytes = tensor.blank(kinds.Byte, layout or layouts.of(#text))
+   ffi.copy(tensor.pointer(bytes), text, bytes._layout.count)
+   return bytes
+end
+
+---@param bytes Tensor a contiguous byte tensor
+---@return string
+function pick.toString(bytes)
+   local text = raw.text(tensor.pointer(bytes), bytes._layout.count)
+   tensor.keep(bytes)
+   return text
+end
+
+return pick

@@ -1,0 +1,93 @@
+-- The table of operations, and the one chooser of their back ends.
+--
+-- An operation takes tensors and plain data. It writes only the tensors that it declares, resizes
+-- none, and returns a Lua value only if it writes none.
+local generate = require '_host.generate'
+local watch = require '_ops.watch'
+local concat, type, require = table.concat, type, require
+
+local operations = {}
+
+---@class BackEnd
+---@field name string such as 'mkl', 'simd' or 'loop'
+---@field suits? fun(...: any): any given the operation's arguments. The last back end has none.
+---@field run fun(...: any): any given the same, and then what `suits` returned
+---@field mayDecline? boolean `run` returns false to leave the call to the next back end
+
+---@alias Access 'write'|'update'|'draw' sets every element; reads it too; is a random generator
+
+---@class Operation
+---@field name string starts with its module under `_ops`, as 'blas.gemm' does
+---@field parameters string[]
+---@field access table<integer, Access> by position; any other tensor is only read
+---@field backEnds BackEnd[] in order of preference
+---@field formula? string[] for 'map' and 'fold', the arguments that make this one
+---@field call function the door
+
+---Those of the modules loaded so far. 'map' and 'fold' stand for their latest formula.
+---@type table<string, Operation>
+operations.all = {}
+
+-- Each operation has code of its own, so that the compiler sees which back end it calls.
+local DOOR = [[
+return function($parameters)
+   if watch.active then return watch.call(operation, $parameters) end
+   local plan, result
+   $attempts
+   result = last($parameters)
+   return result
+end]]
+local ATTEMPT = 'plan = suits@(%s) if plan then result = run@(%s, plan) %s end '
+local ACCEPT, ACCEPT_UNLESS_DECLINED = 'return result', 'if result ~= false then return end'
+
+local function door(operation)
+   local backEnds, parameters = operation.backEnds, concat(operation.parameters, ', ')
+   local values, attempts = {watch = watch, operation = operation}, {}
+   for i = 1, #backEnds - 1 do
+      local ending = backEnds[i].mayDecline and ACCEPT_UNLESS_DECLINED or ACCEPT
+      values['suits' .. i], values['run' .. i] = backEnds[i].suits, backEnds[i].run
+      attempts[i] = ATTEMPT:gsub('@', i):format(parameters, parameters, ending)
+   end
+   values.last = backEnds[#backEnds].run
+   return generate.run(operation.name, DOOR, values,
+                       {parameters = parameters, attempts = concat(attempts)})
+end
+
+---Enters an operation in the table, and returns the function that runs it.
+---@param name string
+---@param parameters string such as 'c:update, beta, alpha, a, b'
+---@param backEnds BackEnd[]|function a function stands for a plain loop, the only back end
+---@param formula? string[]
+---@return function
+function operations.define(name, parameters, backEnds, formula)
+   if type(backEnds) == 'function' then backEnds = {{name = 'loop', run = backEnds}} end
+   local names, access = {}, {}
+   for parameter, use in parameters:gmatch('(%w+):?(%a*)') do
+      names[#names + 1] = parameter
+      if use ~= '' then access[#names] = use end
+   end
+   local operation =
+      {name = name, parameters = names, access = access, backEnds = backEnds, formula = formula}
+   operation.call, operations.all[name] = door(operation), operation
+   return operation.call
+end
+
+local formulas = {}
+
+---The function that runs an operation, whose module need not be loaded yet.
+---@param name string
+---@param formula? string[]
+---@return function
+function operations.find(name, formula)
+   if formula then
+      local key = name .. '\0' .. concat(formula, '\0')
+      formulas[key] = formulas[key] or require('_ops.' .. name)(formula[1], formula[2], formula[3])
+      return formulas[key]
+   end
+   if not operations.all[name] then require('_ops.' .. name:match('^(.*)%.')) end
+   return operations.all[name].call
+end
+
+if require('_host.switch')('MKLTORCH_VERBOSE', false) then watch.add(require '_ops.verbose') end
+
+return operations

@@ -1,0 +1,122 @@
+-- Products with a sparse matrix, given as lists of entries. The lists are contiguous, their
+-- indices count from 1 and have been checked, and what is written overlaps nothing that is read.
+local map = require '_ops.map'
+local tensor = require '_tensor'
+local typed = require '_backend.loop.typed'
+local pointer, keep, view, tonumber = tensor.pointer, tensor.keep, tensor.view, tonumber
+
+local sparse = {}
+
+local addRows = typed('sparse product', [[
+return function(count, width, scale, values, to, toRows, toPitch, toStep,
+                from, fromRows, fromPitch, fromStep)
+   for entry = 0, count - 1 do
+      local factor = scale * values[entry]
+      if factor ~= 0 then
+         local target = to + (toRows[entry] - 1) * toPitch
+         local source = from + (fromRows[entry] - 1) * fromPitch
+         for k = 0, width - 1 do
+            local at = k * toStep
+            target[at] = target[at] + factor * source[k * fromStep]
+         end
+      end
+   end
+end]])
+
+-- From this width, a call of the vector back end for each row beats the loop.
+local WIDE = 4
+local addScaled = map('x, y; factor', 'x + factor * y')
+
+local function addWideRows(to, toRows, from, fromRows, values, scale)
+   local target, source = view(to, to._layout.tail), view(from, from._layout.tail)
+   local targets, sources, factors = pointer(toRows), pointer(fromRows), pointer(values)
+   for entry = 0, values._layout.count - 1 do
+      if factors[entry] ~= 0 then
+         target._offset = to._offset + (tonumber(targets[entry]) - 1) * to._layout.pitch
+         source._offset = from._offset + (tonumber(sources[entry]) - 1) * from._layout.pitch
+         addScaled(target, target, source, scale * factors[entry])
+      end
+   end
+   keep(toRows, fromRows, values)
+end
+
+---For each entry e: to[toRows[e]] += scale * values[e] * from[fromRows[e]].
+---@param to Tensor a matrix
+---@param toRows Tensor of Long
+---@param from Tensor a matrix as wide as `to`
+---@param fromRows Tensor of Long
+---@param values Tensor
+---@param scale number
+function sparse.addRows(to, toRows, from, fromRows, values, scale)
+   local target, source = to._layout, from._layout
+   if target.size[2] >= WIDE then return addWideRows(to, toRows, from, fromRows, values, scale) end
+   addRows[to._kind](values._layout.count, target.size[2], scale, pointer(values),
+                     pointer(to), pointer(toRows), target.pitch, target.stride[2],
+                     pointer(from), pointer(fromRows), source.pitch, source.stride[2])
+   keep(to, toRows, from, fromRows, values)
+end
+
+-- When values are normalised, each row of the weight starts with four figures about its feature:
+-- the largest magnitude seen, its reciprocal, a factor for the learning rate, and a learnt shift.
+sparse.FIGURES = 4
+
+local normalise = typed('sparse normalisation', [[
+return function(count, result, values, weight, rows, pitch, step, learns)
+   for entry = 0, count - 1 do
+      local value, row = values[entry], weight + (tonumber(rows[entry]) - 1) * pitch
+      local size = value < 0 and -value or value
+      if learns then
+         if size > row[0] then row[0], row[step] = size, 1 / size end
+         row[2 * step] = 1
+      end
+      local scaled = size > row[0] and (value < 0 and -1 or 1) or value * row[step]
+      result[entry] = scaled + row[3 * step]
+   end
+end]])
+
+---Scales each value by its feature's largest, clamps it to [-1, 1] and shifts it.
+---@param result Tensor
+---@param values Tensor
+---@param weight Tensor
+---@param rows Tensor of Long
+---@param learns boolean whether a larger value raises the largest
+function sparse.normalise(result, values, weight, rows, learns)
+   normalise[weight._kind](values._layout.count, pointer(result), pointer(values), pointer(weight),
+                           pointer(rows), weight._layout.pitch, weight._layout.stride[2], learns)
+   keep(result, values, weight, rows)
+end
+
+local descend = typed('sparse update', [[
+return function(count, width, figures, weight, rows, pitch, step, gradients, rate, decay)
+   for entry = 0, count - 1 do
+      local row, factor, at = (tonumber(rows[entry]) - 1) * pitch, 1, entry * width
+      local first = row + figures * step
+      if figures > 0 then
+         local pull = 0
+         for k = 0, width - 1 do pull = pull + gradients[2 * at + k] * weight[first + k * step] end
+         factor, at = weight[row + 2 * step], 2 * at + width
+         weight[row + 3 * step] = weight[row + 3 * step] - rate * factor * pull
+      end
+      for k = 0, width - 1 do
+         local own = weight[first + k * step]
+         weight[first + k * step] = own - factor * (decay * own + rate * gradients[at + k])
+      end
+   end
+end]])
+
+---Updates a row of the weight for each entry in turn, decaying it each time.
+---@param weight Tensor
+---@param figures integer 0 or `sparse.FIGURES`
+---@param rows Tensor of Long
+---@param gradients Tensor a row for each entry; with figures, its gradOutput comes first
+---@param rate number
+---@param decay number
+function sparse.descend(weight, figures, rows, gradients, rate, decay)
+   local layout = weight._layout
+   descend[weight._kind](rows._layout.count, layout.size[2] - figures, figures, pointer(weight),
+                         pointer(rows), layout.pitch, layout.stride[2], pointer(gradients),
+                         rate, decay)
+   keep(weight, rows, gradients)
+end
+
+return sparse

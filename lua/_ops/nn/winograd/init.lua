@@ -1,0 +1,85 @@
+-- The Winograd back end of convolution: F(4x4, 3x3) and F(2x2, 5x5), which share their 6 x 6 tiles
+-- and take 4 and 2.8 times fewer multiplications than the direct method.
+local backend = require '_backend.settings'
+local geometry = require '_tensor.geometry'
+local mkl = require '_backend.mkl'
+local problem = require '_ops.nn.winograd.problem'
+local processor = require '_backend.simd.x86.processor'
+local Float = require('_tensor.kinds').Float
+local fail = require('_host.errors').fail
+local ceil, require, ipairs, type = math.ceil, require, ipairs, type
+
+local winograd = {}
+
+-- Less than this is not worth the larger rounding error.
+local LEAST_GAIN, LEAST_MULTIPLICATIONS = 1.35, 2 ^ 22
+
+local setting = os.getenv('MKLTORCH_WINOGRAD') or ''
+if setting ~= '' and setting ~= '0' and setting ~= '1' then
+   fail("MKLTORCH_WINOGRAD is '%s'; it can be 0 or 1", setting)
+end
+local enabled = setting ~= '0'
+
+---Turns Winograd convolution on or off; with no argument, only asks.
+---@param on? boolean
+---@return boolean wasOn
+function winograd.switch(on)
+   if on ~= nil and type(on) ~= 'boolean' then
+      fail('winograd: expected true, false or nothing, got a %s', type(on))
+   end
+   local wasOn = enabled
+   if on ~= nil then enabled = on end
+   return wasOn
+end
+
+-- The rate at which our kernels multiply, as a share of the direct method's; 0 if they cannot run.
+local function findRate()
+   if not (processor.hasFma and mkl.available()) then return 0 end
+   return processor.hasAvx512 and 0.5 or 1
+end
+
+local rate
+
+---Whether this machine and back end can run the kernels.
+---@return boolean
+function winograd.available()
+   rate = rate or findRate()
+   return rate > 0
+end
+
+local problems = geometry.memoised(function(g)
+   local byPass = {}
+   for _, pass in ipairs{'forward', 'backwardData', 'backwardWeights'} do
+      byPass[pass] = problem.new(pass, g)
+   end
+   return byPass
+end)
+
+function winograd.suits(pass, g, kind)
+   local p = enabled and kind == Float and problems(g)[pass]
+   if not (p and p.multiplications >= LEAST_MULTIPLICATIONS and winograd.available()) then
+      return false
+   end
+   local jobsEach = p.target.count / problem.CELL / backend.threads()
+   return p.gain * rate * jobsEach / ceil(jobsEach) >= LEAST_GAIN
+end
+
+-- Where a pass meets NaN or infinity, the next back end repeats it, and taints only the windows
+-- that hold one.
+local function withFallback(pass, method)
+   return function(g, result, ...)
+      local passes = require '_ops.nn.winograd.passes'
+      if passes[method](problems(g)[pass], result, ...) then return end
+      for _, other in ipairs(require('_ops.nn.convolution').backEnds) do
+         if other ~= winograd and other.suits(pass, g, Float) then
+            return other[pass](g, result, ...)
+         end
+      end
+   end
+end
+
+winograd.forward = withFallback('forward', 'convolve')
+winograd.backwardData = withFallback('backwardData', 'convolve')
+winograd.backwardWeights = withFallback('backwardWeights', 'correlate')
+
+return winograd

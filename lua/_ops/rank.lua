@@ -1,0 +1,114 @@
+-- Sorting and order statistics along a dimension. Every kernel is
+-- `kernel(dim, x, values, indices, ...)`, on results that have their sizes and overlap nothing.
+local ffi = require 'ffi'
+local fold = require '_ops.fold'
+local kinds = require '_tensor.kinds'
+local lanes = require '_backend.loop.lanes'
+local layouts = require '_tensor.layout'
+local quicksort = require '_backend.loop.quicksort'
+local radix = require '_backend.loop.radix'
+local shortlist = require '_backend.loop.shortlist'
+local tensor = require '_tensor'
+local blank, pointer, keep, cast, type = tensor.blank, tensor.pointer, tensor.keep, ffi.cast, type
+local sort, select = quicksort.sort, quicksort.select
+
+local rank = {}
+
+-- `arrange` reorders a lane's keys, and returns where the wanted ones start.
+local ARRANGE = [[
+   for i = 0, xSize - 1 do keys[i], places[i] = x[i], i end
+   local first = arrange(keys, places, xSize, valuesSize, a, b)
+   for i = 0, valuesSize - 1 do
+      local place = places[first + i]
+      values[i], indices[i] = x[place], place + 1
+   end]]
+
+local countHuge = fold('x; limit', 'gt(x, limit) + lt(x, -limit)', 'sum')
+
+-- Keys are doubles whenever those are exact, so that one compiled sort serves every type.
+local function keyKind(x)
+   return x._kind == kinds.Long and countHuge(false, x, 2 ^ 53) > 0 and kinds.Long or kinds.Double
+end
+
+local function ranking(arrange)
+   local kernel =
+      lanes.kernel('x, values, indices; keys, places, a, b', ARRANGE, {arrange = arrange})
+   return function(dim, x, values, indices, a, b)
+      local size = x._layout.size[dim]
+      local scratch = blank(kinds.Double, layouts.of(2 * size))
+      local data = pointer(scratch)
+      kernel(dim, x, values, indices, cast(keyKind(x).pointer, data), data + size, a, b)
+      keep(scratch)
+   end
+end
+
+local function reverseKeys(keys, first, last)
+   -- The least 64-bit integer has no negative, but it has a complement.
+   local mirror = type(keys[first]) == 'number' and 0 or -1
+   for i = first, last do keys[i] = mirror - keys[i] end
+end
+
+-- Longer lanes nearly always have a tie, and integers do at any length.
+local RADIX_FROM, RADIX_UP_TO = 64, {[kinds.Float] = 2 ^ 13, [kinds.Double] = 2 ^ 29}
+
+local sortLanes = ranking(function(keys, places, count, _, descending, work)
+   if descending then reverseKeys(keys, 0, count - 1) end
+   if not (work and radix.sort(keys, places, pointer(work), count)) then
+      sort(keys, places, 0, count - 1)
+   end
+   return 0
+end)
+
+---@param dim integer
+---@param x Tensor
+---@param values Tensor
+---@param indices Tensor
+---@param descending boolean
+function rank.sort(dim, x, values, indices, descending)
+   local size = x._layout.size[dim]
+   local work = size >= RADIX_FROM and size <= (RADIX_UP_TO[x._kind] or 0)
+      and blank(kinds.Double, layouts.of(2 * size))
+   sortLanes(dim, x, values, indices, descending, work)
+   keep(work)
+end
+
+---Takes `largest` and `sorted`; the size of `values` gives k.
+rank.topk = ranking(function(keys, places, count, k, largest, sorted)
+   if (sorted or k == 1) and type(keys[0]) == 'number'
+      and shortlist(keys, places, count, k, largest and -1 or 1) then
+      return 0
+   end
+   if not largest then
+      select(keys, places, count, k - 1)
+      if sorted then sort(keys, places, 0, k - 2) end
+      return 0
+   end
+   local first = count - k
+   if first > 0 then select(keys, places, count, first - 1) end
+   if sorted then
+      reverseKeys(keys, first, count - 1)
+      sort(keys, places, first, count - 1)
+   end
+   return first
+end)
+
+---Takes k, from 1.
+rank.kthvalue = ranking(function(keys, places, count, _, k)
+   select(keys, places, count, k - 1)
+   return k - 1
+end)
+
+---The least of the commonest values.
+rank.mode = ranking(function(keys, places, count)
+   sort(keys, places, 0, count - 1)
+   local best, longest, start = 0, 0, 0
+   for i = 1, count do
+      if i == count or keys[i] ~= keys[i - 1] then
+         if i - start > longest then best, longest = i - 1, i - start end
+         start = i
+      end
+   end
+   return best
+end)
+
+return rank

@@ -1,0 +1,198 @@
+-- Reductions and scans along a dimension. Results have their sizes already and overlap nothing.
+local backend = require '_backend.settings'
+local copy = require '_ops.copy'
+local fold = require '_ops.fold'
+local kinds = require '_tensor.kinds'
+local lanes = require '_backend.loop.lanes'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
+local mkl = require '_backend.mkl'
+local payloads = require '_tensor.payloads'
+local tensor = require '_tensor'
+local numpy = require('_backend.numpy').module('extremes')
+local view, blank, pointer, keep = tensor.view, tensor.blank, tensor.pointer, tensor.keep
+local movedLast = layouts.movedLast
+
+local reduce = {}
+
+---A view in which each lane along `dim` is one of `fold`'s groups.
+---@param x Tensor
+---@param dim integer
+---@return Tensor
+local function grouped(x, dim)
+   return view(x, movedLast(x._layout, dim))
+end
+reduce.grouped = grouped
+
+---The elements of a tensor that has some, as a vector. It is a copy if no view will do.
+---@param x Tensor
+---@return Tensor
+function reduce.flat(x)
+   if not x._layout.step then x = copy.clone(x) end
+   return view(x, layouts.prepend(x._layout.count, x._layout.step, layouts.POINT))
+end
+
+---The number that a kernel of `(dim, x, result, ...)` gives for all the elements as one lane.
+---@param kernel function
+---@param x Tensor not empty
+---@param a? any
+---@param b? any
+---@return number
+function reduce.whole(kernel, x, a, b)
+   local result = blank(kinds.Double, layouts.of(1))
+   kernel(1, reduce.flat(x), result, a, b)
+   return result[1]
+end
+
+local SEEK = [[
+   local best, place = x[0], 0
+   for i = 0, xSize - 1 do
+      local value = x[i]
+      if not (value %s best) then
+         best, place = value, i
+         if value ~= value then break end
+      end
+   end
+   values[0], indices[0] = best, place + 1]]
+
+-- Offers one row of `x`, which is at `position[0]` along the dimension, to the extremes so far.
+local SWEEP = [[
+   for i = 0, xSize - 1 do
+      local value, best = x[i], values[i]
+      if not (value %s best) and best == best then
+         values[i], indices[i] = value, position[0]
+      end
+   end]]
+
+local function stretched(t, dim, size)
+   local sizes, strides = layouts.lists(t._layout)
+   sizes[dim], strides[dim] = size, 0
+   return view(t, layouts.new(sizes, strides))
+end
+
+-- Reads memory in order when the lanes lie across it.
+local function seekAcross(sweep, dim, x, values, indices)
+   local layout = x._layout
+   local size = layout.size[dim]
+   local positions = blank(kinds.Long, layouts.of(size))
+   local data = pointer(positions)
+   for i = 0, size - 1 do data[i] = i + 1 end
+   copy.into(values, view(x, layouts.narrowed(layout, dim, 1)))
+   sweep(layout.dim, x, stretched(values, dim, size), stretched(copy.fill(indices, 1), dim, size),
+         lanes.repeated(positions, layout, dim))
+end
+
+local LONG_ROW = 32
+-- Float programs may have no other use for numpy, so it takes a large tensor to repay the import.
+local NUMPY_MARGIN = 32
+
+local function extremes(reducer, holds)
+   local seek = lanes.kernel('x, values, indices', SEEK:format(holds))
+   local sweep = lanes.kernel('x, values, indices, position', SWEEP:format(holds))
+   return function(dim, x, values, indices)
+      local layout, last = x._layout, x._layout.dim
+      if layout.stride[dim] == 1 and layout.count >= NUMPY_MARGIN * backend.numpyFrom then
+         numpy.seek(reducer, grouped(x, dim), grouped(values, dim), grouped(indices, dim))
+      elseif layout.size[last] >= LONG_ROW and layout.stride[last] < layout.stride[dim] then
+         seekAcross(sweep, dim, x, values, indices)
+      else
+         seek(dim, x, values, indices)
+      end
+   end
+end
+
+---`kernel(dim, x, values, indices)`. The first NaN wins, or else the first of equal extremes.
+reduce.max, reduce.min = extremes('max', '<='), extremes('min', '>=')
+
+local SCAN = [[
+   local total = ZERO + %d
+   for i = 0, xSize - 1 do
+      total = total %s x[i]
+      result[i] = total
+   end]]
+
+---`kernel(dim, x, result)`
+reduce.cumsum = lanes.kernel('x, result', SCAN:format(0, '+'))
+reduce.cumprod = lanes.kernel('x, result', SCAN:format(1, '*'))
+
+---`kernel(dim, x, result)`. It multiplies in order: regrouping could overflow where that does not.
+reduce.product = lanes.kernel('x, result', [[
+   local total = ZERO + 1
+   for i = 0, xSize - 1 do total = total * x[i] end
+   result[0] = total]])
+
+-- Two totals, so that an addition need not wait for the one before.
+local laneVariance = lanes.kernel('x, result; divisor, root', [[
+   local odd = xSize % 2
+   local first, second = odd == 1 and x[0] or 0, 0
+   for i = odd, xSize - 1, 2 do first, second = first + x[i], second + x[i + 1] end
+   local mean = (first + second) / xSize
+   first, second = odd == 1 and (x[0] - mean) * (x[0] - mean) or 0, 0
+   for i = odd, xSize - 1, 2 do
+      local one, other = x[i] - mean, x[i + 1] - mean
+      first, second = first + one * one, second + other * other
+   end
+   local variance = (first + second) / divisor
+   result[0] = root and sqrt(variance) or variance]], {sqrt = math.sqrt})
+
+local sum, deviations = fold('x', 'x', 'sum'), fold('x, mean', '(x - mean) * (x - mean)', 'sum')
+local divide, divideAndRoot = map('x; n', 'x / n'), map('x; n', 'sqrt(x / n)')
+local FOLDS_FROM = 4096
+
+---The squared deviations from the mean, over `divisor`. It takes two passes in double, since the
+---one-pass formula cancels when the mean is large.
+---@param dim integer
+---@param x Tensor
+---@param result Tensor
+---@param divisor number
+---@param root boolean
+function reduce.variance(dim, x, result, divisor, root)
+   if x._kind ~= kinds.Double or x._layout.count < FOLDS_FROM then
+      return laneVariance(dim, x, result, divisor, root)
+   end
+   local size, mean = x._layout.size[dim], blank(x._kind, result._layout)
+   sum(mean, grouped(x, dim))
+   divide(mean, mean, size)
+   deviations(result, grouped(x, dim), grouped(stretched(mean, dim, size), dim))
+   local finish = root and divideAndRoot or divide
+   finish(result, result, divisor)
+end
+
+local squares = fold('x', 'x * x', 'sum')
+local wideSquares = lanes.kernel('x', [[
+   local total = 0
+   for i = 0, xSize - 1 do total = total + x[i] * x[i] end
+   return total]])
+local MKL_FROM = 4096
+local wideDot = mkl.routine('cblas_d?dot_64',
+                            'double(int64_t, const real *, int64_t, const real *, int64_t)')
+
+---The sum of the squares. Floats are squared in double, so that large gradients do not overflow.
+---@param x Tensor
+---@return number
+function reduce.sumOfSquares(x)
+   local count = x._layout.count
+   if x._kind ~= kinds.Float or count == 0 then return squares(false, x) end
+   x = reduce.flat(x)
+   if count < MKL_FROM or not x._layout.contiguous or payloads.expected
+      or not mkl.available() then
+      return wideSquares(1, x)
+   end
+   local total = wideDot[x._kind](count, pointer(x), 1, pointer(x), 1)
+   keep(x)
+   return total
+end
+
+---`kernel(dim, x, counts, low, high)` adds each lane's histogram to `counts`. The arithmetic is
+---that of the element type, which decides the bin of a value on an edge.
+reduce.histogram = lanes.kernel('x, counts; low, high', [[
+   local width = cast(high - low)
+   for i = 0, xSize - 1 do
+      local value = x[i]
+      if value >= low and value <= high then
+         local bin = min(floor(cast(cast(cast(value - low) / width) * countsSize)), countsSize - 1)
+         counts[bin] = counts[bin] + 1
+      end
+   end]], {floor = math.floor, min = math.min})
+
+return reduce

@@ -1,0 +1,111 @@
+-- The generated matrix product, called directly so that it runs on any processor with FMA.
+local check = require 'check'
+local ffi = require 'ffi'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local memory = require '_tensor.memory'
+local processor = require '_backend.simd.x86.processor'
+if not processor.hasFma then return check.done() end
+local tensor = require '_tensor'
+local gemm = require '_backend.simd.gemm.plans'
+local random, NAN = math.random, 0 / 0
+
+ffi.cdef[[
+uint8_t *test_mmap(void *, size_t, int, int, int, int64_t) asm("mmap");
+int test_mprotect(void *, size_t, int) asm("mprotect");
+]]
+
+local PAGE, ROOM, READ_WRITE, PRIVATE_ANONYMOUS = 4096, 2 ^ 23, 3, 0x22
+
+-- Memory between two pages that cannot be touched.
+local function fenced()
+   local start = ffi.C.test_mmap(nil, ROOM + 2 * PAGE, 0, PRIVATE_ANONYMOUS, -1, 0) + PAGE
+   assert(ffi.C.test_mprotect(start, ROOM, READ_WRITE) == 0)
+   return start
+end
+
+local rooms = {a = fenced(), b = fenced(), c = fenced()}
+
+-- Small whole numbers, whose sums are exact, with NaN between the rows, against one of the fences.
+local function matrix(kind, room, rows, columns, isTransposed)
+   local gap = random(0, 1) * random(9)
+   local m = {down = columns + gap, across = 1}
+   if isTransposed then m = {down = 1, across = rows + gap} end
+   m.reach = (rows - 1) * m.down + (columns - 1) * m.across + 1
+   m.data = ffi.cast(kind.pointer, room + random(0, 1) * (ROOM - m.reach * kind.bytes))
+   for i = 0, m.reach - 1 do m.data[i] = NAN end
+   for i = 0, rows - 1 do
+      for j = 0, columns - 1 do m.data[i * m.down + j * m.across] = random(-3, 3) end
+   end
+   local storage = memory.borrow(kind, tonumber(ffi.cast('intptr_t', m.data)), m.reach, {})
+   m.tensor = tensor.wrap(kind, storage, 0, layouts.new({rows, columns}, {m.down, m.across}))
+   return m
+end
+
+local function contents(m)
+   local values = {}
+   for i = 0, m.reach - 1 do values[i] = m.data[i] end
+   return values
+end
+
+local function try(kind, rows, columns, inner, transposesB)
+   local a = matrix(kind, rooms.a, rows, inner, random(2) == 1)
+   local b = matrix(kind, rooms.b, inner, columns, transposesB)
+   local c = matrix(kind, rooms.c, rows, columns, random(4) == 1)
+   local beta, alpha = ({0, -1 / math.huge, 1, -0.5})[random(4)], ({1, -2, 0.25})[random(3)]
+   local wanted = contents(c)
+   for i = 0, rows - 1 do
+      for j = 0, columns - 1 do
+         local sum, place = 0, i * c.down + j * c.across
+         for k = 0, inner - 1 do
+            sum = sum + a.data[i * a.down + k * a.across] * b.data[k * b.down + j * b.across]
+         end
+         wanted[place] = beta * wanted[place] + alpha * sum
+         if beta == 0 then c.data[place] = NAN end
+      end
+   end
+   gemm(c.tensor, beta, alpha, a.tensor, b.tensor)
+   check.equal(contents(c), wanted, ('%s %dx%dx%d'):format(kind.name, rows, inner, columns))
+end
+
+local function forEachForm(body)
+   for _, kind in ipairs{kinds.Float, kinds.Double} do
+      body(kind, false)
+      body(kind, true)
+   end
+end
+
+check.case('every edge stays inside its operands, and beta = 0 discards NaN', function()
+   forEachForm(function(kind, transposesB)
+      for rows = 1, 13 do
+         for columns = 1, 35 do try(kind, rows, columns, random(11), transposesB) end
+      end
+   end)
+end)
+
+check.case('long sums, tall operands and several threads', function()
+   local SHAPES = {{7, 19, 256}, {7, 19, 257}, {13, 33, 771}, {50, 131, 128}, {401, 17, 250}}
+   local threads = torch.getnumthreads()
+   for count = 1, 3 do
+      torch.setnumthreads(count)
+      forEachForm(function(kind, transposesB)
+         for _, shape in ipairs(SHAPES) do try(kind, shape[1], shape[2], shape[3], transposesB) end
+      end)
+   end
+   torch.setnumthreads(threads)
+end)
+
+check.case('the number of threads does not change a bit', function()
+   local a, b, threads = torch.randn(50, 300), torch.randn(300, 131), torch.getnumthreads()
+   local results = {}
+   for count = 1, 3 do
+      torch.setnumthreads(count)
+      results[count] = torch.Tensor(50, 131)
+      gemm(results[count], 0, 1, a, b)
+      check.equal(results[count], results[1])
+   end
+   torch.setnumthreads(threads)
+   check.near(results[1][50], b:t() * a[50], 1e-12)
+end)
+
+check.done()

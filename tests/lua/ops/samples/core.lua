@@ -1,0 +1,35 @@
+local function floats(...) return torch.randn(...):float() end
+local function integers(...) return torch.IntTensor(...):random(-9, 9) end
+
+return {
+   {'map', 'simd numpy loop', function() floats(90, 101):t():cmul(floats(101, 90)) end},
+   {'map', 'simd loop', function() torch.randn(37):clamp(-0.5, 0.5) end},
+   {'map', 'numpy loop', function() integers(9000):mul(3) end},
+   {'map', 'loop', function()
+      local x = torch.randn(9000)
+      x:sub(2, -1):add(x:sub(1, -2))
+   end},
+   {'fold', 'simd numpy loop', function() floats(90, 101):sum(1) end},
+   {'fold', 'simd numpy loop', function() torch.randn(9000):max() end},
+   {'fold', 'loop', function() integers(50):sum() end},
+
+   {'copy.into', 'bytes formula', function() floats(5, 7):clone() end},
+   {'copy.into', 'mkl formula', function() floats(70, 90):t():contiguous() end},
+   {'copy.zero', 'bytes formula', function() floats(5, 7):zero() end},
+   {'copy.zero', 'formula', function() floats(5, 7):t():zero() end},
+
+   {'blas.gemm', 'simd mkl numpy loop', function()
+      floats(33, 41):addmm(0.5, 2, floats(33, 29), floats(41, 29):t())
+   end},
+   {'blas.gemm', 'mkl loop', function() return torch.randn(3, 5) * torch.randn(5, 4) end},
+   {'blas.gemm', 'doubles loop', function() return integers(64, 70) * integers(70, 64) end},
+   {'blas.batchGemm', 'mkl numpy loop', function()
+      torch.bmm(floats(5, 20, 9), floats(5, 9, 21))
+   end},
+   {'blas.batchGemm', 'slices loop', function()
+      torch.bmm(floats(6, 5, 9):transpose(1, 2), floats(5, 9, 4))
+   end},
+   {'blas.gemv', 'mkl numpy loop', function() return floats(130, 140):t() * floats(130) end},
+   {'blas.ger', 'mkl numpy loop', function() floats(130, 140):addr(floats(130), floats(140)) end},
+   {'blas.dot', 'mkl formula', function() torch.randn(100):dot(torch.randn(100)) end},
+}
