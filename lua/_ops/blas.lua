@@ -3,7 +3,7 @@
 -- from those. With beta = 0 the result is not read.
 local copy = require '_ops.copy'
 local fold = require '_ops.fold'
-local lanes = require '_backend.loop.lanes'
+local lanes = require('_backend.loop').lanes
 local layouts = require '_tensor.layout'
 local loop = require '_backend.loop.products'
 local mkl = require '_backend.mkl.products'
@@ -22,7 +22,7 @@ local PRODUCT = 'c:update, beta, alpha, a, b'
 
 local DOUBLES_FROM, DOUBLES_LEAST_SIDE = 2 ^ 18, 8
 local magnitude = fold('x', 'abs(x)', 'max')
-local addSums = lanes.kernel('c, sums; beta, alpha', [[
+local addSums = lanes('c, sums; beta, alpha', [[
    for i = 0, cSize - 1 do c[i] = 1LL * beta * c[i] + alpha * (0LL + sums[i]) end]])
 
 -- A large product of integers, if doubles hold every sum exactly.

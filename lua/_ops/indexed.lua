@@ -2,8 +2,8 @@
 -- sizes agree, and what is written overlaps nothing that is read.
 local bytes = require '_tensor.bytes'
 local copy = require '_ops.copy'
-local lanes = require '_backend.loop.lanes'
 local layouts = require '_tensor.layout'
+local loop = require '_backend.loop'
 local map = require '_ops.map'
 local tensor = require '_tensor'
 local view, pointer, keep, without = tensor.view, tensor.pointer, tensor.keep, layouts.without
@@ -25,7 +25,7 @@ function indexed.firstOutside(index, size)
 end
 
 local function alongLanes(statement)
-   return lanes.kernel('x, index, other',
+   return loop.lanes('x, index, other',
                        'for i = 0, indexSize - 1 do local j = index[i] - 1 ' .. statement .. ' end')
 end
 
@@ -42,7 +42,7 @@ local function bySlices(laneKernel, sliceKernel)
       local slice, otherSlice = without(x._layout, dim), without(other._layout, dim)
       local stride, otherStride = x._layout.stride[dim], other._layout.stride[dim]
       if slice.shape == otherSlice.shape and (slice.count < SHORTEST_SLICE or stride == 1) then
-         return laneKernel(dim, x, lanes.repeated(index, other._layout, dim), other)
+         return laneKernel(dim, x, tensor.repeated(index, other._layout, dim), other)
       end
       local data, chosen, own = pointer(index), view(x, slice), view(other, otherSlice)
       tensor.check(x)
@@ -68,7 +68,7 @@ local add = map('x, y', 'x + y')
 
 local readAnySlices = bySlices(indexed.gather, function(chosen, own) copySlice(own, chosen) end)
 
-local readRows = lanes.typed([[function(x, index, other, width)
+local readRows = loop.typed([[function(x, index, other, width)
    local from, rows, to, pitch = pointer(x), pointer(index), pointer(other), x._layout.pitch
    local bytes = width * x._kind.bytes
    for i = 0, index._layout.count - 1 do
@@ -103,7 +103,7 @@ end
 -- Masks are contiguous. Their bits are unpredictable, so the loops avoid branching on them.
 
 ---`[kind](x, mask, result)`, where `x` is contiguous and `result` has an element for each one.
-indexed.compress = lanes.typed[[function(x, mask, result)
+indexed.compress = loop.typed[[function(x, mask, result)
    local from, bits, to = pointer(x), pointer(mask), pointer(result)
    local i, filled, count, step = 0, 0, result._layout.count, result._layout.step
    while filled < count do
@@ -114,7 +114,7 @@ indexed.compress = lanes.typed[[function(x, mask, result)
 end]]
 
 ---`[kind](x, mask, source, ones)`, where the vector `source` has at least `ones` elements.
-indexed.expand = lanes.typed[[function(x, mask, source, ones)
+indexed.expand = loop.typed[[function(x, mask, source, ones)
    local to, bits, from, layout = pointer(x), pointer(mask), pointer(source), x._layout
    local i, used, step, choice = 0, 0, source._layout.step, x._kind.array(2)
    while used < ones do

@@ -3,8 +3,8 @@
 local ffi = require 'ffi'
 local fold = require '_ops.fold'
 local kinds = require '_tensor.kinds'
-local lanes = require '_backend.loop.lanes'
 local layouts = require '_tensor.layout'
+local loop = require '_backend.loop'
 local quicksort = require '_backend.loop.quicksort'
 local radix = require '_backend.loop.radix'
 local shortlist = require '_backend.loop.shortlist'
@@ -32,7 +32,7 @@ end
 
 local function ranking(arrange)
    local kernel =
-      lanes.kernel('x, values, indices; keys, places, a, b', ARRANGE, {arrange = arrange})
+      loop.lanes('x, values, indices; keys, places, a, b', ARRANGE, {arrange = arrange})
    return function(dim, x, values, indices, a, b)
       local size = x._layout.size[dim]
       local scratch = blank(kinds.Double, layouts.of(2 * size))

@@ -3,8 +3,8 @@ local backend = require '_backend.settings'
 local copy = require '_ops.copy'
 local fold = require '_ops.fold'
 local kinds = require '_tensor.kinds'
-local lanes = require '_backend.loop.lanes'
 local layouts = require '_tensor.layout'
+local loop = require '_backend.loop'
 local map = require '_ops.map'
 local mkl = require '_backend.mkl'
 local payloads = require '_tensor.payloads'
@@ -79,7 +79,7 @@ local function seekAcross(sweep, dim, x, values, indices)
    for i = 0, size - 1 do data[i] = i + 1 end
    copy.into(values, view(x, layouts.narrowed(layout, dim, 1)))
    sweep(layout.dim, x, stretched(values, dim, size), stretched(copy.fill(indices, 1), dim, size),
-         lanes.repeated(positions, layout, dim))
+         tensor.repeated(positions, layout, dim))
 end
 
 local LONG_ROW = 32
@@ -87,8 +87,8 @@ local LONG_ROW = 32
 local NUMPY_MARGIN = 32
 
 local function extremes(reducer, holds)
-   local seek = lanes.kernel('x, values, indices', SEEK:format(holds))
-   local sweep = lanes.kernel('x, values, indices, position', SWEEP:format(holds))
+   local seek = loop.lanes('x, values, indices', SEEK:format(holds))
+   local sweep = loop.lanes('x, values, indices, position', SWEEP:format(holds))
    return function(dim, x, values, indices)
       local layout, last = x._layout, x._layout.dim
       if layout.stride[dim] == 1 and layout.count >= NUMPY_MARGIN * backend.numpyFrom then
@@ -112,17 +112,17 @@ local SCAN = [[
    end]]
 
 ---`kernel(dim, x, result)`
-reduce.cumsum = lanes.kernel('x, result', SCAN:format(0, '+'))
-reduce.cumprod = lanes.kernel('x, result', SCAN:format(1, '*'))
+reduce.cumsum = loop.lanes('x, result', SCAN:format(0, '+'))
+reduce.cumprod = loop.lanes('x, result', SCAN:format(1, '*'))
 
 ---`kernel(dim, x, result)`. It multiplies in order: regrouping could overflow where that does not.
-reduce.product = lanes.kernel('x, result', [[
+reduce.product = loop.lanes('x, result', [[
    local total = ZERO + 1
    for i = 0, xSize - 1 do total = total * x[i] end
    result[0] = total]])
 
 -- Two totals, so that an addition need not wait for the one before.
-local laneVariance = lanes.kernel('x, result; divisor, root', [[
+local laneVariance = loop.lanes('x, result; divisor, root', [[
    local odd = xSize % 2
    local first, second = odd == 1 and x[0] or 0, 0
    for i = odd, xSize - 1, 2 do first, second = first + x[i], second + x[i + 1] end
@@ -159,7 +159,7 @@ function reduce.variance(dim, x, result, divisor, root)
 end
 
 local squares = fold('x', 'x * x', 'sum')
-local wideSquares = lanes.kernel('x', [[
+local wideSquares = loop.lanes('x', [[
    local total = 0
    for i = 0, xSize - 1 do total = total + x[i] * x[i] end
    return total]])
@@ -185,7 +185,7 @@ end
 
 ---`kernel(dim, x, counts, low, high)` adds each lane's histogram to `counts`. The arithmetic is
 ---that of the element type, which decides the bin of a value on an edge.
-reduce.histogram = lanes.kernel('x, counts; low, high', [[
+reduce.histogram = loop.lanes('x, counts; low, high', [[
    local width = cast(high - low)
    for i = 0, xSize - 1 do
       local value = x[i]

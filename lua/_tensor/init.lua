@@ -65,6 +65,20 @@ function tensor.view(source, layout, shift)
    return wrap(source._kind, source._storage, source._offset + (shift or 0), layout)
 end
 
+---A view with the sizes of `layout` that repeats a contiguous vector along every other dimension.
+---@param vector Tensor
+---@param layout Layout
+---@param dim integer
+---@return Tensor
+function tensor.repeated(vector, layout, dim)
+   if layout.dim == 1 then return vector end
+   local result = layouts.POINT
+   for d = layout.dim, 1, -1 do
+      result = layouts.prepend(layout.size[d], d == dim and 1 or 0, result)
+   end
+   return tensor.view(vector, result)
+end
+
 ---Raises the error for a tensor that reaches past the end of its storage.
 ---@param t Tensor
 function tensor.outgrown(t)

@@ -7,6 +7,7 @@ local geometry = require '_tensor.geometry'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
+local loop = require '_backend.loop'
 local map = require '_ops.map'
 local maxima = require '_backend.simd.maxima'
 local positions = require '_ops.nn.positions'
@@ -14,7 +15,6 @@ local scatter = require '_backend.simd.scatter'
 local scratch = require '_tensor.scratch'
 local tabulate = require '_ops.nn.tabulate'
 local tensor = require '_tensor'
-local typed = require '_backend.loop.typed'
 local windows = require '_ops.nn.windows'
 local view, pointer, prepend = tensor.view, tensor.pointer, layouts.prepend
 local min, max = math.min, math.max
@@ -52,8 +52,8 @@ pooling.placesOf = geometry.memoised(function(g)
    }
 end)
 
-local locate = typed('pooling indices', [[
-return function(at, winners, samples, count, origins, offsets, none)
+local locate = loop.typed([[
+function(at, winners, samples, count, origins, offsets, none)
    for _ = 1, samples do
       for i = 0, count - 1 do
          local tap = winners[i]
@@ -63,8 +63,8 @@ return function(at, winners, samples, count, origins, offsets, none)
    end
 end]])
 
-local label = typed('pooling labels', [=[
-return function(at, winners, count, labels)
+local label = loop.typed([=[
+function(at, winners, count, labels)
    for i = 0, count - 1 do at[i] = labels[winners[i]] end
 end]=])
 

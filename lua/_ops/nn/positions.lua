@@ -1,8 +1,8 @@
 -- Moving elements by position within their plane, as max pooling and unpooling do.
 -- Positions are a contiguous LongTensor, counted from 1; 0 stands for no element.
 local copy = require '_ops.copy'
+local loop = require '_backend.loop'
 local tensor = require '_tensor'
-local typed = require '_backend.loop.typed'
 local fail = require('_host.errors').fail
 local pointer, keep = tensor.pointer, tensor.keep
 
@@ -10,7 +10,7 @@ local positions = {}
 
 -- Each loop stops at a position outside the plane, and returns it.
 local LOOP = [[
-return function(large, small, at, planes, largeArea, smallArea)
+function(large, small, at, planes, largeArea, smallArea)
    for plane = 0, planes - 1 do
       local before = plane * largeArea - 1
       for i = plane * smallArea, (plane + 1) * smallArea - 1 do
@@ -21,8 +21,8 @@ return function(large, small, at, planes, largeArea, smallArea)
    end
 end]]
 
-local function mover(name, statement, clearsLarge)
-   local loops = typed(name, LOOP:format(statement))
+local function mover(statement, clearsLarge)
+   local loops = loop.typed(LOOP:format(statement))
    return function(target, source, at, planes)
       local large, small = source, copy.zero(target)
       if clearsLarge then large, small = target, source end
@@ -36,15 +36,15 @@ end
 
 ---Overwrites `target` with zeros plus each element of `source` at its position.
 ---@type fun(target: Tensor, source: Tensor, at: Tensor, planes: integer)
-positions.scatterAdd = mover('scatter-add',
+positions.scatterAdd = mover(
    'large[before + position] = large[before + position] + small[i]', true)
 
 ---The same, except that the last of several elements with one position wins.
 ---@type fun(target: Tensor, source: Tensor, at: Tensor, planes: integer)
-positions.scatter = mover('scatter', 'large[before + position] = small[i]', true)
+positions.scatter = mover('large[before + position] = small[i]', true)
 
 ---Overwrites `target` with the element of `source` at each position.
 ---@type fun(target: Tensor, source: Tensor, at: Tensor, planes: integer)
-positions.gather = mover('gather', 'small[i] = large[before + position]', false)
+positions.gather = mover('small[i] = large[before + position]', false)
 
 return positions

@@ -4,10 +4,10 @@ local copy = require '_ops.copy'
 local geometry = require '_tensor.geometry'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
+local loop = require '_backend.loop'
 local scratch = require '_tensor.scratch'
 local tabulate = require '_ops.nn.tabulate'
 local tensor = require '_tensor'
-local typed = require '_backend.loop.typed'
 local windows = require '_ops.nn.windows'
 local Int = kinds.Int
 local pointer, prepend, POINT = tensor.pointer, layouts.prepend, layouts.POINT
@@ -25,13 +25,13 @@ local TILE_ELEMENTS = 2 ^ 16
 
 local gatheredBuffer = scratch()
 
-local gather = typed('region elements', [=[
-return function(to, plane, count, origins, offsets, owners)
+local gather = loop.typed([=[
+function(to, plane, count, origins, offsets, owners)
    for i = 0, count - 1 do to[i] = plane[origins[owners[i]] + offsets[i]] end
 end]=])
 
-local locate = typed('region indices', [=[
-return function(at, winners, count, origins, offsets, none)
+local locate = loop.typed([=[
+function(at, winners, count, origins, offsets, none)
    for box = 0, count - 1 do
       local tap = winners[box]
       at[box] = tap < none and origins[box] + offsets[tap * count + box] + 1 or 0

@@ -3,10 +3,10 @@
 local copy = require '_ops.copy'
 local geometry = require '_tensor.geometry'
 local layouts = require '_tensor.layout'
+local loop = require '_backend.loop'
 local map = require '_ops.map'
 local scratch = require '_tensor.scratch'
 local tensor = require '_tensor'
-local typed = require '_backend.loop.typed'
 local view, pointer, prepend = tensor.view, tensor.pointer, layouts.prepend
 local floor, min, max, ipairs, unpack = math.floor, math.min, math.max, ipairs, unpack
 
@@ -31,8 +31,8 @@ local addScaled = map('y, x; weight', 'y + weight * x')
 local buffers = {scratch(), scratch()}
 
 -- A formula would walk down the columns, one run at a time.
-local alongRows = typed('resampling', [=[
-return function(y, x, rows, yWidth, xWidth, to, from, weight)
+local alongRows = loop.typed([=[
+function(y, x, rows, yWidth, xWidth, to, from, weight)
    for _ = 1, rows do
       for i = 1, #to do y[to[i]] = y[to[i]] + weight[i] * x[from[i]] end
       y, x = y + yWidth, x + xWidth

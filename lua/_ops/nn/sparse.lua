@@ -1,14 +1,14 @@
 -- Products with a sparse matrix, given as lists of entries. The lists are contiguous, their
 -- indices count from 1 and have been checked, and what is written overlaps nothing that is read.
+local loop = require '_backend.loop'
 local map = require '_ops.map'
 local tensor = require '_tensor'
-local typed = require '_backend.loop.typed'
 local pointer, keep, view, tonumber = tensor.pointer, tensor.keep, tensor.view, tonumber
 
 local sparse = {}
 
-local addRows = typed('sparse product', [[
-return function(count, width, scale, values, to, toRows, toPitch, toStep,
+local addRows = loop.typed([[
+function(count, width, scale, values, to, toRows, toPitch, toStep,
                 from, fromRows, fromPitch, fromStep)
    for entry = 0, count - 1 do
       local factor = scale * values[entry]
@@ -60,8 +60,8 @@ end
 -- the largest magnitude seen, its reciprocal, a factor for the learning rate, and a learnt shift.
 sparse.FIGURES = 4
 
-local normalise = typed('sparse normalisation', [[
-return function(count, result, values, weight, rows, pitch, step, learns)
+local normalise = loop.typed([[
+function(count, result, values, weight, rows, pitch, step, learns)
    for entry = 0, count - 1 do
       local value, row = values[entry], weight + (tonumber(rows[entry]) - 1) * pitch
       local size = value < 0 and -value or value
@@ -86,8 +86,8 @@ function sparse.normalise(result, values, weight, rows, learns)
    keep(result, values, weight, rows)
 end
 
-local descend = typed('sparse update', [[
-return function(count, width, figures, weight, rows, pitch, step, gradients, rate, decay)
+local descend = loop.typed([[
+function(count, width, figures, weight, rows, pitch, step, gradients, rate, decay)
    for entry = 0, count - 1 do
       local row, factor, at = (tonumber(rows[entry]) - 1) * pitch, 1, entry * width
       local first = row + figures * step

@@ -4,11 +4,11 @@ local copy = require '_ops.copy'
 local fold = require '_ops.fold'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
+local loop = require '_backend.loop'
 local map = require '_ops.map'
 local scratch = require '_tensor.scratch'
 local tabulate = require '_ops.nn.tabulate'
 local tensor = require '_tensor'
-local typed = require '_backend.loop.typed'
 local view, pointer, setmetatable = tensor.view, tensor.pointer, setmetatable
 local prepend, offset, POINT = layouts.prepend, layouts.offset, layouts.POINT
 
@@ -40,8 +40,8 @@ end
 -- With few windows and elements, one plain loop beats a call for each tap.
 local FEW_WINDOWS, FEW_ELEMENTS = 96, 4096
 
-local scan = typed('window maxima', [=[
-return function(best, winners, source, starts, count, offsets, taps)
+local scan = loop.typed([=[
+function(best, winners, source, starts, count, offsets, taps)
    for tap = 0, taps - 1 do
       local x = source + offsets[tap]
       for i = 0, count - 1 do

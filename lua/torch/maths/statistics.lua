@@ -3,7 +3,6 @@ local copy = require '_ops.copy'
 local declare = require 'torch.declare'
 local fold = require '_ops.fold'
 local kinds = require '_tensor.kinds'
-local lanes = require '_backend.loop.lanes'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
 local operands = require 'torch.maths.operands'
@@ -98,7 +97,7 @@ declare{name = 'renorm', types = 'floating', method = 'inplace',
            normsOfGroups(factors, tensor.view(x, layouts.transposed(layout, 1, dim)), p)
            shrinkage(factors, factors, limit)
            if result ~= x then x = operands.apart(x, result) end
-           multiply(tensor.prepare(result, layout), x, lanes.repeated(factors, layout, dim))
+           multiply(tensor.prepare(result, layout), x, tensor.repeated(factors, layout, dim))
         end}}
 
 local least, greatest = fold('x', 'x', 'min'), fold('x', 'x', 'max')

@@ -6,7 +6,7 @@ local lazy = require '_host.lazy'
 local tensor = require '_tensor'
 local pairs, tonumber = pairs, tonumber
 
-local lanes = {}
+local loop = {}
 
 local function compile(source, kind, helpers, fragments)
    local values = {
@@ -22,7 +22,7 @@ end
 ---@param source string
 ---@param helpers? table<string, any>
 ---@return table<Kind, function>
-function lanes.typed(source, helpers)
+function loop.typed(source, helpers)
    return lazy(function(kind) return compile('return ' .. source, kind, helpers) end)
 end
 
@@ -57,10 +57,10 @@ end
 ---tensors must agree in every other dimension, and the first gives the kind. The lane of a tensor
 ---named `x` is `x[0]` to `x[xSize - 1]`. If there is one lane, the statements may return a value.
 ---@param parameters string tensors, then after a semicolon anything else: 'x, result; scale'
----@param statements string Lua, which sees what the source of `lanes.typed` sees
+---@param statements string Lua, which sees what the source of `loop.typed` sees
 ---@param helpers? table<string, any>
 ---@return fun(dim: integer, first: Tensor, ...: any): any
-function lanes.kernel(parameters, statements, helpers)
+function loop.lanes(parameters, statements, helpers)
    local byKind = lazy(function(kind)
       local tensorNames, scalarNames = parameters:match('^([^;]*);?(.*)$')
       local body = statements
@@ -76,18 +76,4 @@ function lanes.kernel(parameters, statements, helpers)
    end
 end
 
----A view with the sizes of `layout` that repeats a contiguous vector along every other dimension.
----@param vector Tensor
----@param layout Layout
----@param dim integer
----@return Tensor
-function lanes.repeated(vector, layout, dim)
-   if layout.dim == 1 then return vector end
-   local result = layouts.POINT
-   for d = layout.dim, 1, -1 do
-      result = layouts.prepend(layout.size[d], d == dim and 1 or 0, result)
-   end
-   return tensor.view(vector, result)
-end
-
-return lanes
+return loop
