@@ -1,5 +1,5 @@
 -- Lua 5.2's operations on unsigned 32-bit integers, over LuaJIT's signed ones.
-local arguments = require '_util.arguments'
+local arguments = require '_host.arguments'
 local bit = require 'bit'
 local fail = require('_host.errors').fail
 local floor, min, select = math.floor, math.min, select

@@ -1,6 +1,6 @@
 -- Named arguments and usage text, as older Torch7 packages declare them.
 local fail = require('_host.errors').fail
-local length = require('_util.tables').length
+local length = require('_host.tables').length
 local concat, format, ipairs, tostring, type = table.concat, string.format, ipairs, tostring, type
 local setmetatable, unpack = setmetatable, unpack
 

@@ -1,7 +1,7 @@
 -- The interactive environment of early Torch7: a banner, its own `print`, `who` and `exit`.
 local colours = require '_host.colours'
 local fail = require('_host.errors').fail
-local tables = require '_util.tables'
+local tables = require '_host.tables'
 local torch = require 'torch'
 local format, io, next, select, tostring, type = string.format, io, next, select, tostring, type
 local plainPrint = print

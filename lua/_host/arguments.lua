@@ -1,6 +1,6 @@
 -- Argument checks that accept and say what those of Lua's own functions do.
 local fail = require('_host.errors').fail
-local tonumber, tostring, type = tonumber, tostring, type
+local ceil, floor, tonumber, tostring, type = math.ceil, math.floor, tonumber, tostring, type
 
 local arguments = {}
 
@@ -30,6 +30,24 @@ function arguments.number(name, position, value)
    local number = tonumber(value)
    if not number then arguments.refuse(name, position, 'number', value) end
    return number
+end
+
+---@param name string the function's
+---@param position integer
+---@param problem string
+function arguments.reject(name, position, problem)
+   fail("bad argument #%d to '%s' (%s)", position, name, problem)
+end
+
+---@param name string
+---@param position integer
+---@param value any
+---@param default? integer
+---@return integer value rounded towards zero
+function arguments.integer(name, position, value, default)
+   local number = value == nil and default or arguments.number(name, position, value)
+   if number ~= number then arguments.reject(name, position, 'integer expected, got nan') end
+   return number < 0 and ceil(number) or floor(number)
 end
 
 return arguments

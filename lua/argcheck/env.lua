@@ -1,5 +1,5 @@
 -- How argcheck names and tests types. Programs may replace either function before declaring rules.
-local metamethod = require('_util.tables').metamethod
+local metamethod = require('_host.tables').metamethod
 local torch = require 'torch'
 local type = type
 

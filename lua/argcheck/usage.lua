@@ -1,5 +1,5 @@
 -- Describes a set of rules, and the arguments that failed to match, in Markdown.
-local entries = require('_util.tables').entries
+local entries = require('_host.tables').entries
 local env = require 'argcheck.env'
 local isOptional = require('argcheck.match').isOptional
 local concat, format, max = table.concat, string.format, math.max

@@ -1,5 +1,5 @@
 -- An instance of cjson: the two conversions and their settings.
-local arguments = require '_util.arguments'
+local arguments = require '_host.arguments'
 local decode = require 'cjson.decode'
 local encode = require 'cjson.encode'
 local null = require 'cjson.null'
@@ -64,7 +64,7 @@ function codec.new()
    for _, declared in ipairs(SETTERS) do json[declared.name] = setter(declared, settings) end
    function json.encode(...) return encode(single('encode', ...), settings) end
    function json.decode(...)
-      return decode(arguments.text('decode', 1, single('decode', ...)), settings)
+      return decode(arguments.string('decode', 1, single('decode', ...)), settings)
    end
    return json
 end

@@ -1,6 +1,6 @@
 -- JSON text to Lua values. Each reader takes a position and returns a value and the next one.
 -- The usual paths loop over bytes, which LuaJIT compiles; patterns it does not.
-local encodeCharacter = require('_util.utf8').encode
+local encodeCharacter = require('_host.utf8').encode
 local fail = require('_host.errors').fail
 local null = require 'cjson.null'
 local byte, find, match, sub = string.byte, string.find, string.match, string.sub

@@ -1,7 +1,7 @@
 -- Tidy tables, which hold a list of values under each column's name, and queries on them.
 local dok = require 'dok'
 local fail = require('_host.errors').fail
-local tables = require '_util.tables'
+local tables = require '_host.tables'
 local ipairs, max, tonumber, tostring, type = ipairs, math.max, tonumber, tostring, type
 local concat, unpack = table.concat, unpack
 

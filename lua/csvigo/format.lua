@@ -1,6 +1,6 @@
 -- Rows as CSV text.
 local fail = require('_host.errors').fail
-local length = require('_util.tables').length
+local length = require('_host.tables').length
 local concat, find, gsub, tostring, type = table.concat, string.find, string.gsub, tostring, type
 
 local function formatRow(row, number, separator, nanAsMissing)

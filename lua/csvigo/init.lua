@@ -5,7 +5,7 @@ local dok = require 'dok'
 local fail = require('_host.errors').fail
 local formatRows = require 'csvigo.format'
 local largeRows = require 'csvigo.large'
-local length = require('_util.tables').length
+local length = require('_host.tables').length
 local torch = require 'torch'
 local io, tostring, type, unpack = io, tostring, type, unpack
 

@@ -5,7 +5,7 @@ local deferred = require '_host.deferred'
 local ignore = require 'gnuplot.ignore'
 local bridge = require('_host.python').module 'bridges.plots'
 local fail = require('_host.errors').fail
-local keys = require('_util.tables').keys
+local keys = require('_host.tables').keys
 
 -- Unforced drawing of a picture pauses this long, and takes at most this share of the time.
 local PAUSE, SHARE = 1, 0.05

@@ -1,5 +1,5 @@
 -- Graphviz's DOT language.
-local quoted = require '_util.quoted'
+local quoted = require '_host.quoted'
 local concat, format, sort = table.concat, string.format, table.sort
 local ipairs, pairs, tostring = ipairs, pairs, tostring
 

@@ -2,7 +2,7 @@
 local torch = require 'torch'
 local arrays = require '_app.embed.arrays'
 local DataSet = require 'hdf5.DataSet'
-local tables = require '_util.tables'
+local tables = require '_host.tables'
 local bridge = require('_host.python').module 'bridges.hdf5'
 local fail = require('_host.errors').fail
 local concat = table.concat

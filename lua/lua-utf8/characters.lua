@@ -1,6 +1,6 @@
 -- Steps through UTF-8 text, and knows about code points. Python is asked once for each.
 local bridge = require('_host.python').module('bridges.unicode')
-local decode = require('_util.utf8').decode
+local decode = require('_host.utf8').decode
 local byte, max, setmetatable = string.byte, math.max, setmetatable
 
 local characters = {}

@@ -1,7 +1,7 @@
 -- The string library on UTF-8 text, with luautf8's interface.
-local arguments = require '_util.arguments'
+local arguments = require '_host.arguments'
 local characters = require 'lua-utf8.characters'
-local coding = require '_util.utf8'
+local coding = require '_host.utf8'
 local fail = require('_host.errors').fail
 local search = require 'lua-utf8.search'
 local integer, reject = arguments.integer, arguments.reject
@@ -16,7 +16,7 @@ local utf8 = {
 
 -- Defines a function whose first argument is the text.
 local function define(name, body)
-   utf8[name] = function(text, ...) return body(arguments.text(name, 1, text), ...) end
+   utf8[name] = function(text, ...) return body(arguments.string(name, 1, text), ...) end
 end
 
 -- An argument that is a byte position, which counts from the end when negative.
@@ -81,7 +81,7 @@ end)
 define('isvalid', function(text) return not utf8.invalidoffset(text) end)
 
 define('clean', function(text, replacement)
-   replacement = arguments.text('clean', 2, replacement or '\239\191\189')
+   replacement = arguments.string('clean', 2, replacement or '\239\191\189')
    if not utf8.isvalid(replacement) then fail('replacement string must be valid UTF-8') end
    local pieces, start, invalid = {}, 1, utf8.invalidoffset(text)
    while invalid do
@@ -115,10 +115,11 @@ define('remove', function(text, first, last)
 end)
 
 define('insert', function(text, index, addition)
-   if type(index) ~= 'number' then return text .. arguments.text('insert', 2, index) end
+   if type(index) ~= 'number' then return text .. arguments.string('insert', 2, index) end
    local position = index == 0 and #text + 1 or locate(text, integer('insert', 2, index))
       or reject('insert', 2, 'invalid index')
-   return sub(text, 1, position - 1) .. arguments.text('insert', 3, addition) .. sub(text, position)
+   return sub(text, 1, position - 1) .. arguments.string('insert', 3, addition) .. sub(text,
+      position)
 end)
 
 -- Combining marks stay behind their letter, unless `lax`.
@@ -137,7 +138,7 @@ for _, case in ipairs{'lower', 'upper', 'title', 'fold'} do
    local mapping = characters.cases[case]
    utf8[case] = function(text)
       if type(text) == 'number' then return mapping[validCode(case, 1, text)] end
-      local pieces = codesIn(arguments.text(case, 1, text), 1, #text)
+      local pieces = codesIn(arguments.string(case, 1, text), 1, #text)
       for i = 1, #pieces do pieces[i] = coding.encode(mapping[pieces[i]]) end
       return concat(pieces)
    end
@@ -145,7 +146,7 @@ end
 
 define('ncasecmp', function(text, other)
    -- UTF-8 sorts by its bytes as it does by its code points.
-   local a, b = utf8.fold(text), utf8.fold(arguments.text('ncasecmp', 2, other))
+   local a, b = utf8.fold(text), utf8.fold(arguments.string('ncasecmp', 2, other))
    return a == b and 0 or a < b and -1 or 1
 end)
 
@@ -226,7 +227,7 @@ end
 function utf8.width(text, ...)
    local total = 0
    local codes = type(text) == 'number' and {validCode('width', 1, text)}
-      or codesIn(arguments.text('width', 1, text), 1, #text)
+      or codesIn(arguments.string('width', 1, text), 1, #text)
    for i = 1, #codes do total = total + columns('width', codes[i], ...) end
    return total
 end

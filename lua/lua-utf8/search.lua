@@ -1,5 +1,5 @@
 -- find, match, gmatch and gsub, with positions counted in characters.
-local arguments = require '_util.arguments'
+local arguments = require '_host.arguments'
 local characters = require 'lua-utf8.characters'
 local compile = require 'lua-utf8.pattern'
 local fail = require('_host.errors').fail
@@ -11,7 +11,7 @@ local search = {}
 
 -- A search in progress over one text.
 local function begin(name, text, pattern, anchorable)
-   text, pattern = arguments.text(name, 1, text), arguments.text(name, 2, pattern)
+   text, pattern = arguments.string(name, 1, text), arguments.string(name, 2, pattern)
    local anchored = anchorable and sub(pattern, 1, 1) == '^'
    return {
       text = text, anchored = anchored, program = compile(anchored and sub(pattern, 2) or pattern),
@@ -65,7 +65,7 @@ end
 
 ---@return integer? first, integer? last, string|integer ... captures
 function search.find(text, pattern, index, plain)
-   plain = plain or not find(arguments.text('find', 2, pattern), '[$^*+?.([%%-]')
+   plain = plain or not find(arguments.string('find', 2, pattern), '[$^*+?.([%%-]')
    local job = begin('find', text, plain and '' or pattern, true)
    local start = startOf('find', job.text, index)
    local stop

@@ -1,7 +1,7 @@
 -- Penlight's list class, after Python's. Methods that change a list return it.
 local class = require 'pl.class'
 local fail = require('_host.errors').fail
-local length = require('_util.tables').length
+local length = require('_host.tables').length
 local tablex = require 'pl.tablex'
 local utils = require 'pl.utils'
 local assertArg, callable = utils.assert_arg, utils.function_arg

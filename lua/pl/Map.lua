@@ -1,7 +1,7 @@
 -- Penlight's dictionary class, which some results of pl.tablex belong to.
 local List = require 'pl.List'
 local class = require 'pl.class'
-local entries = require('_util.tables').entries
+local entries = require('_host.tables').entries
 local tablex = require 'pl.tablex'
 local classes = require('pl.utils').stdmt
 local getmetatable, setmetatable, rawget, require = getmetatable, setmetatable, rawget, require

@@ -1,5 +1,5 @@
 -- The part of pl.tablex that works on sequences.
-local metamethod = require('_util.tables').metamethod
+local metamethod = require('_host.tables').metamethod
 local operands = require 'pl._operands'
 local types = require 'pl.types'
 local utils = require 'pl.utils'

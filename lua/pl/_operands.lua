@@ -1,6 +1,6 @@
 -- The argument checks and result classes that the parts of pl.tablex share.
 local fail = require('_host.errors').fail
-local tables = require '_util.tables'
+local tables = require '_host.tables'
 local types = require 'pl.types'
 local getmetatable, setmetatable, require, type = getmetatable, setmetatable, require, type
 

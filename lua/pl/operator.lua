@@ -25,7 +25,7 @@ define('match', '~', function(a, b) return a:find(b) ~= nil end)
 define('call', '()', function(action, ...) return action(...) end)
 define('table', '{}', function(...) return {...} end)
 define('nop', '', function(...) return ... end)
-define('len', '#', require('_util.tables').length)
+define('len', '#', require('_host.tables').length)
 operator.unm = function(a) return -a end
 operator.lnot = function(a) return not a end
 

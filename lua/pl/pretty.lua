@@ -1,5 +1,5 @@
 -- Penlight's writing of tables as Lua text, with sorted keys, and reading them back.
-local entries = require('_util.tables').entries
+local entries = require('_host.tables').entries
 local quote = require('pl.stringx').quote_string
 local skipLiteral = require('_host.lexer').skip
 local tablex = require 'pl.tablex'

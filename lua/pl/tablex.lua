@@ -1,7 +1,7 @@
 -- Penlight's table operations. Where order can show, keys are visited sorted.
 local fail = require('_host.errors').fail
 local operands = require 'pl._operands'
-local tables = require '_util.tables'
+local tables = require '_host.tables'
 local callable = require('pl.utils').function_arg
 local classify, iterable, entries = operands.classify, operands.iterable, tables.entries
 local getmetatable, setmetatable, ipairs, pairs = getmetatable, setmetatable, ipairs, pairs

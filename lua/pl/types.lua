@@ -1,6 +1,6 @@
 -- Questions about what a value is and what can be done with it.
 local utils = require 'pl.utils'
-local metamethod = require('_util.tables').metamethod
+local metamethod = require('_host.tables').metamethod
 local getmetatable, io, ipairs, next, type = getmetatable, io, ipairs, next, type
 
 local types = {is_type = utils.is_type}

@@ -1,7 +1,7 @@
 -- Penlight's general helpers: argument checks, whole files, commands and function values.
 local compat = require 'pl.compat'
 local fail = require('_host.errors').fail
-local tables = require '_util.tables'
+local tables = require '_host.tables'
 local io, os, find, format, sub = io, os, string.find, string.format, string.sub
 local getmetatable, ipairs, rawget, rawset = getmetatable, ipairs, rawget, rawset
 local require, tostring, type, unpack = require, tostring, type, unpack

@@ -1,6 +1,6 @@
 -- What the containers of `tds` share: the values they may hold, their text, and their classes.
 local torch = require 'torch'
-local tables = require '_util.tables'
+local tables = require '_host.tables'
 local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
 local type, tostring, next, setmetatable = userdata.type, tostring, next, setmetatable

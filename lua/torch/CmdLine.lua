@@ -2,7 +2,7 @@
 -- `print`, `io.write` and `os.exit` are looked up on each use, because programs replace them.
 local torch = require 'torch'
 local fail = require('_host.errors').fail
-local sortedKeys = require('_util.tables').keys
+local sortedKeys = require('_host.tables').keys
 
 local ipairs, select, tonumber, tostring, type = ipairs, select, tonumber, tostring, type
 local concat, insert, sort, max = table.concat, table.insert, table.sort, math.max

@@ -2,7 +2,7 @@
 local torch = require 'torch'
 local assertions = require 'torch.tester.assertions'
 local fail = require('_host.errors').fail
-local sortedKeys = require('_util.tables').keys
+local sortedKeys = require('_host.tables').keys
 
 local error, ipairs, pairs, require, tostring, type = error, ipairs, pairs, require, tostring, type
 local insert, traceback = table.insert, debug.traceback

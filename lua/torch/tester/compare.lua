@@ -1,7 +1,7 @@
 -- Deep comparison for torch.Tester. Each function returns whether two values are equal, and the
 -- text to show if the opposite was asserted.
 local torch = require 'torch'
-local sortedKeys = require('_util.tables').keys
+local sortedKeys = require('_host.tables').keys
 
 local ipairs, tostring, type, abs, format = ipairs, tostring, type, math.abs, string.format
 

@@ -41,7 +41,7 @@ check.case('a large table keeps its order as keys come and go', function()
          source[math.random(8)] = math.random() < 0.8 or nil
          source[('w%06d'):format(math.random(200))] = math.random() < 0.6 or nil
       end
-      check.equal(keysOf(source), require('_util.tables').keys(source))
+      check.equal(keysOf(source), require('_host.tables').keys(source))
    end
 end)
 
