@@ -1,4 +1,4 @@
-"""Arrays as tensors and tensors as arrays, over the same memory. See `_app/embed/arrays.lua`.
+"""Arrays as tensors and tensors as arrays, over the same memory. See `_ops/ndarrays.lua`.
 
 Either crosses as its owner (an object that keeps the memory alive), its geometry (such as
 `f4 2,3 3,1`: the type, the sizes, and the strides in elements) and its address.

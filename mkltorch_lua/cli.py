@@ -55,7 +55,7 @@ class _Prompt:
 def _run(options: Options) -> None:
     lua = new_state()
     prompt = _Prompt(lua)
-    command = lua.eval(b"require '_host.command'")
+    command = lua.eval(b"require '_app.command'")
     command[b"start"](_leave, lambda: prompt.terminal.interact(), *map(os.fsencode, options.arg))
     if options.info:
         command[b"run"](b"info", *_versions())

@@ -40,7 +40,7 @@ class Options:
         return ["th" if self.script is None else self.script, *self.arguments]
 
     def steps(self) -> list[tuple[str, str]]:
-        """The steps of `_host/command.lua` to take, in order, each with its argument."""
+        """The steps of `_app/command.lua` to take, in order, each with its argument."""
         steps = [("enable", "_app.cuda")] if self.cuda_on_cpu else []
         steps += [("library", name) for name in self.libraries]
         if self.monitor:

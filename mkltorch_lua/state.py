@@ -17,7 +17,7 @@ package.loaded['_host.settings'] = {
    root = root, interpreter = interpreter, find = find, explain = explain,
 }
 package.loaded['_host.library'] = dofile(root .. '/_host/library.lua')
-require '_host'
+require '_app'
 """
 
 

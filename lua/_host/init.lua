@@ -1,4 +1,4 @@
--- Prepares a fresh Lua state. Only this folder patches globals.
+-- Gives a fresh Lua state the language and the standard library that Torch7 had.
 
 -- LuaJIT's limits suit small programs: on reaching one it throws all compiled code away, or
 -- leaves a shared function, such as a tensor method that sees many types, to the interpreter.
@@ -21,7 +21,6 @@ require '_host.exit'
 require '_host.chunks'
 require '_host.require'
 require '_host.print'
-require '_host.globals'
 
 require('_host.library').keepBuiltins()
 

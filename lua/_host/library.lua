@@ -3,7 +3,8 @@ local root = require('_host.settings').root
 local ipairs, loadfile, rawset, error = ipairs, loadfile, rawset, error
 local searchpath, gsub, globals = package.searchpath, string.gsub, _G
 
-local library = {}
+---`builtIn` holds the names of the globals that exist before the program starts.
+local library = {builtIn = {}}
 
 -- Scripts overwrite globals such as `next`, often before one of our modules is first needed, so
 -- our code sees the builtins through a table of its own. It also keeps the two that are wrapped

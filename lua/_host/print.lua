@@ -1,10 +1,11 @@
 -- The `print` of `th`, which shows the contents of tables.
 local output = require '_host.output'
+local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
 local concat, sort = table.concat, table.sort
 local format, match, rep = string.format, string.match, string.rep
 local getmetatable, ipairs, next, pairs, select = getmetatable, ipairs, next, pairs, select
-local io, loaded, require, tostring, type = io, package.loaded, require, tostring, type
+local io, require, tostring, type = io, require, tostring, type
 
 local printing = {}
 local levels = 5
@@ -28,7 +29,7 @@ end
 
 -- Tensors and storages inside a table show only their size.
 local function summary(value)
-   local typename = loaded.torch and loaded.torch.typename(value) or ''
+   local typename = userdata.typename(value) or ''
    local storage = match(typename, '^torch%.(.*Storage)$')
    local tensor = match(typename, '^torch%.(.*Tensor)$')
    if storage then return storage .. ' - size: ' .. value:size() end

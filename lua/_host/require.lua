@@ -1,14 +1,14 @@
--- Where `require` looks: `package.preload`, our packages, `package.path`, `package.cpath`, and
--- last the working directory. A name that begins with a dot is relative to the calling file.
+-- Where `require` looks: `package.preload`, our packages, `package.path` and `package.cpath`.
 local arguments = require '_host.arguments'
 local chunks = require '_host.chunks'
 local library = require '_host.library'
 local fail = require('_host.errors').fail
-local find, match, sub, getinfo = string.find, string.match, string.sub, debug.getinfo
-local package, require, searchpath, type = package, require, package.searchpath, type
+local find, match = string.find, string.match
+local package, require, searchpath = package, require, package.searchpath
 local loaders, loadlib, next, rawequal = package.loaders, package.loadlib, next, rawequal
 
-local modules = {}
+---`providers` pairs a pattern of class names with the package that defines them; `_app` sets it.
+local modules = {providers = {}}
 
 local function searchLua(name)
    local file, tried = searchpath(name, package.path)
@@ -31,13 +31,8 @@ local function native(search, stemPattern)
    end
 end
 
-local function searchWorkingDirectory(name)
-   return require('_host.relative').search('.', name)
-end
-
 loaders[2], loaders[3] = searchLibrary, searchLua
 loaders[4], loaders[5] = native(loaders[4], '.*'), native(loaders[5], '^[^.]*')
-loaders[6] = searchWorkingDirectory
 
 ---Whether `require` would find a Lua module, here or on the user's path.
 ---@param name string
@@ -57,28 +52,6 @@ function modules.forgetFailures()
    for module, value in next, package.loaded do
       if rawequal(value, mark) then package.loaded[module] = nil end
    end
-end
-
--- This is not one of the loaders, because those that a script appends must get their turn first.
-local function explainAbsence(name)
-   local reason = require('_host.absent').reason(name)
-   if not reason then return end
-   for i = 1, #loaders do
-      if type(loaders[i](name)) == 'function' then return end
-   end
-   local parent = name:match('^[^.]*')
-   if parent ~= 'pl' and package.searchpath(parent, package.path) then return end
-   fail("module '%s' not found: %s", name, reason)
-end
-
-function _G.require(...)
-   local name = arguments.string('require', 1, (...))
-   if sub(name, 1, 1) == '.' then
-      local caller = getinfo(2, 'S')
-      return require('_host.relative').load(caller and caller.source or '', name)
-   end
-   if not package.loaded[name] and not library.find(name) then explainAbsence(name) end
-   return require(name)
 end
 
 function _G.package.loadlib(file, entry)

@@ -11,6 +11,10 @@ function userdata.mark(class)
    marked[class] = true
 end
 
+---The name of a value's class; `torch.class` sets it.
+---@type fun(value: any): string?
+userdata.typename = function() end
+
 ---The `type` that scripts see.
 ---@param value any
 ---@return string

@@ -1,6 +1,6 @@
 -- The numbered figures, and when each is drawn.
 local torch = require 'torch'
-local arrays = require '_app.embed.arrays'
+local arrays = require '_ops.ndarrays'
 local deferred = require '_host.deferred'
 local ignore = require 'gnuplot.ignore'
 local bridge = require('_host.python').module 'bridges.plots'

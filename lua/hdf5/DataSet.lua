@@ -1,6 +1,6 @@
 -- An array in an HDF5 file. Nothing is read until `all` or `partial`.
 local torch = require 'torch'
-local arrays = require '_app.embed.arrays'
+local arrays = require '_ops.ndarrays'
 local bridge = require('_host.python').module 'bridges.hdf5'
 local fail = require('_host.errors').fail
 

@@ -1,6 +1,6 @@
 -- A folder of datasets and other groups in an HDF5 file.
 local torch = require 'torch'
-local arrays = require '_app.embed.arrays'
+local arrays = require '_ops.ndarrays'
 local DataSet = require 'hdf5.DataSet'
 local tables = require '_host.tables'
 local bridge = require('_host.python').module 'bridges.hdf5'

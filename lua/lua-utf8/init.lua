@@ -118,8 +118,8 @@ define('insert', function(text, index, addition)
    if type(index) ~= 'number' then return text .. arguments.string('insert', 2, index) end
    local position = index == 0 and #text + 1 or locate(text, integer('insert', 2, index))
       or reject('insert', 2, 'invalid index')
-   return sub(text, 1, position - 1) .. arguments.string('insert', 3, addition) .. sub(text,
-      position)
+   return sub(text, 1, position - 1) .. arguments.string('insert', 3, addition)
+      .. sub(text, position)
 end)
 
 -- Combining marks stay behind their letter, unless `lax`.

@@ -51,6 +51,8 @@ function Counter.over(cell)
    return setmetatable({[STATE] = cell}, Counter)
 end
 
+function Counter:__share() return require('threads.links').send(self[STATE]) end
+function Counter.__receive(ticket) return Counter.over(require('threads.links').receive(ticket)) end
 function Counter:__tostring() return 'tds.AtomicCounter=' .. self:get() end
 function Counter:__write(file) file:writeLong(self:get()) end
 function Counter:__read(file) self:set(file:readLong()) end

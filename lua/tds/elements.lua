@@ -84,6 +84,8 @@ end
 function elements.define(name, class, construct)
    class.__typename, class.__version = name, 0
    function class.__factory() return construct() end
+   class.__share = class.__share or function(self) return require('tds.shared').send(self) end
+   class.__receive = class.__receive or function(box) return require('tds.shared').receive(box) end
    torch.metatype(name, class)
    userdata.mark(class)
    return setmetatable({}, {

@@ -23,13 +23,11 @@ function RESOLVERS.handle(sort, id)
    return handles.find(sort, id)
 end
 
-function RESOLVERS.counter(ticket)
-   return require('tds.atomic').over(links.receive(ticket))
-end
-
-function RESOLVERS.container(box)
-   require 'tds'
-   return require('tds.shared').receive(box)
+-- A class shares its objects by having `__share`, which gives a ticket, and `__receive`.
+function RESOLVERS.object(name, ticket)
+   local package = require('torch.t7.packages').providing(name)
+   if package then require(package) end
+   return torch.getmetatable(name).__receive(ticket)
 end
 
 local function resolve(sort, ...) return RESOLVERS[sort](...) end
@@ -68,10 +66,8 @@ local function substituteSharing(value)
       local class, name = getmetatable(value), torch.typename(value)
       if (kinds.ofTensorClass[class] or kinds.ofStorageClass[class]) and links.canShare(value) then
          return refer('array', links.send(value))
-      elseif name == 'tds.Hash' or name == 'tds.Vec' then
-         return refer('container', require('tds.shared').send(value))
-      elseif name == 'tds.AtomicCounter' then
-         return refer('counter', links.send(value[require('tds.elements').STATE]))
+      elseif name and rawtype(class) == 'table' and rawget(class, '__share') then
+         return refer('object', name, class.__share(value))
       end
    end
    return substituteCopying(value)

@@ -1,5 +1,5 @@
 -- Names for what every state has a copy of: the bundled packages and their functions.
-local builtIn = require('_host.globals').builtIn
+local builtIn = require('_host.library').builtIn
 local isLibrary = require('_host.errors').isLibrary
 local library = require '_host.library'
 local rawtype = require('_host.userdata').rawtype

@@ -1,11 +1,8 @@
--- The life of a worker's state. `bridges/workers.py` starts it.
+-- The life of a worker's state. `_app/worker.lua` starts it.
 local ffi = require 'ffi'
 local exit = require '_host.exit'
 local traceback = require '_host.traceback'
 local waiting = require('_host.python').module 'bridges.waiting'
-
-require('_host.globals').preload()
-
 local links = require 'threads.links'
 local parcels = require 'threads.parcels'
 
@@ -43,13 +40,11 @@ end
 ---@param index integer
 ---@param results userdata
 ---@param jobs userdata
----@param settings string
 ---@param code? string to run in place of jobs
-function worker.main(index, results, jobs, settings, code)
+function worker.main(index, results, jobs, code)
    -- MKL's threads outlive a state, so closing one must not unload the libraries that it opened.
    debug.getmetatable(ffi.C).__gc = nil
    links.inWorker = true
-   require('threads.settings').apply(settings)
    if code then
       local ok, report = xpcall(runCode, traceback.report, code)
       links.publish()

@@ -24,6 +24,7 @@ local function typename(value)
    return nameOf[rawmetatable(value)]
 end
 class.typename = typename
+require('_host.userdata').typename = typename
 
 ---@param name string
 ---@return table? class

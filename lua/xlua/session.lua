@@ -1,7 +1,7 @@
 -- Listing and clearing global variables, and keeping a log of the output.
 local paths = require 'paths'
 local show = require('xlua.text').print
-local builtIn = require('_host.globals').builtIn
+local builtIn = require('_host.library').builtIn
 
 local session = {}
 

@@ -39,7 +39,7 @@ class Worker(waiting.Stoppable):
         try:
             self._interrupts = Interrupts(lua)
             if not self.stopping:
-                main = lua.eval(b"require('threads.worker').main")
+                main = lua.eval(b"require('_app.worker').main")
                 self._interrupts.run(main, self._index, self._results, *self._arguments)
         finally:
             self._interrupts = None

@@ -1,9 +1,9 @@
 -- `--cuda-on-cpu`. Until a program requires one of the GPU packages, nothing else changes.
-local cuda = {enabled = false}
+local cuda = {}
 
 ---Lets `cutorch`, `cunn` and `cudnn` be required in this state.
 function cuda.enable()
-   cuda.enabled = true
+   require('_host.settings').cudaOnCpu = true
    for _, name in ipairs{'cutorch', 'cunn', 'cudnn'} do
       package.preload[name] = function() return require('_app.cuda.' .. name) end
    end

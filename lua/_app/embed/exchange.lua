@@ -1,5 +1,5 @@
 -- Makes the Lua forms of Python's values, and packs Lua's for Python. See `exchange.py`.
-local arrays = require '_app.embed.arrays'
+local arrays = require '_ops.ndarrays'
 local copy = require '_ops.copy'
 local handles = require '_app.embed.handles'
 local kinds = require '_tensor.kinds'

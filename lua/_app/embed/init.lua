@@ -8,7 +8,7 @@ local python = require '_host.python'
 local traceback = require '_host.traceback'
 local concat, pcall, select, xpcall = table.concat, pcall, select, xpcall
 
-require('_host.globals').preload()
+require('_app.globals').preload()
 
 local exchange = require '_app.embed.exchange'
 local handles = require '_app.embed.handles'
@@ -98,6 +98,7 @@ embed.recover = modules.forgetFailures
 ---@param stderr {write: function, flush: function}
 function embed.start(dispatch, stdout, stderr)
    exchange.dispatch = dispatch
+   require('_host.settings').embedded = true
    redirect(stdout, stderr)
    _G.arg = {[-1] = 'th', [0] = 'python'}
    -- MKL's threads outlive a state, so closing one must not unload the libraries that it opened.

@@ -42,7 +42,7 @@ end
 
 ---Takes entries from standard input until `exit` or its end.
 function repl.open()
-   local command = package.loaded['_host.command']
+   local command = package.loaded['_app.command']
    if command and ffi.C.mt_repl_isatty(0) == 1 then
       session.prepare()
       io.stdout:flush()

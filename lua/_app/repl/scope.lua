@@ -81,7 +81,7 @@ local function enclose(code, name, tokens, declared)
    -- A new local starts from what the name meant before, for the sake of `local x = x`.
    for word in next, declared do
       local value = scope.get(word)
-      if value == nil and not cells[word] then value = require('_host.globals').penlight(word) end
+      if value == nil and not cells[word] then value = require('_app.globals').penlight(word) end
       cells[word] = newCell(value)
    end
    local chunk = outer()

@@ -1,5 +1,5 @@
 -- Shows results, and lists variables.
-local builtIn = require('_host.globals').builtIn
+local builtIn = require('_host.library').builtIn
 local entries = require('_host.print').entries
 local names = require '_app.repl.names'
 local scope = require '_app.repl.scope'

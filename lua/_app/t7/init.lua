@@ -1,6 +1,6 @@
 -- The Lua half of the `t7` command. It reads with the inert policy, so nothing in a file runs.
 require 'torch'
-local arrays = require '_app.embed.arrays'
+local arrays = require '_ops.ndarrays'
 local bytecode = require '_host.bytecode'
 local inert = require 'torch.t7.inert'
 local kinds = require '_tensor.kinds'

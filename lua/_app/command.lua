@@ -1,7 +1,7 @@
 -- The Lua half of the `th` command; `mkltorch_lua/cli.py` drives it.
 local ffi = require 'ffi'
 local exit = require '_host.exit'
-local globals = require '_host.globals'
+local globals = require '_app.globals'
 local traceback = require '_host.traceback'
 local stdout, stderr = io.stdout, io.stderr
 
@@ -26,7 +26,7 @@ function steps.library(name)
 end
 
 function steps.monitor(mode)
-   require('_host.monitor').start(mode == 'strict')
+   require('_app.monitor').start(mode == 'strict')
 end
 
 function steps.statement(code)

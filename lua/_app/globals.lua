@@ -1,9 +1,9 @@
 -- The globals that `th` gives every script, besides `print` and `require`.
 local modules = require '_host.require'
+local builtIn = require('_host.library').builtIn
 local pairs, rawget, rawset, require, type, globals = pairs, rawget, rawset, require, type, _G
 
----`builtIn` holds the names of the globals that exist before the program starts.
-local host = {builtIn = {}}
+local host = {}
 
 local PENLIGHT = {}
 for name in ([[app array2d class comprehension config data Date dir file func input lapp lexer List
@@ -33,7 +33,7 @@ function host.preload()
    require 'sys'
    require 'xlua'
    require 'dok'
-   for name in pairs(globals) do host.builtIn[name] = true end
+   for name in pairs(globals) do builtIn[name] = true end
 end
 
 setmetatable(globals, {__index = function(_, name) return host.penlight(name) end})
@@ -59,7 +59,7 @@ end
 
 ---Reports the use of unknown globals from now on; see `monitor.lua`.
 function _G.monitor_G(reaction)
-   require('_host.monitor').start(reaction)
+   require('_app.monitor').start(reaction)
 end
 
 return host

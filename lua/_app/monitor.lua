@@ -1,6 +1,6 @@
 -- `th -g` and `th -gg`: catches mistyped and forgotten `local`s as the program runs.
 local errors = require '_host.errors'
-local penlight = require('_host.globals').penlight
+local penlight = require('_app.globals').penlight
 local getinfo, format, globals = debug.getinfo, string.format, _G
 
 local monitor = {}

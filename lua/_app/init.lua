@@ -1,0 +1,11 @@
+-- Prepares a fresh Lua state for programs. Every state starts here.
+require '_host'
+require '_app.require'
+require '_app.globals'
+
+-- An object that arrives from a file or a thread brings in the package of its class.
+require('_host.require').providers = {
+   {'^nn%.gModule$', 'nngraph'}, {'^nngraph%.', 'nngraph'}, {'^nn%.', 'nn'}, {'^graph%.', 'graph'},
+   {'^optim%.', 'optim'}, {'^torch%.MKL%a+Tensor$', 'mkltorch'}, {'^mklnn%.', 'mklnn'},
+   {'^tds[._]', 'tds'},
+}
