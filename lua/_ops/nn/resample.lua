@@ -1,12 +1,14 @@
 -- Linear maps that treat each dimension of a plane on its own: padding, up-sampling and adaptive
 -- averaging. One dimension's map is a sparse matrix, and the gradient applies its transpose.
 local copy = require '_ops.copy'
+local define = require('_ops').define
 local geometry = require '_tensor.geometry'
 local layouts = require '_tensor.layout'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
 local scratch = require '_tensor.scratch'
 local tensor = require '_tensor'
+local fail = require('_host.errors').fail
 local view, pointer, prepend = tensor.view, tensor.pointer, layouts.prepend
 local floor, min, max, ipairs, unpack = math.floor, math.min, math.max, ipairs, unpack
 
@@ -17,7 +19,6 @@ local floor, min, max, ipairs, unpack = math.floor, math.min, math.max, ipairs, 
 ---@field from integer[]
 ---@field weight number[]
 ---@field runs {first: integer, length: integer}[] entries that move neighbours to neighbours alike
-local fail = require('_host.errors').fail
 
 local resample = {}
 
@@ -123,7 +124,7 @@ end
 ---@param steps table from `resample.plan`
 ---@param target Tensor contiguous, overwritten
 ---@param source Tensor contiguous: any number of planes
-function resample.run(steps, target, source)
+local function run(steps, target, source)
    local total = source._layout.count / steps.inputArea
    for first = 0, total - 1, steps.chunk do
       local planes = min(steps.chunk, total - first)
@@ -138,5 +139,7 @@ function resample.run(steps, target, source)
       end
    end
 end
+
+resample.run = define('nn.resample.run', 'steps, target:write, source', run)
 
 return resample

@@ -1,5 +1,6 @@
 -- Products with a sparse matrix, given as lists of entries. The lists are contiguous, their
 -- indices count from 1 and have been checked, and what is written overlaps nothing that is read.
+local define = require('_ops').define
 local loop = require '_backend.loop'
 local map = require '_ops.map'
 local tensor = require '_tensor'
@@ -7,7 +8,7 @@ local pointer, keep, view, tonumber = tensor.pointer, tensor.keep, tensor.view, 
 
 local sparse = {}
 
-local addRows = loop.typed([[
+local addEntries = loop.typed([[
 function(count, width, scale, values, to, toRows, toPitch, toStep,
                 from, fromRows, fromPitch, fromStep)
    for entry = 0, count - 1 do
@@ -40,27 +41,33 @@ local function addWideRows(to, toRows, from, fromRows, values, scale)
    keep(toRows, fromRows, values)
 end
 
----For each entry e: to[toRows[e]] += scale * values[e] * from[fromRows[e]].
----@param to Tensor a matrix
----@param toRows Tensor of Long
----@param from Tensor a matrix as wide as `to`
----@param fromRows Tensor of Long
----@param values Tensor
----@param scale number
-function sparse.addRows(to, toRows, from, fromRows, values, scale)
+local function addByLoop(to, toRows, from, fromRows, values, scale)
    local target, source = to._layout, from._layout
-   if target.size[2] >= WIDE then return addWideRows(to, toRows, from, fromRows, values, scale) end
-   addRows[to._kind](values._layout.count, target.size[2], scale, pointer(values),
-                     pointer(to), pointer(toRows), target.pitch, target.stride[2],
-                     pointer(from), pointer(fromRows), source.pitch, source.stride[2])
+   addEntries[to._kind](values._layout.count, target.size[2], scale, pointer(values),
+                        pointer(to), pointer(toRows), target.pitch, target.stride[2],
+                        pointer(from), pointer(fromRows), source.pitch, source.stride[2])
    keep(to, toRows, from, fromRows, values)
 end
+
+---For each entry e: to[toRows[e]] += scale * values[e] * from[fromRows[e]]. The matrices `to` and
+---`from` are equally wide, and the rows are LongTensors.
+---@param to Tensor
+---@param toRows Tensor
+---@param from Tensor
+---@param fromRows Tensor
+---@param values Tensor
+---@param scale number
+sparse.addRows = define('nn.sparse.addRows', 'to:update, toRows, from, fromRows, values, scale', {
+   {name = 'formula', suits = function(to) return to._layout.size[2] >= WIDE end,
+    run = addWideRows},
+   {name = 'loop', run = addByLoop},
+})
 
 -- When values are normalised, each row of the weight starts with four figures about its feature:
 -- the largest magnitude seen, its reciprocal, a factor for the learning rate, and a learnt shift.
 sparse.FIGURES = 4
 
-local normalise = loop.typed([[
+local normaliseEntries = loop.typed([[
 function(count, result, values, weight, rows, pitch, step, learns)
    for entry = 0, count - 1 do
       local value, row = values[entry], weight + (tonumber(rows[entry]) - 1) * pitch
@@ -80,13 +87,18 @@ end]])
 ---@param weight Tensor
 ---@param rows Tensor of Long
 ---@param learns boolean whether a larger value raises the largest
-function sparse.normalise(result, values, weight, rows, learns)
-   normalise[weight._kind](values._layout.count, pointer(result), pointer(values), pointer(weight),
-                           pointer(rows), weight._layout.pitch, weight._layout.stride[2], learns)
+local function normalise(result, values, weight, rows, learns)
+   local layout = weight._layout
+   normaliseEntries[weight._kind](values._layout.count, pointer(result), pointer(values),
+                                  pointer(weight), pointer(rows), layout.pitch, layout.stride[2],
+                                  learns)
    keep(result, values, weight, rows)
 end
 
-local descend = loop.typed([[
+sparse.normalise =
+   define('nn.sparse.normalise', 'scaled:write, values, weight:update, rows, learns', normalise)
+
+local descendRows = loop.typed([[
 function(count, width, figures, weight, rows, pitch, step, gradients, rate, decay)
    for entry = 0, count - 1 do
       local row, factor, at = (tonumber(rows[entry]) - 1) * pitch, 1, entry * width
@@ -111,12 +123,15 @@ end]])
 ---@param gradients Tensor a row for each entry; with figures, its gradOutput comes first
 ---@param rate number
 ---@param decay number
-function sparse.descend(weight, figures, rows, gradients, rate, decay)
+local function descend(weight, figures, rows, gradients, rate, decay)
    local layout = weight._layout
-   descend[weight._kind](rows._layout.count, layout.size[2] - figures, figures, pointer(weight),
-                         pointer(rows), layout.pitch, layout.stride[2], pointer(gradients),
-                         rate, decay)
+   descendRows[weight._kind](rows._layout.count, layout.size[2] - figures, figures, pointer(weight),
+                             pointer(rows), layout.pitch, layout.stride[2], pointer(gradients),
+                             rate, decay)
    keep(weight, rows, gradients)
 end
+
+sparse.descend =
+   define('nn.sparse.descend', 'weight:update, figures, rows, gradients, rate, decay', descend)
 
 return sparse

@@ -6,6 +6,7 @@ local fold = require '_ops.fold'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
 local nn = require 'nn.namespace'
+local noise = require '_ops.nn.noise'
 local results = require 'nn.activations.results'
 local tensor = require '_tensor'
 local torch = require 'torch'
@@ -70,7 +71,7 @@ end
 -- RReLU: a random slope for each element while training, and their mean otherwise ---------------
 
 local RReLU = torch.class('nn.RReLU', 'nn.Module')
-local countLeaks, times = fold('x', 'le(x, 0)', 'sum'), map('value, slope', 'value * slope')
+local times = map('value, slope', 'value * slope')
 local leakEvenly = map('value, x; slope', 'where(le(x, 0), slope * value, value)')
 
 function RReLU:__init(lower, upper, inPlace)
@@ -85,19 +86,9 @@ end
 
 -- Only the elements that leak use up a random number.
 local function drawSlopes(self, input)
-   local leaks, cast = countLeaks(false, input), input._kind.cast
-   local draws = torch.DoubleTensor(leaks):uniform(cast(self.lower), cast(self.upper))
-   local noise = tensor.setLayout(self.noise, input._layout.packed):copy(input)
-   local slopes, drawn, used = tensor.pointer(noise), tensor.pointer(draws), 0
-   for i = 0, input._layout.count - 1 do
-      if slopes[i] <= 0 then
-         slopes[i], used = drawn[used], used + 1
-      else
-         slopes[i] = 1
-      end
-   end
-   tensor.keep(draws)
-   return noise
+   local slopes, cast = tensor.setLayout(self.noise, input._layout.packed), input._kind.cast
+   noise.slopes(slopes:copy(input), torch._gen._state, cast(self.lower), cast(self.upper))
+   return slopes
 end
 
 function RReLU:updateOutput(input)

@@ -2,47 +2,20 @@
 local checks = require 'nn.checks'
 local copy = require '_ops.copy'
 local layouts = require '_tensor.layout'
+local losses = require '_ops.nn.classes'
 local nn = require 'nn.namespace'
 local shared = require 'nn.criteria.shared'
 local tensor = require '_tensor'
 local torch = require 'torch'
-local pointer, keep, kindOf = tensor.pointer, tensor.keep, tensor.kindOf
+local kindOf = tensor.kindOf
 
 local IGNORED = -100
 
--- The loops see the input as samples x classes x area, and the labels as samples x area.
-local function weightedSum(scores, weights, labels, count, classes, area)
-   local sum, total, start, place = 0, 0, -area, 0
-   for i = 1, count do
-      local label = labels[i]
-      if label > 0 then
-         local weight = weights and weights[label - 1] or 1
-         sum, total = sum - weight * scores[start + label * area + place], total + weight
-      end
-      place = place + 1
-      if place == area then start, place = start + classes * area, 0 end
-   end
-   return sum, total
-end
-
-local function markLabels(slopes, weights, labels, count, classes, area, divisor)
-   local start, place = -area, 0
-   for i = 1, count do
-      local label = labels[i]
-      if label > 0 then
-         slopes[start + label * area + place] = -(weights and weights[label - 1] or 1) / divisor
-      end
-      place = place + 1
-      if place == area then start, place = start + classes * area, 0 end
-   end
-end
+local totals = torch.DoubleTensor(2)
 
 -- As in Torch7, a lone sample takes the first of several labels; programs rely on it.
 local function labelsFor(criterion, input, target, count, classes, ignored)
-   if input._layout.dim == 1 and kindOf(target) and target._layout.dim == 1 then
-      target = target[1]
-   end
-   return shared.labels(criterion, target, count, classes, ignored)
+   return shared.labels(criterion, target, count, classes, ignored, input._layout.dim == 1)
 end
 
 -- `measure(criterion, input, target)` checks the shapes, and returns the number of labels, the
@@ -61,9 +34,8 @@ local function define(name, measure)
       local count, classes, area, ignored = measure(self, input, target)
       local weights, scores = shared.classWeights(self, input, classes), copy.contiguous(input)
       local labels = labelsFor(self, input, target, count, classes, ignored)
-      local sum, total = weightedSum(pointer(scores), weights and pointer(weights), labels, count,
-                                     classes, area)
-      keep(scores, weights)
+      losses.likelihood(totals, scores, labels, weights, classes, area)
+      local sum, total = totals[1], totals[2]
       if self.averagesSamples then total = count end
       self.total_weight_tensor = self.total_weight_tensor or input.new(1)
       self.total_weight_tensor[1] = total
@@ -79,9 +51,8 @@ local function define(name, measure)
       local total = self.total_weight_tensor and self.total_weight_tensor[1] or count
       local gradInput = shared.zeroGradInput(self, input)
       if total > 0 then
-         markLabels(pointer(gradInput), weights and pointer(weights), labels, count, classes, area,
-                    shared.divisor(self, total))
-         keep(weights)
+         losses.likelihoodSlopes(gradInput, labels, weights, classes, area,
+                                 shared.divisor(self, total))
       end
       return gradInput
    end

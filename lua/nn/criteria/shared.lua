@@ -1,9 +1,12 @@
 -- What the criteria have in common: options, class labels and the gradient's tensor.
 local checks = require 'nn.checks'
 local copy = require '_ops.copy'
+local layouts = require '_tensor.layout'
 local tensor = require '_tensor'
 local torch = require 'torch'
-local floor, type = math.floor, type
+local Int = require('_tensor.kinds').Int
+local label = require('_ops.nn.classes').label
+local type = type
 
 local Criterion = torch.getmetatable('nn.Criterion')
 
@@ -61,16 +64,7 @@ function shared.classWeights(criterion, input, classes)
    return copy.contiguous(weights)
 end
 
-local labels = {}
-
-local function label(criterion, value, position, classes, spare)
-   if value == spare then return 0 end
-   if not (value >= 1 and value < classes + 1) then
-      checks.fail(criterion, 'target out of range: target %d is %s, but the classes are 1 to %d',
-                  position, value, classes)
-   end
-   return floor(value)
-end
+local labels = tensor.empty(Int)
 
 ---Checks class labels and lists them. As in Torch7, a fraction is dropped.
 ---@param criterion table
@@ -78,20 +72,18 @@ end
 ---@param count integer how many there must be
 ---@param classes integer
 ---@param spare? number a value that is allowed although it is no class; it is listed as 0
----@return integer[] labels valid up to `count`, and until the next call
-function shared.labels(criterion, target, count, classes, spare)
-   if type(target) == 'number' and count == 1 then
-      labels[1] = label(criterion, target, 1, classes, spare)
-      return labels
+---@param mayBeLonger? boolean whether further labels are ignored
+---@return Tensor labels of Int, valid until the next call
+function shared.labels(criterion, target, count, classes, spare, mayBeLonger)
+   if type(target) ~= 'number' or count ~= 1 then
+      local given = tensor.kindOf(target) and target._layout.count or -1
+      if given < count or given > count and not mayBeLonger then
+         checks.fail(criterion, 'size mismatch: expected a target of %d class label%s, got %s',
+                     count, count == 1 and '' or 's', checks.describe(target))
+      end
+      target = copy.contiguous(target)
    end
-   if not tensor.kindOf(target) or target._layout.count ~= count then
-      checks.fail(criterion, 'size mismatch: expected a target of %d class label%s, got %s',
-                  count, count == 1 and '' or 's', checks.describe(target))
-   end
-   target = copy.contiguous(target)
-   local values, load = tensor.pointer(target), target._kind.load
-   for i = 1, count do labels[i] = label(criterion, load(values, i - 1), i, classes, spare) end
-   tensor.keep(target)
+   label(tensor.setLayout(labels, layouts.of(count)), target, classes, spare, torch.type(criterion))
    return labels
 end
 

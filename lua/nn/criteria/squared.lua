@@ -65,10 +65,7 @@ local ClassSimplexCriterion = define('ClassSimplexCriterion', function(self, inp
    if samples < 1 or samples % 1 ~= 0 then
       checks.expected(self, input, '%d scores for each sample', classes)
    end
-   local labels = shared.labels(self, target, samples, classes)
-   local corners = self._target:resize(samples, classes)
-   for i = 1, samples do corners[i]:copy(self.simplex[labels[i]]) end
-   return corners
+   return self._target:index(self.simplex, 1, shared.labels(self, target, samples, classes):long())
 end)
 
 -- Unit vectors with equal angles between them: the Cholesky factor of their Gram matrix.

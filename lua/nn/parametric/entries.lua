@@ -2,13 +2,13 @@
 -- its sample, its feature and its value.
 local checks = require 'nn.checks'
 local copy = require '_ops.copy'
-local indexed = require '_ops.indexed'
 local layouts = require '_tensor.layout'
 local parameters = require 'nn.parametric.parameters'
 local rows = require 'nn.parametric.rows'
 local sparse = require '_ops.nn.sparse'
 local tensor = require '_tensor'
 local torch = require 'torch'
+local checkIndices = require('_ops.nn.indices').check
 
 local entries = {}
 
@@ -40,12 +40,8 @@ end
 ---@param shift? integer what was added to the user's indices
 ---@return Tensor features
 function entries.checked(module, features, count, shift)
-   local outside = indexed.firstOutside(features, count)
-   shift = shift or 0
-   if outside then
-      checks.fail(module, 'index out of bound: %.14g is not between %d and %d',
-                  outside - shift, 1 - shift, count - shift)
-   end
+   checkIndices(features, count, shift or 0, torch.type(module),
+                'index out of bound: $index is not between $first and $last')
    return features
 end
 

@@ -1,22 +1,17 @@
 -- nn.LookupTable: the rows of the weight that the input's indices choose.
 local checks = require 'nn.checks'
 local copy = require '_ops.copy'
-local fold = require '_ops.fold'
 local indexed = require '_ops.indexed'
 local layouts = require '_tensor.layout'
-local map = require '_ops.map'
+local lookup = require '_ops.nn.lookup'
 local nn = require 'nn.namespace'
 local parameters = require 'nn.parametric.parameters'
 local sparse = require '_ops.nn.sparse'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local Long = require('_tensor.kinds').Long
-local of, view, pointer, pairs, tonumber = layouts.of, tensor.view, tensor.pointer, pairs, tonumber
-local prepend, unpack = layouts.prepend, unpack
-
-local scaled = map('x; scale', 'x * scale')
-local sumOfPowers = fold('x; power', 'abs(x) ^ power', 'sum')
-local sumOfSquares = fold('x', 'x * x', 'sum')
+local checkIndices = require('_ops.nn.indices').check
+local of, view, prepend, unpack = layouts.of, tensor.view, layouts.prepend, unpack
 
 local LookupTable, Module = torch.class('nn.LookupTable', 'nn.Module')
 LookupTable.__version = 4
@@ -73,22 +68,9 @@ local function indicesOf(self, input)
    end
    self:backCompatibility()
    local indices, rows = self:makeInputContiguous(input), self.weight._layout.length
-   local outside = indexed.firstOutside(indices, rows)
-   if outside then
-      checks.fail(self, 'index out of range: expected inputs from 1 to %d, got %.14g',
-                  rows, outside)
-   end
+   checkIndices(indices, rows, 0, torch.type(self),
+                'index out of range: expected inputs from 1 to $last, got $index')
    return view(indices, of(indices._layout.count))
-end
-
-local function occurrences(indices)
-   local counts, data = {}, pointer(indices)
-   for i = 0, indices._layout.count - 1 do
-      local index = tonumber(data[i])
-      counts[index] = (counts[index] or 0) + 1
-   end
-   tensor.keep(indices)
-   return counts
 end
 
 -- Shrinks the chosen rows whose norm exceeds `maxNorm`.
@@ -96,12 +78,7 @@ function LookupTable:renorm(input)
    if not self.maxNorm then return end
    local power = self.normType or 2
    if power <= 0 then checks.expected(self, power, 'a positive normType') end
-   for index in pairs(occurrences(indicesOf(self, input))) do
-      local row = self.weight[index]
-      local total = power == 2 and sumOfSquares(false, row) or sumOfPowers(false, row, power)
-      local norm = total ^ (1 / power)
-      if norm > self.maxNorm then scaled(row, row, self.maxNorm / (norm + 1e-7)) end
-   end
+   lookup.renorm(self.weight, indicesOf(self, input), self.maxNorm, power)
 end
 
 function LookupTable:updateOutput(input)
@@ -138,14 +115,9 @@ function LookupTable:accGradParameters(input, gradOutput, scale)
    local rows = of(indices._layout.count, self.weight._layout.tail.count)
    checks.shaped(self, gradWeight, self.weight, self.weight._layout, 'gradWeight')
    checks.matching(self, gradOutput, view(self.weight, rows), 'gradOutput')
-   local counts = self.shouldScaleGradByFreq and occurrences(indices)
    local shares = tensor.blank(gradWeight._kind, indices._layout)
-   local positions, padding = tensor.blank(Long, indices._layout), self.paddingValue
-   local index, share, position = pointer(indices), pointer(shares), pointer(positions)
-   for i = 0, rows.length - 1 do
-      local row = tonumber(index[i])
-      share[i], position[i] = row == padding and 0 or counts and 1 / counts[row] or 1, i + 1
-   end
+   local positions = tensor.blank(Long, indices._layout)
+   lookup.shares(shares, positions, indices, self.paddingValue, self.shouldScaleGradByFreq)
    sparse.addRows(asMatrix(self, gradWeight), indices, view(copy.contiguous(gradOutput), rows),
                   positions, shares, scale or 1)
 end

@@ -3,22 +3,18 @@ local axes = require 'nn.axes'
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
 local copy = require '_ops.copy'
-local fold = require '_ops.fold'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local tensor = require '_tensor'
 local torch = require 'torch'
-local least, greatest = fold('x', 'x', 'min'), fold('x', 'x', 'max')
-local pairs, tonumber, type, like = pairs, tonumber, type, buffers.like
+local checkIndices = require('_ops.nn.indices').check
+local pairs, type, like = pairs, type, buffers.like
 
 local Module = torch.getmetatable('nn.Module')
 
 local function checkRange(self, indices, size)
-   local low, high = tonumber(least(false, indices)), tonumber(greatest(false, indices))
-   if not (low >= 1 and high < size + 1) then
-      checks.fail(self, 'index %.14g is out of range: expected 1 to %d',
-                  low >= 1 and high or low, size)
-   end
+   checkIndices(copy.contiguous(indices), size, 0, torch.type(self),
+                'index $index is out of range: expected 1 to $last')
 end
 
 -- The input is {data, selector}, and the selector has the type `kind`.

@@ -2,8 +2,8 @@
 -- computation with both, and compares results and errors.
 local check = require 'check'
 local ffi = require 'ffi'
-local layers = require 'layers'
 require 'image'
+require 'nn'
 require 'optim'
 
 -- The words of a float and of a double. The tags of nil, a string and a table, and CUDA's NaN.
@@ -210,31 +210,11 @@ local function sweepCriterion(make, input, target)
    end
 end
 
--- The suites of nn hand every layer and criterion to `layers`, with an input that fits it.
+local cases = require 'layer_cases'
+
 sweep('every layer and criterion', 2000, function()
-   local case, done, samples = check.case, check.done, {}
-   function layers.verify(...) samples[#samples + 1] = {sweepLayer, ...} end
-   function layers.verifyCriterion(...) samples[#samples + 1] = {sweepCriterion, ...} end
-   function check.done() end
-   function check.case(_, body)
-      torch.manualSeed(1)
-      math.randomseed(1)
-      pcall(body)
-   end
-   for suite in ('activations containers criteria measures parametric shapes spatial_layers '
-                 .. 'tabular'):gmatch('%S+') do
-      dofile(paths.concat(paths.dirname(paths.thisfile()), '..', 'nn', suite .. '_test.lua'))
-   end
-   check.case, check.done = case, done
-   local x = torch.rand(2, 4)
-   local function add(...) samples[#samples + 1] = {...} end
-   add(sweepLayer, function() return nn.Kmeans(3, 4) end, x)
-   add(sweepLayer, function() return nn.L1Penalty(0.1) end, x)
-   add(sweepLayer, function() return nn.SparseLinear(4, 2) end, {torch.Tensor{{1, 2}, {3, 4}}})
-   add(sweepLayer, function() return nn.IndexLinear(4, 2, true) end,
-       {{torch.LongTensor{1, 3}}, {torch.rand(2)}})
-   add(sweepLayer, function() return nn.CriterionTable(nn.MSECriterion()) end, {x, x + 1})
-   for _, sample in ipairs(samples) do sample[1](unpack(sample, 2, 4)) end
+   for _, case in ipairs(cases.layers) do sweepLayer(case.make, case.input) end
+   for _, case in ipairs(cases.criteria) do sweepCriterion(case.make, case.input, case.target) end
 end)
 
 sweep('layers on large inputs', 100, function()

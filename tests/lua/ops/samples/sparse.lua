@@ -1,0 +1,12 @@
+local function lookUp(width)
+   return function()
+      local layer, input = nn.LookupTable(5, width), torch.LongTensor{2, 5, 2}
+      layer:zeroGradParameters()
+      layer:backward(input, layer:forward(input), 0.5)
+   end
+end
+
+return {
+   {'nn.sparse.addRows', 'formula loop', lookUp(9)},
+   {'nn.sparse.addRows', 'loop', lookUp(2)},
+}
