@@ -29,16 +29,17 @@ local operations = {}
 operations.all = {}
 
 -- Each operation has code of its own, so that the compiler sees which back end it calls.
+-- No parameter has an underscore, so the locals hide none.
 local DOOR = [[
 return function($parameters)
    if watch.active then return watch.call(operation, $parameters) end
-   local plan, result
+   local _plan, _result
    $attempts
-   result = last($parameters)
-   return result
+   _result = last($parameters)
+   return _result
 end]]
-local ATTEMPT = 'plan = suits@(%s) if plan then result = run@(%s, plan) %s end '
-local ACCEPT, ACCEPT_UNLESS_DECLINED = 'return result', 'if result ~= false then return end'
+local ATTEMPT = '_plan = suits@(%s) if _plan then _result = run@(%s, _plan) %s end '
+local ACCEPT, ACCEPT_UNLESS_DECLINED = 'return _result', 'if _result ~= false then return end'
 
 local function door(operation)
    local backEnds, parameters = operation.backEnds, concat(operation.parameters, ', ')
