@@ -2,7 +2,8 @@
 -- false, true, and last the objects, as LuaJIT finds them.
 local newTable = require 'table.new'
 local rawtype = require('_host.userdata').rawtype
-local next, rawget, setmetatable, floor, sort = next, rawget, setmetatable, math.floor, table.sort
+local next, rawget, setmetatable = next, rawget, setmetatable
+local floor, max, insert, sort = math.floor, math.max, table.insert, table.sort
 
 local keyorder = {}
 
@@ -40,6 +41,28 @@ local function before(a, b)
    return rankA ~= OBJECT and a < b
 end
 
+---Sorts a list of keys in place: numbers ascending, strings by their bytes, false, true, and last
+---the objects, in the order given.
+---@param keys any[]
+---@return any[] keys
+function keyorder.sort(keys)
+   local kind, alike = rawtype(keys[1]), 1
+   while alike < #keys and rawtype(keys[alike + 1]) == kind do alike = alike + 1 end
+   if alike >= #keys and (kind == 'string' or kind == 'number') then
+      sort(keys)
+   elseif #keys > 1 then
+      local groups, count = {[NUMBER] = {}, [STRING] = {}, [BOOLEAN] = {}, [OBJECT] = {}}, 0
+      for i = 1, #keys do insert(groups[max(rank(keys[i]), NUMBER)], keys[i]) end
+      for group = NUMBER, OBJECT do
+         local members = groups[group]
+         if group ~= OBJECT then sort(members, group == BOOLEAN and before or nil) end
+         for i = 1, #members do keys[count + i] = members[i] end
+         count = count + #members
+      end
+   end
+   return keys
+end
+
 ---The first key, found without sorting.
 ---@param source table
 ---@return any key
@@ -55,22 +78,19 @@ end
 
 -- The keys past the run that `known` lacks, sorted, and whether there are objects too.
 local function newKeys(source, run, known)
-   local groups, keys = {}, {}
+   local keys, others, hasObjects = {}, {}, false
    for key in next, source do
       local group = rank(key)
-      if not known[key] and (group ~= INDEX or key > run) then
-         local members = groups[group] or {}
-         groups[group], members[#members + 1] = members, key
+      if group == OBJECT then
+         hasObjects = true
+      elseif not known[key] and (group ~= INDEX or key > run) then
+         insert(group == INDEX and keys or others, key)
       end
    end
-   for group = INDEX, BOOLEAN do
-      local members = groups[group]
-      if members then
-         if group == BOOLEAN then sort(members, before) else sort(members) end
-         for i = 1, #members do keys[#keys + 1] = members[i] end
-      end
-   end
-   return keys, groups[OBJECT] ~= nil
+   sort(keys)
+   keyorder.sort(others)
+   for i = 1, #others do keys[#keys + 1] = others[i] end
+   return keys, hasObjects
 end
 
 -- Merges the new keys with those that remain of an older order.

@@ -1,8 +1,9 @@
 -- The `print` of `th`, which shows the contents of tables.
+local keyorder = require '_host.keyorder'
 local output = require '_host.output'
 local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
-local concat, sort = table.concat, table.sort
+local concat, insert, sort = table.concat, table.insert, table.sort
 local format, match, rep = string.format, string.match, string.rep
 local getmetatable, ipairs, next, pairs, select = getmetatable, ipairs, next, pairs, select
 local io, require, tostring, type = io, require, tostring, type
@@ -47,24 +48,18 @@ local function field(value, paint)
    return paint(COLOURS[kind], kind == 'userdata' and summary(value) or spelling(value))
 end
 
-local RANKS = {number = 1, string = 2, boolean = 3}
-
-local function precedes(a, b)
-   if a.rank ~= b.rank then return a.rank < b.rank end
-   if a.rank == RANKS.number then return a.key < b.key end
-   return a.label < b.label
-end
-
 ---The entries of a table in an order that is the same on every run: numbers, strings, the rest.
 ---@param value table
 ---@return {key: any, label: string, value: any}[]
 function printing.entries(value)
-   local entries = {}
+   local entries, objects, byKey = {}, {}, {}
    for key, item in pairs(value) do
-      entries[#entries + 1] =
-         {key = key, label = tostring(key), rank = RANKS[type(key)] or 4, value = item}
+      byKey[key] = {key = key, label = tostring(key), value = item}
+      insert(keyorder.isObject(key) and objects or entries, key)
    end
-   sort(entries, precedes)
+   sort(objects, function(a, b) return byKey[a].label < byKey[b].label end)
+   for _, key in ipairs(objects) do insert(entries, key) end
+   for i, key in ipairs(keyorder.sort(entries)) do entries[i] = byKey[key] end
    return entries
 end
 

@@ -1,6 +1,6 @@
 -- Walking tables that users hand us, the same way on every run.
-local getmetatable, pairs, rawget, sort = debug.getmetatable, pairs, rawget, table.sort
-local rawtype = require('_host.userdata').rawtype
+local keyorder = require '_host.keyorder'
+local getmetatable, next, pairs, rawget = debug.getmetatable, next, pairs, rawget
 
 local tables = {}
 
@@ -21,27 +21,22 @@ function tables.length(value)
    return #value
 end
 
+local function listKeys(source)
+   local keys = {}
+   for key in pairs(source) do keys[#keys + 1] = key end
+   return keys
+end
+
 ---The keys of a table: numbers ascending, then strings by their bytes, booleans, then the rest.
----An object with `__pairs` keeps its own order.
+---@param source table
+---@return any[]
+function tables.sortedKeys(source) return keyorder.sort(listKeys(source)) end
+
+---`sortedKeys`, but an object with `__pairs` keeps its own order.
 ---@param source table
 ---@return any[]
 function tables.keys(source)
-   local keys, strings, others = {}, {}, {}
-   local ownOrder = tables.metamethod(source, '__pairs')
-   for key in pairs(source) do
-      local kind = rawtype(key)
-      local group = (ownOrder or kind == 'number') and keys or kind == 'string' and strings
-         or others
-      if ownOrder or kind ~= 'boolean' then group[#group + 1] = key end
-   end
-   if ownOrder then return keys end
-   sort(keys)
-   sort(strings)
-   for i = 1, #strings do keys[#keys + 1] = strings[i] end
-   if rawget(source, false) ~= nil then keys[#keys + 1] = false end
-   if rawget(source, true) ~= nil then keys[#keys + 1] = true end
-   for i = 1, #others do keys[#keys + 1] = others[i] end
-   return keys
+   return tables.metamethod(source, '__pairs') and listKeys(source) or tables.sortedKeys(source)
 end
 
 ---Iterates over the given keys of a table, and their values.
@@ -55,6 +50,25 @@ function tables.entries(source, keys)
       position = position + 1
       local key = keys[position]
       if key ~= nil then return key, source[key] end
+   end
+end
+
+---Visits every object in a value, keys included, breadth first and once each.
+---@param root any
+---@param visit fun(value: table|function|userdata): any whether to look inside it, if a table
+function tables.traverse(root, visit)
+   local queue, seen, position = {{root}}, {}, 1
+   local function meet(value)
+      if not keyorder.isObject(value) or seen[value] then return end
+      seen[value] = true
+      if visit(value) then queue[#queue + 1] = value end
+   end
+   while queue[position] do
+      for key, value in next, queue[position] do
+         meet(key)
+         meet(value)
+      end
+      position = position + 1
    end
 end
 

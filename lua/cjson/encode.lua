@@ -1,8 +1,9 @@
 -- Lua values to JSON text. Metatables are ignored and the keys of objects are sorted.
 local buffer = require 'string.buffer'
 local fail = require('_host.errors').fail
+local keyorder = require '_host.keyorder'
 local null = require 'cjson.null'
-local byte, format, gsub, sort = string.byte, string.format, string.gsub, table.sort
+local byte, format, gsub = string.byte, string.format, string.gsub
 local next, rawequal, rawget, type = next, rawequal, rawget, type
 
 local ESCAPES = {
@@ -49,24 +50,15 @@ local function arrayLength(source, settings)
    fail('Cannot serialise table: excessively sparse array')
 end
 
-local function numbersFirst(a, b)
-   if type(a) == type(b) then return a < b end
-   return type(a) == 'number'
-end
-
 local function sortedKeys(source)
-   local keys, count, order = {}, 0, nil
+   local keys = {}
    for key in next, source do
-      if type(key) == 'number' then
-         order = numbersFirst
-      elseif type(key) ~= 'string' then
+      if type(key) ~= 'number' and type(key) ~= 'string' then
          fail('Cannot serialise %s: table key must be a number or string', type(key))
       end
-      count = count + 1
-      keys[count] = key
+      keys[#keys + 1] = key
    end
-   sort(keys, order)
-   return keys
+   return keyorder.sort(keys)
 end
 
 local putValue

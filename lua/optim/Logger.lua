@@ -3,24 +3,14 @@
 local paths = require 'paths'
 local torch = require 'torch'
 local errors = require '_host.errors'
+local sortedKeys = require('_host.tables').sortedKeys
 local ipairs, pairs, pcall, type, tostring = ipairs, pairs, pcall, type, tostring
-local concat, sort, format = table.concat, table.sort, string.format
+local concat, format = table.concat, string.format
 
 local Logger = torch.class('optim.Logger')
 
 local function fail(message, ...) errors.fail('optim.Logger: ' .. message, ...) end
 local function unknownSeries(key) fail('there is no series %s in this log', tostring(key)) end
-
--- Positions in order, then names in alphabetical order.
-local function sortedKeys(series)
-   local keys = {}
-   for key in pairs(series) do keys[#keys + 1] = key end
-   sort(keys, function(a, b)
-      if type(a) ~= type(b) then return type(a) < type(b) end
-      return a < b
-   end)
-   return keys
-end
 
 ---@param path? string its folder is made if need be; without one, the log goes to the screen
 ---@param timestamp? boolean adds the date and time to the file's name

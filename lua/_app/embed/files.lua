@@ -9,7 +9,8 @@ local records = require 'torch.t7.records'
 local save = require 'torch.t7.save'
 local tensor = require '_tensor'
 local fail = require('_host.errors').fail
-local getmetatable, ipairs, next, type = getmetatable, ipairs, next, type
+local traverse = require('_host.tables').traverse
+local getmetatable, ipairs, type = getmetatable, ipairs, type
 
 local files = {}
 
@@ -22,23 +23,15 @@ function files.load(path, mode, all)
 end
 
 local function arraysIn(root)
-   local found, queue, seen = {}, {{root}}, {}
-   local function visit(value)
-      if seen[value] then return end
+   local found = {}
+   traverse(root, function(value)
       if type(value) == 'function' and exchange.isFromPython(value) then
          fail('cannot save a Python function')
-      elseif type(value) == 'table' and (not getmetatable(value) or records.sortOf(value)) then
-         seen[value], queue[#queue + 1] = true, value
       elseif tensor.kindOf(value) or kinds.ofStorageClass[getmetatable(value)] then
-         seen[value], found[#found + 1] = true, value
+         found[#found + 1] = value
       end
-   end
-   for _, container in ipairs(queue) do
-      for key, value in next, container do
-         visit(key)
-         visit(value)
-      end
-   end
+      return type(value) == 'table' and (not getmetatable(value) or records.sortOf(value))
+   end)
    return found
 end
 

@@ -10,7 +10,8 @@ local order = require 'torch.t7.order'
 local records = require 'torch.t7.records'
 local save = require 'torch.t7.save'
 local tensor = require '_tensor'
-local getmetatable, ipairs, next, type = getmetatable, ipairs, next, type
+local traverse = require('_host.tables').traverse
+local getmetatable, ipairs, type = getmetatable, ipairs, type
 local sortOf = records.sortOf
 
 local tool = {}
@@ -97,19 +98,12 @@ end
 
 -- Bytecode from an older LuaJIT is rewritten, which loads it but never calls it.
 local function moderniseFunctions(root)
-   local queue, seen = {{root}}, {}
-   local function enqueue(value)
-      if type(value) ~= 'table' or seen[value] then return end
-      seen[value], queue[#queue + 1] = true, value
+   traverse(root, function(value)
+      if type(value) ~= 'table' then return false end
       local translated = sortOf(value) == 'function' and bytecode.import(value.dump)
       if translated then value.dump = bytecode.export(translated) end
-   end
-   for _, container in ipairs(queue) do
-      for key, value in next, container do
-         enqueue(key)
-         enqueue(value)
-      end
-   end
+      return true
+   end)
 end
 
 ---Loads a file with every repair, and returns a function that saves it for Torch7 on a CPU.

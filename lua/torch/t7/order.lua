@@ -1,45 +1,33 @@
 -- The order in which the entries of a table are saved. It depends only on the contents, so that
 -- equal objects give equal bytes on every run.
+local keyorder = require '_host.keyorder'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local typename = require('torch.class').typename
 local type = require('_host.userdata').type
 local next, tostring, getmetatable, rawget = next, tostring, getmetatable, rawget
-local sort, concat, min = table.sort, table.concat, math.min
+local sort, concat, min, isObject = table.sort, table.concat, math.min, keyorder.isObject
 
 local order = {}
 
-local RANK = {number = 1, string = 2, boolean = 3}
 local SKETCH_DEPTH, SKETCH_WIDTH = 3, 64
-
-local function before(a, b)
-   local typeA, typeB = type(a), type(b)
-   if typeA ~= typeB then return RANK[typeA] < RANK[typeB] end
-   if typeA == 'boolean' then return b and not a end
-   return a < b
-end
 
 ---@param source table
 ---@return integer length the keys from 1 to this come first
 ---@return any[] plain then the other numbers, the strings and the booleans, sorted
 ---@return any[]? objects then these, for `order.sortObjects`
 function order.keys(source)
-   local length, plain, count, allStrings, objects = 0, {}, 0, true, nil
+   local length, plain, objects = 0, {}, nil
    while rawget(source, length + 1) ~= nil do length = length + 1 end
    for key in next, source do
-      local given = type(key)
-      if not RANK[given] then
+      if isObject(key) then
          objects = objects or {}
          objects[#objects + 1] = key
-      elseif given ~= 'number' or key < 1 or key > length or key % 1 ~= 0 then
-         count, allStrings = count + 1, allStrings and given == 'string'
-         plain[count] = key
+      elseif type(key) ~= 'number' or key < 1 or key > length or key % 1 ~= 0 then
+         plain[#plain + 1] = key
       end
    end
-   if count > 1 then
-      if allStrings then sort(plain) else sort(plain, before) end
-   end
-   return length, plain, objects
+   return length, keyorder.sort(plain), objects
 end
 
 ---`order.keys`, with all but the objects in one list.
@@ -67,7 +55,7 @@ end
 local function sketch(value, indices, depth)
    local given, owner = type(value), getmetatable(value)
    if given == 'number' then return ('number %.17g'):format(value) end
-   if RANK[given] then return given .. ' ' .. tostring(value) end
+   if given == 'string' or given == 'boolean' then return given .. ' ' .. tostring(value) end
    if indices[value] then return ('#%10d'):format(indices[value]) end
    if given == 'function' then
       local info = debug.getinfo(value, 'S')
