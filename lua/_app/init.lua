@@ -9,3 +9,8 @@ require('_host.require').providers = {
    {'^optim%.', 'optim'}, {'^torch%.MKL%a+Tensor$', 'mkltorch'}, {'^mklnn%.', 'mklnn'},
    {'^tds[._]', 'tds'},
 }
+
+-- Files can hold `repl` and `who` as saved functions that call the prompt by its former name.
+for _, name in ipairs{'repl', 'repl.show'} do
+   package.preload['_' .. name] = function() return require('_app.' .. name) end
+end

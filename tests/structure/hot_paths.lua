@@ -1,0 +1,83 @@
+-- Runs one hot path. Prints how many traces began in its loop, how many were made in all, and how
+-- many instructions a round interprets, with the compiler and without.
+require 'nn'
+local util = require 'jit.util'
+
+local WARM_UP, ROUNDS = 5000, 1000
+local a, b, c = torch.rand(4, 4), torch.rand(4, 4), torch.zeros(4, 4)
+local x, y = torch.rand(4), torch.zeros(4)
+local list = {1, 2, 3, 4, 5, 6, 7, 8}
+local net = nn.Sequential():add(nn.Linear(4, 4)):add(nn.Tanh()):add(nn.Linear(4, 4))
+local criterion = nn.MSECriterion()
+
+local PATHS = {}
+
+function PATHS.elements(rounds)
+   for i = 1, rounds do y[i % 4 + 1] = a[i % 4 + 1][2] + b[{1, 2}] end
+end
+
+function PATHS.views(rounds)
+   for _ = 1, rounds do y[1] = a:narrow(1, 2, 2):t():select(1, 1)[1] end
+end
+
+function PATHS.reshaping(rounds)
+   for _ = 1, rounds do y[1] = a:view(16)[3] end
+end
+
+function PATHS.maths(rounds)
+   for _ = 1, rounds do c:copy(a):add(0.5, b):cmul(b):mul(2) end
+end
+
+function PATHS.products(rounds)
+   for _ = 1, rounds do
+      c:mm(a, b)
+      y:mv(a, x)
+      y[1] = x:dot(x)
+   end
+end
+
+function PATHS.training(rounds)
+   for _ = 1, rounds do
+      net:zeroGradParameters()
+      criterion:forward(net:forward(x), y)
+      net:backward(x, criterion:backward(net.output, y))
+      net:updateParameters(0.01)
+   end
+end
+
+function PATHS.pairs(rounds)
+   for _ = 1, rounds do
+      for key, value in pairs(list) do list[key] = -value end
+   end
+end
+
+-- LuaJIT compiles no loop that makes closures, so this shows that the measure can fail.
+function PATHS.closures(rounds)
+   for i = 1, rounds do list[1] = function() return i end end
+end
+
+local path, origins, own, all = PATHS[arg[1]], {}, 0, 0
+
+-- Compiled code calls no hook.
+local function interpreted(rounds)
+   local count = 0
+   debug.sethook(function() count = count + 1 end, '', 1)
+   path(rounds)
+   debug.sethook()
+   return count / rounds
+end
+
+local function note(event, trace, origin)
+   if event == 'start' then origins[trace] = origin end
+   if event == 'stop' and util.traceinfo(trace).linktype ~= 'stitch' then
+      own, all = own + (origins[trace] == path and 1 or 0), all + 1
+   end
+end
+
+jit.attach(note, 'trace')
+path(WARM_UP)
+jit.attach(note)
+local remaining = interpreted(ROUNDS)
+jit.off()
+jit.flush()
+print(own, all, remaining, interpreted(10))
