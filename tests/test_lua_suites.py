@@ -7,7 +7,18 @@ from support import BACKENDS, ROOT, th
 
 FOLDER = ROOT / "tests" / "lua"
 # The packages in these folders never reach a kernel, so one back end is enough.
-WITHOUT_KERNELS = {"host", "packages"}
+WITHOUT_KERNELS = {
+    "argcheck",
+    "bit32",
+    "cjson",
+    "csvigo",
+    "host",
+    "lua-utf8",
+    "paths",
+    "pl",
+    "tds",
+    "xlua",
+}
 
 RUNS = [
     pytest.param(suite, backend, id=f"{suite.relative_to(FOLDER).with_suffix('')}-{backend}")
