@@ -1,6 +1,7 @@
 -- Argument checks that accept and say what those of Lua's own functions do.
+local whole = require '_host.whole'
 local fail = require('_host.errors').fail
-local ceil, floor, tonumber, tostring, type = math.ceil, math.floor, tonumber, tostring, type
+local tonumber, tostring, type = tonumber, tostring, type
 
 local arguments = {}
 
@@ -45,9 +46,8 @@ end
 ---@param default? integer
 ---@return integer value rounded towards zero
 function arguments.integer(name, position, value, default)
-   local number = value == nil and default or arguments.number(name, position, value)
-   if number ~= number then arguments.reject(name, position, 'integer expected, got nan') end
-   return number < 0 and ceil(number) or floor(number)
+   return whole.read(value == nil and default or arguments.number(name, position, value))
+      or arguments.reject(name, position, 'integer expected, got nan')
 end
 
 return arguments

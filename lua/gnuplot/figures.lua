@@ -3,6 +3,7 @@ local torch = require 'torch'
 local arrays = require '_ops.ndarrays'
 local deferred = require '_host.deferred'
 local ignore = require 'gnuplot.ignore'
+local whole = require '_host.whole'
 local bridge = require('_host.python').module 'bridges.plots'
 local fail = require('_host.errors').fail
 local keys = require('_host.tables').keys
@@ -65,7 +66,7 @@ end
 ---@return table figure
 function figures.select(number)
    number = number or #open + 1
-   if type(number) ~= 'number' or number % 1 ~= 0 then
+   if not whole.is(number) then
       fail('gnuplot: a figure is named by a whole number, got %s', tostring(number))
    end
    open[number] = open[number] or {number = number, plot = bridge.new()}

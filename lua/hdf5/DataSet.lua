@@ -1,6 +1,7 @@
 -- An array in an HDF5 file. Nothing is read until `all` or `partial`.
 local torch = require 'torch'
 local arrays = require '_ops.ndarrays'
+local whole = require '_host.whole'
 local bridge = require('_host.python').module 'bridges.hdf5'
 local fail = require('_host.errors').fail
 
@@ -51,10 +52,6 @@ function DataSet:all()
    return read(self)
 end
 
-local function isIndex(value)
-   return type(value) == 'number' and value % 1 == 0
-end
-
 ---@param ... integer|integer[] for each dimension, an index or `{first, last}`
 ---@return Tensor|table
 function DataSet:partial(...)
@@ -66,7 +63,7 @@ function DataSet:partial(...)
    for d, size in ipairs(sizes) do
       local first, last = ranges[d], ranges[d]
       if type(first) == 'table' then first, last = first[1], first[2] end
-      if not (isIndex(first) and isIndex(last) and 1 <= first and first <= last + 1
+      if not (whole.is(first) and whole.is(last) and 1 <= first and first <= last + 1
               and last <= size) then
          fail("partial: dimension %d of '%s' takes a range within {1, %d}, got {%s, %s}", d,
               self._path, size, tostring(first), tostring(last))

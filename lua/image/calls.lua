@@ -6,9 +6,10 @@ local image = require 'image.namespace'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local tensor = require '_tensor'
-local torch = require 'torch'
+local whole = require '_host.whole'
+local describe = require('torch.arguments').describe
 local fail = require('_host.errors').fail
-local abs, huge, modf, format, kindOf = math.abs, math.huge, math.modf, string.format, tensor.kindOf
+local abs, huge, format, kindOf = math.abs, math.huge, string.format, tensor.kindOf
 
 local calls = {}
 
@@ -52,13 +53,7 @@ end
 ---@param expected string
 ---@param value any
 local function refuse(what, expected, value)
-   local got = torch.type(value)
-   if kindOf(value) then
-      got = (value._layout.count > 0 and 'a ' .. value._layout.shape or 'an empty') .. ' ' .. got
-   elseif got == 'string' or got == 'number' then
-      got = format(got == 'string' and "'%s'" or '%s', tostring(value))
-   end
-   fail('%s must be %s, got %s', what, expected, got)
+   fail('%s must be %s, got %s', what, expected, describe(value))
 end
 calls.refuse = refuse
 
@@ -78,7 +73,7 @@ end
 ---@param default? integer
 ---@return integer
 function calls.integer(what, value, default)
-   return (modf(calls.number(what, value, default)))
+   return whole.read(calls.number(what, value, default))
 end
 
 ---A whole number of at least 1.

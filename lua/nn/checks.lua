@@ -1,25 +1,13 @@
 -- What layers and criteria demand of their arguments. Every message begins with the class name.
 -- A check that passes costs a comparison or two, so they can stay on the hot path.
 local errors = require '_host.errors'
+local describe = require('torch.arguments').describe
 local kindOf = require('_tensor').kindOf
 local torch = require 'torch'
-local format, select, tonumber, tostring, type = string.format, select, tonumber, tostring, type
+local whole = require '_host.whole'
+local format, select, tonumber, type = string.format, select, tonumber, type
 
-local checks = {}
-
----A value as a message shows it: 'a FloatTensor of size 2x3', 'a table of length 2', 'nil'.
----@param value any
----@return string
-function checks.describe(value)
-   local kind, name = kindOf(value), torch.type(value)
-   if kind and value._layout.dim == 0 then return format('an empty %sTensor', kind.name) end
-   if kind then return format('a %sTensor of size %s', kind.name, value._layout.shape) end
-   if name == 'table' then return format('a table of length %d', #value) end
-   if name == 'number' then return 'the number ' .. value end
-   if name == 'string' then return format('the string %q', value) end
-   return (value == nil or name == 'boolean') and tostring(value) or 'a ' .. name
-end
-local describe = checks.describe
+local checks = {describe = describe}
 
 ---Raises `nn.Class: message` at the user's line.
 ---@param module table a layer or a criterion
@@ -138,7 +126,7 @@ end
 ---@param least? integer
 ---@return integer value
 function checks.integer(module, value, name, least)
-   if type(value) ~= 'number' or value % 1 ~= 0 or least and value < least then
+   if not whole.is(value, least) then
       expected(module, value, 'a whole number%s as %s',
                least and ' of at least ' .. least or '', name)
    end
@@ -152,7 +140,8 @@ end
 ---@param least? integer
 ---@return integer
 function checks.amount(module, value, name, least)
-   return checks.integer(module, type(value) == 'number' and math.modf(value) or value, name, least)
+   local number = type(value) == 'number' and whole.read(value)
+   return checks.integer(module, number or value, name, least)
 end
 
 ---@param module table

@@ -9,6 +9,7 @@ local errors = require '_host.errors'
 local nngraph = require 'nngraph.namespace'
 local torch = require 'torch'
 local utils = require 'nngraph.utils'
+local isWhole = require('_host.whole').is
 local concat, format, getinfo, sort = table.concat, string.format, debug.getinfo, table.sort
 local ipairs, pairs, tostring, unpack, huge = ipairs, pairs, tostring, unpack, math.huge
 
@@ -55,7 +56,7 @@ end
 
 -- A node for each entry of this node's output.
 function Node:split(count)
-   if type(count) ~= 'number' or count < 1 or count % 1 ~= 0 then
+   if not isWhole(count, 1) then
       errors.fail('split: expected a number of outputs of at least 1, got %s', tostring(count))
    end
    if count == 1 then return nngraph.JustElement()(self) end

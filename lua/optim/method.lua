@@ -1,7 +1,7 @@
 -- What the methods share: their options, the call to the objective, and the tensors of their state.
 local generate = require '_host.generate'
 local tensor = require '_tensor'
-local torch = require 'torch'
+local describe = require('torch.arguments').describe
 local fail = require('_host.errors').fail
 local pairs, type, tonumber, concat, kindOf = pairs, type, tonumber, table.concat, tensor.kindOf
 
@@ -12,11 +12,6 @@ local method = {}
 
 ---The default of a number that the caller must give.
 method.REQUIRED = {}
-
-local function describe(value)
-   if not kindOf(value) then return torch.type(value) end
-   return ('a %s of size %s'):format(value._kind.tensorName, value._layout.shape)
-end
 
 ---Makes a function that returns the options in a table, with the defaults filled in. An option
 ---whose default is a number must be a number; one whose default is false can be anything.

@@ -4,6 +4,7 @@ local crews = require 'threads.crews'
 local links = require 'threads.links'
 local parcels = require 'threads.parcels'
 local traceback = require '_host.traceback'
+local whole = require '_host.whole'
 local fail = require('_host.errors').fail
 local waiting = require('_host.python').module 'bridges.waiting'
 local describe = arguments.describe
@@ -33,7 +34,7 @@ end
 local function laneFor(self, index)
    checkRunning(self)
    if not self._specific then return 0 end
-   if type(index) ~= 'number' or index % 1 ~= 0 or index < 1 or index > self.N then
+   if not whole.is(index, 1, self.N) then
       fail('threads: thread index expected, from 1 to %d, got %s', self.N, describe(index))
    end
    return index
@@ -109,7 +110,7 @@ end
 ---@return table pool
 ---@return table[] results of the last function, by worker
 function Threads.new(count, ...)
-   if type(count) ~= 'number' or count % 1 ~= 0 or count < 1 then
+   if not whole.is(count, 1) then
       fail('threads: the number of threads must be a whole number from 1, got %s', describe(count))
    end
    require(serialization)

@@ -1,25 +1,40 @@
 -- Reading and describing the arguments of torch functions.
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
+local whole = require '_host.whole'
 local typename = require('torch.class').typename
 local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
 local getmetatable, tonumber, select, type = getmetatable, tonumber, select, type
-local floor, ceil, concat, format = math.floor, math.ceil, table.concat, string.format
+local floor, concat, format = math.floor, table.concat, string.format
 
 local arguments = {}
 
 local LongStorage, kindOfClass = kinds.Long.Storage, kinds.ofTensorClass
 
----A value's type for an error message, with its size if it is a tensor.
+---A value's type as call forms spell it, with its size if it is a tensor.
 ---@param value any
 ---@return string
-local function describe(value)
+local function typeOf(value)
    local kind = kindOfClass[getmetatable(value)]
    if kind then return format('%sTensor[%s]', kind.name, value._layout.shape) end
    local name = typename(value)
    local hint = name and getmetatable(value).__hint
    return hint and format('%s (%s)', name, hint) or name or type(value)
+end
+arguments.typeOf = typeOf
+
+---A value as a message shows it: 'a FloatTensor of size 2x3', 'a table of length 2', 'nil'.
+---@param value any
+---@return string
+local function describe(value)
+   local kind, name = kindOfClass[getmetatable(value)], typeOf(value)
+   if kind and value._layout.dim == 0 then return format('an empty %sTensor', kind.name) end
+   if kind then return format('a %sTensor of size %s', kind.name, value._layout.shape) end
+   if name == 'table' then return format('a table of length %d', #value) end
+   if name == 'number' then return value == value and 'the number ' .. value or 'nan' end
+   if name == 'string' then return format('the string %q', value) end
+   return (value == nil or name == 'boolean') and tostring(value) or 'a ' .. name
 end
 arguments.describe = describe
 
@@ -28,7 +43,7 @@ arguments.describe = describe
 function arguments.describeAll(...)
    local count, words = select('#', ...), {}
    while count > 0 and select(count, ...) == nil do count = count - 1 end
-   for i = 1, count do words[i] = describe((select(i, ...))) end
+   for i = 1, count do words[i] = typeOf((select(i, ...))) end
    return count > 0 and concat(words, ', ') or 'no arguments'
 end
 
@@ -36,20 +51,16 @@ end
 ---@param value any
 ---@param what string such as 'narrow: the size'
 ---@return number
-local function number(value, what)
+function arguments.number(value, what)
    return tonumber(value) or fail('%s must be a number, got %s', what, describe(value))
 end
-arguments.number = number
 
 ---Truncates towards zero.
 ---@param value any
 ---@param what string
 ---@return integer
 local function integer(value, what)
-   local real = number(value, what)
-   if real >= 0 then return floor(real) end
-   if real ~= real then fail('%s must be a number, got nan', what) end
-   return ceil(real)
+   return whole.read(value) or fail('%s must be a number, got %s', what, describe(value))
 end
 arguments.integer = integer
 
@@ -93,7 +104,7 @@ end
 local function list(first, ...)
    local numbers = {}
    if getmetatable(first) == LongStorage then
-      if ... ~= nil then fail('unexpected %s after a LongStorage of sizes', describe((...))) end
+      if ... ~= nil then fail('unexpected %s after a LongStorage of sizes', typeOf((...))) end
       for i = 1, first._size do numbers[i] = tonumber(first._data[i - 1]) end
    else
       numbers = {first, ...}

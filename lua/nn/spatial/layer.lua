@@ -7,7 +7,7 @@ local overlap = require '_tensor.overlap'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local kindOf, view, contiguous = tensor.kindOf, tensor.view, copy.contiguous
-local setmetatable, ipairs, unpack, type, modf = setmetatable, ipairs, unpack, type, math.modf
+local setmetatable, ipairs, unpack = setmetatable, ipairs, unpack
 
 ---@class Plan depends only on the input's sizes and the listed fields; never refers to the module
 ---@field output Layout
@@ -128,9 +128,7 @@ end
 ---@param default? integer for a field that may be absent
 ---@return integer
 function layer.whole(self, name, least, default)
-   local value = self[name] or default
-   if type(value) == 'number' then value = modf(value) end
-   return checks.integer(self, value, name, least)
+   return checks.amount(self, self[name] or default, name, least)
 end
 
 ---A tensor that the forward pass left in a field, made contiguous.

@@ -2,7 +2,8 @@
 local fail = require('_host.errors').fail
 local nn = require 'nn.namespace'
 local torch = require 'torch'
-local floor, select, tostring, type = math.floor, select, tostring, type
+local whole = require '_host.whole'
+local floor, select, tostring = math.floor, select, tostring
 
 local tables = {}
 nn.tables = tables
@@ -10,7 +11,7 @@ nn.tables = tables
 local function requireCounts(name, ...)
    for i = 1, select('#', ...) do
       local count = select(i, ...)
-      if type(count) ~= 'number' or count < 1 or count % 1 ~= 0 then
+      if not whole.is(count, 1) then
          fail('nn.tables.%s: expected a whole number of at least 1 as argument %d, got %s',
               name, i, tostring(count))
       end

@@ -39,7 +39,7 @@ local function operator(name, symbol, tensorAndNumber, numberAndTensor, twoTenso
       -- Lua asks the left operand first, but a fused expression on the right knows what to do.
       local other = getmetatable(b)
       if other and other.__takesTensors and other[name] then return other[name](a, b) end
-      fail('cannot compute %s %s %s', arguments.describe(a), symbol, arguments.describe(b))
+      fail('cannot compute %s %s %s', arguments.typeOf(a), symbol, arguments.typeOf(b))
    end
 end
 
