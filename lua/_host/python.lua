@@ -1,8 +1,9 @@
 -- The one door to Python.
+local lazy = require '_host.lazy'
 local settings = require '_host.settings'
 local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
-local error, pcall, setmetatable = error, pcall, setmetatable
+local error, pcall = error, pcall
 
 local python = {}
 
@@ -27,14 +28,13 @@ end
 ---@param name string such as 'bridges.files'
 ---@return table<string, function>
 function python.module(name)
-   return setmetatable({}, {__index = function(functions, key)
+   return lazy(function(key)
       local target
-      functions[key] = function(...)
+      return function(...)
          target = target or results(pcall(settings.find, name, key))
          return results(pcall(target, ...))
       end
-      return functions[key]
-   end})
+   end)
 end
 
 return python

@@ -1,30 +1,24 @@
 -- Steps through UTF-8 text, and knows about code points. Python is asked once for each.
+local lazy = require '_host.lazy'
 local bridge = require('_host.python').module('bridges.unicode')
 local decode = require('_host.utf8').decode
-local byte, max, setmetatable = string.byte, math.max, setmetatable
+local byte, max = string.byte, math.max
 
 local characters = {}
 
-local function remembered(ask)
-   return setmetatable({}, {__index = function(known, key)
-      known[key] = ask(key)
-      return known[key]
-   end})
-end
-
 ---`classes[code].a` tells whether `%a` matches a code point; `m` marks the combining ones.
-characters.classes = remembered(function(code)
+characters.classes = lazy(function(code)
    local member = {}
    for letter in bridge.classes(code):gmatch('.') do member[letter] = true end
    return member
 end)
 
 ---`cases.upper[code]`, and likewise `lower`, `title` and `fold`.
-characters.cases = remembered(function(case)
-   return remembered(function(code) return bridge.change_case(code, case) end)
+characters.cases = lazy(function(case)
+   return lazy(function(code) return bridge.change_case(code, case) end)
 end)
 
-characters.widths = remembered(function(code) return bridge.width(code) end)
+characters.widths = lazy(function(code) return bridge.width(code) end)
 
 ---@param text string valid UTF-8
 ---@return string

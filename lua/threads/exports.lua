@@ -1,6 +1,7 @@
 -- Names for what every state has a copy of: the bundled packages and their functions.
 local builtIn = require('_host.library').builtIn
 local isLibrary = require('_host.errors').isLibrary
+local lazy = require '_host.lazy'
 local library = require '_host.library'
 local rawtype = require('_host.userdata').rawtype
 local loaded = package.loaded
@@ -9,10 +10,9 @@ local exports = {}
 
 local STANDARD = {_G = true, bit = true, coroutine = true, debug = true, ffi = true, io = true,
                   jit = true, math = true, os = true, string = true, table = true}
-local isBundled = setmetatable({}, {__index = function(known, name)
-   known[name] = STANDARD[name] or rawtype(name) == 'string' and library.find(name) ~= nil
-   return known[name]
-end})
+local isBundled = lazy(function(name)
+   return STANDARD[name] or rawtype(name) == 'string' and library.find(name) ~= nil
+end)
 local places, indexedCount = {}, 0
 
 -- Scripts add functions of their own to packages, and those have to be copied.

@@ -1,10 +1,11 @@
 -- Loads oneDNN on first need and binds its functions. Every handle is a `void *`.
 local ffi = require 'ffi'
+local lazy = require '_host.lazy'
 local mkl = require '_backend.mkl'
 local optional = require '_backend.optional'
 local libraries = require('_host.python').module('libraries')
 local fail = require('_host.errors').fail
-local C, setmetatable, error = ffi.C, setmetatable, error
+local C, error = ffi.C, error
 
 local dnnl = {}
 
@@ -55,14 +56,13 @@ local library
 
 ---oneDNN's functions, without their prefix; `dnnl.available()` must be true.
 ---@type table<string, ffi.cdata*>
-local api = setmetatable({}, {__index = function(bound, name)
+local api = lazy(function(name)
    local signature = SIGNATURES[name]:gsub('H', 'void *'):gsub('D', 'const int64_t *')
    local returned, parameters = signature:match('^(.-)(%(.*%))$')
    ffi.cdef(('%s mt_dnnl_%s%s asm("dnnl_%s");')
       :format(returned == '' and 'int' or returned, name, parameters, name))
-   bound[name] = library['mt_dnnl_' .. name]
-   return bound[name]
-end})
+   return library['mt_dnnl_' .. name]
+end)
 dnnl.api = api
 
 ---@param status integer what a function returned

@@ -1,9 +1,9 @@
 -- Loads MKL on first need and binds its functions.
 local ffi = require 'ffi'
 local backend = require '_backend.settings'
+local lazy = require '_host.lazy'
 local optional = require '_backend.optional'
 local libraries = require('_host.python').module('libraries')
-local setmetatable = setmetatable
 
 local mkl = {}
 
@@ -61,12 +61,11 @@ end
 ---@param signature string `real` stands for the element type
 ---@return table<Kind, ffi.cdata*>
 function mkl.routine(symbol, signature)
-   return setmetatable({}, {__index = function(routines, kind)
+   return lazy(function(kind)
       local letter = kind.name == 'Float' and 's' or 'd'
       local name = symbol:gsub('?', symbol:find('^MKL_%?') and letter:upper() or letter)
-      routines[kind] = bind(library, name, (signature:gsub('real', kind.ctype)))
-      return routines[kind]
-   end})
+      return bind(library, name, (signature:gsub('real', kind.ctype)))
+   end)
 end
 
 ---@return string

@@ -1,8 +1,9 @@
 -- Calls the kernels in `mkltorch_lua/kernels`. A tensor arrives there as an array over its memory.
+local lazy = require '_host.lazy'
 local tensor = require '_tensor'
 local door = require('_host.python').module('kernels.door')
 local concat, format, select, unpack = table.concat, string.format, select, unpack
-local setmetatable, kindOf = setmetatable, tensor.kindOf
+local kindOf = tensor.kindOf
 
 local numpy = {}
 
@@ -36,16 +37,15 @@ end
 ---@param name string such as 'pointwise'
 ---@return table<string, function>
 function numpy.module(name)
-   return setmetatable({}, {__index = function(functions, key)
+   return lazy(function(key)
       local target = name .. '.' .. key
-      functions[key] = function(...)
+      return function(...)
          local count, held, encoded = select('#', ...), {...}, {}
          for i = 1, count do encoded[i] = encode(held[i]) end
          local results = {door.call(target, unpack(encoded, 1, count))}
          return after(held, unpack(results))
       end
-      return functions[key]
-   end})
+   end)
 end
 
 return numpy

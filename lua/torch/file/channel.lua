@@ -1,5 +1,6 @@
 -- Typed elements over a device, in the encoding that a file has been given.
 local ffi = require 'ffi'
+local lazy = require '_host.lazy'
 local raw = require '_tensor.bytes'
 local kinds = require '_tensor.kinds'
 local memory = require '_tensor.memory'
@@ -31,10 +32,7 @@ local scratchBytes, scratchInts = cast(bytePointer, scratch), cast(Int.pointer, 
 local cells = {}
 for _, kind in ipairs(kinds.list) do cells[kind] = kind.array(1) end
 
-local text = setmetatable({}, {__index = function(functions, name)
-   functions[name] = require('torch.file.text')[name]
-   return functions[name]
-end})
+local text = lazy(function(name) return require('torch.file.text')[name] end)
 
 ---Records a failure, and raises it unless the file is quiet.
 ---@param message string a format
