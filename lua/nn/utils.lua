@@ -4,6 +4,7 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local memory = require '_tensor.memory'
 local nn = require 'nn.namespace'
+local retype = require 'nn.retype'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local describe = require('nn.checks').describe
@@ -29,23 +30,6 @@ local function convertTensor(source, kind, cache)
    return tensor.wrap(kind, cache[storage], source._offset, source._layout)
 end
 
-local function convert(value, name, kind, cache, visited)
-   if kindOf(value) then
-      if value._kind == kind then return value end
-      cache[value] = cache[value] or convertTensor(value, kind, cache)
-      if cache[value]._kind ~= kind then
-         fail('type: this cache was already used to convert to another type than %s', name)
-      end
-      return cache[value]
-   elseif typeOf(value) == 'table' and not visited[value] then
-      visited[value] = true
-      for key, entry in pairs(value) do value[key] = convert(entry, name, kind, cache, visited) end
-   elseif torch.isTypeOf(value, 'nn.Module') or torch.isTypeOf(value, 'nn.Criterion') then
-      value:type(name, cache)
-   end
-   return value
-end
-
 ---Converts every tensor in tables, modules and criteria, which are changed in place.
 ---@param value any
 ---@param name string such as 'torch.FloatTensor'
@@ -57,7 +41,15 @@ function utils.recursiveType(value, name, cache)
       local hint = tostring(name):find('^torch%.Cuda') and ': mkltorch-lua runs on the CPU'
       fail('type: there is no tensor type named %s%s', tostring(name), hint or '')
    end
-   return convert(value, name, kind, cache or {}, {})
+   cache = cache or {}
+   return retype(value, name, cache, function(t)
+      if t._kind == kind then return t end
+      cache[t] = cache[t] or convertTensor(t, kind, cache)
+      if cache[t]._kind ~= kind then
+         fail('type: this cache was already used to convert to another type than %s', name)
+      end
+      return cache[t]
+   end)
 end
 
 local function notNests(caller, a, b)

@@ -5,6 +5,7 @@ local device = require '_app.cuda.device'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local random = require '_app.cuda.random'
+local retype = require 'nn.retype'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local ipairs, pairs, next, tostring = ipairs, pairs, next, tostring
@@ -30,20 +31,11 @@ function nn.utils.recursiveType(root, name, cache)
    local kind, onGpu = device.parse(name)
    if not kind then fail('type: there is no tensor type named %s', tostring(name)) end
    cache = cache or {}
-   local visited = {}
-   local function visit(value)
-      if kindOf(value) and not device.matches(value, kind, onGpu) then
-         cache[value] = cache[value] or moved(value, kind, onGpu, cache)
-         return cache[value]
-      elseif torch.isTypeOf(value, 'nn.Module') or torch.isTypeOf(value, 'nn.Criterion') then
-         value:type(name, cache)
-      elseif torch.type(value) == 'table' and not visited[value] then
-         visited[value] = true
-         for key, entry in pairs(value) do value[key] = visit(entry) end
-      end
-      return value
-   end
-   return visit(root)
+   return retype(root, name, cache, function(t)
+      if device.matches(t, kind, onGpu) then return t end
+      cache[t] = cache[t] or moved(t, kind, onGpu, cache)
+      return cache[t]
+   end)
 end
 
 common.addCasts(Module, 'CudaHalf CudaDouble')

@@ -5,6 +5,7 @@ local geometry = require '_tensor.geometry'
 local mkl = require '_backend.mkl'
 local problem = require '_ops.nn.winograd.problem'
 local processor = require '_backend.simd.x86.processor'
+local switch = require '_host.switch'
 local Float = require('_tensor.kinds').Float
 local fail = require('_host.errors').fail
 local ceil, require, ipairs, type = math.ceil, require, ipairs, type
@@ -14,11 +15,7 @@ local winograd = {}
 -- Less than this is not worth the larger rounding error.
 local LEAST_GAIN, LEAST_MULTIPLICATIONS = 1.35, 2 ^ 22
 
-local setting = os.getenv('MKLTORCH_WINOGRAD') or ''
-if setting ~= '' and setting ~= '0' and setting ~= '1' then
-   fail("MKLTORCH_WINOGRAD is '%s'; it can be 0 or 1", setting)
-end
-local enabled = setting ~= '0'
+local enabled = switch('MKLTORCH_WINOGRAD', true)
 
 ---Turns Winograd convolution on or off; with no argument, only asks.
 ---@param on? boolean
