@@ -11,6 +11,7 @@ local floor, concat, format = math.floor, table.concat, string.format
 local arguments = {}
 
 local LongStorage, kindOfClass = kinds.Long.Storage, kinds.ofTensorClass
+local LONGEST_SHOWN = 80
 
 ---A value's type as call forms spell it, with its size if it is a tensor.
 ---@param value any
@@ -33,6 +34,7 @@ local function describe(value)
    if kind then return format('a %sTensor of size %s', kind.name, value._layout.shape) end
    if name == 'table' then return format('a table of length %d', #value) end
    if name == 'number' then return value == value and 'the number ' .. value or 'nan' end
+   if name == 'string' and #value > LONGEST_SHOWN then return format('a %d-byte string', #value) end
    if name == 'string' then return format('the string %q', value) end
    return (value == nil or name == 'boolean') and tostring(value) or 'a ' .. name
 end

@@ -98,7 +98,7 @@ local function readTensor(reader, class, depth)
    local storedKind, size = kind, 0
    if storage ~= nil then storedKind, size = measure(storage) end
    if storedKind ~= kind then
-      reader:damaged(start, 'the storage of a %s is a %s', class.name, arguments.describe(storage))
+      reader:damaged(start, 'the storage of a %s is a %s', class.name, arguments.typeOf(storage))
    end
    if offset < 0 or offset > MAX_ELEMENTS or layout.count > 0 and offset + layout.reach > size then
       reader:damaged(start, 'a %s tensor at offset %.14g does not fit its storage of %.14g',
