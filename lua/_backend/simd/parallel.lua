@@ -2,8 +2,8 @@
 local ffi = require 'ffi'
 local backend = require '_backend.settings'
 local mkl = require '_backend.mkl'
-local x86 = require '_backend.simd.x86'
-local at, r, min = x86.at, x86.registers, math.min
+local target = require '_backend.simd.target'
+local at, min = target.at, math.min
 
 local queue = ffi.new[[struct {
    int64_t next, count, pieceBytes;
@@ -13,24 +13,24 @@ local queue = ffi.new[[struct {
 
 -- Each thread takes the next piece until none is left.
 local function compileWorker()
-   local code = x86.assembler()
-   local function field(name) return at(r.rbx, ffi.offsetof(queue, name)) end
-   code:push(r.rbx)
-   code:load(r.rbx, r.rdi)
+   local code = target.assembler()
+   local shared, piece, arguments = target.saved[1], target.arguments[1], target.arguments[2]
+   local function field(name) return at(shared, ffi.offsetof(queue, name)) end
+   code:enter{shared}
+   code:load(shared, target.arguments[1])
    local top = code:here()
-   code:set(r.rdi, 1)
-   code:fetchAndAdd(field('next'), r.rdi)
-   code:compare(r.rdi, field('count'))
+   code:set(piece, 1)
+   code:fetchAndAdd(field('next'), piece)
+   code:compare(piece, field('count'))
    local done = code:jumpIf('notLess')
-   code:multiply(r.rdi, field('pieceBytes'))
-   code:add(r.rdi, field('pieces'))
-   code:load(r.rsi, field('arguments'))
+   code:multiply(piece, field('pieceBytes'))
+   code:add(piece, field('pieces'))
+   code:load(arguments, field('arguments'))
    code:call(field('kernel'))
    code:jumpIf('always', top)
    done()
-   code:pop(r.rbx)
-   code:ret()
-   return code:finish(ffi.typeof('void (*)(void *)'))
+   code:leave()
+   return code:finish('parallel-worker', 'void (*)(void *)')
 end
 
 local worker, fork = compileWorker(), nil

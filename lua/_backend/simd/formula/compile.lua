@@ -8,27 +8,25 @@
 -- values on the stack, the call leaves its own there, and only the last stage writes the result.
 local ffi = require 'ffi'
 local kinds = require '_tensor.kinds'
-local lanes = require '_backend.simd.formula.body'
+local bodies = require '_backend.simd.formula.body'
 local lower = require '_backend.simd.formula.lower'
 local mkl = require '_backend.mkl'
-local x86 = require '_backend.simd.x86'
+local reducers = require('_tensor.formula').reducers
+local target = require '_backend.simd.target'
 local setmetatable, ipairs, pcall, error = setmetatable, ipairs, pcall, error
-local at, r = x86.at, x86.registers
+local at = target.at
 
-local KERNEL = ffi.typeof('void (*)(const int64_t *, const int64_t *)')
 local BLOCK_BYTES, MAX_BUFFERS = 8192, 24
 -- With several operands to stream, short blocks let the next one arrive while VML computes.
 local STREAMING_BLOCK_BYTES = 1024
 
-local PIECE, ARGUMENTS, BLOCK_START, BLOCK_LENGTH = r.rbx, r.r15, r.r14, r.r13
-local IN_BLOCK, IN_ROW, LIMIT, SPARE = r.rcx, r.rdx, r.r12, r.rax
-local SAVED = {PIECE, ARGUMENTS, BLOCK_START, BLOCK_LENGTH, LIMIT}
-local POINTERS = {[0] = r.rdi, r.rsi, r.r8, r.r9, r.r10, r.r11}
-local CALL_ARGUMENTS = {r.rsi, r.rdx, r.rcx}
+local arguments, scratch, STACK = target.arguments, target.scratch, target.stack
+local SAVED = {target.saved[1], unpack(target.saved, 3, 6)}
+local PIECE, LIMIT, BLOCK_LENGTH, BLOCK_START, ARGUMENTS = unpack(SAVED)
+local IN_ROW, IN_BLOCK, SPARE = arguments[3], arguments[4], scratch[1]
+local POINTERS = {[0] = arguments[1], arguments[2], unpack(scratch, 2)}
 
-local IDENTITIES = {
-   sum = 0, prod = 0x3ff0000000000000LL, min = 0x7ff0000000000000LL, max = 0xfff0000000000000LL,
-}
+local Word = ffi.typeof('union { double value; int64_t bits; }')
 
 local Compiler = {}
 Compiler.__index = Compiler
@@ -42,14 +40,14 @@ end
 function Compiler:count(level) return self:loopWord(level, 0) end
 function Compiler:advance(level, operand) return self:loopWord(level, 1 + operand) end
 
-function Compiler:pointer(operand) return at(r.rsp, 8 * operand) end
+function Compiler:pointer(operand) return at(STACK, 8 * operand) end
 function Compiler:counter(level) return self:pointer(self.operands + level - 1) end
 function Compiler:constant(index) return self:counter(self.depth + index) end
 function Compiler:identity() return self:constant(#self.lowered.constants + 1) end
 
 function Compiler:newBuffer()
    self.buffers = self.buffers + 1
-   if self.buffers > MAX_BUFFERS then error(lanes.TOO_LARGE) end
+   if self.buffers > MAX_BUFFERS then error(bodies.TOO_LARGE) end
    return self.bufferBase + (self.buffers - 1) * BLOCK_BYTES
 end
 
@@ -71,7 +69,7 @@ end
 
 function Compiler:locate(leaf)
    if leaf.op == 'input' then return self:element(leaf.index) end
-   if leaf.op == 'call' then return at(r.rsp, leaf.buffer, IN_BLOCK, self.kind.bytes), false end
+   if leaf.op == 'call' then return at(STACK, leaf.buffer, IN_BLOCK, self.kind.bytes), false end
    if leaf.op == 'constant' then return self:constant(leaf.index), true end
    return at(ARGUMENTS, 8 * (self.operands + leaf.index - 1)), true
 end
@@ -87,8 +85,8 @@ function Compiler:isStrided(node, seen)
    return false
 end
 
-function Compiler:lanes(width)
-   return lanes.new(self.code, self.kind, width, function(leaf) return self:locate(leaf) end)
+function Compiler:body(width)
+   return bodies.new(self.code, self.kind, width, function(leaf) return self:locate(leaf) end)
 end
 
 function Compiler:startStage()
@@ -102,7 +100,7 @@ end
 
 -- Goes on through the block, `width` elements at a time, while that many remain.
 function Compiler:sweep(root, width, finish)
-   local code, body = self.code, self:lanes(width)
+   local code, body = self.code, self:body(width)
    code:lea(LIMIT, at(BLOCK_LENGTH, 1 - width))
    code:compare(IN_BLOCK, LIMIT)
    local skip = code:jumpIf('notLess')
@@ -119,13 +117,13 @@ function Compiler:stage(root, canVectorise, canHalve, finish)
    self:startStage()
    if canVectorise and not self:isStrided(root, {}) then
       self:sweep(root, self.fullWidth, finish)
-      if canHalve then self:sweep(root, self.fullWidth / 2, finish) end
+      if canHalve and self.fullWidth > 2 then self:sweep(root, self.fullWidth / 2, finish) end
    end
    self:sweep(root, 1, finish)
 end
 
 function Compiler:reduceRow(root)
-   local reducer, totals = self.reducer, self:lanes(1)
+   local reducer, totals = self.reducer, self:body(1)
    local function accumulate(body, value) body:accumulate(reducer, value) end
    self:startStage()
    totals:startTotals(self:identity())
@@ -163,7 +161,7 @@ function Compiler:gather(node)
    if node.op == 'input' and self:mode(node.index) == 'u' then return {operand = node.index} end
    local buffer = self:newBuffer()
    self:stage(node, true, false, function(body, value)
-      body:store(value, at(r.rsp, buffer, IN_BLOCK, self.kind.bytes), self.kind.name)
+      body:store(value, at(STACK, buffer, IN_BLOCK, self.kind.bytes), self.kind.name)
    end)
    return {buffer = buffer}
 end
@@ -174,11 +172,11 @@ function Compiler:callVml(node, output)
    arrays[#arrays + 1] = output
    for i, array in ipairs(arrays) do
       if array.operand then code:load(SPARE, self:pointer(array.operand)) end
-      code:lea(CALL_ARGUMENTS[i], array.operand and at(SPARE, 0, BLOCK_START, self.kind.bytes)
-                                  or at(r.rsp, array.buffer))
+      code:lea(arguments[1 + i], array.operand and at(SPARE, 0, BLOCK_START, self.kind.bytes)
+                                 or at(STACK, array.buffer))
    end
-   code:load(r.rdi, BLOCK_LENGTH)
-   code:zeroUpper()
+   code:load(arguments[1], BLOCK_LENGTH)
+   code:endVectors()
    code:set(SPARE, vml[(self.kind.name == 'Float' and 'vs' or 'vd') .. node.vml .. '_64'])
    code:call(SPARE)
 end
@@ -240,7 +238,7 @@ function Compiler:fillFrame()
       code:store(self:constant(index), SPARE)
    end
    if self.reducer then
-      code:set(SPARE, IDENTITIES[self.reducer])
+      code:set(SPARE, Word(reducers[self.reducer].identity).bits)
       code:store(self:identity(), SPARE)
    end
 end
@@ -248,21 +246,24 @@ end
 function Compiler:kernel()
    local code = self.code
    self.bufferBase = 64 * math.ceil((self:identity().displacement + 8) / 64)
-   -- Five pushes and the return address leave the stack aligned for calls.
-   for _, register in ipairs(SAVED) do code:push(register) end
-   code:lea(r.rsp, at(r.rsp))
-   local frameSizeAt = code:here() - 4
-   code:load(PIECE, r.rdi)
-   code:load(ARGUMENTS, r.rsi)
+   code:enter(SAVED)
+   local setFrameSize = code:reserve()
+   code:load(PIECE, arguments[1])
+   code:load(ARGUMENTS, arguments[2])
    self:fillFrame()
    self:nest(self.depth)
-   local frameSize = self.bufferBase + self.buffers * BLOCK_BYTES
-   code:int32(-frameSize, frameSizeAt)
-   code:zeroUpper()
-   code:lea(r.rsp, at(r.rsp, frameSize))
-   for i = #SAVED, 1, -1 do code:pop(SAVED[i]) end
-   code:ret()
-   return code:finish(KERNEL)
+   setFrameSize(self.bufferBase + self.buffers * BLOCK_BYTES)
+   code:leave()
+   return code:finish(self.name)
+end
+
+-- Such as 'formula-Float-sum-mul-add-buu'.
+local function nameOf(program, kind, reducer, modes)
+   local words = {'formula', kind.name, reducer or 'map'}
+   for _, step in ipairs(program.steps) do
+      if step[1] then words[#words + 1] = step.op end
+   end
+   return table.concat(words, '-'):sub(1, 100) .. '-' .. modes:sub(1, 20)
 end
 
 ---@param program Program
@@ -277,11 +278,12 @@ local function compile(program, resultKind, kind, reducer, depth, modes)
    local lowered = lower(program, kind)
    if not lowered then return nil end
    local ok, kernel = pcall(Compiler.kernel, setmetatable({
-      code = x86.assembler(), lowered = lowered, operands = program.inputs + 1, buffers = 0,
-      resultKind = reducer and kinds.Double or resultKind, kind = kind, fullWidth = 32 / kind.bytes,
+      code = target.assembler(), lowered = lowered, operands = program.inputs + 1, buffers = 0,
+      resultKind = reducer and kinds.Double or resultKind, kind = kind,
+      fullWidth = target.vectorBytes / kind.bytes, name = nameOf(program, kind, reducer, modes),
       reducer = reducer or false, depth = depth, modes = modes,
    }, Compiler))
-   if not ok and kernel ~= lanes.TOO_LARGE then error(kernel, 0) end
+   if not ok and kernel ~= bodies.TOO_LARGE then error(kernel, 0) end
    return ok and kernel or nil
 end
 

@@ -1,15 +1,14 @@
--- Generates the AVX and FMA code that multiplies one piece of a matrix product.
+-- Generates the code that multiplies one piece of a matrix product.
 --
--- A panel is a cache line's width of the columns of b and c. Each panel of b is copied to the
+-- A panel is two vectors' width of the columns of b and c. Each panel of b is copied to the
 -- stack, where it stays in the first cache while tiles of six rows of c are summed in registers.
 -- The elements of a are read where they lie, one at a time, so a may have any strides.
 local ffi = require 'ffi'
-local shuffles = require '_backend.simd.x86.shuffles'
-local x86 = require '_backend.simd.x86'
-local at, r, ipairs, setmetatable, assert = x86.at, x86.registers, ipairs, setmetatable, assert
-local ceil = math.ceil
+local target = require '_backend.simd.target'
+local at, setmetatable, assert = target.at, setmetatable, assert
+local ceil, floor = math.ceil, math.floor
 
-local VECTOR, LINE = 32, 64 -- bytes
+local VECTOR, PANEL, LINE = target.vectorBytes, 2 * target.vectorBytes, 64 -- bytes
 local TILE_ROWS, MOST_DEPTH, UNROLLED = 6, 256, 4
 
 -- Strides are in bytes, as are a piece's distances from the product's addresses.
@@ -19,12 +18,12 @@ local Product = ffi.typeof[[struct {
 }]]
 local Piece = ffi.typeof('struct { void *kernel; int64_t a, b, c, tiles, panels; }')
 
-local PIECE, PRODUCT = r.rdi, r.rsi
-local A, C, DEPTH, TILES_LEFT, AHEAD, B_STRIDE = r.rbx, r.r11, r.r15, r.r12, r.r13, r.r14
-local FROM, FROM_TOO, DOWN, ACROSS, PACKED, LEFT = r.rax, r.rcx, r.rdx, r.r8, r.r9, r.r10
-local SAVED = {r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15}
+local PIECE, PRODUCT, DOWN, FROM_TOO = unpack(target.arguments)
+local A, OLD_STACK, TILES_LEFT, AHEAD, B_STRIDE, DEPTH = unpack(target.saved)
+local FROM, ACROSS, PACKED, LEFT, C = unpack(target.scratch)
+local STACK = target.stack
 -- The stack holds the packed panel, then a line of words.
-local function inFrame(word) return at(r.rsp, MOST_DEPTH * LINE + 8 * word) end
+local function inFrame(word) return at(STACK, MOST_DEPTH * PANEL + 8 * word) end
 local BLOCK_A, B, PANEL_C, SCALE = inFrame(0), inFrame(1), inFrame(2), inFrame(3)
 local TERMS_DONE, PANELS_LEFT = inFrame(4), inFrame(5)
 local FETCHES_LEFT, FETCH_START = inFrame(6), inFrame(7)
@@ -35,38 +34,12 @@ local ALPHA, BETA, OLD, MASK = 12, 13, 14, 15
 local function inPiece(name) return at(PIECE, ffi.offsetof(Piece, name)) end
 local function inProduct(name) return at(PRODUCT, ffi.offsetof(Product, name)) end
 
-local LOAD, STORE, XOR, LOAD_HIGH = {0, 1, 0x10}, {0, 1, 0x11}, {0, 1, 0x57}, {1, 3, 0x18}
-local LOAD_MASKED, STORE_MASKED = {1, 2, 0x2c}, {1, 2, 0x2e}
-local TYPED = {
-   Float = {
-      broadcast = {1, 2, 0x18}, multiply = {0, 1, 0x59}, multiplyAdd = {1, 2, 0xb8},
-      loadOne = {2, 1, 0x10}, storeOne = {2, 1, 0x11}, transpose = shuffles.transposeFloats,
-   },
-   Double = {
-      broadcast = {1, 2, 0x19}, multiply = {1, 1, 0x59}, multiplyAdd = {1, 2, 0xb8, wide = true},
-      loadOne = {3, 1, 0x10}, storeOne = {3, 1, 0x11}, transpose = shuffles.transposeDoubles,
-   },
-}
-
--- A vector of ones, then one of zeros: each mask is a window on it.
-local masks = ffi.new('int64_t[8]', -1, -1, -1, -1)
-
 local Compiler = {}
 Compiler.__index = Compiler
-
-function Compiler:apply(opcode, register, a, b) self.code:vector(opcode, true, register, a, b) end
-function Compiler:broadcast(to, from) self:apply(self.typed.broadcast, to, nil, from) end
 
 function Compiler:copyWord(to, from)
    self.code:load(FROM, from)
    self.code:store(to, FROM)
-end
-
-function Compiler:repeating(counter, emitBody)
-   local top = self.code:here()
-   emitBody()
-   self.code:decrement(counter)
-   self.code:jumpIf('notZero', top)
 end
 
 -- Takes `rows` of the packed rows at a time, for as long as so many are LEFT.
@@ -75,7 +48,7 @@ function Compiler:inGroups(rows, emitBody)
    local enters = code:jumpIf('always')
    local top = code:here()
    emitBody()
-   code:lea(PACKED, at(PACKED, rows * LINE))
+   code:lea(PACKED, at(PACKED, rows * PANEL))
    enters()
    code:subtractConstant(LEFT, rows)
    code:jumpIf('notLess', top)
@@ -86,21 +59,26 @@ function Compiler:isPartial(vector) return (vector + 1) * VECTOR > self.rowBytes
 
 function Compiler:loadMask()
    if not self:isPartial(self.vectors - 1) then return end
-   self.code:set(FROM_TOO, ffi.cast('intptr_t', masks) + VECTOR - self.rowBytes % VECTOR)
-   self:apply(LOAD, MASK, nil, at(FROM_TOO))
+   self.v:firstLanes(MASK, self.width % self.lanes, FROM_TOO)
 end
 
--- Moves one vector of the panel's row at `base`, without touching memory past the panel's width.
-function Compiler:move(whole, masked, register, base, vector)
-   local place = at(base, vector * VECTOR)
-   if self:isPartial(vector) then return self:apply(masked, register, MASK, place) end
-   self:apply(whole, register, nil, place)
+-- These move one vector of the panel's row at FROM, and touch no memory past the panel's width.
+function Compiler:loadVector(register, vector)
+   local place = at(FROM, vector * VECTOR)
+   if self:isPartial(vector) then return self.v:loadPartial(register, place, MASK) end
+   self.v:load(register, place)
+end
+
+function Compiler:storeVector(register, vector)
+   local place = at(FROM, vector * VECTOR)
+   if self:isPartial(vector) then return self.v:storePartial(place, register, MASK) end
+   self.v:store(place, register)
 end
 
 -- Packing ------------------------------------------------------------------------------------
 
 function Compiler:startPacking()
-   self.code:load(PACKED, r.rsp)
+   self.code:load(PACKED, STACK)
    self.code:load(LEFT, DEPTH)
    self.code:load(FROM, B)
 end
@@ -112,8 +90,8 @@ function Compiler:packRows()
    self:startPacking()
    self:inGroups(1, function()
       for vector = 0, self.vectors - 1 do
-         self:move(LOAD, LOAD_MASKED, 0, FROM, vector)
-         self:apply(STORE, 0, nil, at(PACKED, vector * VECTOR))
+         self:loadVector(0, vector)
+         self.v:store(at(PACKED, vector * VECTOR), 0)
       end
       code:add(FROM, B_STRIDE)
    end)
@@ -130,26 +108,25 @@ end
 
 -- For a b whose columns are contiguous.
 function Compiler:packColumns()
-   local code, typed, half = self.code, self.typed, self.lanes / 2
+   local code, v, side = self.code, self.v, self.v.side
+   local one = target.vectors(code, v.type, 1)
    for vector = 0, self.vectors - 1 do
       self:startPacking()
       if vector > 0 then code:lea(FROM, at(FROM, 0, B_STRIDE, self.lanes)) end
-      self:inGroups(half, function()
+      self:inGroups(side, function()
          self:eachColumn(vector, function(lane, place)
-            if lane < half then return code:vector(LOAD, false, lane, nil, place) end
-            code:vector(LOAD_HIGH, true, lane - half, lane - half, place, 1)
+            v:loadBlock(lane % side, place, floor(lane / side))
          end)
-         typed.transpose(code)
-         for row = 0, half - 1 do
-            self:apply(STORE, row, nil, at(PACKED, row * LINE + vector * VECTOR))
+         v:transpose()
+         for row = 0, side - 1 do
+            self.v:store(at(PACKED, row * PANEL + vector * VECTOR), row)
          end
-         code:lea(FROM, at(FROM, half * self.bytes))
+         code:lea(FROM, at(FROM, side * self.bytes))
       end)
       self:inGroups(1, function()
          self:eachColumn(vector, function(lane, place)
-            code:vector(typed.loadOne, false, 0, nil, place)
-            code:vector(typed.storeOne, false, 0, nil,
-                        at(PACKED, vector * VECTOR + lane * self.bytes))
+            one:load(0, place)
+            one:store(at(PACKED, vector * VECTOR + lane * self.bytes), 0)
          end)
          code:lea(FROM, at(FROM, self.bytes))
       end)
@@ -171,13 +148,13 @@ end
 function Compiler:addTerm(rows, packedRow)
    local code = self.code
    for vector = 0, self.vectors - 1 do
-      self:apply(LOAD, TERM + vector, nil, at(PACKED, packedRow * LINE + vector * VECTOR))
+      self.v:load(TERM + vector, at(PACKED, packedRow * PANEL + vector * VECTOR))
    end
    for row = 0, rows - 1 do
       local base, factor = row < 3 and FROM or FROM_TOO, FACTOR + row % 2
-      self:broadcast(factor, row % 3 == 0 and at(base) or at(base, 0, DOWN, row % 3))
+      self.v:broadcast(factor, row % 3 == 0 and at(base) or at(base, 0, DOWN, row % 3))
       for vector = 0, self.vectors - 1 do
-         self:apply(self.typed.multiplyAdd, 2 * row + vector, factor, TERM + vector)
+         self.v:multiplyAdd(2 * row + vector, factor, TERM + vector)
       end
    end
    code:add(FROM, ACROSS)
@@ -192,7 +169,7 @@ function Compiler:fetchAhead()
       code:prefetch(at(AHEAD, 0, B_STRIDE))
       code:lea(AHEAD, at(AHEAD, UNROLLED * self.bytes))
    else
-      code:prefetch(at(AHEAD, LINE - 1))
+      code:prefetch(at(AHEAD, PANEL - 1))
       code:add(AHEAD, B_STRIDE)
    end
 end
@@ -200,7 +177,7 @@ end
 function Compiler:sumTile(rows, fetches)
    local code = self.code
    self:eachSum(rows, function(sum, vector)
-      self:apply(XOR, sum, sum, sum)
+      self.v:zero(sum)
       code:prefetch(at(FROM, vector * (self.rowBytes - 1)))
    end)
    code:load(FROM, A)
@@ -208,7 +185,7 @@ function Compiler:sumTile(rows, fetches)
       code:lea(FROM_TOO, at(A, 0, DOWN, 2))
       code:add(FROM_TOO, DOWN)
    end
-   code:load(PACKED, r.rsp)
+   code:load(PACKED, STACK)
    code:load(LEFT, DEPTH)
    if fetches and self.isTransposed then code:store(FETCH_START, AHEAD) end
    self:inGroups(UNROLLED, function()
@@ -223,24 +200,24 @@ function Compiler:sumTile(rows, fetches)
 end
 
 function Compiler:tile(rows, fetches)
-   local code, typed = self.code, self.typed
+   local code = self.code
    self:sumTile(rows, fetches)
    self:loadMask()
    code:load(FROM, inProduct('alpha'))
    code:compare(FROM, inProduct('one'))
    local unscaled = code:jumpIf('zero')
-   self:broadcast(ALPHA, inProduct('alpha'))
-   self:eachSum(rows, function(sum) self:apply(typed.multiply, sum, sum, ALPHA) end)
+   self.v:broadcast(ALPHA, inProduct('alpha'))
+   self:eachSum(rows, function(sum) self.v:mul(sum, sum, ALPHA) end)
    unscaled()
    code:compare(LEFT, SCALE) -- LEFT has run down to zero
    local overwrites = code:jumpIf('zero')
-   self:broadcast(BETA, SCALE)
+   self.v:broadcast(BETA, SCALE)
    self:eachSum(rows, function(sum, vector)
-      self:move(LOAD, LOAD_MASKED, OLD, FROM, vector)
-      self:apply(typed.multiplyAdd, sum, OLD, BETA)
+      self:loadVector(OLD, vector)
+      self.v:multiplyAdd(sum, OLD, BETA)
    end)
    overwrites()
-   self:eachSum(rows, function(sum, vector) self:move(STORE, STORE_MASKED, sum, FROM, vector) end)
+   self:eachSum(rows, function(sum, vector) self:storeVector(sum, vector) end)
    code:load(C, FROM)
    for _ = 1, rows do code:add(A, DOWN) end
 end
@@ -256,12 +233,12 @@ function Compiler:wholeTiles()
    code:set(FROM, self.isTransposed and self.lanes or UNROLLED)
    code:store(FETCHES_LEFT, FROM)
    local done
-   self:repeating(FETCHES_LEFT, function()
+   code:repeating(FETCHES_LEFT, function()
       self:tile(TILE_ROWS, true)
       code:decrement(TILES_LEFT)
       done = code:jumpIf('zero')
    end)
-   self:repeating(TILES_LEFT, function() self:tile(TILE_ROWS) end)
+   code:repeating(TILES_LEFT, function() self:tile(TILE_ROWS) end)
    done()
    none()
 end
@@ -277,7 +254,7 @@ function Compiler:panel()
    code:load(C, PANEL_C)
    self:wholeTiles()
    if self.spareRows > 0 then self:tile(self.spareRows) end
-   code:set(FROM, LINE)
+   code:set(FROM, PANEL)
    code:addTo(PANEL_C, FROM)
 end
 
@@ -313,7 +290,7 @@ function Compiler:piece()
    self:locate(B, 'b', 'bDown')
    self:locate(PANEL_C, 'c')
    self:copyWord(PANELS_LEFT, inPiece('panels'))
-   self:repeating(PANELS_LEFT, function() self:panel() end)
+   code:repeating(PANELS_LEFT, function() self:panel() end)
    self:copyWord(SCALE, inProduct('one'))
    code:addTo(TERMS_DONE, DEPTH)
    code:jumpIf('always', top)
@@ -327,25 +304,26 @@ end
 ---@param spareRows integer those after the piece's whole tiles
 ---@return ffi.cdata*
 local function kernel(kind, isTransposed, width, spareRows)
-   local code, rowBytes = x86.assembler(), width * kind.bytes
-   for _, register in ipairs(SAVED) do code:push(register) end
-   code:load(r.rbp, r.rsp)
-   code:lea(r.rsp, at(r.rsp, -(MOST_DEPTH + 1) * LINE))
+   local code, rowBytes = target.assembler(), width * kind.bytes
+   local v = target.vectors(code, kind.name)
+   code:enter(target.saved)
+   code:load(OLD_STACK, STACK)
+   code:lea(STACK, at(STACK, -MOST_DEPTH * PANEL - LINE))
    code:set(FROM, -LINE)
-   code:mask(r.rsp, FROM)
+   code:mask(STACK, FROM)
    setmetatable({
-      code = code, typed = TYPED[kind.name], bytes = kind.bytes, lanes = VECTOR / kind.bytes,
+      code = code, v = v, bytes = kind.bytes, lanes = v.lanes,
       width = width, rowBytes = rowBytes, vectors = ceil(rowBytes / VECTOR),
       isTransposed = isTransposed, spareRows = spareRows,
    }, Compiler):piece()
-   code:load(r.rsp, r.rbp)
-   for i = #SAVED, 1, -1 do code:pop(SAVED[i]) end
-   code:zeroUpper()
-   code:ret()
-   return assert(code:finish(ffi.typeof('void *')), 'no memory for a kernel')
+   code:load(STACK, OLD_STACK)
+   code:leave()
+   local name = ('gemm-%s-%s-width%d-spare%d'):format(
+      kind.name, isTransposed and 'columns' or 'rows', width, spareRows)
+   return assert(code:finish(name, 'void *'), 'no memory for a kernel')
 end
 
 return {
    kernel = kernel, Product = Product, Piece = Piece,
-   LINE = LINE, TILE_ROWS = TILE_ROWS, MOST_DEPTH = MOST_DEPTH,
+   PANEL = PANEL, TILE_ROWS = TILE_ROWS, MOST_DEPTH = MOST_DEPTH,
 }

@@ -6,11 +6,11 @@ local compile = require '_backend.simd.gemm.compile'
 local lazy = require '_host.lazy'
 local parallel = require '_backend.simd.parallel'
 local tensor = require '_tensor'
-local x86 = require '_backend.simd.x86'
+local target = require '_backend.simd.target'
 local ceil, floor, min, max = math.ceil, math.floor, math.min, math.max
 local setmetatable, tonumber = setmetatable, tonumber
 local address, keep, cast = tensor.address, tensor.keep, ffi.cast
-local LINE, TILE_ROWS, MOST_DEPTH = compile.LINE, compile.TILE_ROWS, compile.MOST_DEPTH
+local PANEL, TILE_ROWS, MOST_DEPTH = compile.PANEL, compile.TILE_ROWS, compile.MOST_DEPTH
 
 -- The part of a that every panel of a piece reads should stay in the second cache, and the pages
 -- of its rows of c in the processor's table of addresses.
@@ -24,10 +24,11 @@ local words, Pieces = ffi.typeof('int64_t *'), ffi.typeof('$[?]', compile.Piece)
 
 -- A function that calls the kernel of the piece that it is given.
 local function compileDispatcher()
-   local code = x86.assembler()
-   code:call(x86.at(x86.registers.rdi, ffi.offsetof(compile.Piece, 'kernel')))
-   code:ret()
-   return code:finish(ffi.typeof('void (*)(const int64_t *, const int64_t *)'))
+   local code = target.assembler()
+   code:enter{}
+   code:call(target.at(target.arguments[1], ffi.offsetof(compile.Piece, 'kernel')))
+   code:leave()
+   return code:finish('gemm-dispatcher')
 end
 
 local dispatcher = compileDispatcher()
@@ -48,7 +49,7 @@ end
 
 local function piecesOf(product, kind, rows, columns, threads)
    local function bytes(name) return tonumber(product[name]) end
-   local pieces, width, isTransposed = {}, LINE / kind.bytes, bytes('bAcross') ~= kind.bytes
+   local pieces, width, isTransposed = {}, PANEL / kind.bytes, bytes('bAcross') ~= kind.bytes
    local tiles, panels, spare = ceil(rows / TILE_ROWS), floor(columns / width), columns % width
    local down, across = cut(tiles, panels, TILE_ROWS * bytes('depth') * kind.bytes, threads)
    local function addColumn(first, count, eachWidth)
@@ -58,7 +59,7 @@ local function piecesOf(product, kind, rows, columns, threads)
          pieces[#pieces + 1] = {
             kernel = kernelFor(kind, isTransposed, eachWidth, height % TILE_ROWS),
             a = top * bytes('aDown'), b = first * width * bytes('bAcross'),
-            c = top * bytes('cDown') + first * LINE,
+            c = top * bytes('cDown') + first * PANEL,
             tiles = floor(height / TILE_ROWS), panels = count,
          }
       end

@@ -1,28 +1,28 @@
 -- Generates the backward pass of float max pooling.
 local ffi = require 'ffi'
-local x86 = require '_backend.simd.x86'
-local at, r = x86.at, x86.registers
+local target = require '_backend.simd.target'
+local at = target.at
 
-local LANES, FLOAT, LONG = 8, 4, 8
+local FLOAT, LONG = 4, 8
+local LANES = target.vectorBytes / FLOAT
 
 -- Some whole planes. `strays` counts down for each position outside its plane.
 local Piece = ffi.typeof[[struct {
    int64_t large, small, positions, planes, largeArea, smallArea, lastVector, strays;
 }]]
 
-local STORE, XOR = {0, 1, 0x11}, {0, 1, 0x57}
-local LOAD_ONE, STORE_ONE, ADD_ONE = {2, 1, 0x10}, {2, 1, 0x11}, {2, 1, 0x58}
 local ZEROS, SUM = 0, 1
-local LARGE, SMALL, POSITIONS, INDEX, POSITION, ZERO = r.r8, r.r9, r.r10, r.rcx, r.rax, r.r11
+local PIECE, INDEX = target.arguments[1], target.arguments[4]
+local POSITION, LARGE, SMALL, POSITIONS, ZERO = unpack(target.scratch)
 
-local function field(name) return at(r.rdi, ffi.offsetof(Piece, name)) end
+local function field(name) return at(PIECE, ffi.offsetof(Piece, name)) end
 
 local function emitClearing(code)
    code:clear(INDEX)
    local top = code:here()
    code:compare(INDEX, field('lastVector'))
    code:moveIfGreater(INDEX, field('lastVector'))
-   code:vector(STORE, true, ZEROS, nil, at(LARGE, 0, INDEX, FLOAT))
+   target.vectors(code, 'Float'):store(at(LARGE, 0, INDEX, FLOAT), ZEROS)
    code:lea(INDEX, at(INDEX, LANES))
    code:compare(INDEX, field('largeArea'))
    code:jumpIf('less', top)
@@ -37,10 +37,10 @@ local function emitAdding(code)
    local below = code:jumpIf('less')
    code:compare(POSITION, field('largeArea'))
    local above = code:jumpIf('notLess')
-   local target = at(LARGE, 0, POSITION, FLOAT)
-   code:vector(LOAD_ONE, false, SUM, nil, target)
-   code:vector(ADD_ONE, false, SUM, SUM, at(SMALL, 0, INDEX, FLOAT))
-   code:vector(STORE_ONE, false, SUM, nil, target)
+   local one, total = target.vectors(code, 'Float', 1), at(LARGE, 0, POSITION, FLOAT)
+   one:load(SUM, total)
+   one:add(SUM, SUM, at(SMALL, 0, INDEX, FLOAT))
+   one:store(total, SUM)
    local added = code:jumpIf('always')
    below()
    above()
@@ -52,12 +52,13 @@ local function emitAdding(code)
 end
 
 local function compile()
-   local code = x86.assembler()
+   local code = target.assembler()
+   code:enter{}
    code:load(LARGE, field('large'))
    code:load(SMALL, field('small'))
    code:load(POSITIONS, field('positions'))
    code:clear(ZERO)
-   code:vector(XOR, true, ZEROS, ZEROS, ZEROS)
+   target.vectors(code, 'Float'):zero(ZEROS)
    local nextPlane = code:here()
    emitClearing(code)
    emitAdding(code)
@@ -67,9 +68,8 @@ local function compile()
    code:lea(LARGE, at(LARGE, 0, INDEX, FLOAT))
    code:decrement(field('planes'))
    code:jumpIf('notZero', nextPlane)
-   code:zeroUpper()
-   code:ret()
-   return code:finish(ffi.typeof('void (*)(const int64_t *, const int64_t *)'))
+   code:leave()
+   return code:finish('pooling-scatter')
 end
 
 return {compile = compile, Piece = Piece, LANES = LANES}

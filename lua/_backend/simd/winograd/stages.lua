@@ -4,12 +4,13 @@
 -- loops, moving up to three pointers, each within one of a few areas of memory.
 local ffi = require 'ffi'
 local parallel = require '_backend.simd.parallel'
-local x86 = require '_backend.simd.x86'
-local at, r, ipairs, assert = x86.at, x86.registers, ipairs, assert
+local target = require '_backend.simd.target'
+local at, ipairs, assert = target.at, ipairs, assert
 
 local stages = {}
 
 local DEPTH, AREAS, FLOAT = 4, 8, 4
+local LANES = target.vectorBytes / FLOAT
 
 ---@class Operand its array part has a stride for each loop. All distances are in floats.
 ---@field area integer from 0
@@ -31,17 +32,18 @@ local Steps = ffi.typeof('$[?]', Step)
 
 ---A thread's own state. Kernels have `spill` for temporaries, and add what they watch to `sum`.
 local Frame = ffi.typeof([[struct __attribute__((aligned(64))) {
-   float spill[36][8], sum[8];
+   float spill[36][$], sum[$];
    float *areas[$];
    int64_t job, stepsLeft, left[$];
-}]], AREAS, DEPTH)
+}]], LANES, LANES, AREAS, DEPTH)
 stages.FRAME_FLOATS, stages.framePointer = ffi.sizeof(Frame) / FLOAT, ffi.typeof('$ *', Frame)
 
 local current = ffi.new('struct { int64_t nextJob, jobs, length; void *steps; }')
 
--- A kernel finds its operands in these registers, and leaves them, rbx, rbp and r15 unchanged.
-local FRAME, STEP, CURRENT = r.rbx, r.rbp, r.r15
-stages.POINTERS = {r.r12, r.r13, r.r14}
+-- A kernel finds its operands in POINTERS, and changes no saved register.
+local FRAME, STEP, CURRENT = target.saved[1], target.saved[2], target.saved[6]
+stages.POINTERS = {unpack(target.saved, 3, 5)}
+local SPARE = target.scratch[1]
 
 ---Where a kernel finds a field of its thread's frame.
 ---@param name string
@@ -72,12 +74,9 @@ end
 local inFrame, inStep, inOperand = stages.inFrame, stages.inStep, stages.inOperand
 
 local function emitCountedLoop(code, counter, count, emitBody)
-   code:load(r.rax, count)
-   code:store(counter, r.rax)
-   local top = code:here()
-   emitBody()
-   code:decrement(counter)
-   code:jumpIf('notZero', top)
+   code:load(SPARE, count)
+   code:store(counter, SPARE)
+   code:repeating(counter, emitBody)
 end
 
 local function emitNest(code, depth)
@@ -96,8 +95,8 @@ local function emitStep(code)
       code:load(pointer, inFrame('job'))
       code:multiply(pointer, inOperand(k, 'job'))
       code:add(pointer, inOperand(k, 'offset'))
-      code:load(r.rax, inOperand(k, 'area'))
-      code:add(pointer, at(FRAME, ffi.offsetof(Frame, 'areas'), r.rax, 8))
+      code:load(SPARE, inOperand(k, 'area'))
+      code:add(pointer, at(FRAME, ffi.offsetof(Frame, 'areas'), SPARE, 8))
    end
    emitNest(code, DEPTH)
    code:lea(STEP, at(STEP, ffi.sizeof(Step)))
@@ -105,25 +104,23 @@ end
 
 -- `worker(frame, current)` takes jobs until none is left.
 local function compileWorker()
-   local code, saved = x86.assembler(), {r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15}
+   local code = target.assembler()
    local function field(name) return at(CURRENT, ffi.offsetof(current, name)) end
-   for _, register in ipairs(saved) do code:push(register) end
-   code:load(FRAME, r.rdi)
-   code:load(CURRENT, r.rsi)
+   code:enter(target.saved)
+   code:load(FRAME, target.arguments[1])
+   code:load(CURRENT, target.arguments[2])
    local top = code:here()
-   code:set(r.rax, 1)
-   code:fetchAndAdd(field('nextJob'), r.rax)
-   code:compare(r.rax, field('jobs'))
+   code:set(SPARE, 1)
+   code:fetchAndAdd(field('nextJob'), SPARE)
+   code:compare(SPARE, field('jobs'))
    local done = code:jumpIf('notLess')
-   code:store(inFrame('job'), r.rax)
+   code:store(inFrame('job'), SPARE)
    code:load(STEP, field('steps'))
    emitCountedLoop(code, inFrame('stepsLeft'), field('length'), function() emitStep(code) end)
    code:jumpIf('always', top)
    done()
-   for i = #saved, 1, -1 do code:pop(saved[i]) end
-   code:zeroUpper()
-   code:ret()
-   return assert(code:finish(ffi.typeof('void (*)(const int64_t *, const int64_t *)')))
+   code:leave()
+   return assert(code:finish('winograd-worker'))
 end
 
 local worker = compileWorker()

@@ -1,14 +1,14 @@
 -- What the processor can do.
 local ffi = require 'ffi'
-local x86 = require '_backend.simd.x86'
-local band, r = bit.band, x86.registers
+local assembler = require '_backend.simd.x86.assembler'
+local band, r = bit.band, assembler.registers
 
 local CPUID, XGETBV = '\x0f\xa2', '\x0f\x01\xd0'
 
 -- What an instruction leaves in a register; 0 if it cannot be run.
 local function ask(instruction, leaf, register)
    if ffi.arch ~= 'x64' or ffi.os ~= 'Linux' then return 0 end
-   local code = x86.assembler()
+   local code = assembler.new()
    code:push(r.rbx)
    code:set(r.rax, leaf)
    code:clear(r.rcx)
@@ -16,7 +16,7 @@ local function ask(instruction, leaf, register)
    code:load(r.rax, register)
    code:pop(r.rbx)
    code:ret()
-   local question = code:finish(ffi.typeof('int (*)(void)'))
+   local question = code:finish(nil, 'int (*)(void)')
    return question and question() or 0
 end
 
@@ -31,6 +31,8 @@ local avx = has(features, AVX_AND_OSXSAVE) and has(ask(XGETBV, 0, r.rax), SAVES_
 return {
    ---Whether this is Linux on a processor with AVX, and the system saves its registers.
    hasAvx = avx,
+   ---The width that kernels are compiled for. A test halves it before any is loaded.
+   vectorBytes = 32,
    hasFma = avx and has(features, FMA),
    hasAvx512 = avx and has(ask(CPUID, 7, r.rbx), AVX512),
    isIntel = ask(CPUID, 0, r.rbx) == GENUINE,

@@ -1,0 +1,194 @@
+-- The vector operations of `_backend.simd.target` in AVX and FMA, at up to 256 bits.
+local ffi = require 'ffi'
+local assembler = require '_backend.simd.x86.assembler'
+local processor = require '_backend.simd.x86.processor'
+local at, stack, assert, type, max = assembler.at, assembler.registers.rsp, assert, type, math.max
+local setmetatable = setmetatable
+
+local BLOCK, WIDEST = 16, 32
+local SIZES = {Float = 4, Double = 8, Int = 4, Long = 8}
+local PACKED, SINGLE = {Float = 0, Double = 1}, {Float = 2, Double = 3} -- prefixes
+
+local Vectors = {}
+Vectors.__index = Vectors
+
+local function new(code, element, lanes)
+   local size = SIZES[element]
+   lanes = lanes or processor.vectorBytes / size
+   assert(lanes * size <= processor.vectorBytes, 'more lanes than a register has')
+   return setmetatable({
+      code = code, type = element, lanes = lanes, bytes = lanes * size, side = BLOCK / size,
+   }, Vectors)
+end
+
+local function emit(v, opcode, ...)
+   v.code:vex(assert(opcode, 'no such operation on this type'), v.bytes > BLOCK, ...)
+end
+
+-- Memory -------------------------------------------------------------------------------------
+
+local LOAD, STORE, MOVE_PREFIXES = 0x10, 0x11, {[4] = 2, [8] = 3}
+local INSERT_BLOCK, EXTRACT_BLOCK = {1, 3, 0x18}, {1, 3, 0x19}
+
+function Vectors:load(to, from)
+   emit(self, {type(from) == 'table' and MOVE_PREFIXES[self.bytes] or 0, 1, LOAD}, to, nil, from)
+end
+
+function Vectors:store(to, from)
+   emit(self, {MOVE_PREFIXES[self.bytes] or 0, 1, STORE}, from, nil, to)
+end
+
+-- A vector of ones, then one of zeros: each mask is a window on it.
+local masks = ffi.new('int64_t[8]', -1, -1, -1, -1)
+
+function Vectors:firstLanes(mask, count, general)
+   self.code:set(general, ffi.cast('intptr_t', masks) + WIDEST - count * SIZES[self.type])
+   self:load(mask, at(general))
+end
+
+function Vectors:loadPartial(to, from, mask) emit(self, {1, 2, 0x2c}, to, mask, from) end
+function Vectors:storePartial(to, from, mask) emit(self, {1, 2, 0x2e}, from, mask, to) end
+
+function Vectors:loadBlock(to, from, block)
+   if block > 0 then return emit(self, INSERT_BLOCK, to, to, from, block) end
+   new(self.code, self.type, self.side):load(to, from)
+end
+
+function Vectors:storeBlock(to, from, block)
+   if block > 0 then return emit(self, EXTRACT_BLOCK, from, nil, to, block) end
+   new(self.code, self.type, self.side):store(to, from)
+end
+
+local SHUFFLE, EVENS_THEN_ODDS, INSERT = {0, 1, 0xc6}, 0xd8, {1, 3, 0x21}
+
+-- Reads nothing but the span of the elements.
+function Vectors:loadStrided(to, from, stride)
+   assert(self.type == 'Float' and self.bytes == BLOCK, 'only a block of floats can be strided')
+   local function element(i)
+      return at(from.base, from.displacement + 4 * i, from.index, from.scale)
+   end
+   new(self.code, 'Float', stride > 2 and 1 or 4):load(to, from)
+   if stride == 2 then emit(self, SHUFFLE, to, to, element(3), EVENS_THEN_ODDS) end
+   for lane = 1, stride > 2 and 3 or 0 do
+      emit(self, INSERT, to, to, element(lane * stride), lane * 16)
+   end
+end
+
+local PACK_WORDS, PACK_BYTES = {1, 1, 0x6b}, {1, 1, 0x67}
+local STORE_BYTES = {{1, 3, 0x14}, {1, 3, 0x15}, [4] = {1, 1, 0x7e}, [8] = {1, 1, 0xd6}}
+
+function Vectors:storeTruths(to, from, spare)
+   local code, upper = self.code, self.lanes > 4 and spare or from
+   self:convert(from, from, 'Int')
+   if upper ~= from then self:upperHalf(upper, from) end
+   code:vex(PACK_WORDS, false, from, from, upper)
+   code:vex(PACK_BYTES, false, from, from, from)
+   code:vex(STORE_BYTES[self.lanes], false, from, nil, to, self.lanes < 4 and 0 or nil)
+end
+
+function Vectors:broadcast(to, from)
+   local ofEight = self.bytes > BLOCK and {1, 2, 0x19} or {3, 1, 0x12}
+   emit(self, SIZES[self.type] == 4 and {1, 2, 0x18} or ofEight, to, nil, from)
+end
+
+function Vectors:broadcastGeneral(to, general)
+   if self.type == 'Int' and self.bytes <= BLOCK then
+      emit(self, {1, 1, 0x6e}, to, nil, general)
+      return emit(self, {1, 1, 0x70}, to, nil, to, 0)
+   end
+   self.code:push(general)
+   self:broadcast(to, at(stack))
+   self.code:pop(general)
+end
+
+-- Arithmetic ---------------------------------------------------------------------------------
+
+-- AVX has these for a block only; a wider register would need AVX2.
+local function onInts(v, byte) return v.type == 'Int' and v.bytes <= BLOCK and {1, 1, byte} end
+
+local function onReals(v, byte, source)
+   local prefixes = v.lanes == 1 and type(source) == 'table' and SINGLE or PACKED
+   return prefixes[v.type] and {prefixes[v.type], 1, byte}
+end
+
+for name, bytes in pairs{
+   add = {0x58, 0xfe}, sub = {0x5c, 0xfa}, mul = {0x59}, div = {0x5e}, min = {0x5d}, max = {0x5f},
+   bitAnd = {0x54, 0xdb}, bitXor = {0x57, 0xef},
+} do
+   Vectors[name] = function(self, to, a, b)
+      emit(self, onReals(self, bytes[1], b) or bytes[2] and onInts(self, bytes[2]), to, a, b)
+   end
+end
+
+local MULTIPLY_ADD = {Float = {1, 2, 0xb8}, Double = {1, 2, 0xb8, wide = true}}
+local ROUND = {Float = {1, 3, 0x08}, Double = {1, 3, 0x09}}
+local BLEND = {[4] = {1, 3, 0x4a}, [8] = {1, 3, 0x4b}}
+local ROUNDINGS, SHIFTS = {floor = 9, ceil = 10, trunc = 11}, {right = 2, signed = 4, left = 6}
+local COMPARISONS = {eq = 0, lt = 1, le = 2, unordered = 3, ne = 4, ge = 13, gt = 14}
+
+function Vectors:zero(to) emit(self, {0, 1, 0x57}, to, to, to) end
+function Vectors:multiplyAdd(to, a, b) emit(self, MULTIPLY_ADD[self.type], to, a, b) end
+function Vectors:sqrt(to, a) emit(self, onReals(self, 0x51), to, nil, a) end
+function Vectors:round(to, a, how) emit(self, ROUND[self.type], to, nil, a, ROUNDINGS[how]) end
+
+function Vectors:shift(to, a, how, bits)
+   emit(self, onInts(self, 0x72), SHIFTS[how], to, a, bits)
+end
+
+function Vectors:compare(mask, a, b, how)
+   emit(self, onReals(self, 0xc2), mask, a, b, COMPARISONS[how])
+end
+
+function Vectors:select(to, mask, ifSet, otherwise)
+   emit(self, BLEND[SIZES[self.type]], to, otherwise, ifSet, mask * 16)
+end
+
+Vectors.keep = Vectors.bitAnd
+
+-- Across lanes -------------------------------------------------------------------------------
+
+local CONVERSIONS = {
+   Float = {Double = {0, 1, 0x5a}, Int = {2, 1, 0x5b}},
+   Double = {Float = {1, 1, 0x5a}, Int = {1, 1, 0xe6}},
+   Int = {Double = {2, 1, 0xe6}, Long = {1, 2, 0x25}},
+}
+
+function Vectors:convert(to, from, element)
+   local wider = max(SIZES[element], SIZES[self.type]) == 8 and 'Double' or 'Float'
+   emit(new(self.code, wider, self.lanes), CONVERSIONS[self.type][element], to, nil, from)
+end
+
+local MIX_LOW, MIX_HIGH = {0, 1, 0x14}, {0, 1, 0x15}
+local PAIR_LOW, PAIR_HIGH = {1, 1, 0x14}, {1, 1, 0x15}
+
+function Vectors:upperHalf(to, from)
+   if self.bytes > BLOCK then return emit(self, EXTRACT_BLOCK, from, nil, to, 1) end
+   if self.bytes < BLOCK then return emit(self, {2, 1, 0x16}, to, nil, from) end
+   emit(self, onInts(self, 0x6d) or PAIR_HIGH, to, from, from)
+end
+
+function Vectors:reduce(total, spare, combine)
+   if self.lanes == 1 then return end
+   local half = new(self.code, self.type, self.lanes / 2)
+   self:upperHalf(spare, total)
+   combine(half)
+   half:reduce(total, spare, combine)
+end
+
+function Vectors:transpose()
+   if self.side == 2 then
+      self:load(2, 0)
+      emit(self, PAIR_LOW, 0, 2, 1)
+      return emit(self, PAIR_HIGH, 1, 2, 1)
+   end
+   for i = 0, 2, 2 do
+      emit(self, MIX_LOW, 4 + i, i, i + 1)
+      emit(self, MIX_HIGH, 5 + i, i, i + 1)
+   end
+   for i = 0, 1 do
+      emit(self, PAIR_LOW, 2 * i, 4 + i, 6 + i)
+      emit(self, PAIR_HIGH, 2 * i + 1, 4 + i, 6 + i)
+   end
+end
+
+return new
