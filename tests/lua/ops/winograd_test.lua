@@ -76,7 +76,7 @@ check.case('is chosen for wide float layers only', function()
    check.equal(chosen(WIDE, kinds.Double), false)
    check.truthy(backend.accelerated or not winograd.available())
    for _, g in ipairs{
-      shape(2, 3, 128, {64, 64}, 3, {1, 1}), shape(2, 128, 120, {24, 24}, 3, {1, 1}),
+      shape(2, 3, 128, {64, 64}, 3, {1, 1}), shape(2, 128, 124, {24, 24}, 3, {1, 1}),
       shape(2, 128, 128, {24, 24}, 1, {0, 0}), shape(1, 32, 32, {8, 8}, 3, {1, 1}),
       shape(64, 256, 256, {3, 3}, 3, {0, 0}),
       shape(2, 128, 128, {24, 24}, 3, {1, 1}, {stride = {1, 2}}),

@@ -72,7 +72,7 @@ end
 function Team:sawOnlyFinite()
    local total = 0
    for thread = 0, self.threads - 1 do
-      for lane = 0, 7 do total = total + self.frames[thread].sum[lane] end
+      for lane = 0, CELL / 2 - 1 do total = total + self.frames[thread].sum[lane] end
    end
    return total - total == 0
 end

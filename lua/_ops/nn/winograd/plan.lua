@@ -1,6 +1,6 @@
 -- The steps of a Winograd convolution. The tiles of a batch are taken in chunks that fit the cache,
--- each in two stages. The first transforms the source's tiles, a job for every sixteen planes.
--- The second has a job for every sixteen planes of the target, which transforms its own filters,
+-- each in two stages. The first transforms the source's tiles, a job for every CELL planes.
+-- The second has a job for every CELL planes of the target, which transforms its own filters,
 -- multiplies, and transforms back: the whole transformed weight, four times the size, never exists.
 local kernels = require '_backend.simd.winograd.kernels'
 local matrices = require '_ops.nn.winograd.matrices'
@@ -109,7 +109,7 @@ end
 
 local NO_PAD = {0, 0}
 
--- The first stage. Returns the pitch of TILES, whose matrices are [planes / 16][tiles] cells.
+-- The first stage. Returns the pitch of TILES, whose matrices are [planes / CELL][tiles] cells.
 function Chunk:transformSource(p)
    local pitch = self:spectrum(TILES, p.source.count / CELL * self.tiles)
    self:transformPlanes(self.transforms.input, SOURCE, p.source, SIDE, p.pad,
@@ -173,7 +173,7 @@ function Chunk:convolve(p, kept)
    self:finishStage(p.target.count)
 end
 
--- TARGET is the output's gradient. Adds to WEIGHT, as [target planes / 16][planes][taps] cells.
+-- TARGET is the output's gradient. Adds to WEIGHT, as [target planes / CELL][planes][taps] cells.
 function Chunk:correlate(p)
    local tilePitch, planes, taps = self:transformSource(p), p.source.count, p.taps * p.taps
    local pitch, filterPitch = self:spectrum(PRODUCTS, self.tiles), self:spectrum(FILTERS, planes)
