@@ -1,6 +1,7 @@
 -- Fractional max pooling (Graham, 2014): windows at pseudo-random places, drawn for each plane.
 local checks = require 'nn.checks'
 local copy = require '_ops.copy'
+local fractional = require '_ops.nn.fractional'
 local indices = require 'nn.spatial.indices'
 local layer = require 'nn.spatial.layer'
 local layouts = require '_tensor.layout'
@@ -9,7 +10,7 @@ local regions = require '_ops.nn.regions'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local window = require 'nn.spatial.window'
-local concat, format, floor, min = table.concat, string.format, math.floor, math.min
+local concat, format, floor = table.concat, string.format, math.floor
 local ipairs, select, unpack = ipairs, select, unpack
 
 local function plan(self, axes, input)
@@ -41,29 +42,10 @@ local function drawSamples(self, layout, kind)
    return copy.clone(self.randomSamples, kind)
 end
 
--- The arithmetic is in the input's precision, so that the windows are Torch7's.
-local function startsOf(sample, room, count, round)
-   local starts, step = {}, round(room / (count - 1))
-   local origin = floor(round(sample * step))
-   for i = 1, count - 1 do
-      local start = floor(round(round(i - 1 + sample) * step)) - origin
-      starts[i] = start >= 0 and min(start, room) or 0
-   end
-   starts[count] = room
-   return starts
-end
-
 local function forward(self, p, output, input)
-   local kind, rank = input._kind, #p.sizes
-   local samples = drawSamples(self, p.samples, kind)
-   regions.maxForward(output, indices.prepare(self, p.output), input, p.boxes, function(plane)
-      local starts = {}
-      for d = 1, rank do
-         local sample = tensor.pointer(samples)[(plane + 1) * rank - d]
-         starts[d] = startsOf(sample, p.sizes[d] - p.pool[d], p.counts[d], kind.cast)
-      end
-      return regions.origins(p.sizes, starts)
-   end)
+   local samples = drawSamples(self, p.samples, input._kind)
+   fractional.maxForward(output, indices.prepare(self, p.output), input, samples, p.sizes, p.pool,
+                         p.counts, p.boxes)
 end
 
 local function backward(self, p, gradInput, gradOutput)
