@@ -44,6 +44,8 @@ layer(function() return nn.L1Penalty(0.1) end, x)
 layer(nn.PrintSize, x)
 layer(function() return nn.SparseLinear(4, 2) end, {torch.Tensor{{1, 2}, {3, 4}}})
 layer(function() return nn.IndexLinear(4, 2, true) end, {{torch.LongTensor{1, 3}}, {torch.rand(2)}})
+layer(function() return nn.IndexLinear(4, 2) end,
+      {torch.LongTensor{1, 3, 2}, torch.rand(3), torch.LongTensor{1, 2}})
 layer(function() return nn.CriterionTable(nn.MSECriterion()) end, {x, x + 1})
 
 return cases
