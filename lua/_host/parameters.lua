@@ -1,4 +1,5 @@
 -- Named arguments with defaults, and their usage text, as `dok` and `xlua` declare them.
+local userdata = require '_host.userdata'
 local concat, format, ipairs, type = table.concat, string.format, ipairs, type
 local setmetatable, unpack = setmetatable, unpack
 
@@ -65,9 +66,8 @@ function parameters.lazyUsage(dialect, name, description, list)
 end
 
 local function areNamed(dialect, given)
-   local only, torch = #given == 1 and given[1], package.loaded.torch
-   return type(only) == 'table' and dialect.length(only) == 0
-      and not (torch and torch.typename(only))
+   local only = #given == 1 and given[1]
+   return type(only) == 'table' and dialect.length(only) == 0 and not userdata.typename(only)
 end
 
 ---Matches the arguments of a call, in order or as one table of names, to their parameters.
