@@ -1,10 +1,10 @@
 -- Batch normalisation. oneDNN trains on floats in blocks. Otherwise the parent does the work, on
 -- views whose planes span two dimensions.
 local batchnorm = require '_ops.nn.batchnorm'
+local blocked = require '_ops.nn.blocked'
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
 local copy = require '_ops.copy'
-local dnnlBatchnorm = require '_backend.dnnl.batchnorm'
 local layer = require 'mklnn.layer'
 local map = require '_ops.map'
 local operands = require 'mklnn.operands'
@@ -22,26 +22,20 @@ local function parameter(self, name, default)
    return copy.contiguous(self[name])
 end
 
-local function learn(self, primitives, x)
+local function learn(self, block, x)
    local scale, shift = parameter(self, 'weight', 1), parameter(self, 'bias', 0)
    local mean, variance = buffers.like(self, 'save_mean', self.running_mean), vectorLike(self)
-   primitives.ahead:call{
-      input = x, output = self.output, scale = scale, shift = shift, mean = mean,
-      variance = variance,
-   }
+   blocked.normalise(self.output, mean, variance, x, scale, shift, block, self.eps)
    self:_trackStatistics(mean, variance, x._layout.count / mean._layout.count)
    batchnorm.inverseDeviation(buffers.like(self, 'save_std', mean), variance, self.eps)
 end
 
-local function learnBack(self, primitives, x, gradOutput, scale)
+local function learnBack(self, block, x, gradOutput, scale)
    local variance, byWeight, byBias = vectorLike(self), vectorLike(self), vectorLike(self)
    checks.matching(self, self.save_mean, variance, "the forward pass's save_mean")
    varianceOf(variance, self.save_std, self.eps)
-   primitives.back:call{
-      input = x, gradOutput = gradOutput, gradInput = self.gradInput, mean = self.save_mean,
-      variance = variance, scale = parameter(self, 'weight', 1), gradScale = byWeight,
-      gradShift = byBias,
-   }
+   blocked.normaliseBack(self.gradInput, byWeight, byBias, x, gradOutput, self.save_mean, variance,
+                         parameter(self, 'weight', 1), block, self.eps)
    if scale and self.gradWeight then self.gradWeight:add(scale, byWeight) end
    if scale and self.gradBias then self.gradBias:add(scale, byBias) end
 end
@@ -69,16 +63,16 @@ local function step(field, accumulates)
          checks.typed(self, result, x, field)
          tensor.setLayout(result, x._layout, true)
       end
-      local primitives = result and self.train and x._layout.length > 1 and x._kind == Float
-         and dnnlBatchnorm.find(x._layout, block, self.eps)
-      if not primitives then
+      local learns = result and self.train and x._layout.length > 1
+         and blocked.normalises(x, block, self.eps)
+      if not learns then
          if result then self[field] = tensor.view(result, order) end
          stock(self, inOrder(x, order), gradOutput and inOrder(gradOutput, order), scale)
          if result then self[field] = result end
       elseif gradOutput then
-         learnBack(self, primitives, x, gradOutput, accumulates and (scale or 1))
+         learnBack(self, block, x, gradOutput, accumulates and (scale or 1))
       else
-         learn(self, primitives, x)
+         learn(self, block, x)
       end
       return block
    end

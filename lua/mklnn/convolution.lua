@@ -1,9 +1,9 @@
 -- mklnn.SpatialConvolution. When oneDNN is the back end for a pass, its result stays in oneDNN's
 -- layout. The others are only chosen where they win in spite of the conversions.
+local blocked = require '_ops.nn.blocked'
 local checks = require 'nn.checks'
 local convolution = require '_ops.nn.convolution'
 local copy = require '_ops.copy'
-local dnnlConvolution = require '_backend.dnnl.convolution'
 local frozen = require '_tensor.frozen'
 local layer = require 'mklnn.layer'
 local operands = require 'mklnn.operands'
@@ -16,7 +16,7 @@ local asItIs = operands.asItIs
 local function planFor(self, pass, input)
    local x = input._under
    local plan = self:_planFor(x)
-   return x._layout.dim == 4 and convolution.choose(pass, plan.geometry, x._kind) == dnnlConvolution
+   return x._layout.dim == 4 and convolution.preferred(pass, plan.geometry, x._kind) == 'dnnl'
       and plan
 end
 
@@ -33,8 +33,8 @@ local function updateOutput(self, stock, input)
    local g, weight = plan.geometry, weights.read(self, 'weight', input._under, plan.weight)
    local bias = self.bias and weights.read(self, 'bias', input._under, plan.bias)
    local x, from = operandFor(self.output, plan.output, input, 'input')
-   local block = dnnlConvolution.resultBlock('forward', g)
-   dnnlConvolution.forward(g, self.output, x, weight, bias, block, from)
+   local block = blocked.resultBlock('forward', g)
+   blocked.forward(g, self.output, x, weight, bias, block, from)
    return block
 end
 
@@ -45,8 +45,8 @@ local function updateGradInput(self, stock, input, gradOutput)
    checks.typed(self, self.gradInput, input._under, 'gradInput')
    local g, weight = plan.geometry, weights.read(self, 'weight', input._under, plan.weight)
    local y, from = operandFor(self.gradInput, input._under._layout, gradOutput, 'gradOutput')
-   local block = dnnlConvolution.resultBlock('backwardData', g)
-   dnnlConvolution.backwardData(g, self.gradInput, y, weight, block, from)
+   local block = blocked.resultBlock('backwardData', g)
+   blocked.backwardData(g, self.gradInput, y, weight, block, from)
    return block
 end
 
@@ -59,8 +59,7 @@ local function accGradParameters(self, stock, input, gradOutput, scale)
    local gradWeight = weights.read(self, 'gradWeight', x, plan.weight)
    frozen.thaw(self.weight)
    weights.accumulate(self, 'gradBias', plan.bias, y, plan.geometry.batch, scale or 1, outputBlock)
-   dnnlConvolution.backwardWeights(plan.geometry, gradWeight, x, y, scale or 1, inputBlock,
-                                   outputBlock)
+   blocked.backwardWeights(plan.geometry, gradWeight, x, y, scale or 1, inputBlock, outputBlock)
    weights.write(self, 'gradWeight', gradWeight, plan.weight)
 end
 

@@ -50,8 +50,6 @@ COMPUTING = {
 }
 
 # Files that still break a rule. Take one off when it is mended, and add none.
-REACHING_UP = ("_backend/dnnl/convolution", "_backend/dnnl/softmax", "_backend/simd/maxima")
-REACHING_BACK_ENDS = ("mklnn/batchnorm", "mklnn/convolution", "mklnn/pooling")
 LOOPING_OVER_POINTERS = (
     "image/warps",
     "torch/maths/arrangement",
@@ -77,7 +75,7 @@ REQUIRES = [
     (file, module)
     for file, text in SOURCES.items()
     for module in sorted({*NAMED.findall(text), *PRIVATE.findall(text)})
-    if package_of(module) in PACKAGES and not (file in REACHING_UP and package_of(module) == "_ops")
+    if package_of(module) in PACKAGES
 ]
 
 
@@ -129,7 +127,7 @@ def offenders(pattern, allowed):
 
 def test_back_ends_are_reached_through_operations():
     # Thread counts and `--info` are settings, not choices of a kernel.
-    assert offenders(r"""['"]_backend(?!\.settings['"])""", REACHING_BACK_ENDS) == []
+    assert offenders(r"""['"]_backend(?!\.settings['"])""", ()) == []
 
 
 def test_only_back_ends_ask_what_is_available():

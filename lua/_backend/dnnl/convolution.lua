@@ -1,12 +1,11 @@
--- The oneDNN back end of float convolutions. Beyond the arguments that all back ends take, its
--- passes take the blocks of the two batches (see `formats.lua`), which are 1 unless given.
+-- Float convolution on oneDNN. Beyond the usual arguments, its passes take the blocks of the two
+-- batches (see `formats.lua`).
 local dnnl = require '_backend.dnnl.library'
 local formats = require '_backend.dnnl.formats'
 local frozen = require '_tensor.frozen'
 local geometry = require '_tensor.geometry'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
-local map = require '_ops.map'
 local primitive = require '_backend.dnnl.primitive'
 local scratch = require '_tensor.scratch'
 local sliding = require '_backend.dnnl.sliding'
@@ -14,7 +13,6 @@ local tensor = require '_tensor'
 local Float, slice, keep, describe = kinds.Float, sliding.slice, tensor.keep, primitive.describe
 local ipairs, pairs, unpack, max = ipairs, pairs, unpack, math.max
 
----@type ConvolutionBackEnd
 local convolution = {}
 
 local TRAINING, DIRECT, SLICE_ELEMENTS = 64, 1, 2 ^ 19
@@ -22,7 +20,6 @@ local LEAST_WORK, LEAST_WINDOWS, LEAST_AREA = 2 ^ 21, 128, 16
 -- Three planes, as in a photograph, have kernels of their own.
 local COLOURS, FEWEST_PLANES, WIDEST = 3, 6, 192
 
-local add, addScaled = map('x, y', 'x + y'), map('x, y; scale', 'x + scale * y')
 local spareBuffer = scratch()
 
 local ROLES = {
@@ -131,7 +128,7 @@ local function apply(runs, g, weight, bias, to, result, resultBlock, from, sourc
       local p = run.primitive
       local weights = feedWeight(p, weight, to)
       if bias then p:bind('bias', bias) end
-      sliding.apply(run, g, to, result, resultBlock or 1, from, source, sourceBlock or 1)
+      sliding.apply(run, g, to, result, resultBlock, from, source, sourceBlock)
       keep(weights, bias)
    end
 end
@@ -146,19 +143,20 @@ function convolution.backwardData(g, gradInput, gradOutput, weight, inputBlock, 
          'gradInput', gradInput, inputBlock, 'gradOutput', gradOutput, outputBlock)
 end
 
+-- `addScaled(result, x, y, scale)` adds up the slices' gradients.
 function convolution.backwardWeights(g, gradWeight, input, gradOutput, scale, inputBlock,
-                                     outputBlock)
+                                     outputBlock, addScaled)
    for _, run in ipairs(runsOf('backwardWeights', g)) do
       local p = run.primitive
       local total = p:room('gradWeight')
       local spare = spareBuffer(Float, total._layout)
       for sample = run.first, run.last, run.samples do
-         local x = p:feed('input', slice(input, g, run, sample), inputBlock or 1)
-         local y = p:feed('gradOutput', slice(gradOutput, g, run, sample), outputBlock or 1)
+         local x = p:feed('input', slice(input, g, run, sample), inputBlock)
+         local y = p:feed('gradOutput', slice(gradOutput, g, run, sample), outputBlock)
          p:bind('gradWeight', sample == run.first and total or spare)
          p:run()
          keep(x, y)
-         if sample > run.first then add(total, total, spare) end
+         if sample > run.first then addScaled(total, total, spare, 1) end
       end
       local plain = tensor.view(spare, layouts.of(weightCount(g)))
       p:deliver('gradWeight', plain, 1, total)

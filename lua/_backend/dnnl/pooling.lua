@@ -67,21 +67,25 @@ end
 
 ---Average pooling, or its gradient, of a batch in the usual layout.
 ---@param direction 'ahead'|'back'
----@param g Geometry
----@param result Tensor
----@param source Tensor
----@param countsPadding boolean
----@return boolean done false, with nothing written, if oneDNN does not suit
-function pooling.tryAverage(direction, g, result, source, countsPadding)
-   local method = countsPadding and 'averageWithPadding' or 'averageWithin'
-   local runs = wins(g, source._kind) and agreesWithTorch7(g, method) and dnnl.available()
-      and primitive.cached(method .. ' ' .. direction .. ' ' .. g.key, buildRuns, g,
-                           {method = method, direction = direction})
-   if not runs then return false end
-   local to, from = 'output', 'input'
-   if direction == 'back' then to, from = 'gradInput', 'gradOutput' end
-   for _, run in ipairs(runs) do sliding.apply(run, g, to, result, 1, from, source, 1) end
-   return true
+---@param to string the role of the result
+---@param from string
+---@return BackEnd
+local function average(direction, to, from)
+   return {
+      name = 'dnnl',
+      suits = function(g, _, source, countsPadding)
+         local method = countsPadding and 'averageWithPadding' or 'averageWithin'
+         return wins(g, source._kind) and agreesWithTorch7(g, method) and dnnl.available()
+            and primitive.cached(method .. ' ' .. direction .. ' ' .. g.key, buildRuns, g,
+                                 {method = method, direction = direction})
+      end,
+      run = function(g, result, source, _, runs)
+         for _, run in ipairs(runs) do sliding.apply(run, g, to, result, 1, from, source, 1) end
+      end,
+   }
 end
+
+pooling.averageForward = average('ahead', 'output', 'input')
+pooling.averageBackward = average('back', 'gradInput', 'gradOutput')
 
 return pooling

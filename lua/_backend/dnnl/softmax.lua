@@ -1,6 +1,5 @@
 -- The forward pass of softmax and its logarithm over float rows. Backward, formulas are faster.
 local dnnl = require '_backend.dnnl.library'
-local fold = require '_ops.fold'
 local formats = require '_backend.dnnl.formats'
 local primitive = require '_backend.dnnl.primitive'
 local Float = require('_tensor.kinds').Float
@@ -8,9 +7,8 @@ local Float = require('_tensor.kinds').Float
 local softmax = {}
 
 local INFERENCE, ALGORITHMS = 96, {softmax = 0x30000, logarithm = 0x30001}
-local SHORTEST_ROW = 16
-
-local sum = fold('x', 'x', 'sum')
+-- From this many elements, oneDNN repays its loading and the making of a primitive.
+local SHORTEST_ROW, LEAST_ELEMENTS = 16, 2 ^ 16
 
 local function build(layout, name)
    local length = layout.size[layout.dim]
@@ -20,19 +18,16 @@ local function build(layout, name)
                         {'input', 'output'})
 end
 
+---Its exponential turns NaN into a number, so the caller must see that `x` is finite.
 ---@param name 'softmax'|'logarithm'
 ---@param result Tensor
 ---@param x Tensor each distribution is along its last dimension
----@return boolean done false, with nothing written, if oneDNN does not suit
-function softmax.try(name, result, x)
+---@return Primitive|false
+function softmax.find(name, result, x)
    local layout = x._layout
-   local p = x._kind == Float and layout.contiguous and result._layout.contiguous
-      and layout.size[layout.dim] >= SHORTEST_ROW and dnnl.available()
-      and primitive.cached(name .. ' ' .. layout.shape, build, layout, name)
-   -- Its exponential turns NaN into a number.
-   if not p or sum(false, x) * 0 ~= 0 then return false end
-   p:call{input = x, output = result}
-   return true
+   return layout.count >= LEAST_ELEMENTS and x._kind == Float and layout.contiguous
+      and result._layout.contiguous and layout.size[layout.dim] >= SHORTEST_ROW
+      and dnnl.available() and primitive.cached(name .. ' ' .. layout.shape, build, layout, name)
 end
 
 return softmax

@@ -2,20 +2,18 @@
 -- and writes Torch7's indices as it goes.
 local ffi = require 'ffi'
 local backend = require '_backend.settings'
-local columns = require '_ops.nn.columns'
 local generator = require '_backend.simd.pooling.maxima'
 local geometry = require '_tensor.geometry'
 local kinds = require '_tensor.kinds'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
-local windows = require '_ops.nn.windows'
 local address, Float = tensor.address, kinds.Float
 local compile, Piece, LANES = generator.compile, generator.Piece, generator.LANES
 local floor, min, max = math.floor, math.min, math.max
 
 local maxima = {}
 
-local WIDEST, TILE_WINDOWS, GRAIN, FLOAT, LONG = 16, 2 ^ 18, 2 ^ 14, 4, 8
+local WIDEST, GRAIN, FLOAT, LONG = 16, 2 ^ 14, 4, 8
 
 local pieces = ffi.new(ffi.typeof('$[?]', Piece), simd.MAX_PIECES)
 
@@ -26,25 +24,23 @@ local planOf = geometry.memoised(function(g)
    if max(width, stride, dilation) > WIDEST then return {} end
    local key = width .. ' ' .. stride .. ' ' .. dilation
    kernels[key] = kernels[key] or compile(width, stride, dilation)
-   local capacity = max(g.outputArea, TILE_WINDOWS * 4 / max(g.stride[1] * stride, 4))
    return {
       kernel = kernels[key], words = ffi.cast('int64_t *', pieces), pieceBytes = ffi.sizeof(Piece),
-      tiles = columns.tiles(g, g.batch * g.inputPlanes, 1, capacity),
    }
 end)
 
 ---@param g Geometry
----@param kind Kind
----@return boolean
-function maxima.suits(g, kind)
-   return kind == Float and g.rank == 2 and g.output[2] >= LANES and g.inputArea < 2 ^ 30
-      and simd.available() and planOf(g).kernel ~= nil
+---@param output Tensor
+---@return Plan|false
+function maxima.suits(g, output)
+   return output._kind == Float and g.rank == 2 and g.output[2] >= LANES and g.inputArea < 2 ^ 30
+      and simd.available() and planOf(g).kernel ~= nil and planOf(g)
 end
 
-local function describe(piece, g, tile)
+local function describe(piece, g, tile, lowest)
    local width, steps = g.input[2], tile.oneTap.stride
    piece.rows, piece.width, piece.lastColumn = g.output[1], g.output[2], g.output[2] - LANES
-   piece.kernelRows, piece.stride, piece.lowest = g.kernel[1], g.stride[2], windows.lowest[Float]
+   piece.kernelRows, piece.stride, piece.lowest = g.kernel[1], g.stride[2], lowest
    piece.planeStep, piece.rowStep = steps[2] * FLOAT, steps[3] * FLOAT
    piece.tapRowStep = tile.taps.pitch * FLOAT
    local origins, origin, stride = piece.origins, 1 - g.pad[1] * width - g.pad[2], g.stride[2]
@@ -54,30 +50,28 @@ local function describe(piece, g, tile)
    piece.tapWrap = g.dilation[1] * width - (g.kernel[2] - 1) * g.dilation[2]
 end
 
----As `pooling.maxForward`.
+---Pools one tile of whole planes.
+---@param plan Plan from `suits`
 ---@param g Geometry
+---@param tile table see `_ops/nn/columns.lua`
 ---@param output Tensor
 ---@param indices Tensor
----@param input Tensor
-function maxima.forward(g, output, indices, input)
-   local plan = planOf(g)
-   for i = 1, #plan.tiles do
-      local tile = plan.tiles[i]
-      local source = columns.source(tile, input, windows.lowest[Float])
-      local wanted = min(floor(tile.count / GRAIN), 4 * backend.threads(), simd.MAX_PIECES)
-      plan.pieces = max(1, min(wanted, tile.samples))
-      for p = 0, plan.pieces - 1 do
-         local piece, first = pieces[p], floor(tile.samples * p / plan.pieces)
-         local done = (tile.sample + first) * g.outputArea
-         describe(piece, g, tile)
-         piece.planes = floor(tile.samples * (p + 1) / plan.pieces) - first
-         piece.source = address(source) + first * tile.oneTap.stride[2] * FLOAT
-         piece.output = address(output) + done * FLOAT
-         piece.indices = address(indices) + done * LONG
-      end
-      simd.launch(plan, nil)
-      tensor.keep(source, output, indices)
+---@param source Tensor the tile's planes, padded with `lowest`
+---@param lowest number
+function maxima.pool(plan, g, tile, output, indices, source, lowest)
+   local wanted = min(floor(tile.count / GRAIN), 4 * backend.threads(), simd.MAX_PIECES)
+   plan.pieces = max(1, min(wanted, tile.samples))
+   for p = 0, plan.pieces - 1 do
+      local piece, first = pieces[p], floor(tile.samples * p / plan.pieces)
+      local done = (tile.sample + first) * g.outputArea
+      describe(piece, g, tile, lowest)
+      piece.planes = floor(tile.samples * (p + 1) / plan.pieces) - first
+      piece.source = address(source) + first * tile.oneTap.stride[2] * FLOAT
+      piece.output = address(output) + done * FLOAT
+      piece.indices = address(indices) + done * LONG
    end
+   simd.launch(plan, nil)
+   tensor.keep(source, output, indices)
 end
 
 return maxima

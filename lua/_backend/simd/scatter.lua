@@ -9,7 +9,9 @@ local tensor = require '_tensor'
 local address, floor, min = tensor.address, math.floor, math.min
 local compile, Piece, LANES = generator.compile, generator.Piece, generator.LANES
 
-local scatter = {}
+---For `positions.scatterAdd`. It declines if it meets a position outside its plane.
+---@type BackEnd
+local scatter = {name = 'simd', mayDecline = true}
 
 local GRAIN, FLOAT, LONG = 2 ^ 14, 4, 8
 
@@ -17,18 +19,13 @@ local pieces = ffi.new(ffi.typeof('$[?]', Piece), simd.MAX_PIECES)
 
 local plan = {words = ffi.cast('int64_t *', pieces), pieceBytes = ffi.sizeof(Piece)}
 
----Tries `positions.scatterAdd`.
----@param large Tensor overwritten
----@param small Tensor
----@param positions Tensor
----@param planes integer
----@return boolean done false if it does not suit, or met a position outside its plane
-function scatter.tryAdd(large, small, positions, planes)
+function scatter.suits(large, small, _, planes)
+   return large._kind == kinds.Float and large._layout.count / planes >= LANES
+      and small._layout.count >= GRAIN and simd.available()
+end
+
+function scatter.run(large, small, positions, planes)
    local largeArea, smallArea = large._layout.count / planes, small._layout.count / planes
-   if large._kind ~= kinds.Float or largeArea < LANES or small._layout.count < GRAIN
-      or not simd.available() then
-      return false
-   end
    plan.kernel = plan.kernel or compile()
    plan.pieces = min(floor(small._layout.count / GRAIN), 4 * backend.threads(), simd.MAX_PIECES,
                      planes)
@@ -45,7 +42,6 @@ function scatter.tryAdd(large, small, positions, planes)
    for p = 0, plan.pieces - 1 do
       if pieces[p].strays ~= 0 then return false end
    end
-   return true
 end
 
 return scatter

@@ -6,6 +6,7 @@ local formats = require '_backend.dnnl.formats'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local primitive = require '_backend.dnnl.primitive'
+local define = require('_ops').define
 local view = require('_tensor').view
 local prepend, POINT = layouts.prepend, layouts.POINT
 
@@ -44,19 +45,35 @@ local function reorder(sizes, change)
    return primitive.reorder(formats.blocked(sizes, change.to), formats.blocked(sizes, change.from))
 end
 
+local convert = define('nn.blocks.convert', 'destination:write, to, source, from', {
+   {
+      name = 'dnnl',
+      suits = function(_, _, source)
+         return source._kind == kinds.Float and source._layout.contiguous and dnnl.available()
+      end,
+      run = function(destination, to, source, from)
+         local layout = source._layout
+         primitive.cached(to .. ' from ' .. from .. ' ' .. layout.shape, reorder, layout.size,
+                          {to = to, from = from}):convert(destination, source)
+      end,
+   },
+   {
+      name = 'formula',
+      run = function(destination, to, source, from)
+         local layout = source._layout
+         copy.into(view(destination, blocks.order(layout, to) or layout.packed),
+                   view(source, blocks.order(layout, from) or layout))
+      end,
+   },
+})
+
 ---@param destination Tensor contiguous, with the sizes of `source`; overwritten
 ---@param to integer its block
 ---@param source Tensor
 ---@param from integer its block
 ---@return Tensor destination
 function blocks.convert(destination, to, source, from)
-   local layout = source._layout
-   if source._kind == kinds.Float and layout.contiguous and dnnl.available() then
-      return primitive.cached(to .. ' from ' .. from .. ' ' .. layout.shape, reorder, layout.size,
-                              {to = to, from = from}):convert(destination, source)
-   end
-   copy.into(view(destination, blocks.order(layout, to) or layout.packed),
-             view(source, blocks.order(layout, from) or layout))
+   convert(destination, to, source, from)
    return destination
 end
 

@@ -1,12 +1,14 @@
--- Convolution in any number of dimensions, and the choice of back end for each pass.
--- Tensors are contiguous, share a floating type and have the right number of elements; only the
--- geometry says what their shapes are. The weight is outputPlanes x inputPlanes/groups x kernel.
--- A transposed convolution is `backwardData`.
+-- Convolution in any number of dimensions. Tensors are contiguous, share a floating type and have
+-- the right number of elements; only the geometry says what their shapes are. The weight is
+-- outputPlanes x inputPlanes/groups x kernel. A transposed convolution is `backwardData`.
+local define = require('_ops').define
 
 ---@alias Pass 'forward'|'backwardData'|'backwardWeights'
 
----@class ConvolutionBackEnd its passes take the arguments of this module's
----@field suits fun(pass: Pass, g: Geometry, kind: Kind): boolean asked on every call
+---@class ConvolutionMethod a back end of all three passes, which take this module's arguments
+---@field name string
+---@field suits? fun(pass: Pass, g: Geometry, kind: Kind): boolean asked on every call
+---@field mayDecline? boolean
 ---@field forward function
 ---@field backwardData function
 ---@field backwardWeights function
@@ -14,51 +16,46 @@
 local convolution = {}
 
 ---In order of preference.
----@type ConvolutionBackEnd[]
-convolution.backEnds = {
+---@type ConvolutionMethod[]
+local METHODS = {
    (require '_ops.nn.winograd'),
    require('_ops.nn.phases')(convolution),
-   (require '_backend.dnnl.convolution'),
+   (require '_ops.nn.onednn'),
    (require '_ops.nn.unfolded'),
 }
 
+local function definePass(pass, parameters)
+   local backEnds = {}
+   for i, method in ipairs(METHODS) do
+      local suits = method.suits
+      backEnds[i] = {
+         name = method.name, run = method[pass], mayDecline = method.mayDecline,
+         suits = suits and function(g, result) return suits(pass, g, result._kind) end,
+      }
+   end
+   return define('nn.convolution.' .. pass, parameters, backEnds)
+end
+
+---@type fun(g: Geometry, output: Tensor, input: Tensor, weight: Tensor, bias?: Tensor)
+convolution.forward = definePass('forward', 'g, output:write, input, weight, bias')
+
+---@type fun(g: Geometry, gradInput: Tensor, gradOutput: Tensor, weight: Tensor)
+convolution.backwardData = definePass('backwardData', 'g, gradInput:write, gradOutput, weight')
+
+---Adds `scale` times the weight's gradient to `gradWeight`.
+---@type fun(g: Geometry, gradWeight: Tensor, input: Tensor, gradOutput: Tensor, scale: number)
+convolution.backwardWeights =
+   definePass('backwardWeights', 'g, gradWeight:update, input, gradOutput, scale')
+
+---The name of the back end that a pass will try first.
 ---@param pass Pass
 ---@param g Geometry
 ---@param kind Kind
----@return ConvolutionBackEnd
-local function choose(pass, g, kind)
-   local backEnds, i = convolution.backEnds, 1
-   while not backEnds[i].suits(pass, g, kind) do i = i + 1 end
-   return backEnds[i]
-end
-convolution.choose = choose
-
----@param g Geometry
----@param output Tensor overwritten
----@param input Tensor
----@param weight Tensor
----@param bias? Tensor
-function convolution.forward(g, output, input, weight, bias)
-   choose('forward', g, input._kind).forward(g, output, input, weight, bias)
-end
-
----@param g Geometry
----@param gradInput Tensor overwritten
----@param gradOutput Tensor
----@param weight Tensor
-function convolution.backwardData(g, gradInput, gradOutput, weight)
-   choose('backwardData', g, weight._kind).backwardData(g, gradInput, gradOutput, weight)
-end
-
----Adds `scale` times the weight's gradient to `gradWeight`.
----@param g Geometry
----@param gradWeight Tensor
----@param input Tensor
----@param gradOutput Tensor
----@param scale number
-function convolution.backwardWeights(g, gradWeight, input, gradOutput, scale)
-   choose('backwardWeights', g, input._kind)
-      .backwardWeights(g, gradWeight, input, gradOutput, scale)
+---@return string
+function convolution.preferred(pass, g, kind)
+   local i = 1
+   while METHODS[i].suits and not METHODS[i].suits(pass, g, kind) do i = i + 1 end
+   return METHODS[i].name
 end
 
 return convolution

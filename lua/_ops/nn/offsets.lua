@@ -7,6 +7,7 @@ local layouts = require '_tensor.layout'
 local pooling = require '_ops.nn.pooling'
 local tabulate = require '_ops.nn.tabulate'
 local tensor = require '_tensor'
+local define = require('_ops').define
 local fail = require('_host.errors').fail
 local max, band, tonumber, unpack, pointer = math.max, bit.band, tonumber, unpack, tensor.pointer
 local placesOf = pooling.placesOf
@@ -36,11 +37,9 @@ function offsets.maxForward(g, output, codes, input)
    pooling.maxLabelled(g, output, codes, input, tablesOf(g).labels)
 end
 
----@param g Geometry
----@param codes Tensor
----@return Tensor positions
-function offsets.decode(g, codes)
-   local positions, distanceOf = tensor.blank(codes._kind, codes._layout), tablesOf(g).distanceOf
+local decode = define('nn.offsets.decode', 'g, positions:write, codes',
+                      function(g, positions, codes)
+   local distanceOf = tablesOf(g).distanceOf
    local to, from, origins = pointer(positions), pointer(codes), pointer(placesOf(g).origins)
    for _ = 1, g.batch * g.inputPlanes do
       for i = 0, g.outputArea - 1 do
@@ -54,7 +53,15 @@ function offsets.decode(g, codes)
       end
       to, from = to + g.outputArea, from + g.outputArea
    end
-   tensor.keep(g, codes)
+   tensor.keep(g, positions, codes)
+end)
+
+---@param g Geometry
+---@param codes Tensor
+---@return Tensor positions
+function offsets.decode(g, codes)
+   local positions = tensor.blank(codes._kind, codes._layout)
+   decode(g, positions, codes)
    return positions
 end
 

@@ -102,9 +102,9 @@ local function isFinite(t)
 end
 
 ---@param dense table `_ops.nn.convolution`, which does the dense convolutions
----@return ConvolutionBackEnd
+---@return ConvolutionMethod
 return function(dense)
-   local phases = {}
+   local phases = {name = 'phases'}
 
    -- Where oneDNN takes the strided form, only Winograd's method repays the splitting.
    function phases.suits(pass, g, kind)

@@ -11,19 +11,15 @@ local loop = require '_backend.loop'
 local map = require '_ops.map'
 local maxima = require '_backend.simd.maxima'
 local positions = require '_ops.nn.positions'
-local scatter = require '_backend.simd.scatter'
 local scratch = require '_tensor.scratch'
 local tabulate = require '_ops.nn.tabulate'
 local tensor = require '_tensor'
 local windows = require '_ops.nn.windows'
+local define = require('_ops').define
 local view, pointer, prepend = tensor.view, tensor.pointer, layouts.prepend
 local min, max = math.min, math.max
 
 local pooling = {}
-
----The maximum of a window in which nothing is greater: NaN and -inf never win.
----@type table<Kind, number>
-pooling.lowest = windows.lowest
 
 local TILE_WINDOWS, TILE_ELEMENTS = 2 ^ 15, 2 ^ 19
 
@@ -73,14 +69,22 @@ local function findMaxima(g, tile, output, input)
    return windows.max(partOf(output, g, tile), source, tile.oneTap, tile.taps)
 end
 
----Finds each window's maximum and its position (see `_ops/nn/positions.lua`).
----Of equal elements the first wins.
----@param g Geometry
----@param output Tensor overwritten
----@param indices Tensor a LongTensor, overwritten
----@param input Tensor
-function pooling.maxForward(g, output, indices, input)
-   if maxima.suits(g, input._kind) then return maxima.forward(g, output, indices, input) end
+local VECTOR_TILE_WINDOWS = 2 ^ 18
+
+local wholePlanesOf = geometry.memoised(function(g)
+   local capacity = max(g.outputArea, VECTOR_TILE_WINDOWS * 4 / max(g.stride[1] * g.stride[2], 4))
+   return columns.tiles(g, g.batch * g.inputPlanes, 1, capacity)
+end)
+
+local function maxInVectors(g, output, indices, input, plan)
+   local tiles, lowest = wholePlanesOf(g), windows.lowest[input._kind]
+   for i = 1, #tiles do
+      local source = columns.source(tiles[i], input, lowest)
+      maxima.pool(plan, g, tiles[i], output, indices, source, lowest)
+   end
+end
+
+local function maxInWindows(g, output, indices, input)
    local kind, tiles, places = input._kind, tilesOf(g), pooling.placesOf(g)
    for i = 1, #tiles do
       local tile = tiles[i]
@@ -92,13 +96,15 @@ function pooling.maxForward(g, output, indices, input)
    end
 end
 
----`maxForward` with a label for the winning tap in place of its position.
----@param g Geometry
----@param output Tensor overwritten
----@param indices Tensor a LongTensor, overwritten
----@param input Tensor
----@param labels Tensor a LongTensor: one for each tap, and a last one for no winner
-function pooling.maxLabelled(g, output, indices, input, labels)
+---Finds each window's maximum and its position (see `_ops/nn/positions.lua`), a Long.
+---Of equal elements the first wins.
+---@type fun(g: Geometry, output: Tensor, indices: Tensor, input: Tensor)
+pooling.maxForward = define('nn.pooling.maxForward', 'g, output:write, indices:write, input', {
+   {name = 'simd', suits = maxima.suits, run = maxInVectors},
+   {name = 'windows', run = maxInWindows},
+})
+
+local function maxLabelled(g, output, indices, input, labels)
    local tiles = tilesOf(g)
    for i = 1, #tiles do
       local tile = tiles[i]
@@ -109,14 +115,18 @@ function pooling.maxLabelled(g, output, indices, input, labels)
    end
 end
 
+---`maxForward` with a label for the winning tap in place of its position. There is a label for each
+---tap, and a last one for no winner.
+---@type fun(g: Geometry, output: Tensor, indices: Tensor, input: Tensor, labels: Tensor)
+pooling.maxLabelled =
+   define('nn.pooling.maxLabelled', 'g, output:write, indices:write, input, labels', maxLabelled)
+
 ---@param g Geometry
 ---@param gradInput Tensor overwritten
 ---@param gradOutput Tensor
 ---@param indices Tensor
 function pooling.maxBackward(g, gradInput, gradOutput, indices)
-   local planes = g.batch * g.inputPlanes
-   if scatter.tryAdd(gradInput, gradOutput, indices, planes) then return end
-   positions.scatterAdd(gradInput, gradOutput, indices, planes)
+   positions.scatterAdd(gradInput, gradOutput, indices, g.batch * g.inputPlanes)
 end
 
 local function windowSizes(countsPadding)
@@ -140,12 +150,7 @@ local function divisorsOf(g, tile, kind, countsPadding)
    return view(sizes, prepend(tile.samples, 0, layouts.of(tile.positions)), tile.position)
 end
 
----@param g Geometry without dilation
----@param output Tensor overwritten
----@param input Tensor
----@param countsPadding boolean whether the divisor counts `pad`; it never counts what lies beyond
-function pooling.averageForward(g, output, input, countsPadding)
-   if dnnlPooling.tryAverage('ahead', g, output, input, countsPadding) then return end
+local function averageForward(g, output, input, countsPadding)
    local tiles = tilesOf(g)
    for i = 1, #tiles do
       local tile = tiles[i]
@@ -155,12 +160,13 @@ function pooling.averageForward(g, output, input, countsPadding)
    end
 end
 
----@param g Geometry
----@param gradInput Tensor overwritten
----@param gradOutput Tensor
----@param countsPadding boolean
-function pooling.averageBackward(g, gradInput, gradOutput, countsPadding)
-   if dnnlPooling.tryAverage('back', g, gradInput, gradOutput, countsPadding) then return end
+---The geometry has no dilation. The divisor may count `pad`, but never what lies beyond it.
+---@type fun(g: Geometry, output: Tensor, input: Tensor, countsPadding: boolean)
+pooling.averageForward =
+   define('nn.pooling.averageForward', 'g, output:write, input, countsPadding',
+          {dnnlPooling.averageForward, {name = 'windows', run = averageForward}})
+
+local function averageBackward(g, gradInput, gradOutput, countsPadding)
    local kind, tiles = gradOutput._kind, tilesOf(g)
    copy.zero(gradInput)
    for i = 1, #tiles do
@@ -170,5 +176,10 @@ function pooling.averageBackward(g, gradInput, gradOutput, countsPadding)
       columns.addBack(tile, gradInput, view(shares, prepend(g.taps, 0, shares._layout)))
    end
 end
+
+---@type fun(g: Geometry, gradInput: Tensor, gradOutput: Tensor, countsPadding: boolean)
+pooling.averageBackward =
+   define('nn.pooling.averageBackward', 'g, gradInput:write, gradOutput, countsPadding',
+          {dnnlPooling.averageBackward, {name = 'windows', run = averageBackward}})
 
 return pooling

@@ -2,7 +2,9 @@
 -- Positions are a contiguous LongTensor, counted from 1; 0 stands for no element.
 local copy = require '_ops.copy'
 local loop = require '_backend.loop'
+local scatter = require '_backend.simd.scatter'
 local tensor = require '_tensor'
+local define = require('_ops').define
 local fail = require('_host.errors').fail
 local pointer, keep = tensor.pointer, tensor.keep
 
@@ -21,9 +23,9 @@ function(large, small, at, planes, largeArea, smallArea)
    end
 end]]
 
-local function mover(statement, clearsLarge)
+local function mover(name, statement, clearsLarge, faster)
    local loops = loop.typed(LOOP:format(statement))
-   return function(target, source, at, planes)
+   local function run(target, source, at, planes)
       local large, small = source, copy.zero(target)
       if clearsLarge then large, small = target, source end
       local area = large._layout.count / planes
@@ -32,19 +34,21 @@ local function mover(statement, clearsLarge)
       keep(large, small, at)
       if stray then fail('pooling index %.14g is outside a plane of %d elements', stray, area) end
    end
+   return define('nn.positions.' .. name, 'target:write, source, at, planes',
+                 faster and {faster, {name = 'loop', run = run}} or run)
 end
 
 ---Overwrites `target` with zeros plus each element of `source` at its position.
 ---@type fun(target: Tensor, source: Tensor, at: Tensor, planes: integer)
-positions.scatterAdd = mover(
-   'large[before + position] = large[before + position] + small[i]', true)
+positions.scatterAdd = mover('scatterAdd',
+   'large[before + position] = large[before + position] + small[i]', true, scatter)
 
 ---The same, except that the last of several elements with one position wins.
 ---@type fun(target: Tensor, source: Tensor, at: Tensor, planes: integer)
-positions.scatter = mover('large[before + position] = small[i]', true)
+positions.scatter = mover('scatter', 'large[before + position] = small[i]', true)
 
 ---Overwrites `target` with the element of `source` at each position.
 ---@type fun(target: Tensor, source: Tensor, at: Tensor, planes: integer)
-positions.gather = mover('small[i] = large[before + position]', false)
+positions.gather = mover('gather', 'small[i] = large[before + position]', false)
 
 return positions

@@ -9,6 +9,7 @@ local scratch = require '_tensor.scratch'
 local tabulate = require '_ops.nn.tabulate'
 local tensor = require '_tensor'
 local windows = require '_ops.nn.windows'
+local define = require('_ops').define
 local Int = kinds.Int
 local pointer, prepend, POINT = tensor.pointer, layouts.prepend, layouts.POINT
 local floor, min, max, ipairs, tonumber = math.floor, math.min, math.max, ipairs, tonumber
@@ -107,12 +108,7 @@ function regions.maxForward(output, positions, input, boxes, originsOf)
    end
 end
 
----Turns the positions in the first half of `indices` into the form that Torch7's adaptive pooling
----keeps: rows within the box, then columns, both from 1. A column of 0 stands for no element.
----@param indices Tensor
----@param origins Tensor
----@param width integer of a plane
-function regions.toCoordinates(indices, origins, width)
+local function toCoordinates(indices, origins, width)
    local half, count = indices._layout.count / 2, origins._layout.count
    local at, starts = pointer(indices), pointer(origins)
    for first = 0, half - 1, count do
@@ -125,14 +121,22 @@ function regions.toCoordinates(indices, origins, width)
    tensor.keep(indices, origins)
 end
 
----The inverse of `toCoordinates`.
----@param indices Tensor
----@param origins Tensor
----@param width integer
----@return Tensor positions
-function regions.toPositions(indices, origins, width)
-   local half, count = indices._layout.count / 2, origins._layout.count
-   local positions = tensor.blank(indices._kind, layouts.of(half))
+---Pools boxes that start at the same `origins` in each plane of `width` columns. The indices are
+---those that Torch7's adaptive pooling keeps: rows within the box, then columns, both from 1.
+---A column of 0 stands for no element.
+---@type fun(output: Tensor, indices: Tensor, input: Tensor, Boxes, origins: Tensor, width: integer)
+regions.adaptiveMax = define('nn.regions.adaptiveMax',
+                             'output:write, indices:write, input, boxes, origins, width',
+                             function(output, indices, input, boxes, origins, width)
+   regions.maxForward(output, indices, input, boxes, function() return origins end)
+   toCoordinates(indices, origins, width)
+end)
+
+---Turns those indices into positions, of which there are half as many.
+---@type fun(positions: Tensor, indices: Tensor, origins: Tensor, width: integer)
+regions.toPositions = define('nn.regions.toPositions', 'positions:write, indices, origins, width',
+                             function(positions, indices, origins, width)
+   local half, count = positions._layout.count, origins._layout.count
    local to, at, starts = pointer(positions), pointer(indices), pointer(origins)
    for first = 0, half - 1, count do
       for i = first, first + count - 1 do
@@ -140,8 +144,7 @@ function regions.toPositions(indices, origins, width)
          to[i] = column == 0 and 0 or starts[i - first] + (row - 1) * width + column
       end
    end
-   tensor.keep(indices, origins)
-   return positions
-end
+   tensor.keep(positions, indices, origins)
+end)
 
 return regions

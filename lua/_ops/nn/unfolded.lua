@@ -9,8 +9,8 @@ local scratch = require '_tensor.scratch'
 local view = require('_tensor').view
 local prepend, transposed, max = layouts.prepend, layouts.transposed, math.max
 
----@type ConvolutionBackEnd
-local unfolded = {}
+---@type ConvolutionMethod
+local unfolded = {name = 'unfolded'}
 
 -- A tile should stay in the cache, yet be wide enough to repay the packing of the weights.
 local TILE_ELEMENTS, MIN_WINDOWS = 2 ^ 19, 768
@@ -59,10 +59,6 @@ local function multiply(groups, c, beta, alpha, a, transposeA, b, transposeB)
    local gemm = groups == 1 and blas.gemm or blas.batchGemm
    gemm(blocks(c, groups), beta, alpha, blocks(a, groups, transposeA),
         blocks(b, groups, transposeB))
-end
-
-function unfolded.suits()
-   return true
 end
 
 function unfolded.forward(g, output, input, weight, bias)

@@ -9,6 +9,7 @@ local positions = require '_ops.nn.positions'
 local regions = require '_ops.nn.regions'
 local resample = require '_ops.nn.resample'
 local resampled = require 'nn.spatial.resampled'
+local tensor = require '_tensor'
 local Module, toFloat = nn.Module, kinds.Float.cast
 local floor, ceil, min, ipairs, unpack = math.floor, math.ceil, math.min, ipairs, unpack
 
@@ -68,13 +69,12 @@ layer.implement(Max, {
       }
    end,
    forward = function(self, plan, output, input)
-      local found = indices.prepare(self, plan.indices)
-      regions.maxForward(output, found, input, plan.boxes, function() return plan.origins end)
-      regions.toCoordinates(found, plan.origins, plan.width)
+      regions.adaptiveMax(output, indices.prepare(self, plan.indices), input, plan.boxes,
+                          plan.origins, plan.width)
    end,
    backward = function(self, plan, gradInput, gradOutput)
-      local coordinates = indices.recall(self, plan.indices)
-      local found = regions.toPositions(coordinates, plan.origins, plan.width)
+      local found = tensor.blank(kinds.Long, plan.output)
+      regions.toPositions(found, indices.recall(self, plan.indices), plan.origins, plan.width)
       positions.scatterAdd(gradInput, gradOutput, found, plan.planes)
    end,
 })

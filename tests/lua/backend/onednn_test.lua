@@ -76,7 +76,7 @@ check.case('oneDNN agrees with matrix products wherever it has a kernel', functi
       local g = randomGeometry()
       for _, pass in ipairs(PASSES) do
          if oneDnn.supports(pass, g) then
-            compare(oneDnn, pass, g, operandsOf(g))
+            compare(require '_ops.nn.onednn', pass, g, operandsOf(g))
             compared = compared + 1
          end
       end
@@ -92,7 +92,7 @@ for name, g in pairs(LARGE) do
    check.case('large batches and NaN: ' .. name, function()
       local operands = operandsOf(g)
       for _, pass in ipairs(PASSES) do
-         check.equal(convolution.choose(pass, g, kinds.Float) ~= unfolded, backend.accelerated)
+         check.equal(convolution.preferred(pass, g, kinds.Float) ~= 'unfolded', backend.accelerated)
          compare(convolution, pass, g, operands)
       end
       local middle = 20 * g.input[2] + 22
@@ -104,8 +104,8 @@ end
 
 check.case('doubles and tiny layers use matrix products', function()
    for _, pass in ipairs(PASSES) do
-      check.truthy(convolution.choose(pass, LARGE.slices, kinds.Double) == unfolded)
-      check.truthy(convolution.choose(pass, square(1, 8, 8, 6, 3, 1, 1), kinds.Float) == unfolded)
+      check.equal(convolution.preferred(pass, LARGE.slices, kinds.Double), 'unfolded')
+      check.equal(convolution.preferred(pass, square(1, 8, 8, 6, 3, 1, 1), kinds.Float), 'unfolded')
    end
 end)
 

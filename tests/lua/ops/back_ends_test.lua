@@ -13,6 +13,8 @@ local root = require('_host.settings').root
 local tensor = require '_tensor'
 local watch = require '_ops.watch'
 require 'nn'
+-- Some choices depend on the number of threads.
+torch.setnumthreads(2)
 
 local hasMkl, hasSimd = require('_backend.mkl').available(), require('_backend.simd').available()
 local hasDnnl = require('_backend.dnnl.library').available()

@@ -49,22 +49,21 @@ local function checkClose(got, wanted, label)
    check.near((got:double() - wanted:double()):norm() / wanted:norm(), 0, 3e-6, label)
 end
 
--- With no other back end to fall back on, so that the result can only be Winograd's.
-local function runAlone(g, t)
-   local backEnds = convolution.backEnds
-   convolution.backEnds = {}
-   local results = run(winograd, g, t)
-   convolution.backEnds = backEnds
-   return results
+-- Where Winograd declines, the plain method repeats the pass, as the chooser would have it do.
+local falling = {}
+for _, pass in ipairs(PASSES) do
+   falling[pass] = function(...)
+      if not winograd[pass](...) then unfolded[pass](...) end
+   end
 end
 
 local function checkPasses(g, t)
-   local got, wanted = runAlone(g, t), reference(g, t)
+   local got, wanted = run(winograd, g, t), reference(g, t)
    for _, pass in ipairs(PASSES) do checkClose(got[pass], wanted[pass], pass .. ' ' .. g.key) end
 end
 
 local function chosen(g, kind, pass)
-   return convolution.choose(pass or 'forward', g, kind or kinds.Float) == winograd
+   return convolution.preferred(pass or 'forward', g, kind or kinds.Float) == 'winograd'
 end
 
 backend.setThreads(2)
@@ -129,10 +128,10 @@ end)
 check.case('the result does not depend on the threads', function()
    local g = shape(3, 48, 80, {10, 9}, 3, {1, 1})
    local t = operands(g)
-   local wanted = runAlone(g, t)
+   local wanted = run(winograd, g, t)
    for _, threads in ipairs{1, 3, 2} do
       backend.setThreads(threads)
-      for pass, got in pairs(runAlone(g, t)) do check.truthy(got:equal(wanted[pass]), pass) end
+      for pass, got in pairs(run(winograd, g, t)) do check.truthy(got:equal(wanted[pass]), pass) end
    end
 end)
 
@@ -142,7 +141,7 @@ check.case('NaN and infinity taint only the windows that hold them', function()
       for _, value in ipairs{0 / 0, math.huge} do
          local t = operands(g)
          t[name][math.random(t[name]:nElement())] = value
-         local got, wanted = run(winograd, g, t), reference(g, t)
+         local got, wanted = run(falling, g, t), reference(g, t)
          for _, pass in ipairs(PASSES) do check.near(got[pass], wanted[pass], 2e-4, name) end
       end
    end
@@ -154,7 +153,7 @@ check.case('values that overflow only when transformed', function()
    local t = operands(g)
    t.input:mul(3e38)
    t.weight:mul(1e-30)
-   checkClose(run(winograd, g, t).forward, reference(g, t).forward)
+   checkClose(run(falling, g, t).forward, reference(g, t).forward)
 end)
 
 check.case('weights are transformed on every call unless frozen', function()
@@ -165,14 +164,14 @@ check.case('weights are transformed on every call unless frozen', function()
    checkPasses(g, t)
 
    frozen.freeze(t.weight)
-   local before = runAlone(g, t)
+   local before = run(winograd, g, t)
    checkPasses(g, t)
    local larger = shape(1, 32, 48, {70, 70}, 3, {0, 0})
    local others = operands(larger)
    others.weight = t.weight
    checkPasses(larger, others)
    t.weight:mul(2)
-   check.truthy(runAlone(g, t).forward:equal(before.forward))
+   check.truthy(run(winograd, g, t).forward:equal(before.forward))
    frozen.thaw(t.weight)
    checkPasses(g, t)
 end)

@@ -10,7 +10,10 @@ local Float = require('_tensor.kinds').Float
 local fail = require('_host.errors').fail
 local ceil, require, ipairs, type = math.ceil, require, ipairs, type
 
-local winograd = {}
+---A pass that meets NaN or infinity declines. The next back end taints only the windows that hold
+---one.
+---@type ConvolutionMethod
+local winograd = {name = 'winograd', mayDecline = true}
 
 -- Less than this is not worth the larger rounding error.
 local LEAST_GAIN, LEAST_MULTIPLICATIONS = 1.35, 2 ^ 22
@@ -61,22 +64,18 @@ function winograd.suits(pass, g, kind)
    return p.gain * rate * jobsEach / ceil(jobsEach) >= LEAST_GAIN
 end
 
--- Where a pass meets NaN or infinity, the next back end repeats it, and taints only the windows
--- that hold one.
-local function withFallback(pass, method)
-   return function(g, result, ...)
-      local passes = require '_ops.nn.winograd.passes'
-      if passes[method](problems(g)[pass], result, ...) then return end
-      for _, other in ipairs(require('_ops.nn.convolution').backEnds) do
-         if other ~= winograd and other.suits(pass, g, Float) then
-            return other[pass](g, result, ...)
-         end
-      end
-   end
+local function passes() return require '_ops.nn.winograd.passes' end
+
+function winograd.forward(g, output, input, weight, bias)
+   return passes().convolve(problems(g).forward, output, input, weight, bias)
 end
 
-winograd.forward = withFallback('forward', 'convolve')
-winograd.backwardData = withFallback('backwardData', 'convolve')
-winograd.backwardWeights = withFallback('backwardWeights', 'correlate')
+function winograd.backwardData(g, gradInput, gradOutput, weight)
+   return passes().convolve(problems(g).backwardData, gradInput, gradOutput, weight)
+end
+
+function winograd.backwardWeights(g, gradWeight, input, gradOutput, scale)
+   return passes().correlate(problems(g).backwardWeights, gradWeight, input, gradOutput, scale)
+end
 
 return winograd

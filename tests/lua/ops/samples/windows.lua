@@ -1,0 +1,42 @@
+local blocks = require '_ops.nn.blocks'
+
+local function step(make, ...)
+   local sizes = {...}
+   return function()
+      local layer, x = make():float(), torch.randn(unpack(sizes)):float()
+      layer:zeroGradParameters()
+      layer:backward(x, layer:forward(x):clone():normal())
+   end
+end
+
+local function convolution(inputs, outputs, side, stride, ...)
+   return step(function()
+      return nn.SpatialConvolution(inputs, outputs, side, side, stride, stride, 1, 1)
+   end, ...)
+end
+
+local wide = convolution(64, 64, 3, 1, 4, 64, 24, 24)
+local narrow = convolution(2, 16, 8, 4, 4, 2, 200, 200)
+local max = step(function() return nn.SpatialMaxPooling(3, 3, 2, 2, 1, 1) end, 4, 16, 40, 40)
+local average = step(function() return nn.SpatialAveragePooling(3, 3, 1, 1) end, 4, 16, 40, 40)
+
+local samples = {
+   {'nn.pooling.maxForward', 'simd windows', max},
+   {'nn.positions.scatterAdd', 'simd loop', max},
+   {'nn.pooling.averageForward', 'dnnl windows', average},
+   {'nn.pooling.averageBackward', 'dnnl windows', average},
+   {'nn.blocks.convert', 'dnnl formula', function()
+      blocks.convert(torch.FloatTensor(2, 16, 3, 3), 8, torch.randn(2, 16, 3, 3):float(), 1)
+   end},
+   {'softmax.forward', 'dnnl formula', step(nn.SoftMax, 300, 300)},
+   {'softmax.logForward', 'dnnl formula', step(nn.LogSoftMax, 300, 300)},
+}
+for _, pass in ipairs{'forward', 'backwardData', 'backwardWeights'} do
+   samples[#samples + 1] = {'nn.convolution.' .. pass, 'winograd dnnl unfolded', wide}
+   samples[#samples + 1] = {'nn.convolution.' .. pass, 'phases unfolded', narrow}
+end
+for name, class in pairs{forward = nn.SoftMax, backward = nn.SoftMax, logForward = nn.LogSoftMax,
+                         logBackward = nn.LogSoftMax} do
+   samples[#samples + 1] = {'softmax.' .. name, 'loop formula', step(class, 5, 7)}
+end
+return samples
