@@ -1,5 +1,5 @@
 import sys
 
-from mkltorch_lua.cli import main
+from mkltorch_lua.th.cli import main
 
 sys.exit(main())

@@ -1,4 +1,4 @@
--- The Lua half of the `th` command; `mkltorch_lua/cli.py` drives it.
+-- The Lua half of the `th` command; `mkltorch_lua/th/cli.py` drives it.
 local ffi = require 'ffi'
 local exit = require '_host.exit'
 local globals = require '_app.globals'

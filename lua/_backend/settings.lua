@@ -1,5 +1,5 @@
 -- Which back ends are in use, and how many threads they get.
-local libraries = require('_host.python').module('libraries')
+local libraries = require('_host.python').module('host.libraries')
 local fail = require('_host.errors').fail
 local getenv, tonumber, ipairs = os.getenv, tonumber, ipairs
 

@@ -1,4 +1,4 @@
--- The Lua half of `mkltorch_lua/interrupts.py`: unwinds a running call, past any `pcall`.
+-- The Lua half of `mkltorch_lua/host/interrupts.py`: unwinds a running call, past any `pcall`.
 local ffi = require 'ffi'
 local isLibrary = require('_host.errors').isLibrary
 local python = require '_host.python'

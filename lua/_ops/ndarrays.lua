@@ -1,4 +1,4 @@
--- Tensors as numpy arrays and arrays as tensors, over the same memory. See `arrays.py`.
+-- Tensors as numpy arrays and arrays as tensors, over the same memory. See `values/arrays.py`.
 local copy = require '_ops.copy'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import arrays, extras
+from mkltorch_lua.host import extras
+from mkltorch_lua.values import arrays
 
 h5py = extras.require("h5py", "hdf5")
 

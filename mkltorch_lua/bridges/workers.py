@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 
 from mkltorch_lua.bridges import waiting
-from mkltorch_lua.interrupts import Interrupts
-from mkltorch_lua.state import new_state
-from mkltorch_lua.streams import Stream
+from mkltorch_lua.host.interrupts import Interrupts
+from mkltorch_lua.host.state import new_state
+from mkltorch_lua.host.streams import Stream
 
 # One long call into C cannot be interrupted, and is not waited for.
 _PATIENCE = 1.0

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mkltorch_lua.arrays import parse
+from mkltorch_lua.values.arrays import parse
 
 Array = NDArray[Any]
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
+from mkltorch_lua.host.state import LUA_ROOT
 from mkltorch_lua.repl.language import Language
-from mkltorch_lua.state import LUA_ROOT
 
 
 def _listing(folder: str) -> list[str]:

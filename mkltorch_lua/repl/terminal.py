@@ -11,7 +11,7 @@ import lupa.luajit21
 from prompt_toolkit import PromptSession, print_formatted_text
 from prompt_toolkit.formatted_text import FormattedText
 
-from mkltorch_lua.interrupts import Interrupts
+from mkltorch_lua.host.interrupts import Interrupts
 from mkltorch_lua.repl.editor import new_editor
 from mkltorch_lua.repl.language import Language, decode, encode
 from mkltorch_lua.version import __version__

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from mkltorch_lua import extras
 from mkltorch_lua.bridges import staging
+from mkltorch_lua.host import extras
 from mkltorch_lua.t7tool import tree
 from mkltorch_lua.t7tool.terminal import Progress
 

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from mkltorch_lua.state import new_state
+from mkltorch_lua.host.state import new_state
 from mkltorch_lua.t7tool.terminal import Progress, escaped
 
 Key = bytes | float | bool
@@ -77,7 +77,7 @@ class Builder:
         self._add("array", parent, key, **details)
 
     def array(self, parent: int, key: Key, *exported: Any) -> None:
-        from mkltorch_lua import arrays
+        from mkltorch_lua.values import arrays
 
         self._add("array", parent, key, value=arrays.from_lua(*exported))
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 from support import lua, th
 
-from mkltorch_lua import libraries
+from mkltorch_lua.host import libraries
 
 WORK = "local x = torch.ones(100, 100); print((x * x):sum(), x:erf():exp():sum() > 0)"
 
@@ -30,7 +30,8 @@ def test_mkl_is_loaded_only_when_wanted(backend, loaded):
 def test_a_missing_mkl_warns_once_and_goes_on():
     program = f"""
 import sys
-from mkltorch_lua import cli, libraries
+from mkltorch_lua.th import cli
+from mkltorch_lua.host import libraries
 libraries._in_folder = libraries._from_metadata = lambda *_: None
 sys.argv = ["th", "-e", {WORK!r}, "-e", {WORK!r}]
 cli.main()"""

@@ -81,7 +81,7 @@ def test_pytorch_imported_afterwards():
 
 def test_a_missing_onednn_warns_once_and_goes_on():
     warnings = run("""
-from mkltorch_lua import libraries
+from mkltorch_lua.host import libraries
 libraries.onednn_path = lambda: os.fsencode(libraries.locate("no-such-package", "absent"))
 lua(False); lua(False)""").splitlines()
     assert len(warnings) == 1

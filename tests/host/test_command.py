@@ -9,7 +9,7 @@ import pexpect
 import pytest
 from support import TH, lua, th
 
-from mkltorch_lua.options import UsageError, parse
+from mkltorch_lua.th.options import UsageError, parse
 from mkltorch_lua.version import __version__
 
 
@@ -136,7 +136,7 @@ def test_exit_flushes_every_buffer(argument, status, tmp_path):
 
 
 def test_exit_runs_pythons_handlers():
-    host = "import atexit, mkltorch_lua.cli as cli; atexit.register(print, 'bye'); cli.main()"
+    host = "import atexit, mkltorch_lua.th.cli as cli; atexit.register(print, 'bye'); cli.main()"
     command = [sys.executable, "-c", host, "-e", "io.write('lua '); os.exit(3)"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (3, "lua bye\n")
@@ -224,7 +224,7 @@ def test_start_up_imports_nothing_heavy():
         return {line.split("|")[-1].strip() for line in report.splitlines()}
 
     ours = imported("-m", "mkltorch_lua", "-e", "x=1") - imported("-c", "import lupa.luajit21")
-    assert "mkltorch_lua.state" in ours
+    assert "mkltorch_lua.host.state" in ours
     assert not ours & {"numpy", "argparse", "typing", "re", "pathlib", "subprocess", "enum"}
 
 

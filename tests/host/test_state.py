@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mkltorch_lua.state import new_state
+from mkltorch_lua.host.state import new_state
 
 
 @pytest.fixture(scope="module")

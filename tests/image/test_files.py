@@ -15,8 +15,8 @@ import pytest
 from PIL import Image, ImageFile
 from support import lua, th
 
-from mkltorch_lua import extras
 from mkltorch_lua.bridges import display, pictures
+from mkltorch_lua.host import extras
 
 # The first row and column of each interlaced pass, and its steps.
 ADAM7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)]

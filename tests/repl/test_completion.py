@@ -4,9 +4,9 @@ import pytest
 from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 
+from mkltorch_lua.host.state import new_state
 from mkltorch_lua.repl.completion import LuaCompleter
 from mkltorch_lua.repl.language import Language
-from mkltorch_lua.state import new_state
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
--- Makes the Lua forms of Python's values, and packs Lua's for Python. See `exchange.py`.
+-- Makes the Lua forms of Python's values, and packs Lua's for Python. See `values/exchange.py`.
 local arrays = require '_ops.ndarrays'
 local copy = require '_ops.copy'
 local handles = require '_app.embed.handles'

@@ -1,4 +1,4 @@
--- Prepares a state for life inside a Python program. `session.py` drives it.
+-- Prepares a state for life inside a Python program. `api/session.py` drives it.
 local ffi = require 'ffi'
 local arguments = require '_host.arguments'
 local deferred = require '_host.deferred'

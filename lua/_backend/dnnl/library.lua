@@ -3,7 +3,7 @@ local ffi = require 'ffi'
 local lazy = require '_host.lazy'
 local mkl = require '_backend.mkl'
 local optional = require '_backend.optional'
-local libraries = require('_host.python').module('libraries')
+local libraries = require('_host.python').module('host.libraries')
 local fail = require('_host.errors').fail
 local C, error = ffi.C, error
 

@@ -3,7 +3,7 @@ local ffi = require 'ffi'
 local backend = require '_backend.settings'
 local lazy = require '_host.lazy'
 local optional = require '_backend.optional'
-local libraries = require('_host.python').module('libraries')
+local libraries = require('_host.python').module('host.libraries')
 
 local mkl = {}
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 from typing import TYPE_CHECKING
 
-from ... import extras
+from mkltorch_lua.host import extras
+
 from .raster import Raster, Size, check_size, planes_of, to_image
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from ... import extras
+from mkltorch_lua.host import extras
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ... import arrays, extras
+from mkltorch_lua.host import extras
+from mkltorch_lua.values import arrays
+
 from .. import display, staging
 from .model import FORMATS, Plot, Series, Style
 

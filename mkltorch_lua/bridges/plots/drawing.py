@@ -11,7 +11,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MultipleLocator
 
-from ...arrays import Array
+from mkltorch_lua.values.arrays import Array
+
 from . import splines
 from .model import Axis, Plot, Series, Settings
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...arrays import Array
+from mkltorch_lua.values.arrays import Array
 
 FORMATS = ("png", "pdf", "svg", "eps")
 

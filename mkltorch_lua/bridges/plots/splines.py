@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Array
+from mkltorch_lua.values.arrays import Array
 
 _MOST_KNOTS = 400
 _SAMPLES = 800

@@ -7,17 +7,14 @@ import os
 import weakref
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import lupa.luajit21 as luajit21
 import numpy as np
 
-from mkltorch_lua import arrays
-from mkltorch_lua.objects import LuaObject
-from mkltorch_lua.records import Key, Record, SavedFunction, Storage
-
-if TYPE_CHECKING:
-    from mkltorch_lua.session import Session
+from mkltorch_lua.values import arrays
+from mkltorch_lua.values.objects import LuaObject, Owner
+from mkltorch_lua.values.records import Key, Record, SavedFunction, Storage
 
 _AS_THEY_ARE = frozenset({type(None), bool, float, bytes})
 _EXACT_INTEGERS = 2**53
@@ -29,7 +26,7 @@ Empties = list[tuple[object, object]]
 class ForeignObjectError(ValueError):
     """A Lua object was handed to a runtime other than its own."""
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Owner) -> None:
         super().__init__("a Lua object can be used only in the runtime that it came from")
         self.session = session
 
@@ -73,7 +70,7 @@ def _number(value: int) -> int | float:
 class _Encoder:
     """The conversion of one call's arguments, in which what is shared stays shared."""
 
-    def __init__(self, session: "Session", builder: Builder, empties: Empties) -> None:
+    def __init__(self, session: Owner, builder: Builder, empties: Empties) -> None:
         self._session, self._builder, self._empties = session, builder, empties
         # Holding each original keeps its id from being reused.
         self._seen: dict[int, tuple[object, object]] = {}
@@ -165,13 +162,22 @@ class _Encoder:
 
 
 def to_lua(
-    session: "Session", builder: Builder, values: Sequence[object], empties: Empties
+    session: Owner, builder: Builder, values: Sequence[object], empties: Empties
 ) -> list[object]:
     """Return what lupa turns into the Lua forms of `values`, and add to `empties`."""
     return _Encoder(session, builder, empties).convert(values)
 
 
-def fill_results(session: "Session", empties: Empties) -> None:
+class _State(Protocol):
+    builder: Builder
+
+
+class _OpenOwner(Owner, Protocol):
+    @property
+    def state(self) -> _State: ...
+
+
+def fill_results(session: _OpenOwner, empties: Empties) -> None:
     """Fill the empty arrays whose tensors a call has used as results."""
     for index in range(len(empties)):
         # No variable holds the tensor, lest a kept traceback keep the Lua state.
@@ -190,7 +196,7 @@ def _text(data: bytes) -> str | bytes:
 class _Decoder:
     """Reads a parcel: a letter for each value, and the items that the letters call for."""
 
-    def __init__(self, session: "Session", tags: Iterator[str], items: Iterator[Any]) -> None:
+    def __init__(self, session: Owner, tags: Iterator[str], items: Iterator[Any]) -> None:
         self._session, self._tags, self._take = session, tags, items.__next__
         self._shared: list[Any] = []
         self._unfilled: deque[tuple[Any, int]] = deque()
@@ -251,7 +257,7 @@ _CONTAINERS: dict[str, Callable[[], object]] = {
 }
 
 
-def from_lua(session: "Session", count: int, tags: bytes, *items: Any) -> list[Any]:
+def from_lua(session: Owner, count: int, tags: bytes, *items: Any) -> list[Any]:
     """Return the values of a parcel from `exchange.pack`."""
     stream = iter(items)
     # More items than fit on Lua's stack come in a table.

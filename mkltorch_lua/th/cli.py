@@ -7,8 +7,8 @@ import sys
 
 import lupa.luajit21
 
-from mkltorch_lua.options import HELP, Options, UsageError, parse
-from mkltorch_lua.state import new_state
+from mkltorch_lua.host.state import new_state
+from mkltorch_lua.th.options import HELP, Options, UsageError, parse
 from mkltorch_lua.version import __version__
 
 TYPE_CHECKING = False  # `typing` is slow to import

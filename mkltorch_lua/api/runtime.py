@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from mkltorch_lua.objects import LuaObject
-from mkltorch_lua.session import Session
+from mkltorch_lua.api.session import Session
+from mkltorch_lua.values.objects import LuaObject
 
 FilePath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand
 
-from mkltorch_lua.errors import LuaError
-from mkltorch_lua.runtime import default_runtime
+from mkltorch_lua.api.runtime import default_runtime
+from mkltorch_lua.host.errors import LuaError
 
 
 class _Parser(argparse.ArgumentParser):

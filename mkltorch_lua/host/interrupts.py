@@ -16,7 +16,7 @@ from typing import Any
 
 import lupa.luajit21 as luajit21
 
-from mkltorch_lua.hooks import Hook
+from mkltorch_lua.host.hooks import Hook
 
 _SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGALRM}
 # Library code gets this many seconds to finish or clean up before an error is raised inside it.

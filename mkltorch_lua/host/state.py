@@ -5,7 +5,7 @@ import sys
 
 import lupa.luajit21 as luajit21  # `from lupa import` would load `re`, a fifth of the start-up
 
-_PACKAGE = os.path.dirname(os.path.abspath(__file__))
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 # A wheel carries the Lua inside the package; a checkout keeps it alongside.
 LUA_ROOT = os.path.join(_PACKAGE, "lua")
 if not os.path.isdir(LUA_ROOT):

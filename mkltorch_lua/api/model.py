@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from mkltorch_lua.arrays import Array, from_dlpack, is_pytorch
-from mkltorch_lua.objects import LuaObject
-from mkltorch_lua.runtime import FilePath, Runtime, readable
+from mkltorch_lua.api.runtime import FilePath, Runtime, readable
+from mkltorch_lua.values.arrays import Array, from_dlpack, is_pytorch
+from mkltorch_lua.values.objects import LuaObject
 
 
 def _is_tensor(value: object) -> bool:

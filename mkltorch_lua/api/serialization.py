@@ -4,9 +4,9 @@ import os
 import threading
 from typing import Any, Literal
 
-from mkltorch_lua.exchange import ForeignObjectError
-from mkltorch_lua.runtime import FilePath, readable
-from mkltorch_lua.session import Session
+from mkltorch_lua.api.runtime import FilePath, readable
+from mkltorch_lua.api.session import Session
+from mkltorch_lua.values.exchange import ForeignObjectError
 
 _local = threading.local()
 

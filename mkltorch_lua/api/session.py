@@ -12,11 +12,11 @@ from typing import Any
 
 import lupa.luajit21 as luajit21
 
-from mkltorch_lua import exchange
-from mkltorch_lua.errors import LuaError
-from mkltorch_lua.interrupts import Interrupts
-from mkltorch_lua.state import new_state
-from mkltorch_lua.streams import Stream
+from mkltorch_lua.host.errors import LuaError
+from mkltorch_lua.host.interrupts import Interrupts
+from mkltorch_lua.host.state import new_state
+from mkltorch_lua.host.streams import Stream
+from mkltorch_lua.values import exchange
 
 _sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
 

@@ -1,10 +1,19 @@
 """Lua objects, functions and packages, as Python sees them."""
 
+from collections import deque
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
-if TYPE_CHECKING:
-    from mkltorch_lua.session import Session
+
+class Owner(Protocol):
+    """The session that a `LuaObject` lives in."""
+
+    released: deque[int]
+
+    @property
+    def closed(self) -> bool: ...
+
+    def call(self, operation: str, *arguments: object) -> Any: ...
 
 
 class LuaObject:
@@ -17,11 +26,11 @@ class LuaObject:
 
     # Every ordinary name belongs to Lua.
     __slots__ = ("__weakref__", "_lua_handle", "_lua_identity", "_lua_session")
-    _lua_session: "Session"
+    _lua_session: Owner
     _lua_handle: int
     _lua_identity: bytes
 
-    def __init__(self, session: "Session", handle: int, identity: bytes) -> None:
+    def __init__(self, session: Owner, handle: int, identity: bytes) -> None:
         object.__setattr__(self, "_lua_session", session)
         object.__setattr__(self, "_lua_handle", handle)
         object.__setattr__(self, "_lua_identity", identity)

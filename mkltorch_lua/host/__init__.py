@@ -1,0 +1,1 @@
+"""The Lua state and the process that holds it."""
