@@ -1,6 +1,12 @@
+import os
+import subprocess
+import sys
+
 import pytest
 from hypothesis import settings
 from support import BACKENDS
+
+import mkltorch_lua as mt
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -9,3 +15,23 @@ settings.load_profile("quick")
 @pytest.fixture(params=BACKENDS)
 def backend(request):
     return request.param
+
+
+@pytest.fixture(scope="module")
+def rt():
+    with mt.Runtime() as runtime:
+        yield runtime
+
+
+@pytest.fixture
+def python():
+    """Run a Python program in a child process, require success, and return what it printed."""
+
+    def run(code, *args, status=0, **variables):
+        command = [sys.executable, "-c", code, *map(str, args)]
+        env = {key: value for key, value in os.environ.items() if key != "PYTHONUNBUFFERED"}
+        done = subprocess.run(command, capture_output=True, timeout=120, env=env | variables)
+        assert done.returncode == status, (done.stdout + done.stderr).decode(errors="replace")
+        return done.stdout.decode(errors="surrogateescape")
+
+    return run

@@ -1,13 +1,12 @@
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import th
+from support import ROOT, th
 
 import mkltorch_lua as mt
 
-FILES = Path(__file__).parents[1] / "conformance" / "t7"
+FILES = ROOT / "tests" / "conformance" / "t7"
 PROGRAM = "require 'cudnn'; return cudnn.ReLU():cuda():forward(torch.CudaTensor{-1, 2})"
 
 
