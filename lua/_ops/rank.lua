@@ -1,5 +1,5 @@
--- Sorting and order statistics along a dimension. Every kernel is
--- `kernel(dim, x, values, indices, ...)`, on results that have their sizes and overlap nothing.
+-- Sorting and order statistics along `dim`. `values` gets elements of `x`, and `indices` their
+-- places from 1. Both have their sizes already, and overlap nothing.
 local ffi = require 'ffi'
 local fold = require '_ops.fold'
 local kinds = require '_tensor.kinds'
@@ -9,10 +9,13 @@ local quicksort = require '_backend.loop.quicksort'
 local radix = require '_backend.loop.radix'
 local shortlist = require '_backend.loop.shortlist'
 local tensor = require '_tensor'
+local define = require('_ops').define
 local blank, pointer, keep, cast, type = tensor.blank, tensor.pointer, tensor.keep, ffi.cast, type
 local sort, select = quicksort.sort, quicksort.select
 
 local rank = {}
+
+local RANKED = 'dim, x, values:write, indices:write'
 
 -- `arrange` reorders a lane's keys, and returns where the wanted ones start.
 local ARRANGE = [[
@@ -59,21 +62,25 @@ local sortLanes = ranking(function(keys, places, count, _, descending, work)
    return 0
 end)
 
----@param dim integer
----@param x Tensor
----@param values Tensor
----@param indices Tensor
----@param descending boolean
-function rank.sort(dim, x, values, indices, descending)
-   local size = x._layout.size[dim]
-   local work = size >= RADIX_FROM and size <= (RADIX_UP_TO[x._kind] or 0)
-      and blank(kinds.Double, layouts.of(2 * size))
-   sortLanes(dim, x, values, indices, descending, work)
-   keep(work)
-end
+rank.sort = define('rank.sort', RANKED .. ', descending', {
+   {
+      name = 'radix',
+      suits = function(dim, x)
+         local size = x._layout.size[dim]
+         return size >= RADIX_FROM and size <= (RADIX_UP_TO[x._kind] or 0)
+      end,
+      run = function(dim, x, values, indices, descending)
+         local work = blank(kinds.Double, layouts.of(2 * x._layout.size[dim]))
+         sortLanes(dim, x, values, indices, descending, work)
+         keep(work)
+      end,
+   },
+   {name = 'loop', run = sortLanes},
+})
 
----Takes `largest` and `sorted`; the size of `values` gives k.
-rank.topk = ranking(function(keys, places, count, k, largest, sorted)
+---The smallest or `largest` elements, as many as `values` holds, in order if `sorted`.
+rank.topk = define('rank.topk', RANKED .. ', largest, sorted',
+                   ranking(function(keys, places, count, k, largest, sorted)
    if (sorted or k == 1) and type(keys[0]) == 'number'
       and shortlist(keys, places, count, k, largest and -1 or 1) then
       return 0
@@ -90,16 +97,16 @@ rank.topk = ranking(function(keys, places, count, k, largest, sorted)
       sort(keys, places, first, count - 1)
    end
    return first
-end)
+end))
 
----Takes k, from 1.
-rank.kthvalue = ranking(function(keys, places, count, _, k)
+---The k-th smallest, from 1.
+rank.kthvalue = define('rank.kthvalue', RANKED .. ', k', ranking(function(keys, places, count, _, k)
    select(keys, places, count, k - 1)
    return k - 1
-end)
+end))
 
 ---The least of the commonest values.
-rank.mode = ranking(function(keys, places, count)
+rank.mode = define('rank.mode', RANKED, ranking(function(keys, places, count)
    sort(keys, places, 0, count - 1)
    local best, longest, start = 0, 0, 0
    for i = 1, count do
@@ -109,6 +116,6 @@ rank.mode = ranking(function(keys, places, count)
       end
    end
    return best
-end)
+end))
 
 return rank

@@ -2,6 +2,7 @@
 local backend = require '_backend.settings'
 local copy = require '_ops.copy'
 local fold = require '_ops.fold'
+local indexed = require '_ops.indexed'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local loop = require '_backend.loop'
@@ -9,6 +10,7 @@ local map = require '_ops.map'
 local mkl = require '_backend.mkl'
 local payloads = require '_tensor.payloads'
 local tensor = require '_tensor'
+local define = require('_ops').define
 local numpy = require('_backend.numpy').module('extremes')
 local view, blank, pointer, keep = tensor.view, tensor.blank, tensor.pointer, tensor.keep
 local movedLast = layouts.movedLast
@@ -32,7 +34,7 @@ function reduce.flat(x)
    return view(x, layouts.prepend(x._layout.count, x._layout.step, layouts.POINT))
 end
 
----The number that a kernel of `(dim, x, result, ...)` gives for all the elements as one lane.
+---The number that an operation of `(dim, x, result, ...)` gives for all the elements as one lane.
 ---@param kernel function
 ---@param x Tensor not empty
 ---@param a? any
@@ -41,7 +43,7 @@ end
 function reduce.whole(kernel, x, a, b)
    local result = blank(kinds.Double, layouts.of(1))
    kernel(1, reduce.flat(x), result, a, b)
-   return result[1]
+   return indexed.item(result)
 end
 
 local SEEK = [[
@@ -87,22 +89,34 @@ local LONG_ROW = 32
 local NUMPY_MARGIN = 32
 
 local function extremes(reducer, holds)
-   local seek = loop.lanes('x, values, indices', SEEK:format(holds))
    local sweep = loop.lanes('x, values, indices, position', SWEEP:format(holds))
-   return function(dim, x, values, indices)
-      local layout, last = x._layout, x._layout.dim
-      if layout.stride[dim] == 1 and layout.count >= NUMPY_MARGIN * backend.numpyFrom then
-         numpy.seek(reducer, grouped(x, dim), grouped(values, dim), grouped(indices, dim))
-      elseif layout.size[last] >= LONG_ROW and layout.stride[last] < layout.stride[dim] then
-         seekAcross(sweep, dim, x, values, indices)
-      else
-         seek(dim, x, values, indices)
-      end
-   end
+   return define('reduce.' .. reducer, 'dim, x, values:write, indices:write', {
+      {
+         name = 'numpy',
+         suits = function(dim, x)
+            return x._layout.stride[dim] == 1
+               and x._layout.count >= NUMPY_MARGIN * backend.numpyFrom
+         end,
+         run = function(dim, x, values, indices)
+            numpy.seek(reducer, grouped(x, dim), grouped(values, dim), grouped(indices, dim))
+         end,
+      },
+      {
+         name = 'rows',
+         suits = function(dim, x)
+            local layout, last = x._layout, x._layout.dim
+            return layout.size[last] >= LONG_ROW and layout.stride[last] < layout.stride[dim]
+         end,
+         run = function(dim, x, values, indices) seekAcross(sweep, dim, x, values, indices) end,
+      },
+      {name = 'loop', run = loop.lanes('x, values, indices', SEEK:format(holds))},
+   })
 end
 
----`kernel(dim, x, values, indices)`. The first NaN wins, or else the first of equal extremes.
+---`(dim, x, values, indices)`. The first NaN wins, or else the first of equal extremes.
 reduce.max, reduce.min = extremes('max', '<='), extremes('min', '>=')
+
+local ALONG = 'dim, x, result:write'
 
 local SCAN = [[
    local total = ZERO + %d
@@ -111,15 +125,15 @@ local SCAN = [[
       result[i] = total
    end]]
 
----`kernel(dim, x, result)`
-reduce.cumsum = loop.lanes('x, result', SCAN:format(0, '+'))
-reduce.cumprod = loop.lanes('x, result', SCAN:format(1, '*'))
+---Running sums and products.
+reduce.cumsum = define('reduce.cumsum', ALONG, loop.lanes('x, result', SCAN:format(0, '+')))
+reduce.cumprod = define('reduce.cumprod', ALONG, loop.lanes('x, result', SCAN:format(1, '*')))
 
----`kernel(dim, x, result)`. It multiplies in order: regrouping could overflow where that does not.
-reduce.product = loop.lanes('x, result', [[
+---It multiplies in order: regrouping could overflow where that does not.
+reduce.product = define('reduce.product', ALONG, loop.lanes('x, result', [[
    local total = ZERO + 1
    for i = 0, xSize - 1 do total = total * x[i] end
-   result[0] = total]])
+   result[0] = total]]))
 
 -- Two totals, so that an addition need not wait for the one before.
 local laneVariance = loop.lanes('x, result; divisor, root', [[
@@ -139,24 +153,23 @@ local sum, deviations = fold('x', 'x', 'sum'), fold('x, mean', '(x - mean) * (x 
 local divide, divideAndRoot = map('x; n', 'x / n'), map('x; n', 'sqrt(x / n)')
 local FOLDS_FROM = 4096
 
----The squared deviations from the mean, over `divisor`. It takes two passes in double, since the
----one-pass formula cancels when the mean is large.
----@param dim integer
----@param x Tensor
----@param result Tensor
----@param divisor number
----@param root boolean
-function reduce.variance(dim, x, result, divisor, root)
-   if x._kind ~= kinds.Double or x._layout.count < FOLDS_FROM then
-      return laneVariance(dim, x, result, divisor, root)
-   end
-   local size, mean = x._layout.size[dim], blank(x._kind, result._layout)
-   sum(mean, grouped(x, dim))
-   divide(mean, mean, size)
-   deviations(result, grouped(x, dim), grouped(stretched(mean, dim, size), dim))
-   local finish = root and divideAndRoot or divide
-   finish(result, result, divisor)
-end
+---The squared deviations from the mean, over `divisor`, and with `root` the square root of that.
+---It takes two passes in double, since the one-pass formula cancels when the mean is large.
+reduce.variance = define('reduce.variance', ALONG .. ', divisor, root', {
+   {
+      name = 'formula',
+      suits = function(_, x) return x._kind == kinds.Double and x._layout.count >= FOLDS_FROM end,
+      run = function(dim, x, result, divisor, root)
+         local size, mean = x._layout.size[dim], blank(x._kind, result._layout)
+         sum(mean, grouped(x, dim))
+         divide(mean, mean, size)
+         deviations(result, grouped(x, dim), grouped(stretched(mean, dim, size), dim))
+         local finish = root and divideAndRoot or divide
+         finish(result, result, divisor)
+      end,
+   },
+   {name = 'loop', run = laneVariance},
+})
 
 local squares = fold('x', 'x * x', 'sum')
 local wideSquares = loop.lanes('x', [[
@@ -168,24 +181,32 @@ local wideDot = mkl.routine('cblas_d?dot_64',
                             'double(int64_t, const real *, int64_t, const real *, int64_t)')
 
 ---The sum of the squares. Floats are squared in double, so that large gradients do not overflow.
----@param x Tensor
----@return number
-function reduce.sumOfSquares(x)
-   local count = x._layout.count
-   if x._kind ~= kinds.Float or count == 0 then return squares(false, x) end
-   x = reduce.flat(x)
-   if count < MKL_FROM or not x._layout.contiguous or payloads.expected
-      or not mkl.available() then
-      return wideSquares(1, x)
-   end
-   local total = wideDot[x._kind](count, pointer(x), 1, pointer(x), 1)
-   keep(x)
-   return total
-end
+reduce.sumOfSquares = define('reduce.sumOfSquares', 'x', {
+   {
+      name = 'formula',
+      suits = function(x) return x._kind ~= kinds.Float or x._layout.count == 0 end,
+      run = function(x) return squares(false, x) end,
+   },
+   {
+      name = 'mkl',
+      suits = function(x)
+         return x._kind == kinds.Float and x._layout.count >= MKL_FROM
+            and (x._layout.step or 1) == 1 and not payloads.expected and mkl.available()
+      end,
+      run = function(x)
+         x = reduce.flat(x)
+         local total = wideDot[x._kind](x._layout.count, pointer(x), 1, pointer(x), 1)
+         keep(x)
+         return total
+      end,
+   },
+   {name = 'loop', run = function(x) return wideSquares(1, reduce.flat(x)) end},
+})
 
----`kernel(dim, x, counts, low, high)` adds each lane's histogram to `counts`. The arithmetic is
+---Adds each lane's histogram, in equal bins from `low` to `high`, to `counts`. The arithmetic is
 ---that of the element type, which decides the bin of a value on an edge.
-reduce.histogram = loop.lanes('x, counts; low, high', [[
+reduce.histogram = define('reduce.histogram', 'dim, x, counts:update, low, high',
+                          loop.lanes('x, counts; low, high', [[
    local width = cast(high - low)
    for i = 0, xSize - 1 do
       local value = x[i]
@@ -193,6 +214,6 @@ reduce.histogram = loop.lanes('x, counts; low, high', [[
          local bin = min(floor(cast(cast(cast(value - low) / width) * countsSize)), countsSize - 1)
          counts[bin] = counts[bin] + 1
       end
-   end]], {floor = math.floor, min = math.min})
+   end]], {floor = math.floor, min = math.min}))
 
 return reduce

@@ -5,6 +5,7 @@ local fills = require 'torch.maths.fills'
 local fold = require '_ops.fold'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
+local patterns = require '_ops.patterns'
 local tensor = require '_tensor'
 local apart = require('torch.maths.operands').apart
 local dimension = require('torch.arguments').dimension
@@ -100,27 +101,19 @@ local sum = fold('x', 'x', 'sum')
 declare{name = 'trace', help = 'The sum of the diagonal of a matrix.',
         {'x:tensor2', function(x) return sum(false, diagonal(x, 0)) end}}
 
--- `cleared` gives the columns to zero, from 0 and without the end, given where diagonal k is.
-local function triangle(cleared)
+local function triangle(clear)
    return function(result, x, k)
       if result ~= x then
          x = apart(x, result)
          copy.into(prepare(result, x._layout), x)
       end
-      local data, layout = tensor.pointer(result), result._layout
-      local columns, pitch, step = layout.size[2], layout.pitch, layout.stride[2]
-      for row = 0, layout.length - 1 do
-         local first, stop = cleared(row + k, columns)
-         for column = first, stop - 1 do data[row * pitch + column * step] = 0 end
-      end
+      clear(result, k)
    end
 end
 
 local TRIANGLE = '[result:out] x:tensor2 [k:integer=0]'
-declare{name = 'tril', help = 'x with zeros above diagonal k.',
-        {TRIANGLE, triangle(function(edge, columns) return max(edge + 1, 0), columns end)}}
-declare{name = 'triu', help = 'x with zeros below diagonal k.',
-        {TRIANGLE, triangle(function(edge, columns) return 0, min(edge, columns) end)}}
+declare{name = 'tril', help = 'x with zeros above diagonal k.', {TRIANGLE, triangle(patterns.tril)}}
+declare{name = 'triu', help = 'x with zeros below diagonal k.', {TRIANGLE, triangle(patterns.triu)}}
 
 -- Cross products ------------------------------------------------------------------------------
 

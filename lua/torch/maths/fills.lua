@@ -2,6 +2,7 @@
 local copy = require '_ops.copy'
 local declare = require 'torch.declare'
 local layouts = require '_tensor.layout'
+local patterns = require '_ops.patterns'
 local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local floor, min = math.floor, math.min
@@ -36,7 +37,7 @@ declare{name = 'eye', method = 'result', help = 'A matrix with ones on its diago
 -- A result that has the right number of elements keeps its shape.
 local function sequence(result, count)
    if result._layout.count ~= count then tensor.prepare(result, layouts.of(count)) end
-   return tensor.pointer(result), result._layout
+   return result
 end
 
 declare{name = 'range', method = 'result', help = 'The numbers from first to last, step apart.',
@@ -50,17 +51,14 @@ declare{name = 'range', method = 'result', help = 'The numbers from first to las
            if steps < 0 or steps ~= steps then
               fail('cannot get from %.14g to %.14g in steps of %.14g', first, last, step)
            end
-           local data, layout = sequence(result, floor(steps + 1))
-           for i = 0, layout.count - 1 do data[layouts.offset(layout, i)] = first + i * step end
+           patterns.range(sequence(result, floor(steps + 1)), first, step)
         end}}
 
 local function spaced(result, first, last, count)
    if count < 1 or count == 1 and first ~= last then
       fail('invalid number of points: %.14g from %.14g to %.14g', count, first, last)
    end
-   local cast, data, layout = result._kind.cast, sequence(result, count)
-   local span, gaps = cast(last - first), math.max(1, count - 1)
-   for i = 0, count - 1 do data[layouts.offset(layout, i)] = first + cast(cast(i * span) / gaps) end
+   patterns.linspace(sequence(result, count), first, last)
 end
 
 local SPACED = '[result:out] first:real last:real [count:integer=100]'

@@ -7,6 +7,7 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
 local tensor = require '_tensor'
+local item = require('_ops.indexed').item
 local mismatch = require('_tensor').mismatch
 local fail = require('_host.errors').fail
 local prepare, check, ipairs = tensor.prepare, tensor.check, ipairs
@@ -169,7 +170,7 @@ local function onNumbers(parameters, formula)
    return function(a, b, c)
       cell = cell or tensor.new(kinds.Double, layouts.of(1))
       kernel(cell, a, b, c)
-      return kinds.default.cast(cell._storage._data[0])
+      return kinds.default.cast(item(cell))
    end
 end
 

@@ -6,11 +6,11 @@ local indexed = require '_ops.indexed'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
+local masked = require '_ops.masked'
 local operands = require 'torch.maths.operands'
 local overlap = require '_tensor.overlap'
 local tensor = require '_tensor'
 local dimension = require('torch.arguments').dimension
-local flat = require('_ops.reduce').flat
 local fail = require('_host.errors').fail
 local apart, contiguous, prepare = operands.apart, copy.contiguous, tensor.prepare
 local narrowed, without, EMPTY = layouts.narrowed, layouts.without, layouts.EMPTY
@@ -20,21 +20,9 @@ local function clearOf(operand, target)
    return overlap.any(operand, target) and copy.clone(operand) or operand
 end
 
--- One value, repeated to the sizes of `layout`.
-local function constant(kind, value, layout)
-   local cell, repeated = tensor.blank(kind, layouts.of(1)), layouts.POINT
-   kind.store(tensor.pointer(cell), 0, value)
-   for d = layout.dim, 1, -1 do repeated = layouts.prepend(layout.size[d], 0, repeated) end
-   return tensor.view(cell, repeated)
-end
-
 local function inRange(index, x, dim)
    index = contiguous(index)
-   local size = x._layout.size[dim]
-   local outside = indexed.firstOutside(index, size)
-   if outside then
-      fail('index out of range: got %.14g, and dimension %d has size %.14g', outside, dim, size)
-   end
+   indexed.check(index, x._layout.size[dim], dim)
    return index
 end
 
@@ -80,9 +68,7 @@ declare{name = 'indexAdd', inTorch = false,
 declare{name = 'indexFill', inTorch = false, help = 'Fills the slices of dim that index lists.',
         {'x:out dim:integer index:Long value:real', function(x, dim, index, value)
            dim = dimension(x, dim)
-           index = clearOf(sliceIndex(index, x, dim), x)
-           local slices = narrowed(x._layout, dim, index._layout.count)
-           indexed.writeSlices(dim, x, index, constant(x._kind, value, slices))
+           indexed.fillSlices(dim, x, clearOf(sliceIndex(index, x, dim), x), value)
         end}}
 
 -- Single elements -----------------------------------------------------------------------------
@@ -121,46 +107,38 @@ end
 declare{name = 'scatter', help = 'Writes source or value to the places along dim that index gives.',
         {'x:out dim:integer index:Long source:tensor', scatter},
         {'x:out dim:integer index:Long value:real', function(x, dim, index, value)
-           scatter(x, dim, index, constant(x._kind, value, index._layout))
+           dim = dimension(x, dim)
+           indexed.scatterValue(dim, x, clearOf(laneIndex(index, x, dim), x), value)
         end}}
 
 -- Masks ---------------------------------------------------------------------------------------
 
-local function checkedMask(mask, x)
+local function maskFor(mask, x)
    if mask._layout.count ~= x._layout.count then
       fail('inconsistent tensor size: the mask is %s and the tensor is %s',
            mask._layout.shape, x._layout.shape)
    end
-   mask = contiguous(mask)
-   return mask, indexed.countOnes(mask) or fail('a mask can hold only 0 and 1, got %d', mask:max())
+   return contiguous(mask)
 end
 
 declare{name = 'maskedSelect', inTorch = false, help = 'A vector of the elements where mask is 1.',
-        {'[result:out] x:tensor mask:Byte', function(result, x, given)
-           local mask, ones = checkedMask(given, x)
+        {'[result:out] x:tensor mask:Byte', function(result, x, mask)
+           mask = maskFor(mask, x)
+           local ones = masked.count(mask)
            x, mask = apart(contiguous(x), result), apart(mask, result)
            prepare(result, ones > 0 and layouts.of(ones) or EMPTY)
-           indexed.compress[x._kind](x, mask, result)
+           masked.select(x, mask, result)
         end}}
 
 declare{name = 'maskedCopy', inTorch = false,
         help = 'Copies the first elements of source to the places where mask is 1.',
-        {'x:out mask:Byte source:tensor', function(x, given, source)
-           local mask, ones = checkedMask(given, x)
-           if source._layout.count < ones then
-              fail('the mask has %.14g ones, but the source has only %.14g elements',
-                   ones, source._layout.count)
-           end
-           if ones == 0 then return end
-           indexed.expand[x._kind](x, clearOf(mask, x), flat(clearOf(source, x)), ones)
+        {'x:out mask:Byte source:tensor', function(x, mask, source)
+           masked.copy(x, clearOf(maskFor(mask, x), x), clearOf(source, x))
         end}}
 
 declare{name = 'maskedFill', inTorch = false, help = 'Sets the elements where mask is 1 to value.',
-        {'x:out mask:Byte value:real', function(x, given, value)
-           local mask, ones = checkedMask(given, x)
-           if ones == 0 then return end
-           local source = constant(x._kind, value, layouts.of(ones))
-           indexed.expand[x._kind](x, clearOf(mask, x), source, ones)
+        {'x:out mask:Byte value:real', function(x, mask, value)
+           masked.fill(x, clearOf(maskFor(mask, x), x), value)
         end}}
 
 local isNonzero = map('x', 'ne(x, 0)')
@@ -169,7 +147,7 @@ declare{name = 'nonzero', help = 'A row of subscripts for each element that is n
         {'[result:outLong] x:tensor', function(result, x)
            local mask = tensor.blank(kinds.Byte, x._layout)
            isNonzero(mask, x)
-           local count = indexed.countOnes(mask)
+           local count = masked.count(mask)
            prepare(result, count > 0 and layouts.of(count, x._layout.dim) or EMPTY)
-           if count > 0 then indexed.subscripts(mask, result) end
+           if count > 0 then masked.subscripts(mask, result) end
         end}}
