@@ -4,6 +4,9 @@ local check = require 'check'
 local record = require('_ops.recorder').record
 local replay = require '_ops.replay'
 
+-- nn.PrintSize prints on every pass.
+rawset(_G, 'print', function() end)
+
 local function set(words)
    local names = {}
    for word in words:gmatch('%S+') do names['nn.' .. word] = true end
@@ -22,13 +25,6 @@ local REFUSING = {
    ['nn.MaskedSelect'] = 'the mask gives the size of the output',
    ['nn.NaN'] = 'it raises an error or not',
 }
-
--- These may refuse for as long as softmax, max pooling, indexing or sorting is no operation.
-local UNFINISHED = set [[
-   ClassSimplexCriterion CrossEntropyCriterion Index LogSoftMax LookupTable Max Maxout Min OneHot
-   PartialLinear Sequential SoftMax SpatialAdaptiveMaxPooling SpatialConvolutionMap
-   SpatialDilatedMaxPooling SpatialFullConvolutionMap SpatialMaxPooling TemporalDynamicKMaxPooling
-   TemporalMaxPooling VolumetricDilatedMaxPooling VolumetricMaxPooling]]
 
 local function each(nest, transform)
    if type(nest) ~= 'table' then return torch.isTensor(nest) and transform(nest) or nest end
@@ -87,8 +83,7 @@ local function sweep(case, mode, given, pass, withParameters)
       local message = refusal(case, given, pass, withParameters)
       if not message then return end
       refused[case.name] = true
-      check.truthy(REFUSING[case.name] or UNFINISHED[case.name],
-                   'that it may refuse (' .. message .. ')')
+      check.truthy(REFUSING[case.name], 'that it may refuse (' .. message .. ')')
    end)
 end
 
