@@ -29,27 +29,27 @@ local operations = {}
 operations.all = {}
 
 -- Each operation has code of its own, so that the compiler sees which back end it calls.
--- No parameter has an underscore, so the locals hide none.
+-- No parameter has an underscore, so none is mistaken for a name here.
 local DOOR = [[
 return function($parameters)
-   if watch.active then return watch.call(operation, $parameters) end
+   if _watch.active then return _watch.call(_operation, $parameters) end
    local _plan, _result
    $attempts
-   _result = last($parameters)
+   _result = _last($parameters)
    return _result
 end]]
-local ATTEMPT = '_plan = suits@(%s) if _plan then _result = run@(%s, _plan) %s end '
+local ATTEMPT = '_plan = _suits@(%s) if _plan then _result = _run@(%s, _plan) %s end '
 local ACCEPT, ACCEPT_UNLESS_DECLINED = 'return _result', 'if _result ~= false then return end'
 
 local function door(operation)
    local backEnds, parameters = operation.backEnds, concat(operation.parameters, ', ')
-   local values, attempts = {watch = watch, operation = operation}, {}
+   local values, attempts = {_watch = watch, _operation = operation}, {}
    for i = 1, #backEnds - 1 do
       local ending = backEnds[i].mayDecline and ACCEPT_UNLESS_DECLINED or ACCEPT
-      values['suits' .. i], values['run' .. i] = backEnds[i].suits, backEnds[i].run
+      values['_suits' .. i], values['_run' .. i] = backEnds[i].suits, backEnds[i].run
       attempts[i] = ATTEMPT:gsub('@', i):format(parameters, parameters, ending)
    end
-   values.last = backEnds[#backEnds].run
+   values._last = backEnds[#backEnds].run
    return generate.run(operation.name, DOOR, values,
                        {parameters = parameters, attempts = concat(attempts)})
 end

@@ -11,6 +11,7 @@ local mkl = require '_backend.mkl'
 local payloads = require '_tensor.payloads'
 local tensor = require '_tensor'
 local define = require('_ops').define
+local fail = require('_host.errors').fail
 local numpy = require('_backend.numpy').module('extremes')
 local view, blank, pointer, keep = tensor.view, tensor.blank, tensor.pointer, tensor.keep
 local movedLast = layouts.movedLast
@@ -215,5 +216,14 @@ reduce.histogram = define('reduce.histogram', 'dim, x, counts:update, low, high'
          counts[bin] = counts[bin] + 1
       end
    end]], {floor = math.floor, min = math.min}))
+
+local countZeros = fold('x', 'eq(x, 0)', 'sum')
+
+---Raises an error if a number, or any element of a tensor, is no divisor for an integer.
+reduce.checkDivisor = define('reduce.checkDivisor', 'divisor', function(divisor)
+   if divisor == 0 or tensor.kindOf(divisor) and countZeros(false, divisor) > 0 then
+      fail('integer division by zero')
+   end
+end)
 
 return reduce

@@ -2,14 +2,13 @@
 -- and the first gives the result its shape.
 local copy = require '_ops.copy'
 local declare = require 'torch.declare'
-local fold = require '_ops.fold'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
+local reduce = require '_ops.reduce'
 local tensor = require '_tensor'
 local item = require('_ops.indexed').item
 local mismatch = require('_tensor').mismatch
-local fail = require('_host.errors').fail
 local prepare, check, ipairs = tensor.prepare, tensor.check, ipairs
 
 local pointwise = {}
@@ -56,13 +55,8 @@ local function byKind(integer, floating)
    end
 end
 
-local countZeros = fold('x', 'eq(x, 0)', 'sum')
-
 local function checkDivisor(x, divisor)
-   if x._kind.integer
-      and (divisor == 0 or tensor.kindOf(divisor) and countZeros(false, divisor) > 0) then
-      fail('integer division by zero')
-   end
+   if x._kind.integer then reduce.checkDivisor(divisor) end
 end
 
 local function dividing(kernel)
