@@ -2,7 +2,6 @@
 local calls = require 'image.calls'
 local copy = require '_ops.copy'
 local image = require 'image.namespace'
-local layouts = require '_tensor.layout'
 local pick = require '_ops.image.pick'
 local rescale = require '_ops.image.rescale'
 local tensor = require '_tensor'
@@ -27,7 +26,9 @@ end
 
 local function scaled(planes, height, width, mode)
    mode = calls.choice('the mode', mode, 'bilinear | bicubic | simple')
-   return rescale[mode](calls.canvas(planes, height, width), planes)
+   local result = calls.canvas(planes, height, width)
+   rescale[mode](result, planes)
+   return result
 end
 
 calls.withDestination('scale', 1, function(dst, src, ...)
@@ -75,8 +76,8 @@ calls.withDestination('crop', 1, function(dst, src, left, top, right, bottom)
       fail('crop goes outside bounds of src: %.14gx%.14g at (%.14g, %.14g) in %dx%d',
            width, height, left, top, fullWidth, fullHeight)
    end
-   local result = pick.into(calls.canvas(planes, height, width),
-                            window(planes, left, top, width, height), {single = true})
+   local result = calls.canvas(planes, height, width)
+   pick.single(result, window(planes, left, top, width, height))
    if dst then result = scaled(result, calls.sizeOf(dst, src)) end
    return calls.deliver(dst, result, src)
 end)
@@ -94,15 +95,8 @@ calls.withDestination('translate', 1, function(dst, src, x, y)
 end)
 
 local function flip(dst, src, dim)
-   local layout, outer = src._layout, 1
-   for d = 1, dim - 1 do outer = outer * layout.size[d] end
-   local length = layout.size[dim]
-   local inner = layout.count / outer / length
-   local function mirror(i) return length - 1 - i end
-   local folded = inner == 1 and layouts.of(1, outer, length) or layouts.of(outer, length, inner)
-   local result = tensor.blank(src._kind, layout)
-   pick.into(tensor.view(result, folded), tensor.view(copy.contiguous(src), folded),
-             inner == 1 and {column = mirror} or {row = mirror})
+   local result = tensor.blank(src._kind, src._layout)
+   pick.flip(result, copy.contiguous(src), dim)
    return calls.deliver(dst, result)
 end
 

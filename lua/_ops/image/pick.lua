@@ -6,6 +6,7 @@ local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local raw = require '_tensor.bytes'
 local tensor = require '_tensor'
+local define = require('_ops').define
 
 local pick = {}
 
@@ -35,10 +36,10 @@ local function same(position) return position end
 ---@field column? fun(x: integer): integer
 ---@field single? boolean round doubles to single precision
 
+---For operations to build on.
 ---@param result Tensor contiguous, planes x height x width
 ---@param source Tensor with as many planes
 ---@param choice Choice
----@return Tensor result
 function pick.into(result, source, choice)
    local size, stride = result._layout.size, source._layout.stride
    local height, width = size[2], size[3]
@@ -64,17 +65,39 @@ function pick.into(result, source, choice)
       previous = start
    end
    tensor.keep(result, source)
-   return result
 end
+
+---Copies a picture, rounding doubles to single precision.
+---@type fun(result: Tensor, source: Tensor) both are 3-D; `result` is contiguous
+pick.single = define('image.pick.single', 'result:write, source', function(result, source)
+   pick.into(result, source, {single = true})
+end)
+
+---Reverses the order along a dimension.
+---@type fun(result: Tensor, source: Tensor, dim: integer) both are contiguous, with the same sizes
+pick.flip = define('image.pick.flip', 'result:write, source, dim', function(result, source, dim)
+   local layout, outer = source._layout, 1
+   for d = 1, dim - 1 do outer = outer * layout.size[d] end
+   local length = layout.size[dim]
+   local inner = layout.count / outer / length
+   local function mirror(i) return length - 1 - i end
+   local folded = inner == 1 and layouts.of(1, outer, length) or layouts.of(outer, length, inner)
+   pick.into(tensor.view(result, folded), tensor.view(source, folded),
+             inner == 1 and {column = mirror} or {row = mirror})
+end)
+
+local convert = define('image.pick.convert', 'result:write, source', function(result, source)
+   local loop = straight[result._kind][source._kind]
+   loop(tensor.pointer(result), tensor.pointer(source), nil, result._layout.count)
+   tensor.keep(result, source)
+end)
 
 ---Converts between bytes and floating point, without the wait for numpy to load.
 ---@param result Tensor contiguous
 ---@param source Tensor contiguous, with as many elements
 ---@return Tensor result
 function pick.convert(result, source)
-   local loop = straight[result._kind][source._kind]
-   loop(tensor.pointer(result), tensor.pointer(source), nil, result._layout.count)
-   tensor.keep(result, source)
+   convert(result, source)
    return result
 end
 
@@ -99,7 +122,7 @@ local transposers = byKinds(function()
    return generate.run('transpose', TRANSPOSE, {BAND = BAND}, {last = BAND - 1})
 end)
 
----`convert`, with the source taken as a matrix and transposed.
+---`convert`, with the source taken as a matrix and transposed. For operations to build on.
 ---@param result Tensor a contiguous matrix
 ---@param source Tensor contiguous, with as many elements
 ---@return Tensor result
@@ -110,22 +133,25 @@ function pick.transpose(result, source)
    return result
 end
 
+local fromString = define('image.pick.fromString', 'bytes:write, text', function(bytes, text)
+   ffi.copy(tensor.pointer(bytes), text, bytes._layout.count)
+end)
+
 ---A byte tensor with the contents of a string.
 ---@param text string
 ---@param layout? Layout a vector by default
 ---@return Tensor
 function pick.fromString(text, layout)
    local bytes = tensor.blank(kinds.Byte, layout or layouts.of(#text))
-   ffi.copy(tensor.pointer(bytes), text, bytes._layout.count)
+   fromString(bytes, text)
    return bytes
 end
 
----@param bytes Tensor a contiguous byte tensor
----@return string
-function pick.toString(bytes)
+---@type fun(bytes: Tensor): string given a contiguous byte tensor
+pick.toString = define('image.pick.toString', 'bytes', function(bytes)
    local text = raw.text(tensor.pointer(bytes), bytes._layout.count)
    tensor.keep(bytes)
    return text
-end
+end)
 
 return pick

@@ -7,9 +7,12 @@ local map = require '_ops.map'
 local pick = require '_ops.image.pick'
 local scratch = require '_tensor.scratch'
 local tensor = require '_tensor'
+local define = require('_ops').define
 local floor, min, view = math.floor, math.min, tensor.view
 local Byte, Float, single = kinds.Byte, kinds.Float, kinds.Float.cast
 
+---By mode. Both tensors are planes x height x width, and `result` is contiguous.
+---@type table<'bilinear'|'bicubic'|'simple', fun(result: Tensor, source: Tensor)>
 local rescale = {}
 
 local assign = map('x', 'x')
@@ -138,27 +141,25 @@ local function separable(method)
          work = along(2, method, holdsBytes and final(kind, result._layout) or result, work,
                       holdsBytes)
       end
-      if holdsBytes then return pick.convert(result, work) end
-      return work == result and result or copy.into(result, work)
+      if holdsBytes then
+         pick.convert(result, work)
+      elseif work ~= result then
+         copy.into(result, work)
+      end
    end
 end
 
----@alias Rescale fun(result: Tensor, source: Tensor): Tensor both are 3-D; `result` is contiguous
-
----@type Rescale
-rescale.bilinear = separable(linear)
-
----@type Rescale
-rescale.bicubic = separable(cubic)
-
----@type Rescale
-function rescale.simple(result, source)
+local function simple(result, source)
    local function nearest(dim)
       local count = source._layout.size[dim]
       local step = single(count / result._layout.size[dim])
       return function(i) return min(floor(single(i * step)), count - 1) end
    end
-   return pick.into(result, source, {row = nearest(2), column = nearest(3), single = true})
+   pick.into(result, source, {row = nearest(2), column = nearest(3), single = true})
+end
+
+for mode, run in pairs{bilinear = separable(linear), bicubic = separable(cubic), simple = simple} do
+   rescale[mode] = define('image.rescale.' .. mode, 'result:write, source', run)
 end
 
 return rescale

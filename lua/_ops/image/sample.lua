@@ -96,7 +96,6 @@ end)
 ---@param mode 'simple'|'bilinear'|'bicubic'|'lanczos' 'simple' rounds positions down
 ---@param pad number the value outside the picture
 ---@param locate fun(y: integer, us: ffi.cdata*, vs: ffi.cdata*)
----@return Tensor result
 function sample.into(result, source, mode, pad, locate)
    local size, stride = source._layout.size, source._layout.stride
    local height, width = result._layout.size[2], result._layout.size[3]
@@ -116,7 +115,6 @@ function sample.into(result, source, mode, pad, locate)
       end
    end
    tensor.keep(result, source)
-   return result
 end
 
 return sample
