@@ -7,6 +7,7 @@ local copy = require '_ops.copy'
 local geometry = require '_tensor.geometry'
 local layouts = require '_tensor.layout'
 local scratch = require '_tensor.scratch'
+local define = require('_ops').define
 local view = require('_tensor').view
 local ipairs, max = ipairs, math.max
 
@@ -54,8 +55,7 @@ local function unfolded(input, tile)
    return packed(inputBuffer, inputsOf(columns.unfold(tile, input, 0), tile))
 end
 
----@type fun(g: Geometry, output: Tensor, input: Tensor, weight: Tensor)
-function untied.forward(g, output, input, weight)
+local function forward(g, output, input, weight)
    for _, tile in ipairs(tilesOf(g)) do
       local part = outputsOf(output, g, tile)
       local product = outputBuffer(part._kind, part._layout)
@@ -65,8 +65,10 @@ function untied.forward(g, output, input, weight)
    end
 end
 
----@type fun(g: Geometry, gradInput: Tensor, gradOutput: Tensor, weight: Tensor)
-function untied.backwardData(g, gradInput, gradOutput, weight)
+---@type fun(g: Geometry, output: Tensor, input: Tensor, weight: Tensor)
+untied.forward = define('nn.untied.forward', 'g, output:write, input, weight', forward)
+
+local function backwardData(g, gradInput, gradOutput, weight)
    copy.zero(gradInput)
    for _, tile in ipairs(tilesOf(g)) do
       local matrix = columns.blank(tile, weight._kind)
@@ -79,13 +81,21 @@ function untied.backwardData(g, gradInput, gradOutput, weight)
    end
 end
 
----@type fun(g: Geometry, gradWeight: Tensor, input: Tensor, gradOutput: Tensor, scale: number)
-function untied.backwardWeights(g, gradWeight, input, gradOutput, scale)
+---@type fun(g: Geometry, gradInput: Tensor, gradOutput: Tensor, weight: Tensor)
+untied.backwardData =
+   define('nn.untied.backwardData', 'g, gradInput:write, gradOutput, weight', backwardData)
+
+local function backwardWeights(g, gradWeight, input, gradOutput, scale)
    for _, tile in ipairs(tilesOf(g)) do
       local gradients = packed(outputBuffer, outputsOf(gradOutput, g, tile))
       blas.batchGemm(weightsOf(gradWeight, g, tile), 1, scale, transposed(gradients, 2, 3),
                      unfolded(input, tile))
    end
 end
+
+---@type fun(g: Geometry, gradWeight: Tensor, input: Tensor, gradOutput: Tensor, scale: number)
+untied.backwardWeights =
+   define('nn.untied.backwardWeights', 'g, gradWeight:update, input, gradOutput, scale',
+          backwardWeights)
 
 return untied
