@@ -10,7 +10,6 @@ local layouts = require '_tensor.layout'
 local map = require '_ops.map'
 local oneDnn = require '_backend.dnnl.convolution'
 local scratch = require '_tensor.scratch'
-local unfolded = require '_ops.nn.unfolded'
 local view = require('_tensor').view
 local winograd = require '_ops.nn.winograd'
 local Float, prepend, POINT = kinds.Float, layouts.prepend, layouts.POINT
@@ -104,7 +103,7 @@ end
 ---@param dense table `_ops.nn.convolution`, which does the dense convolutions
 ---@return ConvolutionMethod
 return function(dense)
-   local phases = {name = 'phases'}
+   local phases = {name = 'phases', mayDecline = true}
 
    -- Where oneDNN takes the strided form, only Winograd's method repays the splitting.
    function phases.suits(pass, g, kind)
@@ -115,7 +114,7 @@ return function(dense)
    end
 
    function phases.forward(g, output, input, weight, bias)
-      if not isFinite(input) then return unfolded.forward(g, output, input, weight, bias) end
+      if not isFinite(input) then return false end
       local plan = planOf(g)
       local weights = split(weightBuffer, plan.weight, weight, 0)
       for i = 1, #plan do
@@ -136,7 +135,7 @@ return function(dense)
                             weights)
          copy.into(view(gradInput, f.inPlanes, slice.inputShift), merged(f, result))
       end
-      if not isFinite(gradInput) then unfolded.backwardData(g, gradInput, gradOutput, weight) end
+      return isFinite(gradInput)
    end
 
    function phases.backwardWeights(g, gradWeight, input, gradOutput, scale)

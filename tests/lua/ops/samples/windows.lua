@@ -16,7 +16,8 @@ local function convolution(inputs, outputs, side, stride, ...)
 end
 
 local wide = convolution(64, 64, 3, 1, 4, 64, 24, 24)
-local narrow = convolution(2, 16, 8, 4, 4, 2, 200, 200)
+-- Too few planes and windows for oneDNN, whatever the processor.
+local narrow = convolution(2, 16, 8, 4, 920, 2, 16, 16)
 local max = step(function() return nn.SpatialMaxPooling(3, 3, 2, 2, 1, 1) end, 4, 16, 40, 40)
 local average = step(function() return nn.SpatialAveragePooling(3, 3, 1, 1) end, 4, 16, 40, 40)
 
