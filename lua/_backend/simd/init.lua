@@ -1,6 +1,6 @@
 -- The back end of generated vector code: whether it can run, and how a plan is run.
-local processor = require '_backend.simd.x86.processor'
 local settings = require '_backend.settings'
+local target = require '_backend.simd.target'
 local require = require
 
 local simd = {}
@@ -14,7 +14,7 @@ local simd = {}
 
 simd.MAX_PIECES = 64
 
-local usable = settings.accelerated and processor.hasAvx
+local usable = settings.accelerated and target.runsHere
 
 ---@return boolean
 function simd.available()

@@ -2,6 +2,10 @@
 -- instruction set or calling convention is another table like `x86`, chosen here.
 
 ---@class Target
+---@field runsHere boolean whether this machine can run its code
+---@field hasMultiplyAdd boolean and `multiplyAdd` too
+---@field shareOfPeak number how fast its vectors multiply, if the machine's widest do so at 1
+---@field isMklTuned boolean whether MKL has kernels of its own for this machine
 ---@field vectorBytes integer the width of a vector register
 ---@field blockBytes integer the narrowest vector; wider ones are rows of such blocks
 ---@field vectorRegisters integer how many: at least 16, numbered from 0, and lost in a call

@@ -4,8 +4,8 @@ local ffi = require 'ffi'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local memory = require '_tensor.memory'
-local processor = require '_backend.simd.x86.processor'
-if not processor.hasFma then return check.done() end
+local target = require '_backend.simd.target'
+if not target.hasMultiplyAdd then return check.done() end
 local tensor = require '_tensor'
 local gemm = require '_backend.simd.gemm.plans'
 local random, NAN = math.random, 0 / 0

@@ -8,14 +8,14 @@ import pytest
 from support import ROOT, lua, th
 
 SUITES = ROOT / "tests" / "lua"
-PROCESSOR = "require('_backend.simd.x86.processor')"
-ENCODER = re.compile(r"simd\.x86(?!\.processor)|code:(vex|bytes|wide|int32|operands)\b")
+TARGET = "require('_backend.simd.target')"
+ENCODER = re.compile(r"simd\.x86|code:(vex|bytes|wide|int32|operands)\b")
 ENCODINGS = re.compile(r"\b0x[0-9a-f]+|\b(r[a-d]x|r[sd]i|r[sb]p|r[89]|r1[0-5]|[xyz]mm\d*)\b")
 
 
 @pytest.fixture(scope="module")
 def kernels_run():
-    if lua(f"print({PROCESSOR}.hasFma)").strip() != "true":
+    if lua(f"print({TARGET}.hasMultiplyAdd)").strip() != "true":
         pytest.skip(f"no kernels for this {platform.machine()} processor")
 
 
@@ -43,7 +43,7 @@ def test_kernels_work_at_128_bits(suite, kernel, tmp_path):
     (path,) = SUITES.rglob(f"{suite}_test.lua")
     done = th(
         "-e",
-        f"{PROCESSOR}.vectorBytes = 16 dofile[[{path}]]",
+        f"{TARGET}.vectorBytes = 16 dofile[[{path}]]",
         backend="mkl",
         env={"LUA_PATH": f"{SUITES}/?.lua;;", "MKLTORCH_DUMP": str(tmp_path)},
     )

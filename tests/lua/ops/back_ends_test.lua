@@ -8,8 +8,8 @@
 local check = require 'check'
 local layouts = require '_tensor.layout'
 local operations = require '_ops'
-local processor = require '_backend.simd.x86.processor'
 local root = require('_host.settings').root
+local target = require '_backend.simd.target'
 local tensor = require '_tensor'
 local watch = require '_ops.watch'
 require 'nn'
@@ -20,8 +20,8 @@ local hasMkl, hasSimd = require('_backend.mkl').available(), require('_backend.s
 local hasDnnl = require('_backend.dnnl.library').available()
 local PRESENT = {
    mkl = hasMkl, dnnl = hasDnnl, phases = hasDnnl, simd = hasSimd,
-   winograd = hasMkl and processor.hasFma,
-   ['blas.gemm simd'] = hasSimd and processor.hasFma and not processor.isIntel,
+   winograd = hasMkl and target.hasMultiplyAdd,
+   ['blas.gemm simd'] = hasSimd and target.hasMultiplyAdd and not target.isMklTuned,
 }
 
 local function isPresent(name, backEnd)

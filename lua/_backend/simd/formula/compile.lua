@@ -9,6 +9,7 @@
 local ffi = require 'ffi'
 local kinds = require '_tensor.kinds'
 local bodies = require '_backend.simd.formula.body'
+local lazy = require '_host.lazy'
 local lower = require '_backend.simd.formula.lower'
 local mkl = require '_backend.mkl'
 local reducers = require('_tensor.formula').reducers
@@ -150,10 +151,7 @@ end
 
 -- Calls to VML -------------------------------------------------------------------------------
 
-local vml = setmetatable({}, {__index = function(addresses, symbol)
-   addresses[symbol] = ffi.cast('int64_t', mkl.bind(symbol, 'void(void)'))
-   return addresses[symbol]
-end})
+local vml = lazy(function(symbol) return ffi.cast('int64_t', mkl.bind(symbol, 'void(void)')) end)
 
 -- Where the block's values of a node lie side by side: `operand`, or `buffer` on the stack.
 function Compiler:gather(node)

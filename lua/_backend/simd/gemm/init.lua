@@ -1,12 +1,12 @@
 -- When our own matrix product runs. On processors that Intel did not make, MKL runs general code
 -- that is slow on all but large products. It stays ahead on those that are nearly a vector
 -- operation, and on a large result whose first factor our kernels would read across memory.
-local processor = require '_backend.simd.x86.processor'
 local simd = require '_backend.simd'
+local target = require '_backend.simd.target'
 local min, require = math.min, require
 
 local LEAST_SIDE, MOST_WORK, MOST_ACROSS = 8, 2 ^ 27, 2 ^ 17
-local wins = simd.available() and processor.hasFma and not processor.isIntel
+local wins = simd.available() and target.hasMultiplyAdd and not target.isMklTuned
 local multiply
 
 ---@type BackEnd

@@ -1,7 +1,6 @@
 -- The vector operations of `_backend.simd.target` in AVX and FMA, at up to 256 bits.
 local ffi = require 'ffi'
 local assembler = require '_backend.simd.x86.assembler'
-local processor = require '_backend.simd.x86.processor'
 local at, stack, assert, type, max = assembler.at, assembler.registers.rsp, assert, type, math.max
 local setmetatable = setmetatable
 
@@ -14,8 +13,7 @@ Vectors.__index = Vectors
 
 local function new(code, element, lanes)
    local size = SIZES[element]
-   lanes = lanes or processor.vectorBytes / size
-   assert(lanes * size <= processor.vectorBytes, 'more lanes than a register has')
+   assert(lanes * size <= WIDEST, 'more lanes than a register has')
    return setmetatable({
       code = code, type = element, lanes = lanes, bytes = lanes * size, side = BLOCK / size,
    }, Vectors)

@@ -31,8 +31,6 @@ local avx = has(features, AVX_AND_OSXSAVE) and has(ask(XGETBV, 0, r.rax), SAVES_
 return {
    ---Whether this is Linux on a processor with AVX, and the system saves its registers.
    hasAvx = avx,
-   ---The width that kernels are compiled for. A test halves it before any is loaded.
-   vectorBytes = 32,
    hasFma = avx and has(features, FMA),
    hasAvx512 = avx and has(ask(CPUID, 7, r.rbx), AVX512),
    isIntel = ask(CPUID, 0, r.rbx) == GENUINE,

@@ -4,8 +4,8 @@ local backend = require '_backend.settings'
 local geometry = require '_tensor.geometry'
 local mkl = require '_backend.mkl'
 local problem = require '_ops.nn.winograd.problem'
-local processor = require '_backend.simd.x86.processor'
 local switch = require '_host.switch'
+local target = require '_backend.simd.target'
 local Float = require('_tensor.kinds').Float
 local fail = require('_host.errors').fail
 local ceil, require, ipairs, type = math.ceil, require, ipairs, type
@@ -34,8 +34,8 @@ end
 
 -- The rate at which our kernels multiply, as a share of the direct method's; 0 if they cannot run.
 local function findRate()
-   if not (processor.hasFma and mkl.available()) then return 0 end
-   return processor.hasAvx512 and 0.5 or 1
+   if not (target.hasMultiplyAdd and mkl.available()) then return 0 end
+   return target.shareOfPeak
 end
 
 local rate
