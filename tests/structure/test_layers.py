@@ -51,7 +51,6 @@ COMPUTING = {
 
 # Files that still break a rule. Take one off when it is mended, and add none.
 LOOPING_OVER_POINTERS = (
-    "image/warps",
     "torch/maths/arrangement",
     "torch/maths/fills",
     "torch/maths/lapack",
