@@ -1,10 +1,35 @@
--- Drawing category numbers by weight. Weights are contiguous doubles that the caller has checked,
--- and results are contiguous longs.
+-- Drawing category numbers, from 1, by weight. What is written is contiguous: longs for category
+-- numbers, and doubles for shares.
+local copy = require '_ops.copy'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local tensor = require '_tensor'
 local twister = require '_ops.twister'
-local pointer, keep, uniform, floor = tensor.pointer, tensor.keep, twister.uniform, math.floor
+local Double = require('_tensor.kinds').Double
+local define = require('_ops').define
+local fail = require('_host.errors').fail
+local pointer, keep, uniform = tensor.pointer, tensor.keep, twister.uniform
+local floor, min = math.floor, math.min
 
 local categorical = {}
+
+local sum = fold('x', 'x', 'sum')
+local scale = map('x; factor', 'x * factor')
+
+-- A private copy of the weights, as rows of doubles.
+local function checkedRows(weights, rows)
+   local count = weights._layout.count / rows
+   local copied = copy.into(tensor.blank(Double, layouts.of(rows, count)), weights)
+   for row = 0, rows - 1 do
+      local weight, total, least = pointer(copied) + row * count, 0, 0
+      for i = 0, count - 1 do total, least = total + weight[i], min(least, weight[i]) end
+      if least < 0 then fail('invalid multinomial distribution (a weight is %.14g)', least) end
+      if total == 0 then fail('invalid multinomial distribution (sum of probabilities <= 0)') end
+      if total * 0 ~= 0 then fail('invalid multinomial distribution (the sum is %.14g)', total) end
+   end
+   return copied
+end
 
 local function accumulate(cumulative, weights, count)
    local total = 0
@@ -29,9 +54,10 @@ end
 ---Without replacement, a row with fewer positive weights than draws ends with its other categories.
 ---@param result Tensor a row of draws for each row of weights
 ---@param state Twister
----@param weights Tensor a matrix; it is overwritten
+---@param weights Tensor a vector or a matrix
 ---@param replace boolean
-function categorical.draw(result, state, weights, replace)
+local function draw(result, state, weights, replace)
+   weights = checkedRows(weights, weights._layout.dim == 2 and weights._layout.length or 1)
    local rows, count = weights._layout.length, weights._layout.tail.length
    local draws = result._layout.count / rows
    local scratch = tensor.blank(weights._kind, weights._layout.tail)
@@ -54,8 +80,11 @@ end
 
 ---Walker's alias tables: slot i gives i with probability `shares[i]`, and else `aliases[i]`.
 ---@param aliases Tensor
----@param shares Tensor on entry the weights, scaled to a mean of 1
-function categorical.buildAliases(aliases, shares)
+---@param shares Tensor
+---@param weights Tensor
+local function buildAliases(aliases, shares, weights)
+   weights = checkedRows(weights, 1)
+   scale(shares, weights, weights._layout.count / sum(false, weights))
    local alias, share, under, over = pointer(aliases), pointer(shares), {}, {}
    for i = 0, shares._layout.count - 1 do
       local stack = share[i] < 1 and under or over
@@ -74,9 +103,9 @@ end
 
 ---@param result Tensor
 ---@param state Twister
----@param aliases Tensor
+---@param aliases Tensor contiguous, as are the shares
 ---@param shares Tensor
-function categorical.drawAliased(result, state, aliases, shares)
+local function drawAliased(result, state, aliases, shares)
    local output, alias, share = pointer(result), pointer(aliases), pointer(shares)
    local count = shares._layout.count
    for i = 0, result._layout.count - 1 do
@@ -85,5 +114,11 @@ function categorical.drawAliased(result, state, aliases, shares)
    end
    keep(result, aliases, shares)
 end
+
+categorical.draw = define('categorical.draw', 'result:write, state:draw, weights, replace', draw)
+categorical.buildAliases =
+   define('categorical.buildAliases', 'aliases:write, shares:write, weights', buildAliases)
+categorical.drawAliased =
+   define('categorical.drawAliased', 'result:write, state:draw, aliases, shares', drawAliased)
 
 return categorical

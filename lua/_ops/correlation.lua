@@ -9,6 +9,7 @@ local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local map = require '_ops.map'
 local tensor = require '_tensor'
+local define = require('_ops').define
 local pointer, view, offset, prepend = tensor.pointer, tensor.view, layouts.offset, layouts.prepend
 local min, max, floor, unpack = math.min, math.max, math.floor, unpack
 
@@ -167,25 +168,33 @@ end
 
 local nonFinite = fold('x', 'ne(x * 0, 0)', 'sum')
 
----Overwrites `result`, which has the right sizes and overlaps neither operand.
----@param result Tensor
----@param input Tensor
----@param kernel Tensor
----@param isFull boolean keep the windows that hang over an edge
----@param isConvolution boolean flip the kernel
-function correlation.compute(result, input, kernel, isFull, isConvolution)
-   local window = kernel._layout.tail.tail
-   local positions = (isFull and input or result)._layout.tail.count
-   local plane = isFull and paddedPlane(input, window) or input._layout.tail
-   -- Padding would turn an infinite weight into NaN.
-   if input._kind.floating and positions * kernel._layout.count >= BULK_FROM
-      and within(result._layout.tail, plane).reach <= MOST_WASTE * positions
-      and not (isFull and nonFinite(false, kernel) > 0) then
-      inBulk(result, isFull and padded(input, window, plane) or input,
-             isConvolution and flipped(kernel) or kernel)
-   else
-      byLoops(result, input, isConvolution ~= isFull and flipped(kernel) or kernel, isFull)
-   end
-end
+local bulk = {
+   name = 'bulk',
+   suits = function(result, input, kernel, isFull)
+      local positions = (isFull and input or result)._layout.tail.count
+      if not input._kind.floating or positions * kernel._layout.count < BULK_FROM then return end
+      local plane = isFull and paddedPlane(input, kernel._layout.tail.tail) or input._layout.tail
+      -- Padding would turn an infinite weight into NaN.
+      return within(result._layout.tail, plane).reach <= MOST_WASTE * positions
+         and not (isFull and nonFinite(false, kernel) > 0) and plane
+   end,
+   run = function(result, input, kernel, isFull, isFlipped, plane)
+      inBulk(result, isFull and padded(input, kernel._layout.tail.tail, plane) or input,
+             isFlipped and flipped(kernel) or kernel)
+   end,
+}
+
+local loops = {
+   name = 'loop',
+   run = function(result, input, kernel, isFull, isFlipped)
+      byLoops(result, input, isFlipped ~= isFull and flipped(kernel) or kernel, isFull)
+   end,
+}
+
+---Overwrites `result`, which has the right sizes and overlaps neither operand. `isFull` keeps the
+---windows that hang over an edge, and `isFlipped` reverses the kernel, which makes a convolution.
+---@type fun(result: Tensor, input: Tensor, kernel: Tensor, isFull: boolean, isFlipped: boolean)
+correlation.correlate =
+   define('correlation.correlate', 'result:write, input, kernel, isFull, isFlipped', {bulk, loops})
 
 return correlation

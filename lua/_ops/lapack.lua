@@ -1,95 +1,134 @@
--- LAPACK's routines, from MKL or from `kernels/lapack.py`. Each overwrites packed column-major
--- matrices of the right sizes, and returns LAPACK's `info`: 0, or the place where it failed.
-local ffi = require 'ffi'
-local generate = require '_host.generate'
-local lazy = require '_host.lazy'
-local mkl = require '_backend.mkl'
-local tensor = require '_tensor'
-local concat, tonumber = table.concat, tonumber
-
+-- Linear systems and factorisations, under LAPACK's names and with its letters for options.
+-- A matrix that is written is packed in column-major order, as are the factors that are read.
+local copy = require '_ops.copy'
+local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
+local mkl = require '_backend.mkl.lapack'
 local numpy = require('_backend.numpy').module('lapack')
-if not mkl.available() then return numpy end
+local tensor = require '_tensor'
+local hasMkl = require('_backend.mkl').available
+local define = require('_ops').define
+local fail = require('_host.errors').fail
+local view, ipairs, select, unpack = tensor.view, ipairs, select, unpack
 
--- NaN should flow through a solve, as it does through the rest of the maths.
-mkl.bind('LAPACKE_set_nancheck', 'void(int)')(0)
+local lapack = {}
 
--- For each routine: its parameters, and its calls to LAPACKE. In a call, a parameter that is a
--- tensor is passed as its pointer, and `m` and `n` are the sizes of `a`.
-local ROUTINES = {
-   gesv = {'a, b', 'gesv(n, columns(b), a, n, scratch, b, n)'},
-   gels = {'a, b', 'gels(NO, m, n, columns(b), a, m, b, rows(b))'},
-   trtrs = {'a, b, triangle, transpose, diagonal',
-            'trtrs(triangle, transpose, diagonal, n, columns(b), a, n, b, n)'},
-   getri = {'a', 'getrf(n, n, a, n, scratch)', 'getri(n, a, n, scratch)'},
-   syev = {'a, values, job, triangle', 'syev(job, triangle, n, a, n, values)'},
-   geev = {'a, values, imaginary, u, job',
-           'geev(NO, job, n, a, n, values, imaginary, u, 1, u, rows(u))'},
-   gesvd = {'a, u, values, vt, job',
-            'gesvd(job, job, m, n, a, m, values, u, m, vt, rows(vt), scratch)'},
-   potrf = {'a, triangle', 'potrf(triangle, n, a, n)'},
-   potrs = {'a, b, triangle', 'potrs(triangle, n, columns(b), a, n, b, n)'},
-   potri = {'a, triangle', 'potri(triangle, n, a, n)'},
-   pstrf = {'a, pivots, triangle, tolerance',
-            'pstrf(triangle, n, a, n, pivots, scratch, tolerance)'},
-   geqrf = {'a, tau', 'geqrf(m, n, a, m, tau)'},
-   orgqr = {'a, tau', 'orgqr(m, rows(tau), rows(tau), a, m, tau)'},
-   ormqr = {'a, tau, b, side, transpose',
-            'ormqr(side, transpose, rows(b), columns(b), rows(tau), a, m, tau, b, rows(b))'},
-}
-
--- An argument's C type, and the code that passes it. Any other argument is an integer.
-local PASSING = {scratch = {'void *', '%s'}, tolerance = {'real', '%s'}}
-for name in ('a b u vt values imaginary pivots tau'):gmatch('%S+') do
-   PASSING[name] = {'void *', 'pointer(%s)'}
-end
-for name in ('NO job triangle transpose diagonal side'):gmatch('%S+') do
-   PASSING[name] = {'char', '%s:byte()'}
-end
-local INTEGER, COLUMN_MAJOR = {'int64_t', '%s'}, 102
-
-local WRAPPER = [[
-return function($parameters)
-   local m, n, info = rows(a), columns(a), 0
-   local scratch = Scratch(n)
-   $calls
-   keep(scratch, $parameters)
-   return info
-end]]
-
-local Scratch = ffi.typeof('int64_t[?]')
 local function rows(t) return t._layout.length end
 local function columns(t) return t._layout.size[2] end
+local function transposed(t) return view(t, layouts.transposed(t._layout, 1, 2)) end
 
-local function wrap(name)
-   local routine, calls = ROUTINES[name], {}
-   local values = {
-      rows = rows, columns = columns, pointer = tensor.pointer, keep = tensor.keep,
-      Scratch = Scratch, tonumber = tonumber, NO = 'N',
-   }
-   for i = 2, #routine do
-      local symbol, list = routine[i]:match('^(%a+)%((.*)%)$')
-      local types, arguments = {'int'}, {COLUMN_MAJOR}
-      for argument in list:gmatch('[^, ]+') do
-         local passing = PASSING[argument] or INTEGER
-         types[#types + 1], arguments[#arguments + 1] = passing[1], passing[2]:format(argument)
-      end
-      values[symbol] = mkl.routine('LAPACKE_?' .. symbol .. '_64',
-                                   'int64_t(' .. concat(types, ', ') .. ')')
-      calls[i - 1] = ('if info == 0 then info = tonumber(%s[a._kind](%s)) end')
-         :format(symbol, concat(arguments, ', '))
+local FAILURES = {
+   gesv = 'U(#,#) is zero, singular U', getri = 'U(#,#) is 0, U is singular',
+   gels = 'diagonal element # of the triangular factor of A is zero: A does not have full rank',
+   trtrs = 'A(#,#) is zero, singular A', potri = 'A(#,#) is 0, A cannot be factorized',
+   potrf = 'the leading minor of order # is not positive definite',
+   pstrf = 'matrix is rank deficient or not positive semidefinite',
+}
+
+local function check(name, info)
+   if info < 0 then fail('Lapack Error: no memory for its workspace (code %d)', info) end
+   if info > 0 then
+      local failure = FAILURES[name] or 'the iteration failed to converge'
+      fail('Lapack Error: %s', failure:gsub('#', info))
    end
-   return generate.run(name, WRAPPER, values, {parameters = routine[1], calls = concat(calls, ' ')})
 end
 
-local lapack, syev = lazy(wrap), wrap('syev')
+-- `steps(solve, ...)` does what must go before and after a back end's routine.
+local function routine(name, parameters, steps, suitsMkl)
+   local count = select(2, parameters:gsub(',', '')) + 1
+   local function onMkl(...) check(name, mkl[name](...)) end
+   local function onNumpy(...) check(name, numpy[name](unpack({...}, 1, count))) end
+   local function around(solve) return steps and function(...) steps(solve, ...) end or solve end
+   lapack[name] = define('lapack.' .. name, parameters, {
+      {name = 'mkl', suits = suitsMkl or hasMkl, run = around(onMkl)},
+      {name = 'numpy', run = around(onNumpy)},
+   })
+end
+
+local nonFinite = fold('x', 'ne(x * 0, 0)', 'sum')
+
+-- The iterative routines may never end, or print to stdout, when given NaN.
+local function finite(a)
+   if nonFinite(false, a) == 0 then return a end
+   fail('A contains NaN or infinity')
+end
+
+-- Sets what lies outside one triangle to zero, or to its mirror image.
+local function keepTriangle(a, triangle, mirror)
+   local upper = triangle == 'U' and a or transposed(a)
+   local data, down, across = tensor.pointer(upper), upper._layout.pitch, upper._layout.stride[2]
+   for j = 0, columns(upper) - 1 do
+      for i = j + 1, rows(upper) - 1 do
+         data[i * down + j * across] = mirror and data[j * down + i * across] or 0
+      end
+   end
+end
+
+---@type fun(a: Tensor, triangle: 'U'|'L', mirror: boolean)
+lapack.keepTriangle = define('lapack.keepTriangle', 'a:update, triangle, mirror', keepTriangle)
+
+-- Each of these replaces b by the solution of a * x = b. gesv leaves the LU factors in a.
+routine('gesv', 'a:update, b:update')
+routine('trtrs', 'a, b:update, triangle, transpose, diagonal')
+routine('potrs', 'factor, b:update, triangle')
+
+-- The same by least squares or least norm: b has room for x, and a becomes its QR or LQ factors.
+-- Given NaN, MKL prints to stdout and gives up, so what it would taint is filled in here.
+routine('gels', 'a:update, b:update', function(solve, a, b)
+   if nonFinite(false, a) > 0 then
+      copy.fill(a, 0 / 0)
+      copy.fill(b, 0 / 0)
+      return
+   end
+   local tainted = {}
+   for j = 1, nonFinite(false, b) > 0 and columns(b) or 0 do
+      local column = view(b, layouts.of(rows(b)), (j - 1) * rows(b))
+      if nonFinite(false, column) > 0 then tainted[#tainted + 1] = copy.zero(column) end
+   end
+   solve(a, b)
+   for _, column in ipairs(tainted) do copy.fill(column, 0 / 0) end
+end)
+
+-- The inverse of a matrix, from itself or from its Cholesky factor.
+routine('getri', 'a:update')
+routine('potri', 'factor:update, triangle', function(solve, factor, triangle)
+   solve(factor, triangle)
+   keepTriangle(factor, triangle, true)
+end)
+
+-- The Cholesky factor, without and with pivoting. `pivots` holds longs.
+routine('potrf', 'a:update, triangle', function(solve, a, triangle)
+   solve(a, triangle)
+   keepTriangle(a, triangle)
+end)
+routine('pstrf', 'a:update, pivots:write, triangle, tolerance',
+   function(solve, a, pivots, triangle, tolerance)
+      solve(a, pivots, triangle, tolerance)
+      keepTriangle(a, triangle)
+   end)
+
+-- QR factors as R, reflectors and their scales; the Q of those; and c multiplied by that Q.
+routine('geqrf', 'a:update, tau:write')
+routine('orgqr', 'a:update, tau')
+routine('ormqr', 'a, tau, c:update, side, transpose')
 
 -- Up to this order numpy runs the reference algorithm, so its eigenvectors have Torch7's signs.
 -- MKL's do not, which would change the output of PCA and of seeded searches such as CMA-ES.
 local REFERENCE_ORDER = 25
 
-function lapack.syev(a, values, job, triangle)
-   local solve = job == 'V' and rows(a) <= REFERENCE_ORDER and numpy.syev or syev
-   return solve(a, values, job, triangle)
+-- The eigenvalues of a symmetric matrix, which for job 'V' becomes its eigenvectors.
+routine('syev', 'a:update, values:write, job, triangle', function(solve, a, values, job, triangle)
+   keepTriangle(a, triangle, true)
+   solve(finite(a), values, job, triangle)
+end, function(a, _, job) return (job ~= 'V' or rows(a) > REFERENCE_ORDER) and hasMkl() end)
+
+local function onCopy(solve, a, ...)
+   solve(transposed(copy.clone(transposed(finite(a)))), ...)
 end
+
+-- Eigenvalues, with the right eigenvectors for job 'V'; and a = u * diag(values) * vt.
+-- Here a may have any strides.
+routine('geev', 'a, real:write, imaginary:write, vectors:update, job', onCopy)
+routine('gesvd', 'a, u:write, values:write, vt:write, job', onCopy)
 
 return lapack

@@ -1,6 +1,10 @@
 -- Distributions, as single numbers and as fills. A fill draws what a loop over the elements in
--- row-major order would, a block at a time. Nothing here checks its parameters.
+-- row-major order would, a block at a time. Only `trials` checks its parameters.
+--
+-- `sampling.normal(t, state, mean, deviation)` fills, and `sampling.one.normal(state, mean,
+-- deviation)` returns a number, which a recording therefore refuses. The others are alike.
 local copy = require '_ops.copy'
+local fold = require '_ops.fold'
 local generate = require '_host.generate'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
@@ -9,11 +13,13 @@ local map = require '_ops.map'
 local mkl = require '_backend.mkl'
 local tensor = require '_tensor'
 local twister = require '_ops.twister'
+local define = require('_ops').define
+local fail = require('_host.errors').fail
 local uniform, pointer, view = twister.uniform, tensor.pointer, tensor.view
 local cos, sin, sqrt, log, exp = math.cos, math.sin, math.sqrt, math.log, math.exp
 local min, max, floor, TURN = math.min, math.max, math.floor, 2 * math.pi
 
-local sampling = {}
+local sampling = {one = {}}
 
 local BLOCK, FORMULAS_FROM, VML_FROM = 16384, 256, 8192
 local scratch = lazy(function() return tensor.new(kinds.Double, layouts.of(BLOCK)) end)
@@ -42,9 +48,9 @@ local function anyLayout(fill)
    end
 end
 
-local ONE = 'return function(u, a, b) return $value end'
+local ONE = 'return function(state, $parameters) local u = uniform(state) return ($value) end'
 local ONE_EACH = [[
-return function(t, uniforms, a, b)
+return function(t, uniforms, $parameters)
    local data, step, source = pointer(t), t._layout.pitch, pointer(uniforms)
    for i = 0, t._layout.count - 1 do
       local u = source[i]
@@ -57,53 +63,58 @@ local NAMES = {
    log = log, exp = exp, cos = cos, sin = sin, tan = math.tan,
 }
 
----@class Distribution
----@field one fun(state: Twister, a?: number, b?: number): number
----@field fill fun(t: Tensor, state: Twister, a?: number, b?: number)
+local function declare(name, parameters, one, backEnds)
+   sampling[name] = define('sampling.' .. name, 't:write, state:draw, ' .. parameters, backEnds)
+   sampling.one[name] = define('sampling.' .. name .. 'Number', 'state:draw, ' .. parameters, one)
+end
 
--- `value` is Lua that turns the uniform `u` and the parameters `a` and `b` into a sample.
+local function isLong(t) return t._layout.count >= FORMULAS_FROM end
+
+-- `value` is Lua that turns the uniform `u` and the parameters into a sample.
 -- A `formula` must give the same bits, which rules out the functions that VML would compute.
-local function distribution(value, formula)
-   local kernel, transform = formula and map('u; a, b', formula), nil
+local function distribution(name, parameters, value, formula)
    local loops = lazy(function(kind)
       -- Through 64 bits, so that a value too large for the element wraps.
       local stored = kind.integer and '0LL + (' .. value .. ')' or value
-      return generate.run('sampling', ONE_EACH, NAMES, {value = stored})
+      return generate.run('sampling', ONE_EACH, NAMES, {value = stored, parameters = parameters})
    end)
-   return {
-      fill = anyLayout(function(t, state, a, b)
-         local count = t._layout.count
-         local method = count >= FORMULAS_FROM and kernel or loops[t._kind]
-         inBlocks(method, t, 0, count, state, a, b or 0)
-      end),
-      one = function(state, a, b)
-         transform = transform or generate.run('sampling', ONE, NAMES, {value = value})
-         return transform(uniform(state), a, b)
-      end,
-   }
+   local kernel = formula and map('u; ' .. parameters, formula)
+   local byFormula = {name = 'formula', suits = isLong, run = anyLayout(function(t, state, a, b)
+      inBlocks(kernel, t, 0, t._layout.count, state, a, b)
+   end)}
+   local byLoop = {name = 'loop', run = anyLayout(function(t, state, a, b)
+      inBlocks(loops[t._kind], t, 0, t._layout.count, state, a, b)
+   end)}
+   local one = generate.run('sampling', ONE, NAMES, {value = value, parameters = parameters})
+   declare(name, parameters, one, formula and {byFormula, byLoop} or {byLoop})
 end
 
----`a` consecutive whole numbers, starting at `b`.
-sampling.integer = distribution('u * 2 ^ 32 % a + b')
-sampling.uniform = distribution('u * (b - a) + a', 'u * (b - a) + a')
-sampling.bernoulli = distribution('u <= a and 1 or 0', 'le(u, a)')
-sampling.exponential = distribution('-1 / a * log(1 - u)')
-sampling.cauchy = distribution('a + b * tan(pi * (u - 0.5))')
-sampling.geometric = distribution('floor(log(1 - u) / log(a)) + 1')
+distribution('integer', 'count, low', 'u * 2 ^ 32 % count + low')
+distribution('uniform', 'low, high', 'u * (high - low) + low', 'u * (high - low) + low')
+distribution('bernoulli', 'p', 'u <= p and 1 or 0', 'le(u, p)')
+distribution('exponential', 'rate', '-1 / rate * log(1 - u)')
+distribution('cauchy', 'median, scale', 'median + scale * tan(pi * (u - 0.5))')
+distribution('geometric', 'p', 'floor(log(1 - u) / log(p)) + 1')
 
+---@param p number
+---@return number p
+function sampling.checkProbability(p)
+   if p >= 0 and p <= 1 then return p end
+   fail('the probability must be >= 0 and <= 1, got %.14g', p)
+end
+
+local least, greatest = fold('x', 'x', 'min'), fold('x', 'x', 'max')
 local atMost = map('u, p', 'le(u, p)')
 
 ---Bernoulli trials with a probability for each element.
----@param t Tensor
----@param state Twister
----@param probabilities Tensor
-function sampling.trials(t, state, probabilities)
-   local Double = kinds.Double
-   local draws = tensor.blank(Double, t._layout)
+---@type fun(t: Tensor, state: Twister, p: Tensor)
+sampling.trials = define('sampling.trials', 't:write, state:draw, p', function(t, state, p)
+   sampling.checkProbability(least(false, p))
+   sampling.checkProbability(greatest(false, p))
+   local draws = tensor.blank(kinds.Double, t._layout)
    twister.fill(state, pointer(draws), t._layout.count)
-   if probabilities._kind ~= Double then probabilities = copy.clone(probabilities, Double) end
-   atMost(t, draws, probabilities)
-end
+   atMost(t, draws, p._kind == kinds.Double and p or copy.clone(p, kinds.Double))
+end)
 
 -- Box and Muller's method: two uniform numbers give two normal ones, the cosine first.
 local function normal(state, mean, deviation)
@@ -141,25 +152,38 @@ local function normalFloats(t, uniforms, mean, deviation)
    sines(line(t, step, half, 2 * step), angles, radii, TURN, mean, deviation)
 end
 
-local function gaussian(one, finish, forFloats)
-   local loops = lazy(function()
-      return generate.run('sampling', PAIRS, NAMES, {finish = finish})
-   end)
-   return {one = one, fill = anyLayout(function(t, state, mean, deviation)
+-- `one` draws a single number, and `transforms[kind]` a block of pairs.
+local function inPairs(one, transforms)
+   return anyLayout(function(t, state, mean, deviation)
       local data, step, count, done = pointer(t), t._layout.step, t._layout.count, 0
       if state.hasSpare ~= 0 and count > 0 then data[0], done = one(state, mean, deviation), 1 end
       -- The last pair is drawn singly, because the state records it.
       local paired = max(0, 2 * floor((count - done - 1) / 2))
-      local isBulk = forFloats and count >= VML_FROM and t._kind == kinds.Float and mkl.available()
-      inBlocks(isBulk and forFloats or loops[t._kind], t, done, paired, state, mean, deviation)
+      inBlocks(transforms[t._kind], t, done, paired, state, mean, deviation)
       done = done + paired
       if done < count then data[done * step] = one(state, mean, deviation) end
       if done + 1 < count then data[(done + 1) * step] = one(state, mean, deviation) end
-   end)}
+   end)
 end
 
-sampling.normal = gaussian(normal, '', normalFloats)
-sampling.logNormal = gaussian(function(state, a, b) return exp(normal(state, a, b)) end, 'exp')
+local function pairLoop(one, finish)
+   local loops = lazy(function()
+      return generate.run('sampling', PAIRS, NAMES, {finish = finish})
+   end)
+   return {name = 'loop', run = inPairs(one, loops)}
+end
+
+local function logNormal(state, mean, deviation) return exp(normal(state, mean, deviation)) end
+
+local function suitsVml(t)
+   return t._layout.count >= VML_FROM and t._kind == kinds.Float and mkl.available()
+end
+
+declare('normal', 'mean, deviation', normal, {
+   {name = 'mkl', suits = suitsVml, run = inPairs(normal, {[kinds.Float] = normalFloats})},
+   pairLoop(normal, ''),
+})
+declare('logNormal', 'mean, deviation', logNormal, {pairLoop(logNormal, 'exp')})
 
 local SHUFFLE = [[
 return function(t, state)
@@ -173,10 +197,9 @@ end]]
 local shuffles = lazy(function() return generate.run('sampling', SHUFFLE, NAMES) end)
 
 ---Fills a vector with the numbers from 1, in random order.
----@param t Tensor
----@param state Twister
-function sampling.permutation(t, state)
+---@type fun(t: Tensor, state: Twister)
+sampling.permutation = define('sampling.permutation', 't:write, state:draw', function(t, state)
    shuffles[t._kind](t, state)
-end
+end)
 
 return sampling

@@ -1,6 +1,7 @@
 -- The Mersenne Twister MT19937 of Matsumoto and Nishimura, with its 2002 seeding.
 local bit = require 'bit'
 local ffi = require 'ffi'
+local define = require('_ops').define
 local fail = require('_host.errors').fail
 local band, bor, bxor, lshift, rshift = bit.band, bit.bor, bit.bxor, bit.lshift, bit.rshift
 local arshift, tobit, min, open, require = bit.arshift, bit.tobit, math.min, io.open, require
@@ -40,9 +41,7 @@ function twister.new()
    return state
 end
 
----@param state Twister
----@param seed number|ffi.cdata* its low 32 bits decide the stream
-function twister.seed(state, seed)
+local function sow(state, seed)
    ffi.fill(state, ffi.sizeof(State))
    state.seed, state.position = seed, JUST_SEEDED
    local words = state.words
@@ -52,6 +51,10 @@ function twister.seed(state, seed)
    end
 end
 
+---The seed's low 32 bits decide the stream.
+---@type fun(state: Twister, seed: number)
+twister.seed = define('twister.seed', 'state:draw, seed', sow)
+
 ---The seed has 32 bits, so a Lua number holds it exactly and can replay the stream.
 ---@param state Twister
 function twister.seedFromSystem(state)
@@ -60,7 +63,7 @@ function twister.seedFromSystem(state)
    source:setvbuf('no')
    local a, b, c, d = source:read(4):byte(1, 4)
    source:close()
-   twister.seed(state, ((a * 256 + b) * 256 + c) * 256 + d)
+   sow(state, ((a * 256 + b) * 256 + c) * 256 + d)
 end
 
 ---@param state Twister
@@ -93,20 +96,33 @@ local function plainStep(words, uniforms)
    end
 end
 
-local step, steps = plainStep, 0
-
-local function advance(state)
-   steps = steps + 1
-   if steps == PLAIN_STEPS and require('_backend.simd').available() then
-      step = require '_backend.simd.twister' {
-         words = WORDS, lag = LAG, matrix = MATRIX, maskB = MASK_B, maskC = MASK_C,
-      } or step
-   end
+local function turn(state, step)
    step(twister.seeded(state).words, state.uniforms)
    ffi.copy(state.words, state.words + WORDS, 4 * WORDS)
    state.position = 0
 end
 
+local plainSteps, vectorStep = 0, nil
+
+local function compiledStep()
+   if plainSteps >= PLAIN_STEPS and vectorStep == nil then
+      vectorStep = require('_backend.simd').available() and require '_backend.simd.twister' {
+         words = WORDS, lag = LAG, matrix = MATRIX, maskB = MASK_B, maskC = MASK_C,
+      } or false
+   end
+   return vectorStep
+end
+
+-- Makes the next 624 words.
+local advance = define('twister.advance', 'state:draw', {
+   {name = 'simd', suits = compiledStep, run = turn},
+   {name = 'loop', run = function(state)
+      plainSteps = plainSteps + 1
+      turn(state, plainStep)
+   end},
+})
+
+---For use within an operation, as is `twister.fill`.
 ---@param state Twister
 ---@return number the next word / 2^32
 function twister.uniform(state)

@@ -18,7 +18,7 @@ local countLeaks = fold('x', 'le(x, 0)', 'sum')
 local function slopes(t, state, lower, upper)
    local leaks = countLeaks(false, t)
    local draws = tensor.blank(Double, layouts.of(math.max(leaks, 1)))
-   if leaks > 0 then sampling.uniform.fill(draws, state, lower, upper) end
+   if leaks > 0 then sampling.uniform(draws, state, lower, upper) end
    local data, drawn, used = tensor.pointer(t), tensor.pointer(draws), 0
    for i = 0, t._layout.count - 1 do
       if data[i] <= 0 then

@@ -47,7 +47,7 @@ local function convolve(result, x, kernel, dim, isFull, isConvolution)
    local to, from = stack(outputs, plane), stack(inputs, image)
    local weights = stack(outputs, stack(inputs, window))
    for group = 0, groups - 1 do
-      require('_ops.correlation').compute(
+      require('_ops.correlation').correlate(
          view(target, to, group * to.count), view(x, from, group * from.count),
          view(kernel, weights, group * weights.count), isFull, isConvolution)
    end

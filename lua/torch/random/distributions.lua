@@ -1,10 +1,10 @@
 -- Random numbers, singly or in tensors.
 local declare = require 'torch.declare'
-local fold = require '_ops.fold'
 local layouts = require '_tensor.layout'
 local sampling = require '_ops.sampling'
 local tensor = require '_tensor'
 local fail = require('_host.errors').fail
+local checkProbability = sampling.checkProbability
 
 local GENERATOR = '[generator:generator] '
 
@@ -12,15 +12,15 @@ local function unchanged(a, b) return a, b end
 
 -- The form that returns a number, and the form that fills a tensor. `check` vets the parameters,
 -- and returns those of the distribution.
-local function single(distribution, parameters, check)
-   local one = distribution.one
+local function single(name, parameters, check)
+   local one = sampling.one[name]
    return {GENERATOR .. parameters, function(generator, a, b)
       return one(generator._state, check(a, b))
    end}
 end
 
-local function filling(distribution, parameters, check)
-   local fill = distribution.fill
+local function filling(name, parameters, check)
+   local fill = sampling[name]
    return {'x:tensor ' .. GENERATOR .. parameters, function(x, generator, a, b)
       fill(x, generator._state, check(a, b))
       return x
@@ -28,8 +28,8 @@ local function filling(distribution, parameters, check)
 end
 
 local function continuous(name, parameters, check, help)
-   declare{name = name, types = 'floating', help = help, single(sampling[name], parameters, check),
-           filling(sampling[name], parameters:gsub('number', 'real'), check)}
+   declare{name = name, types = 'floating', help = help, single(name, parameters, check),
+           filling(name, parameters:gsub('number', 'real'), check)}
 end
 
 local function checkDeviation(mean, deviation)
@@ -53,29 +53,18 @@ local function checkGeometric(p)
 end
 
 declare{name = 'geometric', help = 'Random whole numbers: i has probability (1 - p) * p^(i - 1).',
-        single(sampling.geometric, 'p:number', checkGeometric),
-        filling(sampling.geometric, 'p:number', checkGeometric)}
-
-local function checkProbability(p)
-   if p >= 0 and p <= 1 then return p end
-   fail('the probability must be >= 0 and <= 1, got %.14g', p)
-end
-
-local least, greatest = fold('x', 'x', 'min'), fold('x', 'x', 'max')
+        single('geometric', 'p:number', checkGeometric),
+        filling('geometric', 'p:number', checkGeometric)}
 
 local function trials(x, generator, p)
    if x._layout.count ~= p._layout.count then tensor.mismatch(x, p) end
-   if x._layout.count > 0 then
-      checkProbability(least(false, p))
-      checkProbability(greatest(false, p))
-      sampling.trials(x, generator._state, p)
-   end
+   if x._layout.count > 0 then sampling.trials(x, generator._state, p) end
    return x
 end
 
 declare{name = 'bernoulli', help = 'Random ones, with probability p, and zeros.',
-        single(sampling.bernoulli, '[p:number=0.5]', checkProbability),
-        filling(sampling.bernoulli, '[p:number=0.5]', checkProbability),
+        single('bernoulli', '[p:number=0.5]', checkProbability),
+        filling('bernoulli', '[p:number=0.5]', checkProbability),
         {'x:tensor ' .. GENERATOR .. 'p:Float', trials},
         {'x:tensor ' .. GENERATOR .. 'p:Double', trials}}
 
@@ -98,13 +87,13 @@ local WHOLE_RANGE = {
 }
 
 declare{name = 'random', help = 'Random whole numbers from low (1) to high, or of up to 32 bits.',
-        single(sampling.integer, 'low:integer high:integer', between),
-        single(sampling.integer, 'high:integer', upTo),
-        single(sampling.integer, '', function() return 2 ^ 32, 0 end),
-        filling(sampling.integer, 'low:integer high:integer', between),
-        filling(sampling.integer, 'high:integer', upTo),
+        single('integer', 'low:integer high:integer', between),
+        single('integer', 'high:integer', upTo),
+        single('integer', '', function() return 2 ^ 32, 0 end),
+        filling('integer', 'low:integer high:integer', between),
+        filling('integer', 'high:integer', upTo),
         {'x:tensor ' .. GENERATOR, function(x, generator)
-           sampling.integer.fill(x, generator._state, WHOLE_RANGE[x._kind.name], 0)
+           sampling.integer(x, generator._state, WHOLE_RANGE[x._kind.name], 0)
            return x
         end}}
 
@@ -115,8 +104,8 @@ local function standard(name, fill, help)
            end}}
 end
 
-standard('rand', sampling.uniform.fill, 'A tensor of uniform random numbers from 0 up to 1.')
-standard('randn', sampling.normal.fill, 'A tensor of standard normal random numbers.')
+standard('rand', sampling.uniform, 'A tensor of uniform random numbers from 0 up to 1.')
+standard('randn', sampling.normal, 'A tensor of standard normal random numbers.')
 
 declare{name = 'randperm', method = 'result',
         help = 'The numbers from 1 to count, in random order.',

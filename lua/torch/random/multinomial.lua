@@ -2,31 +2,12 @@
 local categorical = require '_ops.categorical'
 local copy = require '_ops.copy'
 local declare = require 'torch.declare'
-local fold = require '_ops.fold'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
-local map = require '_ops.map'
 local tensor = require '_tensor'
 local torch = require 'torch.namespace'
 local fail = require('_host.errors').fail
-local Double, Long, min, type = kinds.Double, kinds.Long, math.min, type
-
-local sum = fold('x', 'x', 'sum')
-local scale = map('x; factor', 'x * factor')
-
--- A private copy of the weights, as rows of doubles.
-local function checkedRows(weights, rows)
-   local count = weights._layout.count / rows
-   local copied = copy.into(tensor.blank(Double, layouts.of(rows, count)), weights)
-   for row = 0, rows - 1 do
-      local weight, total, least = tensor.pointer(copied) + row * count, 0, 0
-      for i = 0, count - 1 do total, least = total + weight[i], min(least, weight[i]) end
-      if least < 0 then fail('invalid multinomial distribution (a weight is %.14g)', least) end
-      if total == 0 then fail('invalid multinomial distribution (sum of probabilities <= 0)') end
-      if total * 0 ~= 0 then fail('invalid multinomial distribution (the sum is %.14g)', total) end
-   end
-   return copied
-end
+local Double, Long, type = kinds.Double, kinds.Long, type
 
 local function deliver(result, value)
    copy.into(tensor.prepare(result, value._layout), value)
@@ -41,7 +22,7 @@ local function multinomial(result, generator, weights, count, replace)
       fail('cannot sample %.14g of %.14g categories without replacement', count, categories)
    end
    local drawn = tensor.blank(Long, dim == 2 and layouts.of(rows, count) or layouts.of(count))
-   categorical.draw(drawn, generator._state, checkedRows(weights, rows), replace)
+   categorical.draw(drawn, generator._state, weights, replace)
    deliver(result, drawn)
 end
 
@@ -53,10 +34,9 @@ declare{name = 'multinomial', types = 'floating', method = 'result',
 declare{name = 'multinomialAliasSetup_', types = 'floating',
         help = 'The two tables behind torch.multinomialAliasSetup.',
         {'weights:tensor1 [aliases:outLong] [shares:out]', function(weights, aliases, shares)
-           local scaled = tensor.view(checkedRows(weights, 1), weights._layout.packed)
+           local scaled = tensor.blank(Double, weights._layout)
            local partners = tensor.blank(Long, weights._layout)
-           scale(scaled, scaled, weights._layout.count / sum(false, scaled))
-           categorical.buildAliases(partners, scaled)
+           categorical.buildAliases(partners, scaled, weights)
            deliver(aliases, partners)
            deliver(shares, scaled)
         end}}
