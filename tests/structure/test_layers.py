@@ -53,10 +53,8 @@ COMPUTING = {
 LOOPING_OVER_POINTERS = (
     "torch/maths/arrangement",
     "torch/maths/fills",
-    "torch/maths/lapack",
     "torch/maths/pointwise",
     "torch/maths/selection",
-    "torch/random/multinomial",
 )
 
 

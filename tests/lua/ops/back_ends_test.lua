@@ -5,7 +5,9 @@
 --
 -- The words are the back ends that must suit the function's last call of that operation, in order.
 -- Those that this machine lacks are left out. Every back end of every operation needs a sample.
+-- With `anySign`, as eigenvectors need, only magnitudes are compared.
 local check = require 'check'
+local ffi = require 'ffi'
 local layouts = require '_tensor.layout'
 local operations = require '_ops'
 local root = require('_host.settings').root
@@ -37,6 +39,8 @@ local function copyOf(call)
          local storage = value._storage
          storages[storage] = storages[storage] or storage.new(storage:size()):copy(storage)
          value = tensor.wrap(value._kind, storages[storage], value._offset, value._layout)
+      elseif call.operation.access[i] == 'draw' then
+         value = ffi.new(ffi.typeof(value), value)
       end
       copy[i] = value
    end
@@ -47,7 +51,8 @@ local function outcome(backEnd, call)
    local copy = copyOf(call)
    local ran, result = watch.attempt(backEnd, copy)
    local written = {result = result}
-   for i in pairs(call.operation.access) do
+   for i, access in pairs(call.operation.access) do
+      if access == 'draw' then written[i] = ffi.string(copy[i], ffi.sizeof(copy[i])) end
       if tensor.kindOf(copy[i]) then written[i] = copy[i] end
    end
    return ran and written
@@ -55,11 +60,15 @@ end
 
 local function largest(t) return math.max(1, torch.abs(t:double()):max()) end
 
-local function compare(got, wanted, tolerance, label)
+local function compare(got, wanted, sample, label)
+   local tolerance = sample.tolerance or 1e-5
+   local function values(t) return sample.anySign and torch.abs(t:double()) or t:double() end
    for key, value in pairs(wanted) do
       if tensor.kindOf(value) and value._layout ~= layouts.EMPTY then
-         local gap = (got[key]:double() - value:double()):abs():max()
+         local gap = (values(got[key]) - values(value)):abs():max()
          check.near(gap / largest(value), 0, tolerance, label)
+      elseif type(value) == 'string' then
+         check.truthy(got[key] == value, 'the same state of the generator from ' .. label)
       else
          check.near(got[key], value, tolerance, label)
       end
@@ -78,7 +87,7 @@ local function try(sample)
       for _, backEnd in ipairs(backEnds) do
          local got = outcome(backEnd, call)
          if got then
-            compare(got, wanted, sample.tolerance or 1e-5, name .. ' on ' .. backEnd.name)
+            compare(got, wanted, sample, name .. ' on ' .. backEnd.name)
             suited[#suited + 1], covered[name .. ' ' .. backEnd.name] = backEnd.name, true
          end
       end
