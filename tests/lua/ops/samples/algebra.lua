@@ -4,7 +4,9 @@ local function positive(n)
 end
 local function tall() return torch.randn(7, 4) end
 local function both(name, call) return {'lapack.' .. name, 'mkl numpy', call} end
-local function signless(name, call) return {'lapack.' .. name, 'mkl numpy', call, anySign = true} end
+local function unsigned(name, call)
+   return {'lapack.' .. name, 'mkl numpy', call, anySign = true}
+end
 
 return {
    both('gesv', function() torch.gesv(tall(), torch.randn(7, 7)) end),
@@ -21,10 +23,10 @@ return {
       local reflectors, scales = torch.geqrf(tall())
       torch.ormqr(reflectors, scales, tall())
    end),
-   signless('syev', function() torch.symeig(positive(26), 'V') end),
+   unsigned('syev', function() torch.symeig(positive(26), 'V') end),
    {'lapack.syev', 'numpy', function() torch.symeig(positive(25), 'V') end},
-   signless('geev', function() torch.eig(torch.randn(5, 5):triu(), 'V') end),
-   signless('gesvd', function() torch.svd(tall()) end),
+   unsigned('geev', function() torch.eig(torch.randn(5, 5):triu(), 'V') end),
+   unsigned('gesvd', function() torch.svd(tall()) end),
 
    {'correlation.correlate', 'bulk loop', function()
       torch.conv2(torch.randn(2, 20, 21), torch.randn(3, 2, 3, 4), 'F')
