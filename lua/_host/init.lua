@@ -27,3 +27,4 @@ require('_host.library').keepBuiltins()
 -- Our own code keeps the builtins that these replace.
 require '_host.traversal'
 require '_host.shifts'
+require '_host.collector'
