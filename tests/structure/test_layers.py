@@ -49,14 +49,6 @@ COMPUTING = {
     "xlua/init": "the script's",
 }
 
-# Files that still break a rule. Take one off when it is mended, and add none.
-LOOPING_OVER_POINTERS = (
-    "torch/maths/arrangement",
-    "torch/maths/fills",
-    "torch/maths/pointwise",
-    "torch/maths/selection",
-)
-
 
 def package_of(name):
     return re.split(r"[./]", name)[0]
@@ -153,4 +145,4 @@ WITH_POINTERS = {
 
 def test_raw_pointers_stay_in_operations():
     pointer = r"\._(data|address)\b|\btensor\.(pointer|address)\b|:c?data\("
-    assert offenders(pointer, (*WITH_POINTERS, *LOOPING_OVER_POINTERS)) == []
+    assert offenders(pointer, tuple(WITH_POINTERS)) == []
