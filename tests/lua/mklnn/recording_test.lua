@@ -16,6 +16,7 @@ local LAYERS = {
    normalisation = function() return nn.SpatialBatchNormalization(16) end,
    LRN = function() return nn.SpatialCrossMapLRN(5, 0.3) end,
    ReLU = function() return nn.ReLU(true) end,
+   Dropout = function() return nn.Dropout(0.3) end,
    Concat = function() return nn.Concat(2):add(convolution()):add(convolution()) end,
 }
 
