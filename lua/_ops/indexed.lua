@@ -29,14 +29,6 @@ end)
 ---The only element of a tensor of doubles.
 indexed.item = define('indexed.item', 'x', function(x) return pointer(x)[0] end)
 
--- One value, repeated to the sizes of `layout`.
-local function constant(kind, value, layout)
-   local cell, repeated = tensor.blank(kind, layouts.of(1)), layouts.POINT
-   kind.store(pointer(cell), 0, value)
-   for d = layout.dim, 1, -1 do repeated = layouts.prepend(layout.size[d], 0, repeated) end
-   return view(cell, repeated)
-end
-
 local function alongLanes(statement)
    return loop.lanes('x, index, other',
                        'for i = 0, indexSize - 1 do local j = index[i] - 1 ' .. statement .. ' end')
@@ -44,27 +36,29 @@ end
 
 local gather, scatter = alongLanes('other[i] = x[j]'), alongLanes('x[j] = other[i]')
 local scatterAdd = alongLanes('x[j] = x[j] + other[i]')
+local scatterValue =
+   loop.lanes('x, index; value', 'for i = 0, indexSize - 1 do x[index[i] - 1] = value end')
 
 ---In each lane along `dim`, `result[i] = x[index[i]]`.
 indexed.gather = define('indexed.gather', 'dim, x, index, result:write', gather)
 
 ---In each lane along `dim`, `x[index[i]] = source[i]`, or `value`. The last of equal indices wins.
 indexed.scatter = define('indexed.scatter', 'dim, x:update, index, source', scatter)
-indexed.scatterValue = define('indexed.scatterValue', 'dim, x:update, index, value',
-                              function(dim, x, index, value)
-   scatter(dim, x, index, constant(x._kind, value, index._layout))
-end)
+indexed.scatterValue = define('indexed.scatterValue', 'dim, x:update, index, value', scatterValue)
 
 local SHORTEST_SLICE = 8
 
 -- Whole slices move faster than lanes, unless they are short or the lanes lie along memory.
+local function prefersLanes(dim, x)
+   return without(x._layout, dim).count < SHORTEST_SLICE or x._layout.stride[dim] == 1
+end
+
 local function byLanes(kernel)
    return {
       name = 'lanes',
       suits = function(dim, x, _, other)
-         local slice = without(x._layout, dim)
-         return slice.shape == without(other._layout, dim).shape
-            and (slice.count < SHORTEST_SLICE or x._layout.stride[dim] == 1)
+         return prefersLanes(dim, x)
+            and without(x._layout, dim).shape == without(other._layout, dim).shape
       end,
       run = function(dim, x, index, other)
          kernel(dim, x, tensor.repeated(index, other._layout, dim), other)
@@ -130,10 +124,19 @@ indexed.writeSlices = define('indexed.writeSlices', 'dim, x:update, index, sourc
 indexed.addSlices = define('indexed.addSlices', 'dim, x:update, index, source', {
    byLanes(scatterAdd), bySlices(function(chosen, own) add(chosen, chosen, own) end),
 })
-indexed.fillSlices = define('indexed.fillSlices', 'dim, x:update, index, value',
-                            function(dim, x, index, value)
-   local slices = layouts.narrowed(x._layout, dim, index._layout.count)
-   indexed.writeSlices(dim, x, index, constant(x._kind, value, slices))
-end)
+indexed.fillSlices = define('indexed.fillSlices', 'dim, x:update, index, value', {
+   {name = 'lanes', suits = prefersLanes, run = function(dim, x, index, value)
+      local slices = layouts.narrowed(x._layout, dim, index._layout.count)
+      scatterValue(dim, x, tensor.repeated(index, slices, dim), value)
+   end},
+   {name = 'slices', run = function(dim, x, index, value)
+      local data, slice, stride = pointer(index), without(x._layout, dim), x._layout.stride[dim]
+      tensor.check(x)
+      for i = 0, index._layout.count - 1 do
+         copy.fill(view(x, slice, (tonumber(data[i]) - 1) * stride), value)
+      end
+      keep(index)
+   end},
+})
 
 return indexed

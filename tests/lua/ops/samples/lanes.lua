@@ -9,6 +9,7 @@ local samples = {
    {'indexed.addSlices', 'lanes slices', function()
       torch.randn(5, 3):indexAdd(1, index, torch.randn(4, 3))
    end},
+   {'indexed.fillSlices', 'lanes slices', function() torch.randn(5, 3):indexFill(1, index, 2) end},
 
    {'reduce.variance', 'formula loop', function() torch.randn(70, 80):std(1) end},
    {'reduce.variance', 'loop', function() torch.randn(7, 8):var(2) end},
