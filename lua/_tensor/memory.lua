@@ -37,6 +37,7 @@ int mt_madvise(uintptr_t, size_t, int) asm("madvise");
 ---@field capacity? integer in elements, while no one else holds the block
 ---@field python? userdata a Python object that keeps the memory alive
 ---@field anchor? any a Lua value that does
+---@field onOutgrown? fun(size: integer, count: integer) called before a storage grows out of it
 
 local memory = {}
 
@@ -175,8 +176,10 @@ function memory.resize(storage, count)
    if rawget(storage, '_fixed') then
       fail('cannot resize %s from %.14g to %.14g elements', storage._fixed, size, count)
    end
+   local outgrown = count > size and rawtype(owner) == 'table' and owner
+   if outgrown and owner.onOutgrown then owner.onOutgrown(size, count) end
    if rawget(storage, '_link') then storage._link:change(storage) end
-   local capacity = count > size and rawtype(owner) == 'table' and owner.capacity
+   local capacity = outgrown and owner.capacity
    if not capacity then
       move(storage, kind, count, allocate(kind, count))
    elseif count <= capacity then

@@ -5,6 +5,7 @@ Either crosses as its owner (an object that keeps the memory alive), its geometr
 """
 
 import sys
+import warnings
 from functools import lru_cache
 from typing import Any
 
@@ -121,6 +122,16 @@ def from_dlpack(value: Any) -> Array:
             if hasattr(value, name)
         )
         raise BufferError(f"cannot read this {type(value).__name__} ({traits}): {error}") from error
+
+
+def warn_outgrown(size: int, count: int) -> None:
+    """Say that Lua is moving an array's tensor to larger memory, which the array cannot follow."""
+    warnings.warn(
+        f"Lua grew an array of {size} elements to {count}, so the array no longer sees what is "
+        "written; as a result, pass np.empty(0) or an array of the right shape",
+        RuntimeWarning,
+        stacklevel=1,
+    )
 
 
 def fill(empty: Any, result: Array) -> None:

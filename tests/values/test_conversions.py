@@ -78,6 +78,13 @@ def test_an_empty_view_is_refused_as_a_result(rt):
         rt.run("torch.ones(out, 2)", out=np.zeros(4)[:0])
 
 
+def test_a_result_that_is_too_small_warns(rt):
+    small = np.zeros(2)
+    with pytest.warns(RuntimeWarning, match="array of 2 elements to 6"):
+        result = rt.require("torch").add(small, np.ones((2, 3)), 1)
+    assert (result.tolist(), small.tolist()) == ([[2, 2, 2]] * 2, [0, 0])
+
+
 def test_special_pytorch_tensors(rt, model_of):
     torch = pytest.importorskip("torch")
     model = model_of("net = nn.Identity()")

@@ -15,6 +15,8 @@ local concat, error, loaded, setmetatable = table.concat, error, package.loaded,
 
 local exchange = {held = handles.get, release = handles.release}
 
+local warnOutgrown = python.module('values.arrays').warn_outgrown
+
 local MOST_ON_STACK = 4000
 local WEAK_KEYS = {__mode = 'k'}
 -- A table cannot show that it is an empty list, or where a list with None in it ends.
@@ -42,6 +44,7 @@ end
 ---@return Tensor|Storage
 function exchange.array(owner, geometry, address, bytes, isStorage)
    local t = arrays.import(owner, geometry, address, bytes)
+   if t._layout.count > 0 then t._storage._owner.onOutgrown = warnOutgrown end
    if not isStorage then return t end
    if t._layout.count == 0 then return t._kind.Storage.new() end
    return (t._layout.contiguous and t or copy.clone(t))._storage
