@@ -56,6 +56,17 @@ function checks.typed(module, value, like, role)
 end
 local typed = checks.typed
 
+---For a layer whose kernels would quietly convert what they write.
+---@param module table
+---@param name 'output'|'gradInput'
+---@param like Tensor
+---@return Tensor buffer `module[name]`, which must have the type of `like`
+function checks.buffer(module, name, like)
+   local buffer = module[name]
+   if kindOf(buffer) ~= like._kind then wrongType(module, buffer, like, 'its ' .. name) end
+   return buffer
+end
+
 ---@param module table
 ---@param value any must be a tensor with `least` to `most` dimensions
 ---@param least integer

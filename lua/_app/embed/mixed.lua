@@ -1,17 +1,13 @@
--- Published networks often have Float weights beside Double buffers, because their authors emptied
--- the buffers with `torch.Tensor()` and cast the network after loading it.
+-- `torch.load` mends the buffers of a network that cannot run. A `Model` has one type throughout,
+-- so it also casts a network whose stray buffers might have been harmless.
+local buffers = require 'torch.t7.old.buffers'
 local common = require 'nn.common'
 local kindOf = require('_tensor').kindOf
-local isLibrary = require('_host.errors').isLibrary
 local torch = require 'torch'
-local getinfo, ipairs, pairs, type = debug.getinfo, ipairs, pairs, type
+local floatingKind, mayConvert = buffers.floatingKind, buffers.mayConvert
+local ipairs, pairs = ipairs, pairs
 
 local mixed = {}
-
-local function floatingKind(value)
-   local kind = kindOf(value)
-   return kind and kind.floating and kind or nil
-end
 
 -- The one type of all the parameters, if they have one.
 local function weightKind(network)
@@ -29,14 +25,6 @@ local function holdsAnother(module, kind)
       if (floatingKind(value) or kind) ~= kind then return true end
    end
    return false
-end
-
--- Whether what follows this layer may be meant to have another type.
-local function mayConvert(module)
-   local pass = module.updateOutput
-   return torch.isTypeOf(module, 'nn.Copy') or torch.isTypeOf(module, 'nn.Convert')
-      or torch.isTypeOf(module, 'nn.DontCast')
-      or type(pass) ~= 'function' or not isLibrary(getinfo(pass, 'S').source)
 end
 
 ---The type to cast a network to, if its buffers disagree with its weights by accident. A network

@@ -104,6 +104,7 @@ end
 
 function BatchNormalization:updateOutput(input)
    local batch, weight, bias = batchOf(self, input), vector(self, 'weight'), vector(self, 'bias')
+   checks.buffer(self, 'output', batch)
    local mean = buffers.like(self, 'save_mean', self.running_mean)
    local inverse = buffers.like(self, 'save_std', self.running_mean)
    if learns(self, batch) then
@@ -124,6 +125,7 @@ end
 local function backward(self, input, gradOutput, gradInput, scale)
    local batch, gradient = batchOf(self, input), batchOf(self, gradOutput, 'gradOutput')
    checks.shaped(self, gradient, batch, batch._layout, 'gradOutput')
+   if gradInput then checks.buffer(self, 'gradInput', batch) end
    if not (self.save_mean and self.save_mean._layout.count > 0) then
       checks.fail(self, 'must call :updateOutput() first')
    end

@@ -173,7 +173,7 @@ end
 function Normalize:updateGradInput(input, gradOutput)
    local count, width = measureNorms(self, input)
    checks.matching(self, gradOutput, input, 'gradOutput')
-   local gradInput, p = prepare(self.gradInput, input._layout), self.p
+   local gradInput, p = prepare(checks.buffer(self, 'gradInput', input), input._layout), self.p
    local cross, norm = dots(count, input, gradOutput), across(self.norm, width)
    if p ~= huge then
       local tangent = tangents[p] or tangents.other

@@ -69,13 +69,13 @@ local function shifter(name, canStretch)
    local class = torch.class(name, 'nn.Module')
    function class:updateOutput(input)
       local bias = spread(self, self.bias, input, canStretch)
-      add(prepare(self.output, input._layout), input, bias)
+      add(prepare(checks.buffer(self, 'output', input), input._layout), input, bias)
       return self.output
    end
    function class:updateGradInput(_, gradOutput)
       if not self.gradInput then return end
       local layout = checks.typed(self, gradOutput, self.bias, 'gradOutput')
-      return copy.into(prepare(self.gradInput, layout), gradOutput)
+      return copy.into(prepare(checks.buffer(self, 'gradInput', gradOutput), layout), gradOutput)
    end
    function class:accGradParameters(input, gradOutput, scale)
       accumulate(self, self.gradBias, input, gradOutput, scale, canStretch)
@@ -87,14 +87,14 @@ local function scaler(name)
    local class = torch.class(name, 'nn.Module')
    function class:updateOutput(input)
       local weight = spread(self, self.weight, input, true)
-      multiply(prepare(self.output, input._layout), input, weight)
+      multiply(prepare(checks.buffer(self, 'output', input), input._layout), input, weight)
       return self.output
    end
    function class:updateGradInput(input, gradOutput)
       if not self.gradInput then return end
       local weight = spread(self, self.weight, input, true)
       checks.matching(self, gradOutput, input, 'gradOutput')
-      multiply(prepare(self.gradInput, input._layout), gradOutput, weight)
+      multiply(prepare(checks.buffer(self, 'gradInput', input), input._layout), gradOutput, weight)
       return self.gradInput
    end
    function class:accGradParameters(input, gradOutput, scale)

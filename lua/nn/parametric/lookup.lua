@@ -86,7 +86,7 @@ function LookupTable:updateOutput(input)
    local indices, sizes = indicesOf(self, input), input._layout.size
    local entry = self.weight._layout.tail.packed
    local sample = prepend(sizes[2] or sizes[1], entry.count, entry)
-   local output = tensor.setLayout(self.output,
+   local output = tensor.setLayout(checks.buffer(self, 'output', self.weight),
                                    sizes[2] and prepend(sizes[1], sample.count, sample) or sample)
    local rows = prepend(indices._layout.count, entry.count, entry)
    indexed.readSlices(1, self.weight, indices, view(output, rows))

@@ -63,13 +63,14 @@ local function euclidean(name)
    local class = torch.class(name, 'nn.Module')
 
    function class:updateOutput(input)
-      local output = prepare(self.output, distancesOf(self, input))
+      local output = prepare(checks.buffer(self, 'output', self.weight), distancesOf(self, input))
       return reduce(self, squares, FEATURE, output, input):sqrt()
    end
 
    function class:updateGradInput(input, gradOutput)
       if not self.gradInput then return end
       local rates = ratesOf(self, input, gradOutput)
+      checks.buffer(self, 'gradInput', input)
       return reduce(self, pulls, TEMPLATE, prepare(self.gradInput, input._layout), input, rates)
    end
 

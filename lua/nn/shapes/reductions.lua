@@ -56,6 +56,7 @@ end
 function Sum:updateGradInput(input, gradOutput)
    local dim = self:_getPositiveDimension(input)
    local gradient, size = keptGradient(self, input, gradOutput, dim), input._layout.size[dim]
+   checks.buffer(self, 'gradInput', input)
    local spread = axes.inserted(layouts.without(gradient._layout, dim), dim, size, 0)
    local gradInput = prepare(self.gradInput, input._layout)
    if not self.sizeAverage then return copy.into(gradInput, view(gradient, spread)) end

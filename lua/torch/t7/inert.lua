@@ -57,7 +57,8 @@ local function readUpgraded(reader, name, version, index, depth)
    if reader.sawGpu then
       require('torch.t7.gpu.fields')(reader, name, record.fields, record.header)
    end
-   if repairs[name] then repairs[name](record.fields) end
+   local note = repairs[name] and repairs[name](record.fields)
+   if note then reader:note(note) end
    if not upgrades[name] then return record end
    local result = upgrades[name](record, reader)
    if result ~= record and type(result) == 'table' then

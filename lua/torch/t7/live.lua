@@ -56,6 +56,20 @@ local function readUpgraded(reader, name, version, index, depth)
    return reader:remember(index, result)
 end
 
+-- A subclass has the fields of its ancestors, and needs their repairs.
+local function repair(reader, object, owner)
+   while type(owner) == 'table' do
+      local name = rawget(owner, '__typename')
+      local note = repairs[name] and repairs[name](object)
+      if note then reader:note(note) end
+      if name == 'nn.Module' then
+         reader.layers = reader.layers or {}
+         reader.layers[#reader.layers + 1] = object
+      end
+      owner = getmetatable(owner)
+   end
+end
+
 function live.object(reader, name, version, index, depth)
    local owner = loadable(name)
    if not owner and upgrades[name] then return readUpgraded(reader, name, version, index, depth) end
@@ -73,8 +87,14 @@ function live.object(reader, name, version, index, depth)
    end
    reader.depth, reader.within = outerDepth, outerClass
    leaveGpu(reader, name, object)
-   if repairs[name] then repairs[name](object) end
+   if type(object) == 'table' then repair(reader, object, owner) end
    return object
+end
+
+function live.finish(reader)
+   if reader.layers and require('torch.t7.old.buffers').mend(reader.layers) then
+      reader:note("a network's buffers were given the type of its weights")
+   end
 end
 
 function live.array(name)

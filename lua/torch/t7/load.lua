@@ -175,6 +175,7 @@ local function read(file, options)
    if not reading.refusal and reading.count > 1 and reading.firstHasSuspects then
       refused(reading, 'ambiguous: it may hold several values, or one')
    end
+   if not reading.refusal and policy.finish then policy.finish(reading.reader) end
    if reading.refusal and policy.explain then
       reading.refusal.message = reading.refusal.message .. policy.explain(reading.reader)
    end

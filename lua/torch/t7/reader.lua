@@ -24,6 +24,7 @@ local tonumber, ipairs = tonumber, ipairs
 ---@field skipStorages? boolean
 ---@field progress? fun(position: integer)
 ---@field wholeFile? boolean read every value of the file, and refuse it if anything else follows
+---@field finish? fun(reader: Reader) called once a whole file has been loaded
 ---@field explain? fun(reader: Reader): string more words for a refusal
 
 ---@class Refusal
@@ -40,6 +41,7 @@ local tonumber, ipairs = tonumber, ipairs
 ---@field sawTensor? boolean a tensor with elements has been read
 ---@field sawGpu? table<Kind, true> the element types of the GPU tensors read so far
 ---@field mayBeAppended? boolean a later value of the file has the number of the first
+---@field layers? table[] the modules loaded so far, each after those that it holds
 ---@field widened? table the float copies of half tensors and storages
 ---@field depth? integer set while a read is under way
 ---@field within? string the class whose own `read` method is running

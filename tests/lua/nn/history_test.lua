@@ -113,4 +113,48 @@ check.case('old criteria average as they did', function()
    check.equal(nn.MarginCriterion():forward(torch.Tensor{0.5}, -1), 1.5)
 end)
 
+check.case('an old MultiMarginCriterion says, once, that it now averages', function()
+   local stderr, notes = io.stderr, {}
+   rawset(io, 'stderr', {write = function(_, text) notes[#notes + 1] = text end})
+   local old = reloaded(nn.MultiMarginCriterion(), {margin = false, p = false}):clone()
+   rawset(io, 'stderr', stderr)
+   check.equal(old:forward(torch.zeros(3, 4), torch.ones(3)), 3 / 4)
+   check.truthy(#notes == 1 and notes[1]:find('another scale'))
+end)
+
+check.case('dilations are swapped back when the saved sizes show that they were', function()
+   local new = nn.SpatialDilatedConvolution(1, 2, 2, 2, 1, 1, 0, 0, 3, 1)
+   local input = torch.randn(1, 7, 7)
+   new:backward(input, new:forward(input))
+   checkSame(reloaded(new:clone(), {dilationW = 1, dilationH = 3}), new, input)
+   checkSame(reloaded(new:clone(), {}), new, input)
+end)
+
+check.case('a subclass of an old layer is repaired too', function()
+   torch.class('nn.Average', 'nn.Mean')
+   check.equal(reloaded(nn.Average(1), {sizeAverage = false}):forward(torch.Tensor{1, 3}), {2})
+end)
+
+check.case('buffers of another type than the weights are refused, and mended on loading', function()
+   local net = nn.Sequential():add(nn.SpatialAveragePooling(2, 2, 2, 2))
+      :add(nn.Concat(2):add(nn.SpatialBatchNormalization(2)):add(nn.CMul(2, 2, 2)))
+      :add(nn.Tanh()):float()
+   local input, emptied = torch.randn(3, 2, 4, 4):float(), net:clone()
+   emptied:apply(function(m) m.output, m.gradInput = torch.Tensor(), torch.Tensor() end)
+   for _, layer in ipairs(emptied:get(2).modules) do
+      check.raises('FloatTensor as its output', layer.forward, layer, torch.FloatTensor(3, 2, 2, 2))
+   end
+   local loaded = torch.deserialize(torch.serialize{model = emptied}).model
+   check.equal(loaded:forward(input), net:forward(input))
+   check.equal(loaded:backward(input, net.output), net:backward(input, net.output))
+end)
+
+check.case('a network that mixes types on purpose loads as it was saved', function()
+   local net = nn.ParallelTable():add(nn.Tanh())
+      :add(nn.Sequential():add(nn.Abs()):add(nn.LookupTable(2, 2):float())
+         :add(nn.Copy('torch.FloatTensor', 'torch.DoubleTensor')):add(nn.Tanh()))
+   local input = {torch.ones(2), torch.ones(2)}
+   check.equal(reloaded(net, {}):forward(input), net:forward(input))
+end)
+
 check.done()

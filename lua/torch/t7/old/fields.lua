@@ -7,7 +7,8 @@ local tensor = require '_tensor'
 local type = require('_host.userdata').type
 local ipairs, kindOf = ipairs, tensor.kindOf
 
----@type table<string, fun(fields: table)>
+---Each may give a note for the user.
+---@type table<string, fun(fields: table): string?>
 local repairs = {}
 
 -- Until January 2016 it was not a kind of Sum.
@@ -44,6 +45,32 @@ repairs['nn.VolumetricFullConvolution'] = function(fields)
    end
 end
 
+local function lastSizes(t)
+   local layout = kindOf(t) and t._layout
+   if not layout or layout.dim < 3 then return nil end
+   return layout.size[layout.dim - 1], layout.size[layout.dim]
+end
+
+local function yields(fields, axis, dilation, from, to)
+   local kernel, stride, pad = fields['k' .. axis], fields['d' .. axis], fields['pad' .. axis]
+   for _, value in ipairs{kernel or false, stride or false, pad or false, dilation or false} do
+      if type(value) ~= 'number' then return false end
+   end
+   return math.floor((from + 2 * pad - dilation * (kernel - 1) - 1) / stride) + 1 == to
+end
+
+-- Until August 2016 each dilation had the other's name. Only the sizes of the last pass show it.
+repairs['nn.SpatialDilatedConvolution'] = function(fields)
+   local inH, inW = lastSizes(fields.gradInput)
+   local outH, outW = lastSizes(fields.output)
+   if inH and outH and yields(fields, 'H', fields.dilationW, inH, outH)
+      and yields(fields, 'W', fields.dilationH, inW, outW)
+      and not (yields(fields, 'H', fields.dilationH, inH, outH)
+               and yields(fields, 'W', fields.dilationW, inW, outW)) then
+      fields.dilationH, fields.dilationW = fields.dilationW, fields.dilationH
+   end
+end
+
 -- Until August 2015 the mean was over the samples, not over their weights.
 repairs['nn.ClassNLLCriterion'] = function(fields)
    if fields.weights and not fields.total_weight_tensor then fields.averagesSamples = true end
@@ -52,6 +79,14 @@ end
 -- It did not average until January 2016.
 repairs['nn.MarginRankingCriterion'] = function(fields)
    fields.sizeAverage = fields.sizeAverage or false
+end
+
+-- It summed over a batch until February 2016, which nn then mended as a fault. The field `margin`
+-- came a week later.
+repairs['nn.MultiMarginCriterion'] = function(fields)
+   if fields.margin then return end
+   fields.margin = 1
+   return 'an old MultiMarginCriterion follows the last nn, so its loss has another scale'
 end
 
 -- Until February 2017 its settings were those of a BCECriterion inside it.
