@@ -1,8 +1,9 @@
 """`Model`: a saved network as a function of numpy batches."""
 
+import os
 import threading
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,6 +11,11 @@ from numpy.typing import DTypeLike
 from mkltorch_lua.api.runtime import FilePath, Runtime, readable
 from mkltorch_lua.values.arrays import Array, from_dlpack, is_pytorch
 from mkltorch_lua.values.objects import LuaObject
+
+if TYPE_CHECKING:
+    import torch
+
+    from mkltorch_lua.export.conversion import Report
 
 
 def _is_tensor(value: object) -> bool:
@@ -102,6 +108,24 @@ class Model:
     def parameters(self) -> dict[str, Array]:
         """Return the live parameters by name: `"2.1.weight"` is `net:get(2):get(1).weight`."""
         return dict(self._lua.parameters(self._network))
+
+    def export(self, path: FilePath, example: object, /, *more: object) -> "Report":
+        """Write `net.py` with `net.safetensors`, or `net.onnx`, after checking it against Lua.
+
+        Each example is an input as a call takes it, or its shape as a tuple.
+        """
+        from mkltorch_lua import export
+
+        with self._lock:
+            network = export.Network(self._runtime, self._network)
+            return export.export(network, os.fsdecode(path), [example, *more])
+
+    def to_torch(self, example: object, /, *more: object) -> "torch.nn.Module":
+        """Return the PyTorch module that `export` would write, with a copy of the weights."""
+        from mkltorch_lua import export
+
+        with self._lock:
+            return export.to_torch(export.Network(self._runtime, self._network), [example, *more])
 
     def close(self) -> None:
         """Free the network. Arrays that came from it stay valid."""

@@ -8,6 +8,7 @@ import sys
 
 import lupa.luajit21
 
+from mkltorch_lua.host.errors import LuaError
 from mkltorch_lua.t7tool import report, tree
 from mkltorch_lua.t7tool.terminal import escaped
 from mkltorch_lua.version import __version__
@@ -15,6 +16,8 @@ from mkltorch_lua.version import __version__
 # Python's own stack bounds the printers; a shared table stands at its shortest path, so real
 # files stay far shallower.
 _MAX_DEPTH = 200
+
+_FAILURES = lupa.luajit21.LuaError, LuaError, OSError, ValueError, ImportError, MemoryError
 
 
 def _depth(text: str) -> int:
@@ -34,14 +37,39 @@ def _inspect(options: argparse.Namespace) -> None:
             print(line)
 
 
-def _convert(options: argparse.Namespace) -> None:
-    from mkltorch_lua.t7tool.convert import convert
-
-    # Unwinding removes a draft that has a name.
+def _unwind_on_signals() -> None:
+    """Unwinding removes a draft that has a name."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
+
+
+def _convert(options: argparse.Namespace) -> None:
+    from mkltorch_lua.t7tool.convert import convert
+
+    _unwind_on_signals()
     print(escaped(convert(options.file, options.out)))
+
+
+def _export(options: argparse.Namespace) -> None:
+    from mkltorch_lua.t7tool.export import export_file
+
+    _unwind_on_signals()
+    done = export_file(options.file, options.out, options.input, options.field, options.setup)
+    for line in done.splitlines():
+        print(escaped(line))
+
+
+def _add_network_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--input",
+        action="append",
+        required=True,
+        metavar="X",
+        help="a .npy file, or a shape: 1x3x224x224, or 2x50:65 for indices; once for each input",
+    )
+    command.add_argument("--field", help="where the network is in a saved table, as in protos.rnn")
+    command.add_argument("--setup", default="", metavar="LUA", help="code that defines its classes")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -61,6 +89,12 @@ def _parser() -> argparse.ArgumentParser:
     convert.set_defaults(run=_convert)
     convert.add_argument("file")
     convert.add_argument("out", help="its extension chooses the format")
+
+    export = commands.add_parser("export", help="write a network as PyTorch source, or as ONNX")
+    export.set_defaults(run=_export)
+    export.add_argument("file")
+    export.add_argument("out", help="net.py, which comes with net.safetensors, or net.onnx")
+    _add_network_options(export)
     return parser
 
 
@@ -79,7 +113,7 @@ def main() -> int:
     options = _parser().parse_args()
     try:
         options.run(options)
-    except (lupa.luajit21.LuaError, OSError, ValueError, ImportError, MemoryError) as error:
+    except _FAILURES as error:
         print(f"t7: {escaped(_reason(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

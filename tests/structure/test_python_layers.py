@@ -14,7 +14,9 @@ LAYERS = [
     {"host"},
     {"values"},
     {"bridges", "kernels"},
-    {"api", "repl", "t7tool"},
+    {"export"},
+    {"api", "repl"},
+    {"t7tool"},
     {"th"},
     {"", "__main__"},
 ]
@@ -23,6 +25,7 @@ RANKS = {part: rank for rank, layer in enumerate(LAYERS) for part in layer}
 # The modules that import a name which is not written in the source, and whose name it is.
 COMPUTING = {
     PACKAGE: "the home of a public name, or of an alias",
+    f"{PACKAGE}.export.lowering": "the lowering of recordings, which lowers children in turn",
     f"{PACKAGE}.host.extras": "an optional library",
     f"{PACKAGE}.host.state": "what Lua asks for",
     f"{PACKAGE}.kernels.door": "a kernel beside it",

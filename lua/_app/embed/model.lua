@@ -40,16 +40,23 @@ local function choose(saved, field, path)
         found[1] and '; choose one with ' .. concat(found, ' or ') or '')
 end
 
+---@param saved any what the file holds
 ---@param path string
 ---@param field? string where the network is in a saved table, such as 'protos.rnn'
 ---@param dtype? string numpy's code for the type to cast it to
 ---@return table network
-function model.load(path, field, dtype)
-   local network = choose(torch.load(path), field, path)
+function model.prepare(saved, path, field, dtype)
+   local network = choose(saved, field, path)
    local kind = dtype and (dtype == 'f4' and kinds.Float or kinds.Double) or mixed.remedy(network)
    if kind then network:type(kind.tensorName) end
    network:evaluate()
    return network
+end
+
+---`prepare`, for a file that is yet to be read.
+---@return table network
+function model.load(path, field, dtype)
+   return model.prepare(torch.load(path), path, field, dtype)
 end
 
 ---@param network table

@@ -1,0 +1,192 @@
+"""One export, from the trace to the files."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from mkltorch_lua.bridges import staging
+from mkltorch_lua.export import check, layers, samples, to_onnx  # noqa: F401 (layers fills the table)
+from mkltorch_lua.export.calls import Call, ExportError, Network, leaves
+from mkltorch_lua.export.lowering import lower
+from mkltorch_lua.export.program import Program
+from mkltorch_lua.host import extras
+from mkltorch_lua.host.errors import LuaError
+
+
+@dataclass(frozen=True)
+class Report:
+    """What was written, and how close it came to Lua on fresh values."""
+
+    files: list[str]
+    inputs: list[str]
+    error: float
+    notes: list[str]
+
+    def __str__(self) -> str:
+        lines = [f"wrote {' and '.join(self.files)}", f"takes {'; '.join(self.inputs)}"]
+        lines += [f"note: {note}" for note in self.notes]
+        return "\n".join([*lines, f"largest error against Lua on fresh values: {self.error:.2g}"])
+
+
+def _traced(network: Network, inputs: list[Any]) -> tuple[list[Any], Call]:
+    failures = []
+    for example in samples.readings(inputs):
+        try:
+            return example, network.trace(example)
+        except LuaError as error:
+            failures.append(error)
+    raise ExportError(f"cannot run the network on this input: {failures[0].message}")
+
+
+def _axis_name(axis: samples.Axis, rank: int, taken: list[str]) -> str:
+    name = f"size{axis.index}"
+    if rank >= 3 and axis.index >= rank - 2:
+        name = ("height", "width")[axis.index - rank]
+    elif axis.index == 0:
+        name = "batch"
+    return f"{name}_{len(taken) + 1}" if name in taken else name
+
+
+class Conversion:
+    """A network that has been lowered to PyTorch, and has passed the check."""
+
+    def __init__(self, network: Network, inputs: list[Any], *, single: bool = False) -> None:
+        """The result is float32, unless the network and the inputs are float64 and not `single`."""
+        if not inputs:
+            raise ExportError("an export needs an example of each input, or its shape")
+        self.example, self.root = _traced(network, inputs)
+        types = {network.dtype, *(x.dtype for x in leaves(self.example) if x.dtype.kind == "f")}
+        dtype = np.dtype(np.float64 if types == {np.dtype(float)} and not single else np.float32)
+        self.program = Program(lower(self.root), dtype, len(inputs) if self.root.spread else 0)
+        self.check = check.Check(network, self.program, self.example)
+        self.net = self.program.instantiate(self.program.source(), share=True)
+        run = check.runner(self.net, dtype)
+        self.base = self.check.trial({}) or check.Trial(self.example, network.run(self.example))
+        self.check.require(run, self.base)
+        self.check.explore(run, self.base)
+        self.free: dict[samples.Axis, str] = {}
+        for axis in self.check.free:
+            rank = leaves(self.example)[axis.places[0]].ndim
+            self.free[axis] = _axis_name(axis, rank, list(self.free.values()))
+        self.notes = self.program.notes()
+        self.notes += [
+            f"axis {axis.index} of input {axis.places[0] + 1} is fixed at {axis.size}, because "
+            "Lua treats other sizes differently"
+            for axis in self.check.pinned
+        ]
+        if self.program.random:
+            self.notes.append("it is random even when evaluating, so was checked layer by layer")
+
+    def _inputs(self) -> list[str]:
+        described = []
+        for place, array in enumerate(leaves(self.example)):
+            names = {axis.index: name for axis, name in self.free.items() if place in axis.places}
+            sizes = " x ".join(str(names.get(*pair)) for pair in enumerate(array.shape))
+            dtype = self.program.dtype if array.dtype.kind == "f" else array.dtype
+            described.append(f"{sizes}, {dtype}")
+        return described
+
+    def source(self) -> str:
+        about = [f"A Torch7 {self.root.name}, as exported by mkltorch-lua."]
+        about.append("\n".join(["It takes:", *(f"- {line}" for line in self._inputs())]))
+        if self.notes:
+            about.append("\n".join(["Notes:", *(f"- {note}" for note in self.notes)]))
+        pins = samples.merged({axis: axis.size for axis in self.check.pinned})
+        if pins and not all(isinstance(x, np.ndarray) for x in self.example):
+            raise ExportError("PyTorch differs from Lua at other sizes of these nested inputs")
+        return self.program.source(about, pins)
+
+    def module(self) -> torch.nn.Module:
+        return self.program.instantiate(self.source(), share=False)
+
+    def _report(self, files: list[str]) -> Report:
+        return Report(files, self._inputs(), self.check.largest.absolute, self.notes)
+
+    def write_pytorch(self, path: str) -> Report:
+        weights, text = os.path.splitext(path)[0] + ".safetensors", self.source()
+        state = {name: tensor.numpy() for name, tensor in self.net.state_dict().items()}
+        with _Drafts(path) as drafts:
+            library = extras.require("safetensors.numpy", "export")
+            library.save_file(state, drafts.of(weights), metadata={"format": "pt"})
+            with open(drafts.of(path), "w", encoding="utf-8") as file:
+                file.write(text)
+            drafts.commit([weights, path])
+        return self._report([path, weights])
+
+    def _onnx_trial(self) -> check.Trial:
+        """Inputs with every free axis at another size, since the exporter fixes a size of 1."""
+        for axis in [axis for axis in self.free if axis in self.check.reshaping]:
+            self._fix(axis, "the outputs change their number or their dimensions with it")
+        while self.free:
+            if trial := self.check.trial(
+                samples.merged({a: self.check.free[a] for a in self.free})
+            ):
+                return trial
+            self._fix([*self.free][-1], "it cannot change along with the others")
+        return self.base
+
+    def _fix(self, axis: samples.Axis, reason: str) -> None:
+        self.notes.append(f"ONNX has the {self.free.pop(axis)} fixed at {axis.size}: {reason}")
+
+    def _onnx_draft(self, draft: str) -> None:
+        other = self._onnx_trial()
+        try:
+            to_onnx.write(self.net, draft, other.inputs, self.free)
+            session = to_onnx.Session(draft)
+        except Exception as error:  # the exporter, the checker and the runtime have their own kinds
+            failure = error.__cause__ or error
+
+            def fail(_: list[Any]) -> None:
+                raise failure
+
+            return self.check.require(fail, other, to_onnx.ONNX)
+        if baked := [axis for axis in self.free if not session.is_free(axis)]:
+            for axis in baked:
+                self._fix(axis, "PyTorch's exporter could not keep it free")
+            return self._onnx_draft(draft)
+        for trial in [self.base, other] if self.free else [self.base]:
+            self.check.require(session, trial, to_onnx.ONNX)
+
+    def write_onnx(self, path: str) -> Report:
+        with _Drafts(path) as drafts:
+            self._onnx_draft(drafts.of(path))
+            files = [name for name in (path, f"{path}.data") if os.path.exists(drafts.of(name))]
+            drafts.commit(files[::-1])
+        return self._report(files)
+
+
+class _Drafts:
+    """A folder beside the destination, where files have their final names but are not yet seen."""
+
+    def __init__(self, path: str) -> None:
+        self._folder = tempfile.mkdtemp(".draft", ".export", os.path.dirname(path) or ".")
+
+    def __enter__(self) -> "_Drafts":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def of(self, path: str) -> str:
+        return os.path.join(self._folder, os.path.basename(path))
+
+    def commit(self, paths: list[str]) -> None:
+        """Give each path its draft's contents. None is replaced until all are written."""
+        begun: list[tuple[bytes, bytes]] = []
+        try:
+            for path in paths:
+                target = os.fsencode(path)
+                begun.append((staging.begin(target) or target, target))
+                with open(self.of(path), "rb") as source, open(begun[-1][0], "wb") as draft:
+                    shutil.copyfileobj(source, draft)
+            while begun:
+                staging.commit(*begun[0])
+                begun.pop(0)
+        finally:
+            for pair in begun:
+                staging.abandon(*pair)

@@ -1,0 +1,117 @@
+"""ONNX, through PyTorch's exporter."""
+
+import contextlib
+import io
+import logging
+import os
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from mkltorch_lua.export import check, samples
+from mkltorch_lua.export.calls import leaves
+from mkltorch_lua.host import extras
+
+FLOAT = np.dtype(np.float32)
+# Protocol buffers are built in memory, so larger weights go in a file of their own.
+MOST_INSIDE = 256 * 2**20
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter reports on its own internals, which a user can do nothing about."""
+    disabled = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(), contextlib.redirect_stderr(io.StringIO()):
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(disabled)
+
+
+class _Flat(torch.nn.Module):  # type: ignore[misc]
+    """ONNX takes and gives lists of tensors, without nesting."""
+
+    def __init__(self, net: torch.nn.Module, inputs: list[Any]) -> None:
+        super().__init__()
+        self.net, self.nesting = net, samples.like(inputs, [None] * len(leaves(inputs)))
+
+    def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return tuple(check.ordered(self.net(*samples.like(self.nesting, list(inputs)))))
+
+
+def _names(stem: str, count: int) -> list[str]:
+    return [stem] if count == 1 else [f"{stem}{i + 1}" for i in range(count)]
+
+
+def write(
+    net: torch.nn.Module, path: str, inputs: list[Any], free: Mapping[samples.Axis, str]
+) -> None:
+    """`free` names the axes that may have any size. In `inputs`, none of them has the size 1."""
+    flat, arrays = _Flat(net, inputs).eval(), check.tensors(leaves(inputs), FLOAT)
+    dynamic = tuple(
+        {axis.index: torch.export.Dim.AUTO for axis in free if place in axis.places}
+        for place in range(len(arrays))
+    )
+    with torch.no_grad():
+        outputs = len(flat(*(array.clone() for array in arrays)))
+    with _quietly():
+        program = torch.onnx.export(
+            flat,
+            tuple(arrays),
+            dynamo=True,
+            dynamic_shapes=(dynamic,) if free else None,
+            input_names=_names("input", len(arrays)),
+            output_names=_names("output", outputs),
+            verbose=False,
+        )
+        assert program
+        graph = program.model.graph
+        symbols = [(graph.inputs[p].shape[a.index], n) for a, n in free.items() for p in a.places]
+        program.rename_axes({s.value: name for s, name in symbols if not isinstance(s, int)})
+        for node in graph.all_nodes():
+            node.metadata_props.clear()  # stack traces, with this machine's paths
+        size = sum(tensor.nbytes for tensor in net.state_dict().values())
+        program.save(path, external_data=size > MOST_INSIDE)
+    extras.require("onnx", "export").checker.check_model(path)
+
+
+class Session:
+    """A written file, in ONNX Runtime."""
+
+    def __init__(self, path: str) -> None:
+        library = extras.require("onnxruntime", "export")
+        options = library.SessionOptions()
+        options.log_severity_level = 4
+        # Each of these would keep another copy of the weights, or of the activations.
+        options.graph_optimization_level = library.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.add_session_config_entry("session.disable_prepacking", "1")
+        options.enable_cpu_mem_arena = False
+        self._session = library.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+    def is_free(self, axis: samples.Axis) -> bool:
+        inputs = self._session.get_inputs()
+        return all(isinstance(inputs[place].shape[axis.index], str) for place in axis.places)
+
+    def __call__(self, inputs: list[Any]) -> Any:
+        names = [each.name for each in self._session.get_inputs()]
+        arrays = [tensor.numpy() for tensor in check.tensors(leaves(inputs), FLOAT)]
+        return self._session.run(None, dict(zip(names, arrays, strict=True)))
+
+
+def _runner(net: torch.nn.Module, dtype: np.dtype[Any]) -> check.Runner:
+    def run(inputs: list[Any]) -> Any:
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, "layer.onnx")
+            write(net, path, inputs, {})
+            return Session(path)(inputs)
+
+    return run
+
+
+ONNX = check.Side("ONNX", _runner)
