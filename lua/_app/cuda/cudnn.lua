@@ -158,11 +158,10 @@ end
 cudnn.VolumetricAveragePooling.ceil = nn.SpatialAveragePooling.ceil
 cudnn.VolumetricAveragePooling.floor = nn.SpatialAveragePooling.floor
 
-local UNEQUALLED = 'RNN RNNReLU RNNTanh LSTM BLSTM GRU BGRU SpatialDivisiveNormalization'
-for name in UNEQUALLED:gmatch('%S+') do
-   cudnn[name] = function()
-      fail('cudnn.%s is not supported by --cuda-on-cpu: it has no equal in nn', name)
-   end
+for name, constructor in pairs(require '_app.cuda.rnn') do cudnn[name] = constructor end
+
+function cudnn.SpatialDivisiveNormalization()
+   fail('cudnn.SpatialDivisiveNormalization is not supported by --cuda-on-cpu')
 end
 
 cudnn.convert = require('_app.cuda.convert')(cudnn)

@@ -23,7 +23,18 @@ local function partsFor(fields, reader)
    end)
 end
 
+local function fromRecurrent(record, reader)
+   require('torch.t7.gpu.recurrent').adapt(record.fields)
+   if reader.policy.forTorch7 then
+      reader:note(record.class .. ' stays: it runs on the CPU here, but in Torch7 it needs cudnn')
+   end
+   return record
+end
+
 local function fromCudnn(record, reader)
+   if require('torch.t7.gpu.recurrent').classes[record.class] then
+      return fromRecurrent(record, reader)
+   end
    local equal, policy = require('torch.t7.gpu.cudnn')[record.class:match('%.(.*)')], reader.policy
    if not equal then
       if policy.keepsUnequalled then return record end

@@ -72,7 +72,7 @@ check.case("constructors have cudnn's defaults", function()
    check.near(loss:forward(torch.CudaTensor(1, 2, 1, 3):zero(), torch.CudaTensor(1, 1, 3):fill(1)),
               3 * math.log(2), 1e-6)
    check.raises('cannot form 3 groups', cudnn.SpatialConvolution, 4, 6, 1, 1, 1, 1, 0, 0, 3)
-   check.raises('cudnn.LSTM is not supported', cudnn.LSTM, 2, 2, 1)
+   check.raises('is not supported', cudnn.SpatialDivisiveNormalization, 3)
 end)
 
 check.case('convert goes both ways and honours exclusions', function()
