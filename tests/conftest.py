@@ -8,6 +8,9 @@ from support import BACKENDS
 
 import mkltorch_lua as mt
 
+# The rocks that this user has installed must not take part.
+os.environ["MKLTORCH_ROCKS"] = os.path.join(os.devnull, "rocks")
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 

@@ -1,6 +1,7 @@
 -- Prepares a fresh Lua state for programs. Every state starts here.
 require '_host'
 require '_app.require'
+require '_app.rocks'
 require '_app.globals'
 
 -- An object that arrives from a file or a thread brings in the package of its class.

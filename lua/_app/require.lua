@@ -1,7 +1,9 @@
--- What `th` adds to `require`: it looks last in the working directory, takes a name that begins
--- with a dot as relative to the calling file, and says why a well-known package is absent.
+-- What `th` adds to `require`: it looks in the working directory and last among our stand-ins,
+-- takes a name that begins with a dot as relative to the calling file, and says how to get a
+-- package that is absent.
 local arguments = require '_host.arguments'
 local library = require '_host.library'
+local modules = require '_host.require'
 local fail = require('_host.errors').fail
 local package, require, type = package, require, type
 local loaders, sub, getinfo = package.loaders, string.sub, debug.getinfo
@@ -10,18 +12,37 @@ local function searchWorkingDirectory(name)
    return require('_app.relative').search('.', name)
 end
 
-loaders[6] = searchWorkingDirectory
+local function advice(name)
+   local parent = name:match('^[%w_-]+%f[.%z]')
+   if parent and not modules.exists(parent) then
+      return ('\n\tif a rock of that name has it, run `th-rocks install %s`'):format(parent)
+   end
+end
 
--- This is not one of the loaders, because those that a script appends must get their turn first.
+-- Loaders that a script appends come after this one, and yet must get their turn first.
+local function searchStandIns(name)
+   local standIn = library.search('_standins.' .. name)
+   if not standIn then return advice(name) end
+   for i = #loaders, 1, -1 do
+      if loaders[i] == searchStandIns then return standIn end
+      if type(loaders[i](name)) == 'function' then return end
+   end
+   return standIn
+end
+
+loaders[6], loaders[7] = searchWorkingDirectory, searchStandIns
+
+-- This is not one of the loaders, because programs call those to ask whether a package exists.
 local function explainAbsence(name)
-   local reason = require('_app.absent').reason(name)
+   local reason, parent = require('_app.absent').reason(name)
    if not reason then return end
    for i = 1, #loaders do
       if type(loaders[i](name)) == 'function' then return end
    end
-   local parent = name:match('^[^.]*')
-   if parent ~= 'pl' and package.searchpath(parent, package.path) then return end
-   fail("module '%s' not found: %s", name, reason)
+   local isPartial = library.find(parent) and not modules.isReplaced(parent)
+   if isPartial or not modules.exists(parent) then
+      fail("module '%s' not found: %s", name, reason)
+   end
 end
 
 function _G.require(...)
@@ -30,7 +51,7 @@ function _G.require(...)
       local caller = getinfo(2, 'S')
       return require('_app.relative').load(caller and caller.source or '', name)
    end
-   if not package.loaded[name] and not library.find(name) then explainAbsence(name) end
+   if not package.loaded[name] and not modules.locate(name) then explainAbsence(name) end
    return require(name)
 end
 

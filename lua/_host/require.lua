@@ -3,12 +3,36 @@ local arguments = require '_host.arguments'
 local chunks = require '_host.chunks'
 local library = require '_host.library'
 local fail = require('_host.errors').fail
-local find, match = string.find, string.match
+local match = string.match
 local package, require, searchpath = package, require, package.searchpath
 local loaders, loadlib, next, rawequal = package.loaders, package.loadlib, next, rawequal
 
 ---`providers` pairs a pattern of class names with the package that defines them; `_app` sets it.
 local modules = {providers = {}}
+
+---What opens in place of a C module that could not be built; `_app` sets it.
+---@type fun(file: string, name?: string): function?
+modules.substitute = function() end
+
+-- Our packages come before any old Torch7 on the path, but for these, which are not Torch7's.
+-- Where the module named here is found, the whole package is taken from there.
+local REPLACEABLE = {pl = 'pl.utils', cjson = 'cjson', ['lua-utf8'] = 'lua-utf8'}
+
+local function onPath(name)
+   return searchpath(name, package.path) or searchpath(name, package.cpath) or nil
+end
+
+---Whether one of our packages has an original on the path, which is then used in its place.
+---@param name string the package, or a module in it
+---@return boolean
+function modules.isReplaced(name)
+   local core = REPLACEABLE[match(name, '^[^.]*')]
+   return core ~= nil and (onPath(core) or onPath(name)) ~= nil
+end
+
+local function searchLibrary(name)
+   if not modules.isReplaced(name) then return library.search(name) end
+end
 
 local function searchLua(name)
    local file, tried = searchpath(name, package.path)
@@ -17,15 +41,11 @@ local function searchLua(name)
    return chunk or fail("error loading module '%s' from file '%s':\n\t%s", name, file, problem)
 end
 
--- Ours come before any old Torch7 on the path, but a real Penlight is more complete than ours.
-local function searchLibrary(name)
-   if find(name .. '.', '^pl%.') and searchpath(name, package.path) then return end
-   return library.search(name)
-end
-
 local function native(search, stemPattern)
    return function(name)
       local file = searchpath(match(name, stemPattern) or name, package.cpath)
+      local skipped = file and modules.substitute(file, name)
+      if skipped then return skipped end
       if file then require('_host.native').prepare(file) end
       return search(name)
    end
@@ -34,12 +54,19 @@ end
 loaders[2], loaders[3] = searchLibrary, searchLua
 loaders[4], loaders[5] = native(loaders[4], '.*'), native(loaders[5], '^[^.]*')
 
----Whether `require` would find a Lua module, here or on the user's path.
+---The file that `require` would load for a module.
+---@param name string
+---@return string?
+function modules.locate(name)
+   return not modules.isReplaced(name) and library.find(name) or onPath(name)
+      or library.find('_standins.' .. name)
+end
+
+---Whether `require` would find a module.
 ---@param name string
 ---@return boolean
 function modules.exists(name)
-   return (package.loaded[name] or package.preload[name] or library.find(name)
-      or searchpath(name, package.path)) ~= nil
+   return (package.loaded[name] or package.preload[name] or modules.locate(name)) ~= nil
 end
 
 ---Lets `require` try again the modules whose loading failed or was interrupted. Nothing may be
@@ -55,7 +82,10 @@ function modules.forgetFailures()
 end
 
 function _G.package.loadlib(file, entry)
-   require('_host.native').prepare(arguments.string('loadlib', 1, file))
+   file = arguments.string('loadlib', 1, file)
+   local skipped = modules.substitute(file)
+   if skipped then return entry == '*' or skipped end
+   require('_host.native').prepare(file)
    return loadlib(file, entry)
 end
 

@@ -12,13 +12,20 @@ if not os.path.isdir(LUA_ROOT):
     LUA_ROOT = os.path.join(os.path.dirname(_PACKAGE), "lua")
 
 _BOOT = b"""
-local root, interpreter, find, explain = ...
+local root, rocks, interpreter, find, explain = ...
 package.loaded['_host.settings'] = {
-   root = root, interpreter = interpreter, find = find, explain = explain,
+   root = root, rocks = rocks, interpreter = interpreter, find = find, explain = explain,
 }
 package.loaded['_host.library'] = dofile(root .. '/_host/library.lua')
 require '_app'
 """
+
+
+def rocks_folder() -> str:
+    """The tree into which `th-rocks` installs, and which `require` searches."""
+    data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+    folder = os.environ.get("MKLTORCH_ROCKS") or os.path.join(data, "mkltorch-lua", "rocks")
+    return os.path.abspath(os.path.expanduser(folder))
 
 
 def _find(module: bytes, name: bytes) -> object:
@@ -45,5 +52,6 @@ def new_state() -> luajit21.LuaRuntime:
     lua = luajit21.LuaRuntime(
         encoding=None, unpack_returned_tuples=True, register_eval=False, register_builtins=False
     )
-    lua.execute(_BOOT, os.fsencode(LUA_ROOT), os.fsencode(luajit21.__file__), _find, _explain)
+    paths = map(os.fsencode, (LUA_ROOT, rocks_folder(), luajit21.__file__))
+    lua.execute(_BOOT, *paths, _find, _explain)
     return lua

@@ -16,7 +16,7 @@ LAYERS = [
     {"bridges", "kernels"},
     {"export"},
     {"api", "repl"},
-    {"t7tool"},
+    {"rocks", "t7tool"},
     {"th"},
     {"", "__main__"},
 ]

@@ -54,15 +54,15 @@ def test_who_wins_on_the_users_path(tree):
 
 def test_absent_packages_are_explained():
     code = """
-    for _, name in ipairs{'cutorch', 'cunn', 'cudnn', 'qt', 'fb.debugger', 'unheard_of'} do
+    for _, name in ipairs{'cutorch', 'cunn', 'cudnn', 'lmdb', 'pl.seq', 'unheard_of'} do
        io.write(select(2, pcall(require, name)):match('module[^\\n]*'), '\\n')
     end
     table.insert(package.loaders, function() return function() return 'appended' end end)
-    io.write(require 'qt')"""
-    *gpu, qt, debugger, unknown, appended = lua(code).splitlines()
+    io.write(require 'lmdb')"""
+    *gpu, lmdb, penlight, unknown, appended = lua(code).splitlines()
     assert ["needs a GPU" in line for line in gpu] == [True] * 3
-    assert "needs Qt" in qt
-    assert "not part of mkltorch-lua" in debugger
+    assert lmdb.endswith("it is not installed. Run `th-rocks install lmdb.torch`")
+    assert "`th-rocks install penlight`" in penlight
     assert (unknown, appended) == ("module 'unheard_of' not found:", "appended")
 
 

@@ -1,0 +1,1 @@
+"""`th-rocks`, which installs Lua packages from their authors; see docs/rocks.md."""

@@ -1,0 +1,5 @@
+import sys
+
+from mkltorch_lua.rocks.cli import main
+
+sys.exit(main())

@@ -1,0 +1,100 @@
+"""Unpacking zip and tar files, without writing outside the folder given."""
+
+import lzma
+import os
+import shutil
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
+
+from mkltorch_lua.rocks.report import RockError
+
+ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+_MOST_BYTES = 2 << 30
+_MOST_FILES = 100_000
+
+
+class _Member(NamedTuple):
+    name: str
+    size: int
+    mode: int
+    modified: float | None
+    link: str | None
+    data: IO[bytes] | None
+
+
+def inside(folder: Path, name: str) -> Path:
+    """`folder / name`, for a name that somebody else chose."""
+    relative = PurePosixPath(os.path.normpath(name))
+    if relative.is_absolute() or ".." in relative.parts:
+        raise RockError(f"the path '{name}' leads outside its folder")
+    return folder / relative
+
+
+def _zip_members(file: Path) -> Iterator[_Member]:
+    with zipfile.ZipFile(file) as archive:
+        for entry in archive.infolist():
+            mode = entry.external_attr >> 16
+            with archive.open(entry) as data:
+                link = os.fsdecode(data.read(4096)) if stat.S_ISLNK(mode) else None
+                content = None if entry.is_dir() else data
+                yield _Member(entry.filename, entry.file_size, mode, None, link, content)
+
+
+def _tar_members(file: Path) -> Iterator[_Member]:
+    with tarfile.open(file) as archive:
+        for entry in archive:
+            link = entry.linkname if entry.issym() else None
+            data = None if link else archive.extractfile(entry)
+            size = getattr(getattr(data, "raw", None), "size", entry.size)  # a hard link's is 0
+            if link or data or entry.isdir():
+                yield _Member(entry.name, size, entry.mode, entry.mtime, link, data)
+
+
+def _write(members: Iterator[_Member], folder: Path) -> None:
+    links, size = {}, 0
+    for count, member in enumerate(members):
+        size += member.size
+        if size > _MOST_BYTES or count > _MOST_FILES:
+            raise RockError(f"it holds over {_MOST_BYTES >> 30} GB or {_MOST_FILES:,} files")
+        path = inside(folder, member.name)
+        if member.link is not None:
+            links[path] = member.link
+        elif member.data is None:
+            path.mkdir(parents=True, exist_ok=True)
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as out:
+                shutil.copyfileobj(member.data, out)
+            path.chmod(0o755 if member.mode & 0o100 else 0o644)
+            if member.modified:  # or `make` would want to regenerate `configure`
+                os.utime(path, (member.modified, member.modified))
+    # Links come last, and their folders before them, so that nothing is written through one.
+    for path in links:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    for path, target in links.items():
+        if not path.exists():
+            path.symlink_to(target)
+    for path, target in links.items():
+        ends = map(os.path.realpath, (path, path.parent / target))
+        if not all(Path(end).is_relative_to(folder) for end in ends):
+            raise RockError(f"the link '{path.relative_to(folder)}' leads outside its folder")
+
+
+def unpack(file: Path, folder: Path) -> Path:
+    """Unpack `file` into a new `folder`."""
+    folder.mkdir()
+    with file.open("rb") as head:
+        members = _zip_members if head.read(2) == b"PK" else _tar_members
+    damage = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, KeyError)
+    try:
+        _write(members(file), folder.resolve())
+    except (RockError, OSError, RuntimeError) as error:
+        raise RockError(f"cannot unpack {file.name}: {error}") from None
+    except damage:
+        raise RockError(f"{file.name} is damaged, or is not a zip or tar file") from None
+    return folder

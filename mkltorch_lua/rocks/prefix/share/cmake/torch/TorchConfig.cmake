@@ -1,0 +1,24 @@
+# What `find_package(Torch)` gives a rock. Whatever it installs goes into its own folder.
+get_filename_component(Torch_TOOLKIT "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+set(CMAKE_INSTALL_PREFIX "$ENV{CMAKE_INSTALL_PREFIX}")
+set(Torch_INSTALL_PREFIX "${CMAKE_INSTALL_PREFIX}")
+
+foreach(pair BIN=bin LIB=lib INCLUDE=include SHARE=share MAN=share/man CMAKE=share/cmake/torch
+             LUA_PATH=lua LUA_CPATH=lib)
+  string(REGEX MATCH "(.*)=(.*)" pair "${pair}")
+  set(Torch_INSTALL_${CMAKE_MATCH_1}_SUBDIR "${CMAKE_MATCH_2}")
+  set(Torch_INSTALL_${CMAKE_MATCH_1} "${Torch_INSTALL_PREFIX}/${CMAKE_MATCH_2}")
+endforeach()
+
+# Rocks look for Torch7's own files in these.
+foreach(part bin lib include)
+  string(TOUPPER ${part} key)
+  set(Torch_INSTALL_${key} "${Torch_TOOLKIT}/${part}")
+endforeach()
+set(Torch_LUA_INCLUDE_DIR "${Torch_INSTALL_INCLUDE}")
+
+list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
+include_directories("${Torch_INSTALL_INCLUDE}" "${Torch_INSTALL_INCLUDE}/TH")
+link_directories("${Torch_INSTALL_LIB}")
+include("${CMAKE_CURRENT_LIST_DIR}/TorchTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/TorchPackage.cmake")

@@ -1,0 +1,211 @@
+"""What a rock's build finds in place of an installed Torch7: programs, headers and variables.
+
+The folder `prefix` is laid out like Torch7's `install`, and each build gets a copy. Headers for TH
+and luaT belong in `prefix/include`; what they link to is `_LIBRARIES` and `TorchTargets.cmake`.
+"""
+
+import importlib.metadata
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mkltorch_lua.rocks import git, process, tree
+from mkltorch_lua.rocks.report import RockError
+from mkltorch_lua.rocks.sandbox import Table
+
+TEMPLATE = Path(__file__).with_name("prefix")
+_EMPTY_LIBRARY = "!<arch>\n"
+# Builds may link to these. They are empty, as the process that loads a module has the symbols.
+_LIBRARIES = ("luajit", "luajit-5.1", "lua", "lua5.1", "TH", "luaT")
+_COMPILERS = {"CC": ("cc", "gcc", "clang"), "CXX": ("c++", "g++", "clang++")}
+_LINKING = "-bundle -undefined dynamic_lookup" if sys.platform == "darwin" else "-shared"
+# Compilers have since made errors of what these rocks' authors saw as warnings.
+_FLAGS = (
+    "-O2 -fPIC -fcommon -Wno-error=implicit-function-declaration -Wno-error=implicit-int "
+    "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion"
+)
+# Without the working directory on Python's path, where a project's own `random.py` would hide one.
+TH = shlex.join(
+    [
+        sys.executable,
+        "-c",
+        f"import runpy, sys; sys.path[0] = {str(Path(__file__).parents[2])!a}; "
+        "runpy.run_module('mkltorch_lua', run_name='__main__')",
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the command line says about builds."""
+
+    variables: dict[str, str]
+    timeout: float
+    verbose: bool
+
+
+def compiler(variable: str, settings: Settings) -> str | None:
+    """The command of the C (`CC`) or C++ (`CXX`) compiler, if there is one."""
+    named = settings.variables.get(variable) or os.environ.get(variable, "").strip()
+    commands = [named] if named else _COMPILERS[variable]
+    return next((command for command in commands if shutil.which(command.split()[0])), None)
+
+
+def write_script(path: Path, command: str) -> None:
+    """Make a program that runs `command` with its own arguments."""
+    path.write_bytes(os.fsencode(f'#!/bin/sh\nexec {command} "$@"\n'))
+    path.chmod(0o755)
+
+
+def _program(name: str) -> str | None:
+    """A program from the PyPI package of that name, or else from PATH."""
+    try:
+        files = [file for file in importlib.metadata.files(name) or () if file.name == name]
+    except importlib.metadata.PackageNotFoundError:
+        files = []
+    # A package may have a Python launcher, outside its folder, as well as the program itself.
+    files.sort(key=lambda file: ".." in file.parts)
+    return str(files[0].locate()) if files else shutil.which(name)
+
+
+def _external_variables(external: Table) -> dict[str, str]:
+    """`FOO_INCDIR` and its kin, for the system's libraries that a rockspec names."""
+    bases = [Path(base) for base in (sys.prefix, "/usr/local", "/opt/homebrew", "/usr")]
+    variables = {}
+    for name, files in external.items():
+        header = str(files.get("header", "")) if isinstance(files, dict) else ""
+        base = next((base for base in bases if (base / "include" / header).is_file()), bases[-1])
+        variables[f"{name}_DIR"] = str(base)
+        for key, part in {"INCDIR": "include", "LIBDIR": "lib", "BINDIR": "bin"}.items():
+            variables[f"{name}_{key}"] = str(base / part)
+    return variables
+
+
+class Toolkit:
+    """The surroundings of one attempt at a build.
+
+    With `pretend`, or without a compiler, compiling only writes a mark where the result belongs.
+    """
+
+    def __init__(
+        self,
+        work: Path,
+        prefix: Path,
+        installed: Sequence[Path],
+        external: Table,
+        settings: Settings,
+        pretend: bool,
+    ) -> None:
+        self.work = work
+        self.prefix = prefix
+        self._settings = settings
+        self._root = work / "torch"
+        self._bin = self._root / "bin"
+        real = {name: None if pretend else compiler(name, settings) for name in _COMPILERS}
+        self._furnish(real)
+        self._ours = set(tree.files_under(self._root))
+        compilers = {
+            name: command or str(self._bin / _COMPILERS[name][0]) for name, command in real.items()
+        }
+        self.variables = self._variables(external) | compilers | {"LD": compilers["CC"]}
+        self._env = self._environment(installed) | compilers
+        self._env["MKLTORCH_PRETEND"] = ";".join(
+            language for name, language in (("CC", "C"), ("CXX", "CXX")) if not real[name]
+        )
+
+    def _furnish(self, compilers: dict[str, str | None]) -> None:
+        shutil.copytree(TEMPLATE, self._root, copy_function=shutil.copyfile)
+        for folder in (self._root, *self._root.rglob("*/")):
+            folder.chmod(0o755)  # the package may be installed read-only
+        self._bin.mkdir()
+        (self._root / "lib").mkdir()
+        for name in _LIBRARIES:
+            (self._root / "lib" / f"lib{name}.so").write_text(_EMPTY_LIBRARY)
+        for name in ("th", "luajit", "lua", "lua5.1"):
+            write_script(self._bin / name, TH)
+        if cmake := _program("cmake"):
+            write_script(self._bin / "cmake", shlex.quote(cmake))
+        if not shutil.which("make"):
+            if ninja := _program("ninja"):
+                write_script(self._bin / "ninja", shlex.quote(ninja))
+            write_script(self._bin / "make", f"/bin/sh {self._root}/share/make.sh")
+        pretended = [n for name, real in compilers.items() if not real for n in _COMPILERS[name]]
+        if not compilers["CC"]:
+            pretended += ["ld", "ar", "ranlib", "strip"]
+        for name in pretended:
+            write_script(self._bin / name, f"/bin/sh {self._root}/share/pretend.sh {name}")
+
+    def _variables(self, external: Table) -> dict[str, str]:
+        places = {
+            "PREFIX": self.prefix,
+            "LUADIR": self.prefix / "lua",
+            "LIBDIR": self.prefix / "lib",
+            "BINDIR": self.prefix / "bin",
+            "SCRIPTS_DIR": self.prefix / "bin",
+            "CONFDIR": self.prefix / "conf",
+            "DOCDIR": self.prefix / "doc",
+            "LUA": self._bin / "luajit",
+            "LUA_DIR": self._root,
+            "LUA_BINDIR": self._bin,
+            "LUA_INCDIR": self._root / "include",
+            "LUA_LIBDIR": self._root / "lib",
+        }
+        variables = {name: str(path) for name, path in places.items()}
+        variables |= {"MAKE": "make", "CMAKE": "cmake", "AR": "ar", "RANLIB": "ranlib"}
+        variables |= {"CFLAGS": _FLAGS, "LIBFLAG": _LINKING, "LUA_VERSION": "5.1"}
+        variables |= {"LIB_EXTENSION": "so", "OBJ_EXTENSION": "o"}
+        given = self._settings.variables
+        for name in external:
+            if base := given.get(f"{name}_DIR"):
+                given = {
+                    f"{name}_INCDIR": f"{base}/include",
+                    f"{name}_LIBDIR": f"{base}/lib",
+                } | given
+        return variables | _external_variables(external) | given
+
+    def _environment(self, installed: Sequence[Path]) -> dict[str, str]:
+        env = git.environment(self._settings.timeout) | self._settings.variables
+        prefixes = [self._root, *installed]
+
+        def put_first(name: str, parts: Sequence[object], separator: str, rest: str = "") -> None:
+            env[name] = separator.join(filter(None, [*map(str, parts), env.get(name, rest)]))
+
+        put_first("PATH", [self._bin], os.pathsep, os.defpath)
+        put_first("CMAKE_PREFIX_PATH", prefixes, os.pathsep)
+        put_first("CPATH", [prefix / "include" for prefix in prefixes], os.pathsep)
+        put_first("LIBRARY_PATH", [prefix / "lib" for prefix in prefixes], os.pathsep)
+        # Dependencies of this same install are not yet in the tree.
+        templates = [f"{p}/lua/{end}" for p in installed for end in ("?.lua", "?/init.lua")]
+        put_first("LUA_PATH", templates, ";", ";;")
+        put_first("LUA_CPATH", [f"{prefix}/lib/?.so" for prefix in installed], ";", ";;")
+        env.pop("DESTDIR", None)
+        return env | {
+            "CMAKE_GENERATOR": "Unix Makefiles" if shutil.which("make") else "Ninja",
+            "CMAKE_INSTALL_PREFIX": str(self.prefix),
+            "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
+            "CMAKE_TOOLCHAIN_FILE": str(self._root / "share/cmake/torch/Toolchain.cmake"),
+            "LUA_DIR": str(self._root),
+            "LANGUAGE": "en",  # a failure's cause is read from the compiler's messages
+        }
+
+    def expand(self, text: object) -> str:
+        """Replace each `$(NAME)`. One that has no value stands for nothing."""
+        name = r"\$\(([A-Z][A-Z0-9_]*)\)"
+        return re.sub(name, lambda found: self.variables.get(found[1], ""), str(text))
+
+    def run(self, what: str, command: Sequence[str | Path], folder: Path) -> None:
+        if not shutil.which(command[0], path=self._env["PATH"]):
+            raise RockError(f"{what} needs {command[0]}, which is not installed")
+        process.run(what, command, folder, self._env, self._settings.verbose)
+
+    def collect(self) -> None:
+        """Give the rock what its build put into what it took for Torch7's folders."""
+        for file in set(tree.files_under(self._root)) - self._ours:
+            place = self.prefix / file.relative_to(self._root)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, place)
