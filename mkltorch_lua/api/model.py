@@ -1,8 +1,9 @@
 """`Model`: a saved network as a function of numpy batches."""
 
 import os
+import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -57,35 +58,61 @@ def _copy(output: Any) -> Any:
     return output.copy() if isinstance(output, np.ndarray) else output
 
 
+def folders(path: FilePath | Iterable[FilePath]) -> list[bytes]:
+    """Return the folders of a `path` option, made absolute so that they outlive a `chdir`."""
+    given = [path] if isinstance(path, str | bytes | os.PathLike) else list(path)
+    for folder in given:
+        os.scandir(folder).close()
+    return [os.path.abspath(os.fsencode(folder)) for folder in given]
+
+
 class Model:
     """A saved network in evaluation mode, in a runtime of its own. It pickles with its weights.
 
     `field` finds the network in a saved table, as in `"protos.rnn"`. `dtype` casts it to float32
-    or float64. `setup` is Lua code that runs first, to define the classes that the file needs.
+    or float64. `setup` is Lua code that runs first, to define the classes that the file needs;
+    well-known ones need none. `path` is a folder, or several, in which its `require` looks first.
     Unlike `load`, this runs the functions in the file, so use files that you trust.
     """
 
     def __init__(
         self,
-        path: FilePath,
+        file: FilePath | None = None,
         *,
         field: str | None = None,
         dtype: DTypeLike | None = None,
         setup: str = "",
+        path: FilePath | Iterable[FilePath] = (),
         cuda_on_cpu: bool = False,
     ) -> None:
+        if file is None:
+            # `path` was once the name of the first argument.
+            if not isinstance(path, str | bytes | os.PathLike):
+                raise TypeError("Model needs the file that holds the network")
+            file, path = path, ()
         wanted = None if dtype is None else np.dtype(dtype)
         if wanted is not None and wanted not in (np.float32, np.float64):
             raise ValueError(f"a network runs in float32 or float64, not {wanted}")
         code = None if wanted is None else f"f{wanted.itemsize}"
-        self._start(setup, cuda_on_cpu, "load", readable(path), field, code)
+        self._start("network", readable(file), setup, cuda_on_cpu, folders(path), field, code)
 
-    def _start(self, setup: str, cuda_on_cpu: bool, loader: str, *arguments: object) -> None:
-        self._settings, self._lock = (setup, cuda_on_cpu), threading.RLock()
+    def _start(
+        self,
+        loader: str,
+        source: bytes,
+        setup: str,
+        cuda_on_cpu: bool,
+        path: Sequence[bytes] = (),
+        field: str | None = None,
+        dtype: str | None = None,
+    ) -> None:
+        if not isinstance(setup, str):
+            raise TypeError(f"setup must be Lua code in a str, not a {type(setup).__name__}")
+        self._settings, self._path, self._lock = (setup, cuda_on_cpu), path, threading.RLock()
         self._runtime = Runtime(cuda_on_cpu=cuda_on_cpu)
         self._lua = self._runtime.require("_app.embed.model")
-        self._runtime.run(setup)
-        self._network: LuaObject = self._lua[loader](*arguments)
+        options = {"setup": setup, "path": list(path), "field": field, "dtype": dtype}
+        self._network: LuaObject = self._runtime.require("_app.model.load")[loader](source, options)
         self._forward = self._network.forward
         self._dtype: np.dtype[Any] = np.dtype(self._lua.dtype(self._network))
 
@@ -137,12 +164,14 @@ class Model:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def __getstate__(self) -> tuple[str, bool, bytes]:
+    def __getstate__(self) -> tuple[Any, ...]:
         with self._lock:
-            return *self._settings, self._lua.serialize(self._network).tobytes()
+            return *self._settings, self._lua.serialize(self._network).tobytes(), self._path
 
-    def __setstate__(self, state: tuple[str, bool, bytes]) -> None:
-        self._start(state[0], state[1], "deserialize", state[2])
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        # Older pickles have no path.
+        setup, cuda_on_cpu, network, *path = state
+        self._start("serialized", network, setup, cuda_on_cpu, *path)
 
     def __repr__(self) -> str:
         return f"<Model, {'closed' if self._runtime.closed else f'{self._dtype}: {self._network}'}>"

@@ -70,6 +70,18 @@ local function repair(reader, object, owner)
    end
 end
 
+---Makes the repairs that an object needs once it has its fields and its class.
+---@param reader Reader
+---@param name string
+---@param object any
+---@param owner table its class
+---@return any object
+function live.settle(reader, name, object, owner)
+   leaveGpu(reader, name, object)
+   if type(object) == 'table' then repair(reader, object, owner) end
+   return object
+end
+
 function live.object(reader, name, version, index, depth)
    local owner = loadable(name)
    if not owner and upgrades[name] then return readUpgraded(reader, name, version, index, depth) end
@@ -86,9 +98,7 @@ function live.object(reader, name, version, index, depth)
       reader:damaged(reader.channel.device.at, 'the class <%s> has no read method', name)
    end
    reader.depth, reader.within = outerDepth, outerClass
-   leaveGpu(reader, name, object)
-   if type(object) == 'table' then repair(reader, object, owner) end
-   return object
+   return live.settle(reader, name, object, owner)
 end
 
 function live.finish(reader)
