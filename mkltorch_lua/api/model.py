@@ -1,7 +1,6 @@
 """`Model`: a saved network as a function of numpy batches."""
 
 import os
-import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any

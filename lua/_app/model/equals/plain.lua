@@ -116,10 +116,6 @@ return {
       origin = 'rnn', fields = {}, parent = 'nn.Identity',
       methods = {updateGradInput = sameGradient},
    },
-   ['nn.LinearNoBias'] = {
-      origin = 'rnn', fields = {weight = 'tensor'}, parent = 'nn.Linear',
-      fits = function(fields) return fields.bias == nil end,
-   },
    ['nn.LookupTableMaskZero'] = {
       origin = 'rnn', fields = {weight = 'tensor'}, parent = 'nn.LookupTable',
       adapt = function(fields) fields.weight[1]:zero() end,
