@@ -5,6 +5,7 @@ import json
 import math
 import signal
 import sys
+from typing import TYPE_CHECKING
 
 import lupa.luajit21
 
@@ -12,6 +13,9 @@ from mkltorch_lua.host.errors import LuaError
 from mkltorch_lua.t7tool import report, tree
 from mkltorch_lua.t7tool.terminal import escaped
 from mkltorch_lua.version import __version__
+
+if TYPE_CHECKING:
+    from mkltorch_lua.t7tool.network import Source
 
 # Python's own stack bounds the printers; a shared table stands at its shortest path, so real
 # files stay far shallower.
@@ -44,6 +48,12 @@ def _unwind_on_signals() -> None:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
 
 
+def _source(options: argparse.Namespace) -> "Source":
+    from mkltorch_lua.t7tool.network import Source
+
+    return Source(options.file, options.field, options.setup, options.path)
+
+
 def _convert(options: argparse.Namespace) -> None:
     from mkltorch_lua.t7tool.convert import convert
 
@@ -55,7 +65,7 @@ def _export(options: argparse.Namespace) -> None:
     from mkltorch_lua.t7tool.export import export_file
 
     _unwind_on_signals()
-    done = export_file(options.file, options.out, options.input, options.field, options.setup)
+    done = export_file(_source(options), options.out, options.input)
     for line in done.splitlines():
         print(escaped(line))
 
@@ -70,6 +80,9 @@ def _add_network_options(command: argparse.ArgumentParser) -> None:
     )
     command.add_argument("--field", help="where the network is in a saved table, as in protos.rnn")
     command.add_argument("--setup", default="", metavar="LUA", help="code that defines its classes")
+    command.add_argument(
+        "--path", action="append", default=[], metavar="DIR", help="where its `require` looks first"
+    )
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -3,6 +3,7 @@ require 'nn'
 local copy = require '_app.export.copy'
 local intercept = require '_app.export.intercept'
 local known = require '_app.export.known'
+local load = require '_app.model.load'
 local model = require '_app.embed.model'
 local stored = require '_app.export.stored'
 local trace = require '_app.export.trace'
@@ -11,12 +12,11 @@ local ipairs = ipairs
 
 local export = {dtype = model.dtype, lineage = known.lineage}
 
----Loads a network without running any function in its file.
 ---@param path string
----@param field? string
+---@param options NetworkOptions
 ---@return table network
-function export.load(path, field)
-   local network = model.prepare(stored.load(path), path, field)
+function export.load(path, options)
+   local network = load.network(path, options)
    stored.checkBackward(network)
    -- Gradients are half of a checkpoint, and an export needs none.
    for _, module in ipairs(intercept.modulesIn(network)) do

@@ -5,7 +5,6 @@ local decode = require '_host.bytecode.decode'
 local intercept = require '_app.export.intercept'
 local known = require '_app.export.known'
 local live = require 'torch.t7.live'
-local load = require 'torch.t7.load'
 local refusal = require '_host.bytecode.refusal'
 local tables = require '_host.tables'
 local torch = require 'torch'
@@ -107,12 +106,6 @@ function stored.disarm(read)
       nameStandIns(module, printOf)
    end
    return value
-end
-
----@param path string
----@return any
-function stored.load(path)
-   return stored.disarm(function(policy) return load.fromPath(path, {policy = policy}) end)
 end
 
 ---Refuses a network that would train differently without its stored functions.
