@@ -1,6 +1,8 @@
 -- Layers of dpnn, rnn and torch-rnn that wrap a network, which the file holds whole.
 local checks = require 'nn.checks'
+local common = require 'nn.common'
 local nests = require '_app.model.equals.nests'
+local nn = require 'nn'
 local torch = require 'torch'
 local ipairs = ipairs
 
@@ -9,22 +11,23 @@ local function same(_, t) return t end
 -- The methods of a decorator. `ways` has a `function(self, value, input)` for each of input,
 -- output, gradOutput and gradInput that changes on its way to or from the inner network.
 local function adapting(ways)
+   local innerOf = ways.inner or function(self) return self.modules[1] end
    local toInput, toGradOutput = ways.input or same, ways.gradOutput or same
    local toOutput, toGradInput = ways.output or same, ways.gradInput or same
    local methods = {}
    function methods:updateOutput(input)
-      self.output = toOutput(self, self.modules[1]:updateOutput(toInput(self, input, input)), input)
+      self.output = toOutput(self, innerOf(self):updateOutput(toInput(self, input, input)), input)
       return self.output
    end
    function methods:updateGradInput(input, gradOutput)
-      local gradient = self.modules[1]:updateGradInput(toInput(self, input, input),
-                                                       toGradOutput(self, gradOutput, input))
+      local gradient = innerOf(self):updateGradInput(toInput(self, input, input),
+                                                     toGradOutput(self, gradOutput, input))
       self.gradInput = gradient and toGradInput(self, gradient, input)
       return self.gradInput
    end
    for _, name in ipairs{'accGradParameters', 'accUpdateGradParameters'} do
       methods[name] = function(self, input, gradOutput, factor)
-         local inner = self.modules[1]
+         local inner = innerOf(self)
          inner[name](inner, toInput(self, input, input), toGradOutput(self, gradOutput, input),
                      factor)
       end
@@ -71,7 +74,7 @@ local masking = adapting{output = masked, gradOutput = masked}
 -- torch-rnn keeps a network in `net`, with views whose sizes follow each batch. -----------------
 
 local function resizing(viewsOf)
-   local methods = adapting{}
+   local methods = adapting{inner = function(self) return self.net end}
    local forward = methods.updateOutput
    function methods:updateOutput(input)
       checks.dimensions(self, input, 2, 3)
@@ -81,13 +84,19 @@ local function resizing(viewsOf)
       for _, view in ipairs(unfolding) do view:resetSize(batch, steps, -1) end
       return forward(self, input)
    end
+   function methods:parameters() return self.net:parameters() end
+   for _, name in ipairs{'training', 'evaluate', 'clearState'} do
+      methods[name] = function(self)
+         self.net[name](self.net)
+         return (name == 'clearState' and common.release or nn.Module[name])(self)
+      end
+   end
    return methods
 end
 
 local function aroundNet(fields, methods)
    fields.net = 'module'
-   return {origin = 'torch-rnn', parent = 'nn.Decorator', fields = fields, methods = methods,
-           adapt = function(saved) saved.modules = {saved.net} end}
+   return {origin = 'torch-rnn', fields = fields, methods = methods}
 end
 
 local language = resizing(function(self)
@@ -128,7 +137,7 @@ function language:sample(options)
    options = options or {}
    local start = options.start_text or ''
    local text = start == '' and {} or self:encode_string(start):totable()
-   local unread = {unpack(text)}
+   local unread = text
    self:resetStates()
    while #text < (options.length or 100) do
       local scores = unread[1] and self:forward(torch.LongTensor{unread})[1][#unread]
