@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-_DISTRIBUTIONS = {"PIL": "pillow", "IPython": "ipython"}
+_DISTRIBUTIONS = {"PIL": "pillow", "google": "protobuf", "IPython": "ipython"}
 
 
 def require(module: str, extra: str) -> ModuleType:
