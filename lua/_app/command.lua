@@ -16,8 +16,8 @@ end
 
 steps.preload = globals.preload
 
-function steps.enable(feature)
-   require(feature).enable()
+function steps.cuda(devices)
+   require('_app.cuda').enable(tonumber(devices))
 end
 
 function steps.library(name)
@@ -68,7 +68,7 @@ function steps.info(...)
 end
 
 ---Takes one step, and reports its error.
----@param step 'preload'|'enable'|'library'|'monitor'|'statement'|'script'|'piped'|'prompt'|'info'
+---@param step 'preload'|'cuda'|'library'|'monitor'|'statement'|'script'|'piped'|'prompt'|'info'
 ---@param ... string
 ---@return boolean succeeded
 function command.attempt(step, ...)

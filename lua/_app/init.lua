@@ -9,7 +9,8 @@ require('_host.require').providers = {
    {'^nn%.gModule$', 'nngraph'}, {'^nngraph%.', 'nngraph'}, {'^nn%.', 'nn'}, {'^graph%.', 'graph'},
    {'^optim%.', 'optim'}, {'^torch%.MKL%a+Tensor$', 'mkltorch'}, {'^mklnn%.', 'mklnn'},
    {'^tds[._]', 'tds'}, {'^cudnn%.RNN%a*$', '_app.cuda.rnn'}, {'^cudnn%.B?LSTM$', '_app.cuda.rnn'},
-   {'^cudnn%.B?GRU$', '_app.cuda.rnn'},
+   {'^cudnn%.B?GRU$', '_app.cuda.rnn'}, {'^inn%.ROIPooling$', 'inn'},
+   {'^inn%.SpatialStochasticPooling$', 'inn'},
 }
 
 -- Files can hold `repl` and `who` as saved functions that call the prompt by its former name.

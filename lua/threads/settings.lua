@@ -18,7 +18,7 @@ function settings.capture(count)
 end
 
 ---@param captured string
----@return {cudaOnCpu: boolean?, embedded: boolean?} inherited what is left for `_app.worker`
+---@return {cudaOnCpu: integer?, embedded: boolean?} inherited what is left for `_app.worker`
 function settings.apply(captured)
    local inherited = torch.deserialize(captured)
    package.path, package.cpath = inherited.path, inherited.cpath

@@ -82,7 +82,7 @@ class Model:
         dtype: DTypeLike | None = None,
         setup: str = "",
         path: FilePath | Iterable[FilePath] = (),
-        cuda_on_cpu: bool = False,
+        cuda_on_cpu: bool | int = False,
     ) -> None:
         if file is None:
             # `path` was once the name of the first argument.
@@ -100,7 +100,7 @@ class Model:
         loader: str,
         source: bytes,
         setup: str,
-        cuda_on_cpu: bool,
+        cuda_on_cpu: bool | int,
         path: Sequence[bytes] = (),
         field: str | None = None,
         dtype: str | None = None,

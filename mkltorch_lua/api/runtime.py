@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from mkltorch_lua.api.session import Session
+from mkltorch_lua.host.state import MOST_DEVICES
 from mkltorch_lua.values.objects import LuaObject
 
 FilePath = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -43,13 +44,16 @@ def readable(path: FilePath) -> bytes:
 class Runtime:
     """An independent Lua state with the globals of `th`. Threads that share it take turns.
 
-    `cuda_on_cpu` lets `cutorch`, `cunn` and `cudnn` load, as `th --cuda-on-cpu` does.
+    `cuda_on_cpu` lets `cutorch`, `cunn` and `cudnn` load, as `th --cuda-on-cpu` does. A number
+    says how many devices to pretend.
     """
 
-    def __init__(self, *, cuda_on_cpu: bool = False) -> None:
+    def __init__(self, *, cuda_on_cpu: bool | int = False) -> None:
+        if cuda_on_cpu and cuda_on_cpu not in range(MOST_DEVICES + 1):
+            raise ValueError(f"cuda_on_cpu takes 1 to {MOST_DEVICES} devices, not {cuda_on_cpu!r}")
         self._session = Session()
         if cuda_on_cpu:
-            self._session.call("library", "_app.cuda", "enable")
+            self._session.call("library", "_app.cuda", "enable", int(cuda_on_cpu))
 
     def __enter__(self) -> "Runtime":
         return self

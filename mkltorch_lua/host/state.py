@@ -11,6 +11,8 @@ LUA_ROOT = os.path.join(_PACKAGE, "lua")
 if not os.path.isdir(LUA_ROOT):
     LUA_ROOT = os.path.join(os.path.dirname(_PACKAGE), "lua")
 
+MOST_DEVICES = 64  # that `--cuda-on-cpu` can pretend
+
 _BOOT = b"""
 local root, rocks, interpreter, find, explain = ...
 package.loaded['_host.settings'] = {

@@ -1,5 +1,7 @@
 """The command line of `th`, parsed by hand: argparse would add a third to the start-up time."""
 
+from mkltorch_lua.host.state import MOST_DEVICES
+
 HELP = """\
 Usage: th [options] [script.lua [arguments]]
 
@@ -11,7 +13,7 @@ Options:
   -g, --globals      warn when a global is created, or read before it exists
   -gg, --gglobals    make that an error
   -i, --interactive  open the prompt after the script
-  --cuda-on-cpu      let cutorch, cunn and cudnn load, and compute on the CPU
+  --cuda-on-cpu[=N]  let cutorch, cunn and cudnn load, and compute on the CPU, as N devices
   --info             show the versions, back ends and threads in use
   --version          show the version
   -h, --help         show this help
@@ -26,7 +28,8 @@ class Options:
     """What the command line asks for."""
 
     def __init__(self) -> None:
-        self.help = self.version = self.info = self.interactive = self.cuda_on_cpu = False
+        self.help = self.version = self.info = self.interactive = False
+        self.cuda_on_cpu = 0
         self.piped = False
         self.monitor: str | None = None
         self.libraries: list[str] = []
@@ -41,7 +44,7 @@ class Options:
 
     def steps(self) -> list[tuple[str, str]]:
         """The steps of `_app/command.lua` to take, in order, each with its argument."""
-        steps = [("enable", "_app.cuda")] if self.cuda_on_cpu else []
+        steps = [("cuda", str(self.cuda_on_cpu))] if self.cuda_on_cpu else []
         steps += [("library", name) for name in self.libraries]
         if self.monitor:
             steps.append(("monitor", self.monitor))
@@ -58,7 +61,7 @@ _SWITCHES: dict[str, tuple[str, object]] = {
     for spellings, setting in {
         ("-h", "--help"): ("help", True),
         ("--version",): ("version", True),
-        ("--cuda-on-cpu",): ("cuda_on_cpu", True),
+        ("--cuda-on-cpu",): ("cuda_on_cpu", 1),
         ("--info",): ("info", True),
         ("-i", "--interactive"): ("interactive", True),
         ("-g", "--globals"): ("monitor", "warn"),
@@ -66,6 +69,12 @@ _SWITCHES: dict[str, tuple[str, object]] = {
     }.items()
     for spelling in spellings
 }
+
+
+def _devices(count: str) -> int:
+    if not (count.isdecimal() and 1 <= int(count) <= MOST_DEVICES):
+        raise UsageError(f"--cuda-on-cpu takes 1 to {MOST_DEVICES} devices, not '{count}'")
+    return int(count)
 
 
 def parse(words: list[str], *, terminal: bool) -> Options:
@@ -79,6 +88,8 @@ def parse(words: list[str], *, terminal: bool) -> Options:
             break
         if word in _SWITCHES:
             setattr(options, *_SWITCHES[word])
+        elif word.startswith("--cuda-on-cpu="):
+            options.cuda_on_cpu = _devices(word.partition("=")[2])
         elif word[:2] not in collected:
             raise UsageError(f"unknown option {word}")
         elif word[2:] or rest:

@@ -1,4 +1,4 @@
--- `cutorch` on the pretend device, where all work is finished by the time a call returns.
+-- `cutorch` on the pretend devices, where all work is finished by the time a call returns.
 local arguments = require 'torch.arguments'
 local device = require '_app.cuda.device'
 local random = require '_app.cuda.random'
@@ -9,27 +9,28 @@ local pairs, setmetatable, tonumber, open = pairs, setmetatable, tonumber, io.op
 require '_app.cuda.types'
 require '_app.cuda.operations'
 require '_app.cuda.modules'
+require '_app.cuda.parallel'
 
 local cutorch = {hasHalf = true}
 _G.cutorch = cutorch
 
--- Devices. Every number names the one device, so that a program can keep its favourite. ----------
+-- Devices ------------------------------------------------------------------------------------
 
 local function checkDevice(id, caller)
-   if arguments.integer(id, caller .. ': the device') < 1 then
-      fail('%s: devices are numbered from 1, got %s', caller, id)
-   end
+   id = arguments.integer(id, caller .. ': the device')
+   if id < 1 then fail('%s: devices are numbered from 1, got %s', caller, id) end
+   return id
 end
 
-function cutorch.setDevice(id) checkDevice(id, 'cutorch.setDevice') end
+function cutorch.setDevice(id) device.select(checkDevice(id, 'cutorch.setDevice')) end
+function cutorch.getDevice() return device.current end
 
 function cutorch.withDevice(id, action)
-   checkDevice(id, 'cutorch.withDevice')
-   return action()
+   return device.using(checkDevice(id, 'cutorch.withDevice'), action)
 end
 
 for name, answer in pairs{
-   getDevice = 1, getDeviceCount = 1, getDriverVersion = 8000, getRuntimeVersion = 8000,
+   getDeviceCount = device.count, getDriverVersion = 8000, getRuntimeVersion = 8000,
    getPeerToPeerAccess = true, getKernelPeerToPeerAccess = false, isCachingAllocatorEnabled = false,
    hasHalfInstructions = false, hasFastHalfInstructions = false,
 } do
@@ -96,7 +97,16 @@ function cutorch.initialSeed() return torch.initialSeed(random.generator()) end
 function cutorch.getRNGState() return torch.getRNGState(random.generator()) end
 function cutorch.setRNGState(state) torch.setRNGState(random.generator(), state) end
 function cutorch.manualSeed(seed) random.manualSeed(seed) end
-cutorch.seedAll, cutorch.manualSeedAll = cutorch.seed, cutorch.manualSeed
+
+function cutorch.manualSeedAll(seed)
+   for id = 1, device.count do device.using(id, random.manualSeed, seed) end
+end
+
+function cutorch.seedAll()
+   local seed = cutorch.seed()
+   cutorch.manualSeedAll(seed)
+   return seed
+end
 
 -- Host memory needs no pinning -----------------------------------------------------------------
 

@@ -5,7 +5,28 @@ local kinds = require '_tensor.kinds'
 local memory = require '_tensor.memory'
 local getmetatable, rawget, rawset, ipairs = getmetatable, rawget, rawset, ipairs
 
-local device = {}
+local device = {count = require('_host.settings').cudaOnCpu or 1, current = 1}
+
+---Numbers beyond the count wrap round, so that a program can keep its favourite.
+---@param id integer
+function device.select(id) device.current = (id - 1) % device.count + 1 end
+
+local function restore(previous, ...)
+   device.current = previous
+   if not ... then error(select(2, ...), 0) end
+   return select(2, ...)
+end
+
+---Calls a function with another device as the current one.
+---@param id integer
+---@param action function
+---@return any ...
+function device.using(id, action, ...)
+   local previous = device.current
+   device.select(id)
+   if device.current == previous then return action(...) end
+   return restore(previous, pcall(action, ...))
+end
 
 local ofTensorClass, ofStorageClass = kinds.ofTensorClass, kinds.ofStorageClass
 
@@ -50,7 +71,9 @@ function device.adopt(array, place)
    local kind = ofTensorClass[class]
    if kind and array._storage == kind.nothing then array._storage = memory.storage(kind, 0) end
    if kind or ofStorageClass[class] then
-      rawset(kind and array._storage or array, '_onGpu', place or device.placeOf(array) or true)
+      local storage, before = kind and array._storage or array, device.placeOf(array)
+      if not before and device.current > 1 then rawset(storage, '_device', device.current) end
+      rawset(storage, '_onGpu', place or before or true)
    end
    return array
 end

@@ -1,5 +1,4 @@
 -- nn's own layers, taught to move to the pretend device and back.
-local checks = require 'nn.checks'
 local common = require 'nn.common'
 local device = require '_app.cuda.device'
 local kinds = require '_tensor.kinds'
@@ -161,68 +160,4 @@ for name, kind in pairs{Index = kinds.Long, MaskedSelect = kinds.Byte} do
          return run(self, input, gradOutput)
       end
    end
-end
-
--- Several devices ----------------------------------------------------------------------------
-
-function nn.GPU:setDevice(id)
-   self.device = id or self.device
-   return self
-end
-
--- The one replica takes the whole batch.
-local Parallel, Container = torch.class('nn.DataParallelTable', 'nn.Container')
-Parallel.__version = 3
-
-function Parallel:__init(dimension, flattens)
-   Container.__init(self)
-   self.typeStr, self.flattenParams, self.usenccl = 'torch.CudaTensor', flattens or false, false
-   self.dimension, self.gpuAssignments = checks.integer(self, dimension, 'the dimension', 1), {}
-end
-
-function Parallel:add(module, gpus)
-   checks.module(self, module)
-   self.modules[1] = self.modules[1] or module
-   for _, id in ipairs(torch.type(gpus) == 'table' and gpus or {gpus}) do
-      self.gpuAssignments[#self.gpuAssignments + 1] = checks.integer(self, id, 'a device', 1)
-   end
-   return self
-end
-
-local function replica(self) return self.modules[1] or checks.fail(self, 'it holds no module') end
-
-function Parallel:updateOutput(input)
-   self.output = replica(self):updateOutput(input)
-   return self.output
-end
-
-for _, pass in ipairs{'updateGradInput', 'backward'} do
-   Parallel[pass] = function(self, ...)
-      local module = replica(self)
-      local gradInput = module[pass](module, ...)
-      self.gradInput = self.gradInput and gradInput
-      return self.gradInput
-   end
-end
-
-function Parallel:accGradParameters(...) replica(self):accGradParameters(...) end
-function Parallel:accUpdateGradParameters(...) replica(self):accUpdateGradParameters(...) end
-
-function Parallel:threads() return self end
-function Parallel.syncParameters() end
-function Parallel.flattenParameters() end
-
-function Parallel:__tostring__()
-   return ('DataParallelTable: %d x %s'):format(#self.gpuAssignments, tostring(self.modules[1]))
-end
-
-function Parallel:write(file)
-   file:writeObject(self.gpuAssignments)
-   Container.write(self, file)
-end
-
-function Parallel:read(file, version)
-   if version >= 2 then file:readObject() end
-   Container.read(self, file)
-   self.modules, self.impl, self.flattenedParams = {self.modules[1]}, nil, nil
 end

@@ -1,28 +1,31 @@
--- The device's own generator. Draws on the device leave the CPU's stream where it was.
+-- Each device's own generator. Draws on a device leave the CPU's stream where it was.
 local bit = require 'bit'
+local device = require '_app.cuda.device'
 local torch = require 'torch'
 local pcall, error, tonumber = pcall, error, tonumber
 
 local random = {}
 
-local generator, isSeeded = torch.Generator(), false
+local generators = {}
 
 -- Programs give both generators one seed, and their streams must still be unrelated.
 local SCRAMBLE = 0x5bd1e995
 
 ---@param seed number
 function random.manualSeed(seed)
+   local generator = torch.Generator()
    torch.manualSeed(generator, seed)
    seed = tonumber(seed)
    torch.manualSeed(generator, bit.bxor(seed % 2 ^ 32, SCRAMBLE) % 2 ^ 32)
-   generator._state.seed, isSeeded = seed, true
+   generator._state.seed, generators[device.current] = seed, generator
 end
 
 ---Unless the program seeds it, it starts from the CPU's seed, so that seeded runs repeat.
 ---@return table generator
 function random.generator()
-   if not isSeeded then random.manualSeed(torch.initialSeed()) end
-   return generator
+   local id = device.current
+   if not generators[id] then random.manualSeed(torch.initialSeed() + id - 1) end
+   return generators[id]
 end
 
 local function restore(host, succeeded, ...)

@@ -50,7 +50,11 @@ function methods:typeAs(template)
    return cast(self, device.parse(nameOf(template) or kind.tensorName))
 end
 
-function methods:getDevice() return self._storage._size > 0 and 1 or 0 end
+local function deviceOf(storage)
+   return storage._size > 0 and (rawget(storage, '_device') or 1) or 0
+end
+
+function methods:getDevice() return deviceOf(self._storage) end
 
 for _, kind in ipairs(kinds.list) do
    methods[kind.name:lower()] = function(self) return cast(self, kind, false) end
@@ -83,7 +87,7 @@ for _, kind in ipairs(kinds.list) do
       set(self, ...)
       return place and self._storage == kind.nothing and place(self, before) or self
    end
-   function kind.Storage:getDevice() return self._size > 0 and 1 or 0 end
+   kind.Storage.getDevice = deviceOf
    answerAsCuda(Tensor)
    answerAsCuda(kind.Storage)
 end

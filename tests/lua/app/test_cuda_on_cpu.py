@@ -41,3 +41,21 @@ def test_a_gpu_model_equals_the_cpu_one(options):
     model = mt.Model(FILES / "convnet_cuda.t7", field="model", **options)
     wanted = mt.Model(FILES / "convnet.t7", field="model")(images)
     np.testing.assert_allclose(pickle.loads(pickle.dumps(model))(images), wanted, atol=1e-5)
+
+
+def test_several_devices_reach_workers():
+    code = """
+        local pool = require('threads').Threads(1, function() require 'cutorch' end)
+        pool:addjob(function() return cutorch.getDeviceCount() end, io.write)
+        pool:terminate()
+    """
+    assert th("--cuda-on-cpu=3", "-e", code).stdout == "3"
+    with mt.Runtime(cuda_on_cpu=2) as gpu:
+        assert gpu.eval("require('cutorch').getDeviceCount()") == 2
+
+
+@pytest.mark.parametrize("count", ["0", "two", "", "1000"])
+def test_a_bad_number_of_devices_is_refused(count):
+    assert "takes 1 to 64 devices" in th(f"--cuda-on-cpu={count}", "-e", "").stderr
+    with pytest.raises(ValueError, match="takes 1 to 64 devices"):
+        mt.Runtime(cuda_on_cpu=count or -1)

@@ -233,6 +233,12 @@ local function unbiased(saved, parts)
 end
 others['nn.LinearNB'], others['nn.LinearNoBias'] = unbiased, unbiased
 
+others['nn.TemporalKMaxPooling'] = function(saved, parts)
+   if not areCounts(saved.k) or type(saved.k_dynamic) ~= 'number' then return nil, DAMAGED end
+   return parts.module('nn.TemporalDynamicKMaxPooling',
+                       {minK = saved.k, factor = math.max(saved.k_dynamic, 0)})
+end
+
 others['nn.CrossMapNormalization'] = function(saved, parts)
    if not areCounts(saved.size) then return nil, DAMAGED end
    return acrossPlanes(parts, saved.size, saved.scale, saved.power, 1)
