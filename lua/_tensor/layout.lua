@@ -1,9 +1,8 @@
 -- A layout is the sizes and strides of a tensor. Layouts are immutable and shared: each is its
 -- first dimension in front of another layout, and it remembers the layouts derived from it.
 -- So a view costs one table look-up, and no hot path loops over dimensions.
-local clear = require 'table.clear'
 local fail = require('_host.errors').fail
-local floor, sort, ipairs, next = math.floor, table.sort, ipairs, next
+local floor, sort, ipairs, next, unpack = math.floor, table.sort, ipairs, next, unpack
 
 ---@class Layout
 ---@field dim integer
@@ -16,6 +15,8 @@ local floor, sort, ipairs, next = math.floor, table.sort, ipairs, next
 ---@field step integer|false the one stride that walks all of it in order, if there is one
 ---@field runLength integer the length of its innermost stretch of constant stride
 ---@field runStep integer that stride
+---@field runs Layout|false where each such stretch starts, unless there is only one
+---@field gap number from the end of one to the start of the next; NaN if that varies
 ---@field packed Layout the same sizes with row-major strides
 ---@field tail Layout without the first dimension
 ---@field length integer size[1]
@@ -26,11 +27,14 @@ local layout = {}
 local MAX_DIM, MAX_ELEMENTS = 64, 2 ^ 46
 layout.MAX_DIM = MAX_DIM
 
+-- Stands for the caches of a layout that has none yet: the collector pays for every table.
+local NONE = {}
+
 local function dimensionless(count)
    local new = {
       dim = 0, size = {}, stride = {}, count = count, shape = 'empty', reach = count,
       contiguous = true, step = 1, runLength = count, runStep = 1, length = 0, pitch = 0,
-      derived = {}, byPitch = {},
+      runs = false, gap = 0, derived = NONE, byPitch = NONE,
    }
    new.packed = new
    return new
@@ -44,16 +48,21 @@ layout.POINT = POINT
 
 -- Every cache is emptied now and then, so a program that makes endless shapes stays bounded.
 -- Equal layouts are therefore usually, not always, the same table.
-local CACHE_ENTRIES = 20000
-local caches, entries = {}, 0
+local CACHE_ENTRIES = 8000
+local holders, entries = {}, 0
 
-local function remember(cache, key, value)
+local function enrol(holder)
    if entries == CACHE_ENTRIES then
-      for each in next, caches do clear(each) end
-      caches, entries = {}, 0
+      for each in next, holders do each.derived, each.byPitch = NONE, NONE end
+      holders, entries = {}, 0
    end
-   entries = entries + 1
-   caches[cache], cache[key] = true, value
+   holders[holder], entries = true, entries + 1
+end
+
+local function remember(source, key, value)
+   enrol(source)
+   if source.derived == NONE then source.derived = {} end
+   source.derived[key] = value
    return value
 end
 
@@ -62,14 +71,19 @@ end
 local SLOTS, OUTER, ROWS, SELF_OVERLAP = 128, 0, 126, 127
 
 local function prefixed(first, rest)
-   local list = {first}
-   for i = 1, #rest do list[i + 1] = rest[i] end
-   return list
+   local length = #rest
+   if length <= 3 then return {first, rest[1], rest[2], rest[3]} end
+   return {first, unpack(rest, 1, length)}
 end
 
 local prepend
 
-local function build(size, stride, tail)
+local function runsOf(size, stride, tail)
+   if size == 1 then return tail.runs end
+   return prepend(size, stride, tail.runs or POINT)
+end
+
+local function build(size, stride, tail, strides)
    local count, reach = size * tail.count, (size - 1) * stride + tail.reach
    if not (count <= MAX_ELEMENTS and reach <= MAX_ELEMENTS and stride <= MAX_ELEMENTS) then
       fail('size overflow: a tensor of %.14g elements spanning %.14g is too large', count, reach)
@@ -80,15 +94,27 @@ local function build(size, stride, tail)
       if tail.count == 1 then step = stride
       elseif step and stride ~= step * tail.count then step = false end
    end
+   local runs = not step and runsOf(size, stride, tail)
    local new = {
-      dim = tail.dim + 1, size = prefixed(size, tail.size), stride = prefixed(stride, tail.stride),
+      dim = tail.dim + 1, size = prefixed(size, tail.size), stride = strides,
       count = count, reach = reach, shape = size .. (tail.dim == 0 and '' or 'x' .. tail.shape),
       contiguous = step == 1, step = step,
-      runLength = step and count or tail.runLength, runStep = step or tail.runStep,
-      length = size, pitch = stride, tail = tail, derived = {}, byPitch = {},
+      runLength = step and count or tail.runLength, runStep = step or tail.runStep, runs = runs,
+      gap = runs and (runs.step or 0 / 0) - tail.runLength * tail.runStep or 0,
+      length = size, pitch = stride, tail = tail, packed = false, derived = NONE, byPitch = NONE,
    }
    local isPacked = tail.packed == tail and stride == tail.count
    new.packed = isPacked and new or prepend(size, tail.count, tail.packed)
+   return new
+end
+
+-- Layouts that differ only in their first size share one list of strides.
+local function add(size, stride, tail)
+   local siblings = tail.byPitch[stride] or {strides = prefixed(stride, tail.stride)}
+   local new = build(size, stride, tail, siblings.strides)
+   enrol(tail)
+   if tail.byPitch == NONE then tail.byPitch = {} end
+   tail.byPitch[stride], siblings[-size] = siblings, new
    return new
 end
 
@@ -98,14 +124,14 @@ end
 ---@param tail Layout
 ---@return Layout
 function prepend(size, stride, tail)
-   local bySize = tail.byPitch[stride] or remember(tail.byPitch, stride, {})
-   return bySize[size] or remember(bySize, size, build(size, stride, tail))
+   local siblings = tail.byPitch[stride]
+   return siblings and siblings[-size] or add(size, stride, tail)
 end
 layout.prepend = prepend
 
 local function outer(size, tail)
    local key = size * SLOTS + OUTER
-   return tail.derived[key] or remember(tail.derived, key, prepend(size, tail.count, tail))
+   return tail.derived[key] or remember(tail, key, prepend(size, tail.count, tail))
 end
 
 ---The row-major layout of up to five sizes, each a whole number of at least 1.
@@ -162,7 +188,7 @@ end
 ---@param dim integer
 ---@return Layout
 function layout.without(source, dim)
-   return source.derived[-dim] or remember(source.derived, -dim, edit(source, dim))
+   return source.derived[-dim] or remember(source, -dim, edit(source, dim))
 end
 
 ---The same strides with another size in one dimension. Its `packed` suits a reduction's result.
@@ -172,7 +198,7 @@ end
 ---@return Layout
 function layout.narrowed(source, dim, size)
    local key = size * SLOTS + dim
-   return source.derived[key] or remember(source.derived, key, edit(source, dim, size))
+   return source.derived[key] or remember(source, key, edit(source, dim, size))
 end
 
 ---@param source Layout
@@ -198,7 +224,7 @@ end
 ---@return Layout
 function layout.transposed(source, a, b)
    local key = -(a * SLOTS + b)
-   return source.derived[key] or remember(source.derived, key, swap(source, a, b))
+   return source.derived[key] or remember(source, key, swap(source, a, b))
 end
 
 local function rotate(source, dim)
@@ -212,7 +238,7 @@ end
 ---@return Layout
 function layout.movedLast(source, dim)
    local key = -(MAX_DIM + dim)
-   return source.derived[key] or remember(source.derived, key, rotate(source, dim))
+   return source.derived[key] or remember(source, key, rotate(source, dim))
 end
 
 local function rowStarts(source, length)
@@ -226,7 +252,7 @@ end
 ---@return Layout
 function layout.rows(source, length)
    local key = length * SLOTS + ROWS
-   return source.derived[key] or remember(source.derived, key, rowStarts(source, length))
+   return source.derived[key] or remember(source, key, rowStarts(source, length))
 end
 
 ---The storage offset of the element at a position in row-major order, both from 0.
@@ -269,7 +295,7 @@ end
 function layout.overlapsItself(source)
    if source.step then return source.step == 0 end
    local known = source.derived[SELF_OVERLAP]
-   if known == nil then return remember(source.derived, SELF_OVERLAP, revisits(source)) end
+   if known == nil then return remember(source, SELF_OVERLAP, revisits(source)) end
    return known
 end
 

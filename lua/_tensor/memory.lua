@@ -6,23 +6,17 @@
 -- freeing it, so Python's reference count is the one that all holders share.
 -- New memory reads as zero, so that a saved file never holds stale bytes.
 local ffi = require 'ffi'
+local blocks = require '_tensor.blocks'
 local raw = require '_tensor.bytes'
 local kinds = require '_tensor.kinds'
 local payloads = require '_tensor.payloads'
 local fail = require('_host.errors').fail
-local blocks = require('_host.python').module('host.blocks')
+local python = require('_host.python').module('host.blocks')
 local rawtype = require('_host.userdata').rawtype
-local C, cast, gc = ffi.C, ffi.cast, ffi.gc
+local cast = ffi.cast
 local setmetatable, getmetatable, rawget, rawset = setmetatable, getmetatable, rawget, rawset
-local tonumber, collectgarbage = tonumber, collectgarbage
+local tonumber = tonumber
 local min, max, floor = math.min, math.max, math.floor
-
-ffi.cdef[[
-int64_t *mt_malloc(size_t) asm("malloc");
-int64_t *mt_calloc(size_t, size_t) asm("calloc");
-void mt_free(void *) asm("free");
-int mt_madvise(uintptr_t, size_t, int) asm("madvise");
-]]
 
 ---@class Storage
 ---@field _data ffi.cdata* a typed pointer; it does not keep the memory alive
@@ -33,7 +27,7 @@ int mt_madvise(uintptr_t, size_t, int) asm("madvise");
 ---@field _link? Link set once other threads hold it
 
 ---@class Block
----@field base? ffi.cdata* what malloc returned; its first word is the size in bytes
+---@field base? ffi.cdata* from `blocks.allocate`
 ---@field capacity? integer in elements, while no one else holds the block
 ---@field python? userdata a Python object that keeps the memory alive
 ---@field anchor? any a Lua value that does
@@ -41,49 +35,17 @@ int mt_madvise(uintptr_t, size_t, int) asm("madvise");
 
 local memory = {}
 
-local SMALL_BYTES, ALIGNMENT, PAGE = 4096, 64, 4096
-local HUGE_PAGE_BYTES, MADV_HUGEPAGE = ffi.os == 'Linux' and 4 * 2 ^ 20 or math.huge, 14
-local LEAST_GARBAGE, MAX_BYTES = 64 * 2 ^ 20, 2 ^ 47
+local SMALL_BYTES, ALIGNMENT = 4096, 64
 local uintptr = ffi.typeof('uintptr_t')
 local kindOfClass = kinds.ofStorageClass
 
--- The collector cannot see native memory, so it is counted here.
-local liveBytes, collectAbove = 0, LEAST_GARBAGE
-
-local function collect()
-   collectgarbage()
-   -- A collection costs as much as the Lua heap is large, so a large heap earns more slack.
-   collectAbove = liveBytes + max(LEAST_GARBAGE, liveBytes / 4, 2 * 1024 * collectgarbage('count'))
-end
-
-local function release(base)
-   liveBytes = liveBytes - tonumber(base[0])
-   C.mt_free(base)
-end
-
-local function reserve(bytes, dirty)
-   if dirty then return C.mt_malloc(bytes + ALIGNMENT) end
-   return C.mt_calloc(bytes + ALIGNMENT, 1)
-end
-
 local function allocateBlock(kind, count, dirty)
-   local bytes, base = count * kind.bytes, nil
-   if bytes < MAX_BYTES then
-      if liveBytes + bytes > collectAbove then collect() end
-      base = reserve(bytes, dirty)
-      if base == nil then
-         collect()
-         base = reserve(bytes, dirty)
-      end
-   end
-   if base == nil then
+   local base, address = blocks.allocate(count * kind.bytes, dirty)
+   if not base then
       fail('not enough memory: %.14g elements of type %s need %.3g GB', count, kind.name,
-           bytes / 1e9)
+           count * kind.bytes / 1e9)
    end
-   base[0], liveBytes = bytes, liveBytes + bytes
-   local address = (floor(tonumber(cast(uintptr, base)) / ALIGNMENT) + 1) * ALIGNMENT
-   if bytes >= HUGE_PAGE_BYTES then C.mt_madvise(address - address % PAGE, bytes, MADV_HUGEPAGE) end
-   return address, {base = gc(base, release), capacity = count}
+   return address, {base = base, capacity = count}
 end
 
 local function allocate(kind, count, dirty)
@@ -123,12 +85,7 @@ function memory.borrow(kind, address, count, owner, fixed)
    return storage
 end
 
----Counts foreign memory that garbage may be holding towards the next collection.
----@param bytes number
-function memory.pressure(bytes)
-   collectAbove = collectAbove - bytes
-   if liveBytes > collectAbove then collect() end
-end
+memory.pressure = blocks.pressure
 
 -- A concealed storage has no `_data` field, so asking for one reaches `memory.concealedData`.
 -- That catches every way to its elements, and costs other storages nothing.
@@ -223,9 +180,7 @@ function memory.share(storage)
    payloads.expect(kindOfClass[getmetatable(storage)])
    local block = memory.lend(storage)
    if block.base and not block.python then
-      local bytes = tonumber(block.base[0])
-      block.python = blocks.Block(tonumber(cast(uintptr, block.base)))
-      gc(block.base, function() liveBytes = liveBytes - bytes end)
+      block.python = python.Block(blocks.disown(block.base))
    end
    return block.python
 end

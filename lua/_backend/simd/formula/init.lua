@@ -4,7 +4,7 @@ local generate = require '_host.generate'
 local layouts = require '_tensor.layout'
 local memory = require '_tensor.memory'
 local overlap = require '_tensor.overlap'
-local plansOf = require '_backend.simd.formula.plans'
+local plannerOf = require '_backend.simd.formula.plans'
 local reducers = require('_tensor.formula').reducers
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
@@ -15,14 +15,14 @@ local MAP = [[
 return {
    name = 'simd',
    suits = function(t0 <<1,$inputs:, t@>>)
-      local plan = plans<<0,$inputs:[t@._layout]>>
+      local plan = planner(t0._layout <<1,$inputs:, t@._layout>>)
       return plan and inAnyOrder(t0 <<1,$inputs:, t@>>) and plan
    end,
    run = function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>, plan)
       <<0,$inputs:addresses[@] = address(t@) >>
       <<1,$scalars:scalars[@ * $spacing] = s@ >>
       launch(plan, addresses)
-      keep(plan <<0,$inputs:, t@>>)
+      keep(nil <<0,$inputs:, t@>>)
    end,
 }]]
 
@@ -30,13 +30,13 @@ local FOLD = [[
 return {
    name = 'simd',
    suits = function(t0 <<1,$inputs:, t@>>)
-      return plans[expandedTotals(t0, t1)]<<1,$inputs:[t@._layout]>>
+      return (planner(expandedTotals(t0, t1) <<1,$inputs:, t@._layout>>))
    end,
    run = function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>, plan)
       <<1,$inputs:addresses[@] = address(t@) >>
       <<1,$scalars:scalars[@ * $spacing] = s@ >>
       local total = reduce(plan, addresses, variant, t0)
-      keep(plan <<1,$inputs:, t@>>)
+      keep(nil <<1,$inputs:, t@>>)
       return total
    end,
 }]]
@@ -54,7 +54,7 @@ local scratch
 local function reduce(plan, addresses, variant, result)
    local rule, spacing = reducers[variant.reducer], plan.totalSpacing
    scratch = scratch or memory.storage(Double, SCRATCH_TOTALS)
-   if not spacing then
+   if result and result._layout.count > 1 then
       local layout = result._layout.packed
       local totals = layout.count <= SCRATCH_TOTALS and tensor.wrap(Double, scratch, 0, layout)
          or tensor.blank(Double, layout)
@@ -78,12 +78,12 @@ end
 ---@return fun(variant: Variant): BackEnd?
 local function from(template)
    return function(variant)
-      local plans, program, kind = plansOf(variant), variant.program, variant.kind
-      if not plans then return nil end
+      local planner, program, kind = plannerOf(variant), variant.program, variant.kind
+      if not planner then return nil end
       -- A kernel's arguments are the operands' addresses, then the scalars, a word each.
       local addresses = ffi.new('int64_t[?]', 1 + program.inputs + program.scalars)
       return generate.run('simd formula', template, {
-         plans = plans, variant = variant, inAnyOrder = overlap.inAnyOrder[program.inputs],
+         planner = planner, variant = variant, inAnyOrder = overlap.inAnyOrder[program.inputs],
          addresses = addresses, scalars = ffi.cast(kind.pointer, addresses + program.inputs),
          address = tensor.address, keep = tensor.keep, launch = simd.launch, reduce = reduce,
          expandedTotals = expandedTotals,

@@ -1,109 +1,157 @@
 -- The loops that walk several layouts in step: found, ordered for the cache, and cut into pieces.
-local layouts = require '_tensor.layout'
+-- That is done afresh for each call, in tables that are used again, so a new size costs no more
+-- than an old one and leaves nothing behind.
 local commonLength = require('_tensor.layout').commonLength
-local ipairs, insert, remove = ipairs, table.insert, table.remove
-local sort, floor = table.sort, math.floor
+local lazy = require '_host.lazy'
+local floor, min, huge = math.floor, math.min, math.huge
 
 local nest = {}
 
 ---@class Loop its array part holds each operand's stride, in elements
 ---@field count integer
 
-local SHORTEST_ROW = 4
+nest.SHORTEST_ROW = 4
 
--- From the innermost outwards; nil if the shapes have no common refinement.
-local function peel(operands)
-   local loops, rest = {}, {}
-   for k, layout in ipairs(operands) do rest[k] = layout end
-   repeat
-      local loop = {count = rest[1].runLength, position = #loops}
-      for k, layout in ipairs(rest) do
-         loop.count, loop[k] = commonLength(loop.count, layout.runLength), layout.runStep
-      end
-      if loop.count == 1 and rest[1].count > 1 then return nil end
-      loops[#loops + 1] = loop
-      local isLast = loop.count == rest[1].count
-      for k = 1, isLast and 0 or #rest do rest[k] = layouts.rows(rest[k], loop.count) end
-   until isLast
-   return loops
+---The nest that was found last, from the innermost loop outwards.
+---@type Loop[]
+local loops = lazy(function() return {count = 0} end)
+nest.loops = loops
+
+-- For each operand: the stretch of constant stride that is being walked, and what lies outside it.
+local stretches = lazy(function() return {count = 0, stride = 0, outside = false} end)
+
+local function enter(stretch, layout)
+   stretch.count, stretch.stride, stretch.outside = layout.runLength, layout.runStep, layout
 end
 
-local function continues(outer, inner)
-   for k, stride in ipairs(inner) do
-      if outer[k] ~= stride * inner.count then return false end
+-- Returns the depth, or nil if the shapes have no common refinement.
+local function peel(operands, n)
+   local left, depth = operands[1].count, 0
+   for k = 1, n do enter(stretches[k], operands[k]) end
+   repeat
+      depth = depth + 1
+      local loop, count = loops[depth], left
+      for k = 1, n do count = commonLength(count, stretches[k].count) end
+      if count == 1 and left > 1 then return nil end
+      loop.count, left = count, left / count
+      for k = 1, n do
+         local stretch = stretches[k]
+         loop[k] = stretch.stride
+         stretch.count, stretch.stride = stretch.count / count, stretch.stride * count
+         if stretch.count == 1 and left > 1 then enter(stretch, stretch.outside.runs) end
+      end
+   until left == 1
+   return depth
+end
+
+local function moveInwards(from, to)
+   for level = from, to + 1, -1 do
+      loops[level], loops[level - 1] = loops[level - 1], loops[level]
+   end
+end
+
+local function rank(stride) return stride > 0 and stride or huge end
+
+local function sortBy(leader, depth)
+   for level = 2, depth do
+      local place, own = level, rank(loops[level][leader])
+      while place > 1 and rank(loops[place - 1][leader]) > own do place = place - 1 end
+      moveInwards(level, place)
+   end
+end
+
+local function continues(outer, inner, n)
+   for k = 1, n do
+      if outer[k] ~= inner[k] * inner.count then return false end
    end
    return true
 end
 
----Loops that visit corresponding elements together, in any order, the innermost first.
----@param operands Layout[] with equal, non-zero counts
----@param leader integer the operand whose memory order they follow
----@return Loop[]? nil if no nest of loops does
-function nest.find(operands, leader)
-   local loops = peel(operands)
-   if not loops or #loops == 1 then return loops end
-   local function rank(loop) return loop[leader] > 0 and loop[leader] or math.huge end
-   sort(loops, function(a, b)
-      return rank(a) < rank(b) or rank(a) == rank(b) and a.position < b.position
-   end)
-   for level = #loops, 2, -1 do
-      if continues(loops[level], loops[level - 1]) then
-         loops[level - 1].count = loops[level - 1].count * remove(loops, level).count
+local function merge(depth, n)
+   local kept = 1
+   for level = 2, depth do
+      local inner, outer = loops[kept], loops[level]
+      if continues(outer, inner, n) then
+         inner.count = inner.count * outer.count
+      else
+         kept = kept + 1
+         loops[kept], loops[level] = outer, loops[kept]
       end
    end
-   for level, loop in ipairs(loops) do
-      if loop.count >= SHORTEST_ROW then
-         insert(loops, 1, remove(loops, level))
+   return kept
+end
+
+---Sets `nest.loops` to at least two loops that visit corresponding elements together, in any order.
+---@param operands Layout[] with equal, non-zero counts
+---@param n integer how many
+---@param leader integer the operand whose memory order they follow
+---@return integer? depth nil if no nest of loops does
+function nest.find(operands, n, leader)
+   local depth = peel(operands, n)
+   if not depth then return nil end
+   if depth > 1 then
+      sortBy(leader, depth)
+      depth = merge(depth, n)
+   end
+   if depth == 1 then
+      local once = loops[2]
+      once.count = 1
+      for k = 1, n do once[k] = 0 end
+      return 2
+   end
+   for level = 1, depth do
+      if loops[level].count >= nest.SHORTEST_ROW then
+         moveInwards(level, 1)
          break
       end
    end
-   return loops
+   return depth
 end
 
 -- Pieces of the innermost loop start on whole cache lines.
 local ROW_UNIT = 64
 
 ---The loop to share among threads, and into how many pieces.
----@param loops Loop[]
+---@param depth integer
 ---@param wanted integer
 ---@param movesResult boolean take only a loop that moves through the first operand
 ---@return integer level
 ---@return integer pieces
-function nest.chooseSplit(loops, wanted, movesResult)
+function nest.chooseSplit(depth, wanted, movesResult)
    local best, most = 1, 1
-   for level = #loops, 1, -1 do
+   for level = depth, 1, -1 do
       local loop = loops[level]
-      local pieces =
-         math.min(wanted, level == 1 and floor(loop.count / (4 * ROW_UNIT)) or loop.count)
+      local pieces = min(wanted, level == 1 and floor(loop.count / (4 * ROW_UNIT)) or loop.count)
       if pieces > most and (loop[1] > 0 or not movesResult) then best, most = level, pieces end
    end
    return best, most
 end
 
----Appends the words of one piece, as `compile` lays them out.
----@param words number[]
----@param loops Loop[]
+local function boundary(total, unit, piece, pieces)
+   return piece == pieces and total or floor(total * piece / pieces / unit) * unit
+end
+
+---Writes the words of one piece, as `compile` lays them out.
+---@param words ffi.cdata*
+---@param at integer the index of the first
+---@param depth integer
 ---@param bytes integer[] each operand's element size
 ---@param split integer the level that is cut
 ---@param piece integer from 0
 ---@param pieces integer
-function nest.describePiece(words, loops, bytes, split, piece, pieces)
-   local unit, total = split == 1 and ROW_UNIT or 1, loops[split].count
-   local function boundary(n)
-      return n == pieces and total or floor(total * n / pieces / unit) * unit
-   end
-   local travelled = {}
-   for k, size in ipairs(bytes) do
-      words[#words + 1], travelled[k] = boundary(piece) * loops[split][k] * size, 0
-   end
-   for level, loop in ipairs(loops) do
-      local count = level == split and boundary(piece + 1) - boundary(piece) or loop.count
-      words[#words + 1] = count
-      for k, size in ipairs(bytes) do
-         -- An outer loop first undoes the travel of the loop inside it; the innermost has an index.
-         words[#words + 1] = loop[k] * size - travelled[k]
-         travelled[k] = level > 1 and count * loop[k] * size or 0
-      end
+function nest.describePiece(words, at, depth, bytes, split, piece, pieces)
+   local n, cut, unit = #bytes, loops[split], split == 1 and ROW_UNIT or 1
+   local first = boundary(cut.count, unit, piece, pieces)
+   local share = boundary(cut.count, unit, piece + 1, pieces) - first
+   for k = 1, n do words[at + k - 1] = first * cut[k] * bytes[k] end
+   -- An outer loop first undoes the travel of the loop inside it; the innermost has an index.
+   local inner, travelled = cut, 0
+   for level = 1, depth do
+      local loop, start = loops[level], at + level * (n + 1) - 1
+      local count = level == split and share or loop.count
+      words[start] = count
+      for k = 1, n do words[start + k] = (loop[k] - travelled * inner[k]) * bytes[k] end
+      inner, travelled = loop, level > 1 and count or 0
    end
 end
 

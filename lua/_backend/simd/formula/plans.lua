@@ -1,12 +1,14 @@
--- A plan binds a kernel to the layouts of its operands, so a repeated call only passes addresses.
+-- A plan is a kernel and the words that tell it the sizes and strides of one call. Only kernels
+-- are remembered, by their pattern of strides; each variant has one plan, which a call fills in.
 local backend = require '_backend.settings'
 local compile = require '_backend.simd.formula.compile'
+local generate = require '_host.generate'
 local kinds = require '_tensor.kinds'
+local lazy = require '_host.lazy'
 local mkl = require '_backend.mkl'
 local nest = require '_backend.simd.formula.nest'
 local primitives = require('_tensor.formula').primitives
 local simd = require '_backend.simd'
-local setmetatable, ipairs, unpack, concat = setmetatable, ipairs, unpack, table.concat
 local min, floor = math.min, math.floor
 
 -- Below this many elements, libm in a Lua loop is as quick as VML and does not load MKL.
@@ -21,73 +23,98 @@ local function canStore(program, resultKind)
    return resultKind.floating or resultKind == kinds.Byte and last and last.compares
 end
 
-local function wantedPieces(program, kind, count)
-   local pieces = floor(count / (program.needsVml and VML_GRAIN or GRAIN_BYTES / kind.bytes))
+local function wantedPieces(count, grain)
+   local pieces = floor(count / grain)
    if pieces < 2 then return 1 end
    -- A few pieces each, so that a thread that is held up does not hold up the call.
    local cores = backend.cores()
    return min(pieces > cores and pieces - pieces % cores or pieces, 4 * cores, simd.MAX_PIECES)
 end
 
-local MODES = {[0] = 'b', 'u'}
+-- By the innermost stride, of which 2 stands for any larger.
+local MODES = {[0] = 'b', 'u', 's'}
 
-local function makePlan(variant, operands)
-   local program, reducer, count = variant.program, variant.reducer, operands[1].count
-   if count == 0 then return false end
-   if program.needsVml and (count < VML_FROM or not mkl.available()) then return false end
-   local loops = nest.find(operands, reducer and 2 or 1)
-   if not loops then return false end
-
-   local modes, bytes = {}, {}
-   for k, stride in ipairs(loops[1]) do
-      modes[k] = MODES[stride] or 's'
-      bytes[k] = (k == 1 and variant.resultKind or variant.kind).bytes
+-- A level for each operand, keyed by its entry in MODES, and then the kernel or false.
+local function kernelsOf(variant, depth, modes)
+   local program = variant.program
+   if #modes <= program.inputs then
+      return lazy(function(stride) return kernelsOf(variant, depth, modes .. MODES[stride]) end)
    end
-   local key = #loops .. concat(modes)
-   local kernel = variant.kernels[key]
-      or compile(program, variant.resultKind, variant.kind, reducer, #loops, concat(modes))
-   variant.kernels[key] = kernel
+   return (not program.needsVml or mkl.available())
+      and compile(program, variant.resultKind, variant.kind, variant.reducer, depth, modes) or false
+end
+
+local function planAny(plan, operands)
+   local bytes, count = plan.bytes, operands[1].count
+   local n = #bytes
+   local depth = count >= plan.least and nest.find(operands, n, plan.leader)
+   if not depth then return false end
+   local kernel, innermost = plan.kernels[depth], nest.loops[1]
+   for k = 1, n do kernel = kernel[min(innermost[k], 2)] end
    if not kernel then return false end
 
-   local privateTotals = reducer ~= nil and operands[1].reach == 1
-   local wanted = wantedPieces(program, variant.kind, count)
-   local split, pieces = nest.chooseSplit(loops, wanted, not privateTotals)
-   local words = {}
+   local privateTotals = plan.reduces and operands[1].reach == 1
+   local split, pieces = nest.chooseSplit(depth, wantedPieces(count, plan.grain), not privateTotals)
+   local length = n + depth * (n + 1)
+   if pieces * length > plan.capacity then
+      plan.words, plan.capacity = kinds.Long.array(pieces * length), pieces * length
+   end
    for piece = 0, pieces - 1 do
-      local first = #words + 1
-      nest.describePiece(words, loops, bytes, split, piece, pieces)
-      if privateTotals then words[first] = piece * TOTAL_SPACING * bytes[1] end
+      nest.describePiece(plan.words, piece * length, depth, bytes, split, piece, pieces)
+      if privateTotals then plan.words[piece * length] = piece * TOTAL_SPACING * bytes[1] end
    end
-   return {
-      kernel = kernel, words = kinds.Long.array(#words, words), pieces = pieces,
-      pieceBytes = 8 * #words / pieces, totalSpacing = privateTotals and TOTAL_SPACING,
-   }
+   plan.kernel, plan.pieces, plan.pieceBytes = kernel, pieces, 8 * length
+   return plan
 end
 
--- A level for each operand, keyed by its layout. Its trail is the layouts that lead to it, held
--- weakly so that a plan goes when they do.
-local Trail, Level = {__mode = 'v'}, {__mode = 'k'}
+-- Most calls are one piece of one row, or of rows that are already in the best order. Their nest
+-- is written down with no loop and few branches, so that the caller's compiled trace goes on.
+-- The first piece's offsets are always zero.
+local PLANNER = [[
+return function(l0 <<1,$inputs:, l@>>)
+   local count, n = l0.count, min(l0.runLength <<1,$inputs:, l@.runLength>>)
+   local disorder = (count - n) * (abs(l$leader.runStep - 1) + max($shortest - n, 0))
+      <<0,$inputs: + abs(l@.gap) * (l@.runLength - n)>>
+   if disorder == 0 and count >= $least and count < $shared then
+      local kernel = kernels<<0,$inputs:[min(l@.runStep, 2)]>>
+      if not kernel then return false end
+      local words = plan.words
+      words[$operands], words[2 * $operands + 1] = n, count / n
+      <<0,$inputs:
+      words[$operands + 1 + @] = l@.runStep * (@ == 0 and $resultBytes or $bytes)
+      words[2 * $operands + 2 + @] = (l@.runStep * n + l@.gap) * (@ == 0 and $resultBytes or $bytes)
+      >>
+      plan.kernel, plan.pieces = kernel, 1
+      return plan
+   end
+   <<0,$inputs:operands[@ + 1] = l@ >>
+   local found = planAny(plan, operands)
+   return found
+end]]
 
-local function newLevel(variant, trail)
-   return setmetatable({variant = variant, trail = setmetatable(trail, Trail)}, Level)
-end
-
-function Level:__index(layout)
-   local variant, trail = self.variant, {unpack(self.trail)}
-   trail[#trail + 1] = layout
-   local entry = (#trail > variant.program.inputs and makePlan or newLevel)(variant, trail)
-   self[layout] = entry
-   return entry
-end
-
----A table in which `plans[result layout][input layout]...` is a Plan, or false if this back end
----cannot do the call. For a reduction, the result is the totals, expanded to the inputs' count.
+---Returns `planner(result layout, input layouts...)`, which gives a Plan that lasts until its next
+---call, or false if this back end cannot do the call. For a reduction, the result is the totals,
+---expanded to the inputs' count.
 ---@param variant Variant
----@return table? plans nil if it can do none
+---@return function? planner nil if it can do none
 return function(variant)
-   if not (simd.available() and variant.kind.floating
-           and canStore(variant.program, variant.resultKind)) then
-      return nil
-   end
-   return newLevel(setmetatable({kernels = {}}, {__index = variant}), {})
+   local program, kind, resultKind = variant.program, variant.kind, variant.resultKind
+   if not (simd.available() and kind.floating and canStore(program, resultKind)) then return nil end
+   local n, bytes = program.inputs + 1, {resultKind.bytes}
+   for k = 2, n do bytes[k] = kind.bytes end
+   local plan = {
+      kernel = false, words = kinds.Long.array(3 * n + 2), capacity = 3 * n + 2, pieces = 1,
+      pieceBytes = 0, totalSpacing = TOTAL_SPACING, bytes = bytes, reduces = variant.reducer ~= nil,
+      leader = variant.reducer and 2 or 1, least = program.needsVml and VML_FROM or 1,
+      grain = program.needsVml and VML_GRAIN or GRAIN_BYTES / kind.bytes,
+      kernels = lazy(function(depth) return kernelsOf(variant, depth, '') end),
+   }
+   return generate.run('simd plan', PLANNER, {
+      plan = plan, kernels = plan.kernels[2], operands = {}, planAny = planAny, min = min,
+      max = math.max, abs = math.abs,
+   }, {
+      inputs = program.inputs, operands = n, leader = plan.leader - 1, least = plan.least,
+      shared = 2 * plan.grain, shortest = nest.SHORTEST_ROW, resultBytes = resultKind.bytes,
+      bytes = kind.bytes,
+   })
 end

@@ -1,0 +1,144 @@
+-- Native blocks: malloc behind a pool, and the collections that free them.
+--
+-- malloc gives large blocks back to the system, and each page then costs a fault and a zeroing,
+-- several times the work of an operation on it. So freed blocks wait here for the next request.
+local ffi = require 'ffi'
+local raw = require '_tensor.bytes'
+local C, cast, gc = ffi.C, ffi.cast, ffi.gc
+local tonumber, collectgarbage = tonumber, collectgarbage
+local min, max, ceil, floor, log = math.min, math.max, math.ceil, math.floor, math.log
+
+ffi.cdef[[
+int64_t *mt_malloc(size_t) asm("malloc");
+int64_t *mt_calloc(size_t, size_t) asm("calloc");
+void mt_free(void *) asm("free");
+int mt_madvise(uintptr_t, size_t, int) asm("madvise");
+]]
+
+local blocks = {}
+
+local MB, ALIGNMENT, PAGE = 2 ^ 20, 64, 4096
+local HUGE_PAGE_BYTES, MADV_HUGEPAGE = ffi.os == 'Linux' and 4 * MB or math.huge, 14
+local LEAST_GARBAGE, AMPLE_GARBAGE = 64 * MB, 256 * MB
+local MAX_BYTES, LARGEST_POOLED = 2 ^ 47, 64 * MB
+local uintptr, words = ffi.typeof('uintptr_t'), ffi.typeof('int64_t *')
+
+-- Sizes are rounded up to classes, this many to a doubling. A request may take a larger class.
+local CLASSES, REACH, LEAST_BYTES = 8, 4, 64
+local CLASS_WIDTH = log(2) / CLASSES
+local function classOf(bytes) return 1 + ceil(log(max(bytes / LEAST_BYTES, 1)) / CLASS_WIDTH) end
+local LAST_CLASS = classOf(LARGEST_POOLED)
+
+-- A block's first word is its size, and its second the address of the next one waiting.
+local sizes, waiting = ffi.new('double[?]', LAST_CLASS + 1), ffi.new('double[?]', LAST_CLASS + 1)
+for class = 1, LAST_CLASS do sizes[class] = floor(LEAST_BYTES * 2 ^ ((class - 1) / CLASSES)) end
+
+-- The collector cannot see native memory, so it is counted here.
+local liveBytes, pooledBytes, slack, collectAbove = 0, 0, LEAST_GARBAGE, LEAST_GARBAGE
+
+local function addressOf(base) return tonumber(cast(uintptr, base)) end
+
+local function take(class)
+   local base = cast(words, waiting[class])
+   waiting[class], pooledBytes = tonumber(base[1]), pooledBytes - tonumber(base[0])
+   return base
+end
+
+local function drainTo(bytes)
+   for class = LAST_CLASS, 1, -1 do
+      if pooledBytes <= bytes then return end
+      while waiting[class] ~= 0 and pooledBytes > bytes do C.mt_free(take(class)) end
+   end
+end
+
+local function release(base)
+   local bytes = tonumber(base[0])
+   liveBytes = liveBytes - bytes
+   if bytes > LARGEST_POOLED or pooledBytes > 2 * slack then
+      C.mt_free(base)
+   else
+      local class = classOf(bytes)
+      if sizes[class] > bytes then class = class - 1 end
+      base[1], waiting[class], pooledBytes = waiting[class], addressOf(base), pooledBytes + bytes
+   end
+end
+
+-- Finalisers run in any order when the state closes.
+blocks.closer = gc(ffi.new('char[1]'), function()
+   slack = -1
+   drainTo(0)
+end)
+
+local function collect()
+   collectgarbage()
+   -- A collection costs as much as the Lua heap is large, so a larger heap earns more slack, and
+   -- the cost for each byte freed has a bound. Up to what Torch7 allowed, the bound is lower.
+   local heap = 1024 * collectgarbage('count')
+   slack = max(LEAST_GARBAGE, liveBytes / 4, min(24 * heap, AMPLE_GARBAGE), 2 * heap)
+   collectAbove = liveBytes + slack
+end
+
+local function pooled(class)
+   for larger = class, min(class + REACH, LAST_CLASS) do
+      if waiting[larger] ~= 0 then return take(larger) end
+   end
+end
+
+local function fresh(bytes, dirty)
+   -- What waits in vain makes way, so the pool never raises the peak.
+   drainTo(max(pooledBytes - bytes, 0))
+   local base = dirty and C.mt_malloc(bytes + ALIGNMENT) or C.mt_calloc(bytes + ALIGNMENT, 1)
+   if base == nil then return nil end
+   base[0] = bytes
+   if bytes >= HUGE_PAGE_BYTES then
+      C.mt_madvise(addressOf(base) - addressOf(base) % PAGE, bytes, MADV_HUGEPAGE)
+   end
+   return base
+end
+
+local function aligned(base) return (floor(addressOf(base) / ALIGNMENT) + 1) * ALIGNMENT end
+
+local function obtain(bytes, dirty)
+   if bytes > LARGEST_POOLED then return fresh(bytes, dirty) end
+   local class = classOf(bytes)
+   local base = waiting[class] ~= 0 and take(class) or pooled(class)
+   if not base then return fresh(max(sizes[class], bytes), dirty) end
+   if not dirty then raw.zero(cast(words, aligned(base)), bytes) end
+   return base
+end
+
+---@param bytes integer
+---@param dirty? boolean its contents may be anything, rather than zeros
+---@return ffi.cdata*? base frees the block when it is collected; nil if there is no memory
+---@return number? address aligned
+function blocks.allocate(bytes, dirty)
+   if bytes >= MAX_BYTES then return nil end
+   if liveBytes + bytes > collectAbove then collect() end
+   local base = obtain(bytes, dirty)
+   if not base then
+      collect()
+      drainTo(0)
+      base = obtain(bytes, dirty)
+      if not base then return nil end
+   end
+   liveBytes = liveBytes + tonumber(base[0])
+   return gc(base, release), aligned(base)
+end
+
+---Leaves it to the caller to pass the result to `free`.
+---@param base ffi.cdata*
+---@return number
+function blocks.disown(base)
+   local bytes = tonumber(base[0])
+   gc(base, function() liveBytes = liveBytes - bytes end)
+   return addressOf(base)
+end
+
+---Counts foreign memory that garbage may be holding towards the next collection.
+---@param bytes number
+function blocks.pressure(bytes)
+   collectAbove = collectAbove - bytes
+   if liveBytes > collectAbove then collect() end
+end
+
+return blocks
