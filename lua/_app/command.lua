@@ -55,6 +55,10 @@ function steps.piped()
    if call and values.n > 0 then require('_app.repl.show').results(values) end
 end
 
+function steps.events()
+   exit.eventLoop()
+end
+
 function steps.prompt()
    require('_app.repl').open()
 end
@@ -68,7 +72,7 @@ function steps.info(...)
 end
 
 ---Takes one step, and reports its error.
----@param step 'preload'|'cuda'|'library'|'monitor'|'statement'|'script'|'piped'|'prompt'|'info'
+---@param step string a name in `steps`
 ---@param ... string
 ---@return boolean succeeded
 function command.attempt(step, ...)
@@ -104,6 +108,7 @@ end
 ---Ends the program as if its last line had been reached.
 ---@param status integer
 function command.finish(status)
+   if status == 0 and exit.eventLoop and not command.attempt('events') then status = 1 end
    exit.finalize()
    exit.leave(status)
 end

@@ -17,6 +17,10 @@ local proxies, proxyCount = setmetatable({}, {__mode = 'k'}), 0
 ---@type fun(status: integer)
 exit.leave = system.leave
 
+---What `th` runs after a script that succeeds, as `qlua` did. `qt` sets it.
+---@type function?
+exit.eventLoop = nil
+
 ---Has a function run when the program ends, unless a signal ends it. The latest runs first.
 ---@param handler function
 function exit.register(handler)

@@ -1,9 +1,9 @@
 -- Bringing values into the range 0 to 1, laying pictures out in a grid, and showing them.
+local arrays = require '_ops.ndarrays'
 local calls = require 'image.calls'
-local image = require 'image.namespace'
-local pick = require '_ops.image.pick'
+local screen = require 'image.screen'
 local torch = require 'torch'
-local screen = require('_host.python').module('bridges.display')
+local canvases = require('_host.python').module('bridges.screen.canvas')
 local fail = require('_host.errors').fail
 local abs, ceil, floor, max, min = math.abs, math.ceil, math.floor, math.max, math.min
 
@@ -81,21 +81,53 @@ end
 calls.withNames('toDisplayTensor', 'input padding nrow scaleeach min max symmetric saturate',
    function(given) return toDisplayTensor(given.input, given) end)
 
+-- Few programs touch a viewer's `window` or `painter`, so Qt's stand-in loads when one does.
+local Viewer = {}
+
+function Viewer.__index(viewer, key)
+   if key ~= 'window' and key ~= 'painter' then return end
+   require 'qtwidget'
+   local qt = require 'qt'
+   viewer.window = qt.QWidget{windowTitle = viewer.legend, visible = true,
+                              _canvas = viewer._canvas, _feed = viewer._feed}
+   viewer.painter = qt.QtLuaPainter(viewer.window)
+   return viewer[key]
+end
+
+local function showInViewer(viewer, picture, width, height, legend)
+   viewer.image, viewer.legend = picture, legend
+   if not viewer._feed then
+      viewer._canvas, viewer._feed = canvases.blank(width, height), screen.feed()
+      viewer.isclosure = true
+      setmetatable(viewer, Viewer)
+   end
+   canvases.replace(viewer._canvas, width, height, arrays.export(picture))
+   screen.announce(io.output(), legend, canvases.offer(viewer._feed, viewer._canvas))
+   return viewer
+end
+
 calls.withNames('display', [[image zoom min max legend win x y scaleeach gui offscreen padding
                              symmetric nrow saturate]], function(given)
    local picture, zoom = toDisplayTensor(given.image, given), calls.number('zoom', given.zoom, 1)
-   local window = type(given.win) == 'table' and given.win or {}
-   window.image = picture
-   if given.offscreen then return window end
-   if zoom ~= 1 then picture = image.scale(picture, '*' .. zoom, 'simple') end
-   local path = screen.show(pick.toString(image.compressPNG(picture)), window.path)
-   if path and path ~= window.path then
-      io.write(tostring(given.legend or 'image.display'), ': ', path, '\n')
+   local width, height = picture:size(picture:dim()) * zoom, picture:size(picture:dim() - 1) * zoom
+   local window, legend = type(given.win) == 'table' and given.win, given.legend or 'image.display'
+   local isPlain = given.offscreen or given.gui == false
+   if window and type(window.image) ~= 'function' or not window and not isPlain then
+      return showInViewer(window or {}, picture, width, height, legend)
    end
-   window.path = path
+   local qtwidget, qt = require 'qtwidget', require 'qt'
+   window = window or given.offscreen and qt.QtLuaPainter(width, height)
+      or qtwidget.newwindow(width, height, legend)
+   window:image(given.x or 0, given.y or 0, width, height, qt.QImage.fromTensor(picture))
    return window
 end)
 
-calls.define('window', function()
-   fail('windows need Qt, which mkltorch-lua does not provide. Use image.display or image.save')
+-- The other arguments are hooks for the mouse, which never moves.
+calls.define('window', function(onResize)
+   require 'qtwidget'
+   local qt = require 'qt'
+   local window = qt.QWidget{windowTitle = 'image.window'}
+   window.frame = window
+   if onResize then qt.connect(qt.QtLuaListener(window), 'sigResize(int,int)', onResize) end
+   return window, qt.QtLuaPainter(window)
 end)

@@ -15,7 +15,7 @@ LAYERS = [
     {"torch"},
     {"nn", "mkltorch"},
     {None},
-    {"_app", "trepl"},
+    {"_app", "_standins", "trepl"},
 ]
 
 SOURCES = {
@@ -35,6 +35,7 @@ COMPUTED = re.compile(r"""(?<![\w.])require\((?!['"])|pcall\(require,""")
 # The files that require a name which is not written at the call, and whose name it is.
 COMPUTING = {
     "_host/require": "its own probe",
+    "_standins/fbtorch": "the script's",
     "paths": "the script's",
     "pl/import_into": "Penlight's own modules",
     "pl/utils": "the script's",

@@ -1,0 +1,2 @@
+-- Part of our `qt`.
+return require 'qt'
