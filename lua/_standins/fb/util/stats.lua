@@ -1,0 +1,1 @@
+return require('_standins._unsupported').module('fb.util.stats')
