@@ -10,14 +10,10 @@ _G.loadcaffe = loadcaffe
 
 local function fill(layer, script, position, backend)
    io.stdout:write(bridge.announce(script, position))
-   local weight = arrays.import(bridge.take(script, position))
-   -- ccn2 keeps a column for each filter. loadcaffe does the same to nn.Linear, but there its
-   -- leading sizes are 1, so that nothing moves.
-   if backend == 'ccn2' and layer.nOutputPlane then
-      weight = weight:view(layer.nOutputPlane, -1):t()
-   end
-   layer.weight:copy(weight)
-   if layer.bias then layer.bias:copy(arrays.import(bridge.take(script, position))) end
+   -- ccn2's convolution keeps a column for each filter.
+   local weight = backend == 'ccn2' and layer.nOutputPlane and layer.weight:t() or layer.weight
+   bridge.fill(script, position, arrays.export(weight))
+   if layer.bias then bridge.fill(script, position, arrays.export(layer.bias)) end
 end
 
 ---Also writes the Lua that builds the layers, beside the prototxt.

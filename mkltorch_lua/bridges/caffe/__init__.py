@@ -36,6 +36,7 @@ def announce(script: Script, position: int) -> bytes:
     return _lines([script.parameters[position][0]])
 
 
-def take(script: Script, position: int) -> tuple[object, bytes, int, int]:
-    """Hand over the next parameter of a layer: its weight, then its bias."""
-    return arrays.to_lua(script.parameters[position][1].pop(0))
+def fill(script: Script, position: int, owner: object, geometry: bytes, address: int) -> None:
+    """Write the next parameter of a layer into a tensor: its weight, then its bias."""
+    target = arrays.from_lua(owner, geometry, address)
+    target[...] = script.parameters[position][1].pop(0).reshape(target.shape)
