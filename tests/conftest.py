@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -10,6 +11,9 @@ import mkltorch_lua as mt
 
 # The rocks that this user has installed must not take part.
 os.environ["MKLTORCH_ROCKS"] = os.path.join(os.devnull, "rocks")
+
+# A shell starts background jobs with Ctrl-C ignored, which every child would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
