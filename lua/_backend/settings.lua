@@ -59,12 +59,13 @@ end
 ---@return string[][] rows of a label and a value
 function backend.describe()
    local mkl, dnnl = require '_backend.mkl', require '_backend.dnnl.library'
+   local simd = require '_backend.simd'
    return {
       {'back end', mkl.available() and 'mkl' or 'numpy'},
       {'numpy', libraries.numpy_version()},
       {'MKL', mkl.available() and mkl.version() or 'not in use'},
       {'oneDNN', dnnl.available() and dnnl.version() or 'not in use'},
-      {'AVX kernels', require('_backend.simd').available() and 'in use' or 'not in use'},
+      {'AVX kernels', simd.available() and ('in use, %d bits'):format(simd.BITS) or 'not in use'},
       {'threads', ('%d of %d cores'):format(backend.threads(), backend.cores())},
    }
 end

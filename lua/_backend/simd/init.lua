@@ -13,6 +13,7 @@ local simd = {}
 ---@field threads? integer all, unless given
 
 simd.MAX_PIECES = 64
+simd.BITS = 8 * target.vectorBytes
 
 local usable = settings.accelerated and target.runsHere
 

@@ -6,18 +6,22 @@ local target = require '_backend.simd.target'
 local at, min = target.at, math.min
 
 local queue = ffi.new[[struct {
-   int64_t next, count, pieceBytes;
+   int64_t next, threads, count, pieceBytes;
    const int64_t *pieces, *arguments;
-   void (*kernel)(const int64_t *, const int64_t *);
+   void *kernel;
 }]]
 
--- Each thread takes the next piece until none is left.
+-- Each thread takes a number, then the next piece until none is left.
 local function compileWorker()
    local code = target.assembler()
-   local shared, piece, arguments = target.saved[1], target.arguments[1], target.arguments[2]
+   local shared, thread = unpack(target.saved)
+   local piece, arguments, number = unpack(target.arguments)
    local function field(name) return at(shared, ffi.offsetof(queue, name)) end
-   code:enter{shared}
+   code:enter{shared, thread}
+   code:reserve()(0)
    code:load(shared, target.arguments[1])
+   code:set(thread, 1)
+   code:fetchAndAdd(field('threads'), thread)
    local top = code:here()
    code:set(piece, 1)
    code:fetchAndAdd(field('next'), piece)
@@ -26,6 +30,7 @@ local function compileWorker()
    code:multiply(piece, field('pieceBytes'))
    code:add(piece, field('pieces'))
    code:load(arguments, field('arguments'))
+   code:load(number, thread)
    code:call(field('kernel'))
    code:jumpIf('always', top)
    done()
@@ -35,10 +40,11 @@ end
 
 local worker, fork = compileWorker(), nil
 
+---Calls `kernel(piece, arguments, thread)` on each piece. Threads are numbered from 0.
 ---@param plan Plan
 ---@param arguments ffi.cdata*
 local function parallel(plan, arguments)
-   queue.next, queue.count, queue.pieceBytes = 0, plan.pieces, plan.pieceBytes
+   queue.next, queue.threads, queue.count, queue.pieceBytes = 0, 0, plan.pieces, plan.pieceBytes
    queue.pieces, queue.arguments, queue.kernel = plan.words, arguments, plan.kernel
    local threads = min(plan.threads or backend.threads(), plan.pieces)
    if threads > 1 and mkl.available() then

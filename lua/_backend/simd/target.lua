@@ -3,12 +3,15 @@
 
 ---@class Target
 ---@field runsHere boolean whether this machine can run its code
----@field hasMultiplyAdd boolean and `multiplyAdd` too
+---@field hasMultiplyAdd boolean and `multiplyAdd`, `fused` and `shift` at full width too
+---@field hasScale boolean and `scale`
 ---@field shareOfPeak number how fast its vectors multiply, if the machine's widest do so at 1
 ---@field isMklTuned boolean whether MKL has kernels of its own for this machine
 ---@field vectorBytes integer the width of a vector register
 ---@field blockBytes integer the narrowest vector; wider ones are rows of such blocks
 ---@field vectorRegisters integer how many: at least 16, numbered from 0, and lost in a call
+---@field masks integer masks that are in use together must differ modulo this
+---@field cacheBytes integer the largest cache that a core has to itself, or 0
 ---@field arguments integer[] general registers: a call's first four, which it may change
 ---@field scratch integer[] five others that a call may change
 ---@field saved integer[] six that a call keeps; a kernel gives `enter` those that it uses
@@ -28,9 +31,12 @@
 ---@field lanes integer
 ---@field bytes integer of all the lanes
 ---@field side integer the lanes of a block
+---@field of fun(self, type: Element, lanes: integer): Vectors others, for the same code
 ---@field load fun(self, to: integer, from: Source)
 ---@field store fun(self, to: Place, from: integer)
 ---@field firstLanes fun(self, mask: integer, count: integer, general: integer) loses `general`
+---@field countLanes fun(self, mask: integer, counter: integer, general: integer) the same, for
+---the count in a general register, which is from 0 to `lanes`
 ---@field loadPartial fun(self, to: integer, from: Place, mask: integer) zeroes the other lanes
 ---@field storePartial fun(self, to: Place, from: integer, mask: integer)
 ---@field loadBlock fun(self, to: integer, from: Place, block: integer) in order from block 0
@@ -44,14 +50,21 @@
 ---@field add Binary like `sub`, `mul`, `div`, `bitAnd` and `bitXor`. Ints lack `mul` and `div`.
 ---@field min Binary like `max`; b if either is NaN
 ---@field multiplyAdd Binary to = to + a * b, rounded once
+---@field fused fun(self, to: integer, a: integer, b: integer, c: integer) a * b + c, rounded once
+---@field scale Binary a * 2^b for a whole b, rounded once
 ---@field sqrt fun(self, to: integer, a: integer)
 ---@field round fun(self, to: integer, a: integer, how: 'floor'|'ceil'|'trunc')
----@field shift fun(self, to: integer, a: integer, how: 'left'|'right'|'signed', bits: integer) ints
+---@field shift fun(self, to: integer, a: integer, how: 'left'|'right'|'signed', bits: integer)
+---of each lane's bits; only ints have 'signed'
 ---@field compare fun(self, mask: integer, a: integer, b: integer, how: Comparison)
 ---@field select fun(self, to: integer, mask: integer, ifSet: integer, otherwise: integer)
 ---@field keep fun(self, to: integer, mask: integer, ifSet: integer) otherwise zero
 ---@field convert fun(self, to: integer, from: integer, type: Element) as many lanes of that type
 ---@field upperHalf fun(self, to: integer, from: integer) moves those lanes down
+---@field interleave fun(self, to: integer, a: integer, b: integer, half: 0|1, bytes: 4|8) in each
+---block, the units of that size in one half of it, from a and b in turn
+---@field alternateBlocks fun(self, to: integer, a: integer, b: integer, first: 0|1) every other
+---block of a, then of b
 ---@field reduce fun(self, total: integer, spare: integer, combine: fun(half: Vectors)) into the
 ---first lane; `combine` joins `spare` to `total`
 ---@field transpose fun(self) the square in each block of the first `side` registers; loses as many

@@ -1,4 +1,4 @@
--- The generated matrix product, called directly so that it runs on any processor with FMA.
+-- The generated products, called directly so that they run on any processor with FMA.
 local check = require 'check'
 local ffi = require 'ffi'
 local kinds = require '_tensor.kinds'
@@ -7,7 +7,8 @@ local memory = require '_tensor.memory'
 local target = require '_backend.simd.target'
 if not target.hasMultiplyAdd then return check.done() end
 local tensor = require '_tensor'
-local gemm = require '_backend.simd.gemm.plans'
+local products = require '_backend.simd.gemm.products'
+local gemm = products.gemm
 local random, NAN = math.random, 0 / 0
 
 ffi.cdef[[
@@ -78,13 +79,18 @@ end
 check.case('every edge stays inside its operands, and beta = 0 discards NaN', function()
    forEachForm(function(kind, transposesB)
       for rows = 1, 13 do
-         for columns = 1, 35 do try(kind, rows, columns, random(11), transposesB) end
+         for columns = 1, 35 do
+            try(kind, rows, columns + random(0, 3) * 32, random(random(2) == 1 and 11 or 70),
+                transposesB)
+         end
       end
    end)
 end)
 
 check.case('long sums, tall operands and several threads', function()
-   local SHAPES = {{7, 19, 256}, {7, 19, 257}, {13, 33, 771}, {50, 131, 128}, {401, 17, 250}}
+   local SHAPES = {
+      {7, 19, 384}, {7, 19, 385}, {13, 33, 2100}, {50, 131, 128}, {401, 17, 250}, {70, 700, 390},
+   }
    local threads = torch.getnumthreads()
    for count = 1, 3 do
       torch.setnumthreads(count)
@@ -93,6 +99,67 @@ check.case('long sums, tall operands and several threads', function()
       end)
    end
    torch.setnumthreads(threads)
+end)
+
+local function wholes(kind, ...)
+   return torch[kind.name .. 'Tensor'](...):random(0, 6):add(-3)
+end
+
+-- The same in integers, which Lua loops multiply.
+local function checkAsIntegers(name, method, c, a, b)
+   local wanted = c:int()
+   wanted[method](wanted, 2, a:int(), b:int())
+   if name == 'ger' then products.ger(c, 2, a, b) else products[name](c, 1, 2, a, b) end
+   check.truthy(c:int():equal(wanted), name)
+end
+
+check.case('vectors of any stride, and batches with sides of 1', function()
+   forEachForm(function(kind, isTransposed)
+      local function vector(length) return wholes(kind, length, random(2)):select(2, 1) end
+      local function stack(count, rows, columns, mayShare)
+         local own = mayShare and random(4) == 1 and 1 or count
+         local t = random(2) == 1 and wholes(kind, own, rows, columns)
+            or wholes(kind, columns, own, rows):permute(2, 3, 1)
+         return t:expand(count, rows, columns)
+      end
+      local function side() return random(3) == 1 and 1 or random(90) end
+      for _ = 1, 40 do
+         local rows, columns, inner, count = side(), side(), side(), random(9)
+         local m = isTransposed and wholes(kind, columns, rows):t() or wholes(kind, rows, columns)
+         checkAsIntegers('gemv', 'addmv', vector(rows), m, vector(columns))
+         checkAsIntegers('ger', 'addr', m, vector(rows), vector(columns))
+         checkAsIntegers('batchGemm', 'baddbmm', stack(count, rows, columns),
+                         stack(count, rows, inner, true), stack(count, inner, columns, true))
+      end
+   end)
+end)
+
+check.case('a few rows against a factor too large for the caches', function()
+   local a = wholes(kinds.Double, 9, 1030)
+   for _, b in ipairs{wholes(kinds.Double, 1030, 1031), wholes(kinds.Double, 1031, 1030):t()} do
+      local c = torch.Tensor(9, 1031)
+      gemm(c, 0, 1, a, b)
+      for row = 1, 9 do check.truthy(c[row]:int():equal(b:t():int() * a[row]:int())) end
+   end
+end)
+
+check.case('a new size generates no code', function()
+   local made, finish = 0, target.assembler().finish
+   local class = getmetatable(target.assembler())
+   local function sweep(extra)
+      for size = 1, 64 do
+         local side = size + extra
+         gemm(torch.Tensor(side, side), 0, 1, torch.ones(side, extra), torch.ones(extra, side))
+      end
+   end
+   sweep(96)
+   function class.finish(...)
+      made = made + 1
+      return finish(...)
+   end
+   sweep(192)
+   class.finish = finish
+   check.equal(made, 0)
 end)
 
 check.case('the number of threads does not change a bit', function()

@@ -1,5 +1,6 @@
 """Every named instruction, as a real disassembler reads it."""
 
+import itertools
 import re
 
 import capstone
@@ -11,11 +12,13 @@ PRELUDE = """
 local target = require '_backend.simd.target'
 local registers = require('_backend.simd.x86.assembler').registers
 local TYPES = {f = 'Float', d = 'Double', i = 'Int', l = 'Long'}
-local function show(source)
+require('_backend.simd.x86.processor').hasAvx2 = true
+local function show(table, source)
+   local Vectors = require('_backend.simd.x86.' .. table)
    local c = target.assembler()
    local names = {c = c, at = target.at, M = target.at(registers.r13, -8, registers.r12, 4)}
    setfenv(assert(loadstring(source)), setmetatable(names, {__index = function(_, name)
-      return registers[name] or target.vectors(c, TYPES[name:sub(1, 1)], tonumber(name:sub(2)))
+      return registers[name] or Vectors:new(c, TYPES[name:sub(1, 1)], tonumber(name:sub(2)))
    end}))()
    print((('%02x'):rep(#c)):format(unpack(c)))
 end
@@ -112,6 +115,20 @@ VECTOR = {
         "vextractf128 x1, y9, 1; vaddps x9, x9, x1; vunpckhpd x1, x9, x9; vaddps x9, x9, x1; "
         "vmovshdup x1, x9; vaddps x9, x9, x1"
     ),
+    "f8:of('Double', 4):countLanes(15, rcx, r9)": (
+        "movabs r9, ADDRESS; sub r9, rcx; add r9, r9; add r9, r9; add r9, r9; vmovups y15, 32[r9]"
+    ),
+    "f8:fused(1, 1, 2, 3) d4:fused(2, 1, 2, 3)": "vfmadd213ps y1, y2, y3; vfmadd213pd y2, y1, y3",
+    "f8:fused(3, 1, 2, 3) f8:fused(9, 1, 2, 3)": (
+        "vfmadd231ps y3, y1, y2; vmovups y9, y3; vfmadd231ps y9, y1, y2"
+    ),
+    "f8:shift(9, 1, 'left', 7) d4:shift(1, 9, 'right', 2)": "vpslld y9, y1, 7; vpsrlq y1, y9, 2",
+    "f8:interleave(9, 1, 2, 0, 4) f8:interleave(9, 1, 2, 1, 8)": (
+        "vunpcklps y9, y1, y2; vunpckhpd y9, y1, y2"
+    ),
+    "f8:alternateBlocks(9, 1, 2, 0) d4:alternateBlocks(9, 1, 2, 1)": (
+        "vperm2f128 y9, y1, y2, 0x20; vperm2f128 y9, y1, y2, 0x31"
+    ),
     "d4:transpose()": "vmovups y2, y0; vunpcklpd y0, y2, y1; vunpckhpd y1, y2, y1",
     "f4:transpose()": (
         "vunpcklps x4, x0, x1; vunpckhps x5, x0, x1; vunpcklps x6, x2, x3; vunpckhps x7, x2, x3; "
@@ -119,8 +136,65 @@ VECTOR = {
     ),
 }
 
-CASES = GENERAL | VECTOR
-SIZES = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "xmmword": 16, "ymmword": 32}
+# AVX-512 spells these otherwise. It must read all other cases of VECTOR as AVX does.
+RESPELT = re.compile(
+    "Lanes|Partial|Block|keep|select|compare|round|broadcastGeneral|i4:bit|f8:(storeT|red)|d4:storeT"
+)
+WIDE = {source: text for source, text in VECTOR.items() if not RESPELT.search(source)} | {
+    "f16:load(25, M) d8:store(M, 16) f1:load(31, M)": (
+        "vmovups z25, 64M; vmovups 64M, z16; vmovss x31, 4M"
+    ),
+    **{
+        f"f16:add({a}, {b}, {c}) d4:mul({a}, {b}, {c})": (
+            f"vaddps z{a}, z{b}, z{c}; vmulpd y{a}, y{b}, y{c}"
+        )
+        for a, b, c in itertools.permutations([3, 12, 21, 30], 3)
+    },
+    "f16:firstLanes(31, 16, r10)": "movabs r10, 0xffff; kmovw k4, r10d",
+    "d8:countLanes(6, rcx, r10)": (
+        "movabs r10, 0xffffffffffffffff; bzhi r10, r10, rcx; kmovw k7, r10d"
+    ),
+    "f16:loadPartial(25, M, 7) d2:storePartial(M, 25, 1)": (
+        "vmovups z25 {k1} {z}, 64M; vmovupd 16M {k2}, x25"
+    ),
+    "f16:loadBlock(25, M, 3) d8:storeBlock(M, 25, 2)": (
+        "vinsertf32x4 z25, z25, 16M, 3; vextractf32x4 16M, z25, 2"
+    ),
+    "f16:storeTruths(M, 25, 1) d8:storeTruths(M, 25, 1) f4:storeTruths(M, 9, 1)": (
+        "vcvttps2dq z25, z25; vpmovdb 16M, z25; vcvttpd2dq y25, z25; vpmovdb 8M, y25; "
+        "vcvttps2dq x9, x9; vpmovdb 4M, x9"
+    ),
+    "f16:broadcast(25, M) d8:broadcast(25, M)": "vbroadcastss z25, 4M; vbroadcastsd z25, 8M",
+    "i8:broadcastGeneral(25, r10) d8:broadcastGeneral(1, rax)": (
+        "vpbroadcastd y25, r10d; vpbroadcastq z1, rax"
+    ),
+    "i16:bitAnd(25, 2, M) i8:bitXor(1, 25, 15)": "vpandd z25, z2, 64M; vpxord y1, y25, y15",
+    "d8:shift(25, 17, 'left', 2) i16:shift(1, 25, 'signed', 2)": (
+        "vpsllq z25, z17, 2; vpsrad z1, z25, 2"
+    ),
+    "f16:round(25, 1, 'floor') d2:round(1, 25, 'ceil')": (
+        "vrndscaleps z25, z1, 9; vrndscalepd x1, x25, 0xa"
+    ),
+    "f16:scale(25, 1, 17) d8:scale(1, 25, 2)": "vscalefps z25, z1, z17; vscalefpd z1, z25, z2",
+    "f16:compare(30, 17, 25, 'lt') d2:compare(0, 1, 2, 'unordered')": (
+        "vcmpltps k3, z17, z25; vcmpunordpd k1, x1, x2"
+    ),
+    "f16:select(25, 30, 17, 1) d8:select(1, 0, 2, 3)": (
+        "vblendmps z25 {k3}, z1, z17; vblendmpd z1 {k1}, z3, z2"
+    ),
+    "d8:keep(25, 30, 17)": "vmovupd z25 {k3} {z}, z17",
+    "f8:convert(25, 17, 'Double') d8:convert(1, 25, 'Float')": (
+        "vcvtps2pd z25, y17; vcvtpd2ps y1, z25"
+    ),
+    "f16:upperHalf(25, 17) f8:upperHalf(25, 17)": (
+        "vextractf64x4 y25, z17, 1; vextractf32x4 x25, y17, 1"
+    ),
+    "f16:alternateBlocks(25, 1, 17, 1) d4:alternateBlocks(25, 1, 17, 1)": (
+        "vshuff32x4 z25, z1, z17, 0xdd; vshuff32x4 y25, y1, y17, 3"
+    ),
+}
+
+SIZES = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "xmmword": 16, "ymmword": 32, "zmmword": 64}
 
 
 def disassemble(code):
@@ -134,10 +208,11 @@ def disassemble(code):
     return re.sub(r"(?<=movabs r9, )\w+", "ADDRESS", text.replace(" + riz", ""))
 
 
-def test_instructions_read_as_intended():
-    lines = lua(PRELUDE + "\n".join(f"show[[{source}]]" for source in CASES)).split()
+@pytest.mark.parametrize(("table", "cases"), [("avx", GENERAL | VECTOR), ("avx512", WIDE)])
+def test_instructions_read_as_intended(table, cases):
+    lines = lua(PRELUDE + "\n".join(f"show('{table}', [[{source}]])" for source in cases)).split()
     read = [disassemble(bytes.fromhex(line)) for line in lines]
-    assert dict(zip(CASES, read, strict=True)) == CASES
+    assert dict(zip(cases, read, strict=True)) == cases
 
 
 @pytest.mark.parametrize(
@@ -145,10 +220,12 @@ def test_instructions_read_as_intended():
     [
         ("x86/assembler.lua", r"function Assembler:(\w+)", GENERAL),
         ("x86/avx.lua", r"Vectors[:.]([a-z]\w+)", VECTOR),
+        ("x86/avx512.lua", r"Vectors[:.]([a-z]\w+)", WIDE),
     ],
 )
 def test_every_instruction_has_a_case(path, pattern, cases):
     names = set(re.findall(pattern, (ROOT / "lua/_backend/simd" / path).read_text()))
-    not_instructions = {"bytes", "int32", "operands", "wide", "vex", "finish"}
+    not_instructions = {"bytes", "int32", "operands", "wide", "vex", "evex", "finish"}
+    not_instructions |= {"new", "encode"}
     assert names
     assert names - not_instructions <= set(re.findall(r":(\w+)", " ".join(cases)))

@@ -1,5 +1,6 @@
 """Kernels hold nothing of one processor, work at any width, and can be dumped."""
 
+import functools
 import platform
 import re
 
@@ -9,8 +10,14 @@ from support import ROOT, lua, th
 
 SUITES = ROOT / "tests" / "lua"
 TARGET = "require('_backend.simd.target')"
-ENCODER = re.compile(r"simd\.x86|code:(vex|bytes|wide|int32|operands)\b")
+BITS = "MKLTORCH_VECTOR_BITS"
+ENCODER = re.compile(r"simd\.x86|code:(e?vex|bytes|wide|int32|operands)\b")
 ENCODINGS = re.compile(r"\b0x[0-9a-f]+|\b(r[a-d]x|r[sd]i|r[sb]p|r[89]|r1[0-5]|[xyz]mm\d*)\b")
+
+
+@functools.cache
+def widest():
+    return 8 * int(lua(f"print({TARGET}.vectorBytes)"))
 
 
 @pytest.fixture(scope="module")
@@ -30,30 +37,47 @@ def test_opcodes_and_registers_stay_with_their_processor():
 
 
 @pytest.mark.usefixtures("kernels_run")
+@pytest.mark.parametrize("bits", [128, 256])
 @pytest.mark.parametrize(
     ("suite", "kernel"),
     [
         ("formulas", "formula-Float"),
+        ("functions", "formula-Double"),
         ("gemm", "gemm-Double"),
         ("random", "twister"),
         ("winograd", "winograd"),
     ],
 )
-def test_kernels_work_at_128_bits(suite, kernel, tmp_path):
+def test_kernels_work_at_narrower_widths(suite, kernel, bits, tmp_path):
+    if bits == widest():
+        pytest.skip("the suite itself runs at this width")
     (path,) = SUITES.rglob(f"{suite}_test.lua")
-    done = th(
-        "-e",
-        f"{TARGET}.vectorBytes = 16 dofile[[{path}]]",
-        backend="mkl",
-        env={"LUA_PATH": f"{SUITES}/?.lua;;", "MKLTORCH_DUMP": str(tmp_path)},
-    )
+    env = {"LUA_PATH": f"{SUITES}/?.lua;;", "MKLTORCH_DUMP": str(tmp_path), BITS: str(bits)}
+    done = th(path, backend="mkl", env=env)
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"^[1-9]\d* checks pass$", done.stdout, re.MULTILINE)
     reader = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
     code = b"".join(dump.read_bytes() for dump in tmp_path.glob(f"{kernel}*.bin"))
     operands = " ".join(operands for *_, operands in reader.disasm_lite(code, 0))
-    assert "xmm" in operands
-    assert "ymm" not in operands
+    assert max(re.findall("[xyz]mm", operands)) == {128: "xmm", 256: "ymm"}[bits]
+
+
+@pytest.mark.usefixtures("kernels_run")
+def test_functions_give_the_same_bits_at_every_width():
+    program = """
+    torch.manualSeed(1)
+    for _, x in ipairs{torch.randn(999) * 300, torch.randn(999):float() * 40} do
+       for _, y in ipairs{x:clone():exp(), (x / 50):tanh(), x:clone():abs():log()} do
+          y:apply(function(value) io.write(('%a '):format(value)) end)
+       end
+    end"""
+    assert len({lua(program, backend="mkl", env={BITS: b}) for b in ("128", "256", "512")}) == 1
+
+
+def test_a_width_that_does_not_exist_is_named():
+    done = th("-e", "torch.ones(9):add(1)", env={BITS: "64"})
+    assert done.returncode != 0
+    assert f"{BITS} is '64'; it can be 128, 256 or 512" in done.stderr
 
 
 @pytest.mark.usefixtures("kernels_run")

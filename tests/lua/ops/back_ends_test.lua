@@ -23,8 +23,10 @@ local hasDnnl = require('_backend.dnnl.library').available()
 local PRESENT = {
    mkl = hasMkl, dnnl = hasDnnl, phases = hasDnnl, simd = hasSimd,
    winograd = hasMkl and target.hasMultiplyAdd,
-   ['blas.gemm simd'] = hasSimd and target.hasMultiplyAdd and not target.isMklTuned,
 }
+for _, name in ipairs{'gemm', 'batchGemm', 'gemv', 'ger'} do
+   PRESENT['blas.' .. name .. ' simd'] = hasSimd and target.hasMultiplyAdd and not target.isMklTuned
+end
 
 local function isPresent(name, backEnd)
    return PRESENT[backEnd] ~= false and PRESENT[name .. ' ' .. backEnd] ~= false

@@ -1,4 +1,5 @@
--- The body of a vector loop: a formula's instructions for one register's worth of elements.
+-- The body of a vector loop: a formula's instructions for a few registers' worth of elements.
+-- The copies go in step, so that they share each constant and hide each other's latency.
 local target = require '_backend.simd.target'
 local setmetatable, ipairs, remove, error = setmetatable, ipairs, table.remove, error
 local at, unpack = target.at, unpack
@@ -8,9 +9,16 @@ local body = {}
 ---Raised when a formula needs more registers than there are.
 body.TOO_LARGE = {}
 
--- The last two registers hold running totals. They and the mask are never given out.
-local TOTAL, OTHER_TOTAL = target.vectorRegisters - 2, target.vectorRegisters - 1
-local MASK = TOTAL - 1
+-- The last register names the mask of a row's end, or of NaNs. Any totals come before it.
+local MASK, TOTALS = target.vectorRegisters - 1, 4
+local TOTAL = MASK - TOTALS
+body.MASK, body.TOTALS = MASK, TOTALS
+
+---@class Sweep
+---@field lanes integer a power of two
+---@field copies? integer how many such vectors, side by side
+---@field isPartial? boolean memory is touched only where `body.MASK` is set
+---@field hasTotals? boolean
 
 ---@class Body
 local Body = {}
@@ -18,21 +26,39 @@ Body.__index = Body
 
 ---@param code Assembler
 ---@param kind Kind
----@param width integer how many elements: a full register, half of one, or 1
+---@param sweep Sweep
 ---@param locate fun(leaf: table): Place, boolean where a leaf is, and whether it is one value for
 ---all
 ---@return Body
-function body.new(code, kind, width, locate)
+function body.new(code, kind, sweep, locate)
    local free = {}
-   for register = MASK - 1, 0, -1 do free[#free + 1] = register end
+   for register = (sweep.hasTotals and TOTAL or MASK) - 1, 0, -1 do free[#free + 1] = register end
    return setmetatable({
-      code = code, v = target.vectors(code, kind.name, width),
-      locate = locate, free = free, uses = {}, held = {},
+      code = code, v = target.vectors(code, kind.name, sweep.lanes), copies = sweep.copies or 1,
+      isPartial = sweep.isPartial, locate = locate, free = free, uses = {}, held = {},
+      masks = {[MASK % target.masks] = MASK},
    }, Body)
 end
 
 function Body:take()
    return remove(self.free) or error(body.TOO_LARGE)
+end
+
+function Body:takeMask()
+   for i = #self.free, 1, -1 do
+      local slot = self.free[i] % target.masks
+      if not self.masks[slot] then
+         self.masks[slot] = self.free[i]
+         return remove(self.free, i)
+      end
+   end
+   error(body.TOO_LARGE)
+end
+
+function Body:release(register)
+   local slot = register % target.masks
+   if self.masks[slot] == register then self.masks[slot] = nil end
+   self.free[#self.free + 1] = register
 end
 
 function Body:countUses(node)
@@ -42,74 +68,105 @@ function Body:countUses(node)
    end
 end
 
-function Body:loadLeaf(node)
-   local register, place, isUniform = self:take(), self.locate(node)
-   self.v[isUniform and 'broadcast' or 'load'](self.v, register, place)
-   return register
+-- The place of the vector that is number `n` in a row of them, from 1.
+local function nth(place, v, n)
+   return at(place.base, place.displacement + v.bytes * (n - 1), place.index, place.scale)
 end
 
+function Body:loadLeaf(node)
+   local v, place, isUniform = self.v, self.locate(node)
+   if isUniform then
+      local shared = self:take()
+      v:broadcast(shared, place)
+      return {shared = shared}
+   end
+   local registers = {}
+   for copy = 1, self.copies do
+      registers[copy] = self:take()
+      v[self.isPartial and 'loadPartial' or 'load'](v, registers[copy], nth(place, v, copy), MASK)
+   end
+   return registers
+end
+
+-- A value is a register for each copy, or one that is `shared`.
 -- Leaves are loaded again for each use, which costs less than running out of registers.
 function Body:compute(node)
    if node.isLeaf then return self:loadLeaf(node) end
    if self.held[node] then return self.held[node] end
-   local sources = {}
-   for i = 1, #node do
-      -- A mask is made last, so that it is held for the shortest time.
-      local k = node.op == 'select' and #node + 1 - i or i
-      sources[k] = self:compute(node[k])
+   local values, isSpent, results = {}, {}, {}
+   -- Leaves and masks come last, so that they are held for the shortest time.
+   for turn = 1, 3 do
+      for i, operand in ipairs(node) do
+         if turn == (operand.op == 'compare' and 2 or operand.isLeaf and 3 or 1) then
+            values[i] = self:compute(operand)
+         end
+      end
    end
    for i, operand in ipairs(node) do
       self.uses[operand] = self.uses[operand] - 1
-      if operand.isLeaf or self.uses[operand] == 0 then self.free[#self.free + 1] = sources[i] end
+      isSpent[i] = operand.isLeaf or self.uses[operand] == 0
    end
-   local result = self:take()
-   sources[#sources + 1] = node.how
-   self.v[node.op](self.v, result, unpack(sources))
-   self.held[node] = result
-   return result
+   for copy = 1, self.copies do
+      local sources = {}
+      for i, value in ipairs(values) do
+         sources[i] = value.shared or value[copy]
+         if isSpent[i] and (value[copy] or copy == self.copies) then self:release(sources[i]) end
+      end
+      for _, detail in ipairs(node.how) do sources[#sources + 1] = detail end
+      results[copy] = node.op == 'compare' and self:takeMask() or self:take()
+      self.v[node.op](self.v, results[copy], unpack(sources))
+   end
+   self.held[node] = results
+   return results
 end
 
 ---@param root table a node from `lower`
----@return integer register
+---@return integer[] registers one for each copy
 function Body:evaluate(root)
    self:countUses(root)
-   return self:compute(root)
-end
-
-function Body:doubles(lanes) return target.vectors(self.code, 'Double', lanes) end
-
--- The value as doubles: one register, or two for a full register of floats.
-function Body:widen(register)
-   local v = self.v
-   if v.type == 'Double' then return v, {register} end
-   local upper = v.bytes == target.vectorBytes and self:take() or nil
-   local part = target.vectors(self.code, 'Float', upper and v.lanes / 2 or v.lanes)
-   if upper then
-      v:upperHalf(upper, register)
-      part:convert(upper, upper, 'Double')
+   local value = self:compute(root)
+   if not value.shared then return value end
+   local registers = {value.shared}
+   for copy = 2, self.copies do
+      registers[copy] = self:take()
+      self.v:load(registers[copy], value.shared)
    end
-   part:convert(register, register, 'Double')
-   return self:doubles(part.lanes), {register, upper}
+   return registers
 end
 
-local function halfOf(place, half)
-   return at(place.base, place.displacement + target.vectorBytes * (half - 1), place.index,
-             place.scale)
+-- The values as doubles, in order: a full register of floats becomes two.
+function Body:widen(registers)
+   local v, parts = self.v, {}
+   if v.type == 'Double' then return v, registers end
+   local part = v:of('Float', v.bytes == target.vectorBytes and v.lanes / 2 or v.lanes)
+   for _, register in ipairs(registers) do
+      parts[#parts + 1] = register
+      if part.lanes < v.lanes then
+         parts[#parts + 1] = self:take()
+         v:upperHalf(parts[#parts], register)
+      end
+   end
+   for _, register in ipairs(parts) do part:convert(register, register, 'Double') end
+   return v:of('Double', part.lanes), parts
 end
 
----@param register integer
+---@param registers integer[]
 ---@param place Place
----@param name string of the kind to store
-function Body:store(register, place, name)
+---@param name string of the kind to store; a partial sweep stores only its own
+function Body:store(registers, place, name)
    local v = self.v
-   if name == 'Byte' then
-      v:storeTruths(place, register, self:take())
-   elseif name == 'Float' then
-      if v.type ~= name then v:convert(register, register, name) end
-      target.vectors(self.code, name, v.lanes):store(place, register)
-   else
-      local doubles, parts = self:widen(register)
-      for half, part in ipairs(parts) do doubles:store(halfOf(place, half), part) end
+   if name == 'Double' then v, registers = self:widen(registers) end
+   for n, register in ipairs(registers) do
+      if name == 'Byte' then
+         local spare = self:take()
+         v:storeTruths(nth(place, {bytes = v.lanes}, n), register, spare)
+         self:release(spare)
+      else
+         local stored = v:of(name, v.lanes)
+         if v.type ~= name then v:convert(register, register, name) end
+         local store = self.isPartial and stored.storePartial or stored.store
+         store(stored, nth(place, stored, n), register, MASK)
+      end
    end
 end
 
@@ -125,38 +182,38 @@ local function combine(doubles, reducer, total, value)
 end
 
 ---Combines each element with its own total in memory.
-function Body:accumulateAt(reducer, register, place)
-   local spare, doubles, parts = self:take(), self:widen(register)
-   for half, part in ipairs(parts) do
-      doubles:load(spare, halfOf(place, half))
+function Body:accumulateAt(reducer, registers, place)
+   local spare, doubles, parts = self:take(), self:widen(registers)
+   for n, part in ipairs(parts) do
+      doubles:load(spare, nth(place, doubles, n))
       combine(doubles, reducer, spare, part)
-      doubles:store(halfOf(place, half), spare)
+      doubles:store(nth(place, doubles, n), spare)
    end
 end
 
 ---Combines the elements with the totals in registers. A single element goes to the first lane.
-function Body:accumulate(reducer, register)
-   local doubles, parts = self:widen(register)
-   for half, part in ipairs(parts) do combine(doubles, reducer, TOTAL + half - 1, part) end
+function Body:accumulate(reducer, registers)
+   local doubles, parts = self:widen(registers)
+   for n, part in ipairs(parts) do combine(doubles, reducer, TOTAL + (n - 1) % TOTALS, part) end
 end
 
 ---Starts the totals in registers from the double at `place`.
 function Body:startTotals(place)
-   for total = TOTAL, OTHER_TOTAL do self:doubles():broadcast(total, place) end
+   for n = 0, TOTALS - 1 do target.vectors(self.code, 'Double'):broadcast(TOTAL + n, place) end
 end
 
 ---Gathers the totals in registers into the first lane of the first.
 function Body:gatherTotals(reducer)
-   local function join(doubles) combine(doubles, reducer, TOTAL, OTHER_TOTAL) end
-   join(self:doubles())
-   self:doubles():reduce(TOTAL, OTHER_TOTAL, join)
+   local doubles = target.vectors(self.code, 'Double')
+   for n = TOTALS - 1, 1, -1 do combine(doubles, reducer, TOTAL + n - 1, TOTAL + n) end
+   doubles:reduce(TOTAL, TOTAL + 1, function(half) combine(half, reducer, TOTAL, TOTAL + 1) end)
 end
 
 ---Combines that lane with the double at `place`.
 function Body:finishTotals(reducer, place)
-   local one = self:doubles(1)
-   one:load(OTHER_TOTAL, place)
-   combine(one, reducer, TOTAL, OTHER_TOTAL)
+   local one = self.v:of('Double', 1)
+   one:load(TOTAL + 1, place)
+   combine(one, reducer, TOTAL, TOTAL + 1)
    one:store(place, TOTAL)
 end
 

@@ -15,11 +15,12 @@ local mkl = require '_backend.mkl'
 local reducers = require('_tensor.formula').reducers
 local target = require '_backend.simd.target'
 local setmetatable, ipairs, pcall, error = setmetatable, ipairs, pcall, error
-local at = target.at
+local at, min = target.at, math.min
 
 local BLOCK_BYTES, MAX_BUFFERS = 8192, 24
 -- With several operands to stream, short blocks let the next one arrive while VML computes.
 local STREAMING_BLOCK_BYTES = 1024
+local MOST_COPIES, SHORT_VECTOR = 4, 4
 
 local arguments, scratch, STACK = target.arguments, target.scratch, target.stack
 local SAVED = {target.saved[1], unpack(target.saved, 3, 6)}
@@ -86,22 +87,22 @@ function Compiler:isStrided(node, seen)
    return false
 end
 
-function Compiler:body(width)
-   return bodies.new(self.code, self.kind, width, function(leaf) return self:locate(leaf) end)
+function Compiler:body(sweep)
+   return bodies.new(self.code, self.kind, sweep, function(leaf) return self:locate(leaf) end)
 end
 
 function Compiler:startStage()
    local code = self.code
-   for operand = 0, math.min(self.operands - 1, #POINTERS) do
+   for operand = 0, min(self.operands - 1, #POINTERS) do
       code:load(POINTERS[operand], self:pointer(operand))
    end
    code:clear(IN_BLOCK)
    code:load(IN_ROW, BLOCK_START)
 end
 
--- Goes on through the block, `width` elements at a time, while that many remain.
-function Compiler:sweep(root, width, finish)
-   local code, body = self.code, self:body(width)
+-- Goes on through the block in steps of a sweep, while that many elements remain.
+function Compiler:sweep(root, sweep, finish)
+   local code, body, width = self.code, self:body(sweep), sweep.lanes * (sweep.copies or 1)
    code:lea(LIMIT, at(BLOCK_LENGTH, 1 - width))
    code:compare(IN_BLOCK, LIMIT)
    local skip = code:jumpIf('notLess')
@@ -114,25 +115,53 @@ function Compiler:sweep(root, width, finish)
    skip()
 end
 
-function Compiler:stage(root, canVectorise, canHalve, finish)
+function Compiler:wholeVectors(root, copies, hasTotals, finish)
+   local lanes = self.fullWidth
+   copies = min(copies, self.mostCopies)
+   if copies > 1 then
+      self:sweep(root, {lanes = lanes, copies = copies, hasTotals = hasTotals}, finish)
+   end
+   self:sweep(root, {lanes = lanes, hasTotals = hasTotals}, finish)
+end
+
+-- Takes what is left of the block, which is less than a vector, at once.
+function Compiler:partialVector(root, finish)
+   local code, body = self.code, self:body{lanes = self.fullWidth, isPartial = true}
+   code:load(LIMIT, BLOCK_LENGTH)
+   code:subtract(LIMIT, IN_BLOCK)
+   local none = code:jumpIf('zero')
+   body.v:countLanes(bodies.MASK, LIMIT, SPARE)
+   finish(body, body:evaluate(root))
+   none()
+end
+
+-- `storesAsIs` says that `finish` only stores the values, in their own type.
+function Compiler:stage(root, canVectorise, storesAsIs, finish)
    self:startStage()
    if canVectorise and not self:isStrided(root, {}) then
-      self:sweep(root, self.fullWidth, finish)
-      if canHalve and self.fullWidth > 2 then self:sweep(root, self.fullWidth / 2, finish) end
+      self:wholeVectors(root, self.lowered.isDeep and MOST_COPIES or 1, false, finish)
+      -- A masked store is not forwarded to the next load, so it must save more than a few steps.
+      if storesAsIs and self.lowered.isDeep then return self:partialVector(root, finish) end
+      if self.fullWidth > SHORT_VECTOR then self:sweep(root, {lanes = SHORT_VECTOR}, finish) end
    end
-   self:sweep(root, 1, finish)
+   self:sweep(root, {lanes = 1}, finish)
 end
 
 function Compiler:reduceRow(root)
-   local reducer, totals = self.reducer, self:body(1)
-   local function accumulate(body, value) body:accumulate(reducer, value) end
+   local reducer, single = self.reducer, {lanes = 1, hasTotals = true}
+   local totals = self:body(single)
+   local function accumulate(body, values) body:accumulate(reducer, values) end
    self:startStage()
    totals:startTotals(self:identity())
    if not self:isStrided(root, {}) then
-      self:sweep(root, self.fullWidth, accumulate)
+      self.code:set(LIMIT, self.fullWidth)
+      self.code:compare(BLOCK_LENGTH, LIMIT)
+      local isShort = self.code:jumpIf('less')
+      self:wholeVectors(root, bodies.TOTALS, true, accumulate)
       totals:gatherTotals(reducer)
+      isShort()
    end
-   self:sweep(root, 1, accumulate)
+   self:sweep(root, single, accumulate)
    totals:finishTotals(reducer, (self:element(0)))
 end
 
@@ -140,11 +169,11 @@ function Compiler:lastStage(root)
    local reducer, resultKind = self.reducer, self.resultKind
    if reducer and self:mode(0) == 'b' then return self:reduceRow(root) end
    self:stage(root, self:mode(0) == 'u', not reducer and resultKind == self.kind,
-              function(body, value)
+              function(body, values)
       if reducer then
-         body:accumulateAt(reducer, value, (self:element(0)))
+         body:accumulateAt(reducer, values, (self:element(0)))
       else
-         body:store(value, self:element(0), resultKind.name)
+         body:store(values, self:element(0), resultKind.name)
       end
    end)
 end
@@ -158,8 +187,8 @@ function Compiler:gather(node)
    if node.op == 'call' then return node end
    if node.op == 'input' and self:mode(node.index) == 'u' then return {operand = node.index} end
    local buffer = self:newBuffer()
-   self:stage(node, true, false, function(body, value)
-      body:store(value, at(STACK, buffer, IN_BLOCK, self.kind.bytes), self.kind.name)
+   self:stage(node, true, true, function(body, values)
+      body:store(values, at(STACK, buffer, IN_BLOCK, self.kind.bytes), self.kind.name)
    end)
    return {buffer = buffer}
 end
@@ -275,14 +304,18 @@ end
 local function compile(program, resultKind, kind, reducer, depth, modes)
    local lowered = lower(program, kind)
    if not lowered then return nil end
-   local ok, kernel = pcall(Compiler.kernel, setmetatable({
-      code = target.assembler(), lowered = lowered, operands = program.inputs + 1, buffers = 0,
-      resultKind = reducer and kinds.Double or resultKind, kind = kind,
-      fullWidth = target.vectorBytes / kind.bytes, name = nameOf(program, kind, reducer, modes),
-      reducer = reducer or false, depth = depth, modes = modes,
-   }, Compiler))
-   if not ok and kernel ~= bodies.TOO_LARGE then error(kernel, 0) end
-   return ok and kernel or nil
+   local copies = MOST_COPIES
+   while copies >= 1 do
+      local ok, kernel = pcall(Compiler.kernel, setmetatable({
+         code = target.assembler(), lowered = lowered, operands = program.inputs + 1, buffers = 0,
+         resultKind = reducer and kinds.Double or resultKind, kind = kind, mostCopies = copies,
+         fullWidth = target.vectorBytes / kind.bytes, name = nameOf(program, kind, reducer, modes),
+         reducer = reducer or false, depth = depth, modes = modes,
+      }, Compiler))
+      if ok then return kernel end
+      if kernel ~= bodies.TOO_LARGE then error(kernel, 0) end
+      copies = copies / 2
+   end
 end
 
 return compile

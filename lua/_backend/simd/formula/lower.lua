@@ -1,49 +1,80 @@
 -- Rewrites a program in named vector operations, leaving the rest as calls to VML.
 local ffi = require 'ffi'
+local functions = require '_backend.simd.formula.functions'
 local primitives = require('_tensor.formula').primitives
-local ipairs = ipairs
+local target = require '_backend.simd.target'
+local ipairs, setmetatable, tostring, type, unpack = ipairs, setmetatable, tostring, type, unpack
 
 local Word = ffi.typeof('union { int64_t bits; float Float; double Double; }')
 local PREDICATES = {eq = true, lt = true, le = true, ne = true, ge = true, gt = true}
-local ROUNDINGS = {floor = true, ceil = true, trunc = true}
 local DIRECT = {add = true, sub = true, mul = true, div = true, min = true, max = true, sqrt = true}
+local ROUNDINGS = {floor = true, ceil = true, trunc = true}
+-- How many of an operation's arguments are vectors, where some are not.
+local OPERANDS = {compare = 2, round = 1, shift = 1}
+
+---@class Builder any other field makes a node of that operation, from its arguments but the first.
+---A number stands for a constant.
+---@field kind Kind
+---@field bits fun(bits: ffi.cdata*): table a constant
+
+---@return Builder
+local function newBuilder(kind, constants)
+   local leaves = {}
+   local function bits(value)
+      local key = tostring(value)
+      if not leaves[key] then
+         constants[#constants + 1] = value
+         leaves[key] = {op = 'constant', index = #constants, isLeaf = true}
+      end
+      return leaves[key]
+   end
+   local function constant(value)
+      local word = Word()
+      word[kind.name] = value
+      return bits(word.bits)
+   end
+   return setmetatable({kind = kind, bits = bits, constant = constant}, {__index = function(_, op)
+      return function(...)
+         local given = {...}
+         local count = OPERANDS[op] or #given
+         local node = {op = op, how = {unpack(given, count + 1)}}
+         for i = 1, count do
+            node[i] = type(given[i]) == 'number' and constant(given[i]) or given[i]
+         end
+         return node
+      end
+   end})
+end
 
 ---@class Lowered
 ---@field root table a node: `op`, `how` and its operands, or with `isLeaf` a value in memory
 ---@field calls table[] the nodes that VML computes, in order; each is a leaf to its users
 ---@field constants ffi.cdata*[] the bits of each constant leaf
+---@field isDeep boolean whether it has a function's long chain of operations
 
 ---@param program Program
 ---@param kind Kind
 ---@return Lowered? nil if some operation has no vector form
 local function lower(program, kind)
-   local nodes, calls, constants = {}, {}, {}
-
-   local function constantBits(bits)
-      constants[#constants + 1] = bits
-      return {op = 'constant', index = #constants, isLeaf = true}
-   end
-   local function constant(value)
-      local word = Word()
-      word[kind.name] = value
-      return constantBits(word.bits)
-   end
+   local nodes, lowered = {}, {calls = {}, constants = {}, isDeep = false}
+   local o, calls = newBuilder(kind, lowered.constants), lowered.calls
    local signBit = bit.lshift(1LL, 8 * kind.bytes - 1)
 
    local function translate(step, a, b, c)
       local op = step.op
-      if op == 'constant' then return constant(step.value) end
+      if op == 'constant' then return o.constant(step.value) end
       if not a then return {op = op, index = step.index, isLeaf = true} end
-      if DIRECT[op] then return {op = op, a, b} end
-      if ROUNDINGS[op] then return {op = 'round', how = op, a} end
-      if op == 'neg' then return {op = 'bitXor', a, constantBits(signBit)} end
-      if op == 'abs' then return {op = 'bitAnd', a, constantBits(signBit - 1)} end
-      if PREDICATES[op] then
-         local mask = {op = 'compare', how = op, a, b}
-         return {op = 'keep', mask = mask, mask, constant(1)}
-      end
+      if DIRECT[op] then return o[op](a, b) end
+      if ROUNDINGS[op] then return o.round(a, op) end
+      if op == 'neg' then return o.bitXor(a, o.bits(signBit)) end
+      if op == 'abs' then return o.bitAnd(a, o.bits(signBit - 1)) end
+      if PREDICATES[op] then return o.keep(o.compare(a, b, op), 1) end
       if op == 'where' then
-         return {op = 'select', a.mask or {op = 'compare', how = 'ne', a, constant(0)}, b, c}
+         return o.select(a.op == 'keep' and a[1] or o.compare(a, 0, 'ne'), b, c)
+      end
+      if functions[op] and target.hasMultiplyAdd then
+         lowered.isDeep = true
+         return functions[op](o, a)
       end
       if primitives[op].vml then
          calls[#calls + 1] = {op = 'call', vml = primitives[op].vml, isLeaf = true, a, b}
@@ -55,7 +86,8 @@ local function lower(program, kind)
       nodes[position] = translate(step, nodes[step[1]], nodes[step[2]], nodes[step[3]])
       if not nodes[position] then return nil end
    end
-   return {root = nodes[#nodes], calls = calls, constants = constants}
+   lowered.root = nodes[#nodes]
+   return lowered
 end
 
 return lower

@@ -1,30 +1,35 @@
--- When our own matrix product runs. On processors that Intel did not make, MKL runs general code
--- that is slow on all but large products. It stays ahead on those that are nearly a vector
--- operation, and on a large result whose first factor our kernels would read across memory.
+-- When our own products run: wherever MKL has no kernels of its own for the processor.
+local lazy = require '_host.lazy'
 local simd = require '_backend.simd'
 local target = require '_backend.simd.target'
-local min, require = math.min, require
+local require = require
 
-local LEAST_SIDE, MOST_WORK, MOST_ACROSS = 8, 2 ^ 27, 2 ^ 17
+-- In multiplications. Below this a Lua loop is as quick, and needs no code generated.
+local LEAST_WORK = 16
 local wins = simd.available() and target.hasMultiplyAdd and not target.isMklTuned
-local multiply
+local products = lazy(function(name) return require('_backend.simd.gemm.products')[name] end)
 
----@type BackEnd
-local gemm = {name = 'simd'}
-
-function gemm.suits(c, _, alpha, a, b)
-   local lc, lb = c._layout, b._layout
-   if not (wins and c._kind.floating) or alpha == 0 or lc.count * lb.length > MOST_WORK then
-      return false
-   end
-   local step = lc.tail.pitch == 1 and a._layout.tail.pitch or lb.pitch
-   return min(lc.length, lc.tail.length, lb.length) >= LEAST_SIDE
-      and (step == 1 or lc.count <= MOST_ACROSS)
+-- With alpha = 0, BLAS does not read the factors, and so drops their NaNs.
+local function isWorthIt(result, alpha, work)
+   return wins and result._kind.floating and alpha ~= 0 and work >= LEAST_WORK
 end
 
-function gemm.run(c, beta, alpha, a, b)
-   multiply = multiply or require '_backend.simd.gemm.plans'
-   multiply(c, beta, alpha, a, b)
+local function product(name)
+   return {
+      name = 'simd',
+      suits = function(c, _, alpha, a)
+         return isWorthIt(c, alpha, c._layout.count * a._layout.size[a._layout.dim])
+      end,
+      run = function(c, beta, alpha, a, b) products[name](c, beta, alpha, a, b) end,
+   }
 end
 
-return gemm
+---@type table<string, BackEnd>
+return {
+   gemm = product('gemm'), batchGemm = product('batchGemm'), gemv = product('gemv'),
+   ger = {
+      name = 'simd',
+      suits = function(c, alpha) return isWorthIt(c, alpha, c._layout.count) end,
+      run = function(c, alpha, x, y) products.ger(c, alpha, x, y) end,
+   },
+}

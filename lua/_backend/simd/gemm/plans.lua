@@ -1,140 +1,164 @@
--- Cuts a float or double matrix product into pieces, and runs them on the threads.
--- The terms of each sum are added in one order, however it is cut.
-local ffi = require 'ffi'
+-- Chooses how a product is packed, tiled and cut into pieces. That is only arithmetic: no code
+-- depends on a size. The terms of each sum are added in one order, however it is cut.
 local backend = require '_backend.settings'
-local compile = require '_backend.simd.gemm.compile'
+local dots = require '_backend.simd.gemm.dots'
 local lazy = require '_host.lazy'
-local parallel = require '_backend.simd.parallel'
-local tensor = require '_tensor'
+local packing = require '_backend.simd.gemm.packing'
 local target = require '_backend.simd.target'
-local ceil, floor, min, max = math.ceil, math.floor, math.min, math.max
-local setmetatable, tonumber = setmetatable, tonumber
-local address, keep, cast = tensor.address, tensor.keep, ffi.cast
-local PANEL, TILE_ROWS, MOST_DEPTH = compile.PANEL, compile.TILE_ROWS, compile.MOST_DEPTH
+local tiles = require '_backend.simd.gemm.tiles'
+local ceil, floor, min, max, huge = math.ceil, math.floor, math.min, math.max, math.huge
 
--- The part of a that every panel of a piece reads should stay in the second cache, and the pages
--- of its rows of c in the processor's table of addresses.
-local BLOCK_BYTES, MOST_TILES = 192 * 1024, 24
+local plans = {}
+
+local VECTOR, LINE = target.vectorBytes, 64
+local PANEL, BAND = tiles.VECTORS * VECTOR, packing.BAND_VECTORS * VECTOR
+-- The block of b that all of a piece's rows read should stay in the second cache.
+local LEAST_BLOCK = 2 ^ 17
+local BLOCK = max(LEAST_BLOCK, min(target.cacheBytes / 2, 2 ^ 19))
+-- Terms taken at a time: of a packed b, of a large one that is read in place, and of dots in bytes.
+local DEPTH, DEPTH_IN_PLACE, DOT_BYTES = 384, 128, 8192
+-- So few rows do not repay packing b, or transposing it; nor does an operand of so few bytes.
+local FEW_ROWS, FEW_FOR_DOTS, SMALL = 64, dots.ROWS * 5 + 2, 2 ^ 15
+-- A b this large comes from main memory, so each block fetches the next as it goes.
+local UNCACHED = 2 ^ 23
 -- A thread is worth waking for this many multiplications, times the size of an element.
-local GRAIN = 2 ^ 19
--- Threads that share out the panels pack each only once, but need several each to finish together.
-local PANELS_FOR_A_THREAD = 4
+local GRAIN = 2 ^ 20
 
-local words, Pieces = ffi.typeof('int64_t *'), ffi.typeof('$[?]', compile.Piece)
+-- Panels are a line further apart than they are long, which keeps them out of each other's sets.
+local PACKED_B = BLOCK * 1.25
+---What each thread needs for packing.
+plans.SCRATCH_BYTES = PACKED_B + DEPTH * BAND
 
--- A function that calls the kernel of the piece that it is given.
-local function compileDispatcher()
-   local code = target.assembler()
-   code:enter{}
-   code:call(target.at(target.arguments[1], ffi.offsetof(compile.Piece, 'kernel')))
-   code:leave()
-   return code:finish('gemm-dispatcher')
+local function roundedUp(count, unit) return ceil(count / unit) * unit end
+
+-- The size of the fewest equal parts of at most `limit`, which is a multiple of `unit`.
+local function evenPart(total, limit, unit) return roundedUp(total / ceil(total / limit), unit) end
+
+local packers = lazy(function(kind)
+   return lazy(function(name) return packing[name](kind) end)
+end)
+
+-- `[kind][rows * 8 + width]`, where the width is 0 for whole panels.
+local function routinesOf(method)
+   return lazy(function(kind)
+      return lazy(function(key)
+         return method.compile(kind, floor(key / 8), key % 8 > 0 and key % 8 or nil)
+      end)
+   end)
+end
+local routines = {[tiles] = routinesOf(tiles), [dots] = routinesOf(dots)}
+
+local function chooseRoutines(p, method, kind, s, panelColumns, unit)
+   local known, tall, short = routines[method][kind], method.ROWS, s.rows % method.ROWS
+   local hasTall, hasWhole = s.rows >= tall, s.columns >= panelColumns
+   local last = ceil(s.columns % panelColumns / unit)
+   p.tileRows, p.panelColumns = tall, panelColumns
+   p.tiles = hasTall and hasWhole and known[tall * 8] or nil
+   p.lastTile = hasTall and last > 0 and known[tall * 8 + last] or nil
+   p.shortTiles = short > 0 and hasWhole and known[short * 8] or nil
+   p.lastShortTile = short > 0 and last > 0 and known[short * 8 + last] or nil
 end
 
-local dispatcher = compileDispatcher()
-local kernels = lazy(function() return {} end)
-
-local function kernelFor(kind, isTransposed, width, spareRows)
-   local known, key = kernels[kind], (width * TILE_ROWS + spareRows) * 2 + (isTransposed and 1 or 0)
-   known[key] = known[key] or compile.kernel(kind, isTransposed, width, spareRows)
-   return known[key]
+-- A step of a tile reads a few lines of b and asks for one, so successive tiles take them in turn.
+local function fetchAhead(p, distance, step, lines)
+   p.ahead, p.aheadStep, p.mostAhead = distance, step, distance + (lines - 1) * step
 end
 
--- Into how many parts the tiles and the panels are cut.
-local function cut(tiles, panels, tileBytes, threads)
-   local down = ceil(max(tiles * tileBytes / BLOCK_BYTES, tiles / MOST_TILES))
-   if panels >= min(tiles, PANELS_FOR_A_THREAD * threads) then return down, min(threads, panels) end
-   return min(ceil(down / threads) * threads, tiles), min(1, panels)
+local function isUncached(s, bytes)
+   return s.rows > tiles.ROWS and s.inner * s.columns * bytes >= UNCACHED
 end
 
-local function piecesOf(product, kind, rows, columns, threads)
-   local function bytes(name) return tonumber(product[name]) end
-   local pieces, width, isTransposed = {}, PANEL / kind.bytes, bytes('bAcross') ~= kind.bytes
-   local tiles, panels, spare = ceil(rows / TILE_ROWS), floor(columns / width), columns % width
-   local down, across = cut(tiles, panels, TILE_ROWS * bytes('depth') * kind.bytes, threads)
-   local function addColumn(first, count, eachWidth)
-      for i = 0, down - 1 do
-         local top = floor(tiles * i / down) * TILE_ROWS
-         local height = min(floor(tiles * (i + 1) / down) * TILE_ROWS, rows) - top
-         pieces[#pieces + 1] = {
-            kernel = kernelFor(kind, isTransposed, eachWidth, height % TILE_ROWS),
-            a = top * bytes('aDown'), b = first * width * bytes('bAcross'),
-            c = top * bytes('cDown') + first * PANEL,
-            tiles = floor(height / TILE_ROWS), panels = count,
-         }
-      end
+local function setBlock(p, bytes, depth, panelColumns, blockBytes)
+   local columns = floor(blockBytes / (depth * bytes * panelColumns)) * panelColumns
+   p.depth, p.blockColumns = depth, columns
+   return columns
+end
+
+local function asDots(p, kind, s)
+   local bytes, step = kind.bytes, s.bAcross * kind.bytes
+   local fetches = isUncached(s, bytes)
+   chooseRoutines(p, dots, kind, s, dots.COLUMNS, 1)
+   p.tileBPanel = dots.COLUMNS * step
+   local columns = setBlock(p, bytes, evenPart(s.inner, DOT_BYTES / bytes, 16), dots.COLUMNS,
+                            fetches and LEAST_BLOCK or BLOCK)
+   if fetches then fetchAhead(p, columns * step, step, dots.COLUMNS) end
+   return dots.ROWS, dots.COLUMNS
+end
+
+local function asTiles(p, kind, s)
+   local bytes, depth, block = kind.bytes, evenPart(s.inner, DEPTH, 16), BLOCK
+   local isLarge = s.inner * s.bDown * bytes > SMALL
+   chooseRoutines(p, tiles, kind, s, PANEL / bytes, VECTOR / bytes)
+   p.tileBPanel = PANEL
+   if s.bAcross ~= 1 or isLarge and s.rows > FEW_ROWS then
+      p.packB = packers[kind][s.bAcross == 1 and 'rows' or 'columns']
+      p.tileBDown, p.tileBPanel = PANEL, depth * PANEL + LINE
+   elseif isUncached(s, bytes) then
+      depth, block = evenPart(s.inner, DEPTH_IN_PLACE / 2, 1), LEAST_BLOCK
+      fetchAhead(p, depth * s.bDown * bytes, LINE, ceil(PANEL / LINE))
+   elseif isLarge then
+      depth = evenPart(s.inner, DEPTH_IN_PLACE, 1)
    end
-   for j = 0, across - 1 do
-      local first = floor(panels * j / across)
-      addColumn(first, floor(panels * (j + 1) / across) - first, width)
+   if s.aAcross ~= 1 and s.rows > tiles.ROWS
+      and min(depth, s.inner) * s.aAcross * bytes > SMALL then
+      p.packA, p.bandRows = packers[kind].band, BAND / bytes
+      p.tileADown, p.tileAAcross = bytes, BAND
    end
-   if spare > 0 then addColumn(panels, 1, spare) end
-   return pieces
+   setBlock(p, bytes, depth, PANEL / bytes, block)
+   return tiles.ROWS, PANEL / bytes
 end
 
-local function asItIs(layout)
-   return {rows = layout.length, columns = layout.tail.length,
-           down = layout.pitch, across = layout.tail.pitch}
+-- The rows and columns of the pieces with which the threads finish soonest. Reading its part of b
+-- costs a piece about as much as a few more rows, and likewise for a.
+local function cut(s, tileRows, panelColumns, threads)
+   local least, bestRows, bestColumns = huge, nil, nil
+   for down = 1, threads do
+      local rows = roundedUp(s.rows / down, tileRows)
+      local columns = roundedUp(s.columns / floor(threads / down), panelColumns)
+      local cost = (min(rows, s.rows) + 16) * (min(columns, s.columns) + 16)
+      if cost < least then least, bestRows, bestColumns = cost, rows, columns end
+   end
+   return bestRows, bestColumns
 end
 
-local function transposed(layout)
-   return {rows = layout.tail.length, columns = layout.length,
-           down = layout.tail.pitch, across = layout.pitch}
+---@class Shape c = a * b, with strides in elements. That of a side of 1 is 1. The rows of c are
+---contiguous, and so are the rows or the columns of a and of b, unless they are vectors.
+---@field batches integer
+---@field rows integer
+---@field columns integer
+---@field inner integer
+---@field aBatch integer and so `aDown` and `aAcross`, and the same for b and c
+
+---Fills in a Product, but for its addresses and scalars.
+---@param p ffi.cdata*
+---@param kind Kind
+---@param s Shape
+---@return integer pieces
+---@return integer threads
+function plans.fill(p, kind, s)
+   local bytes = kind.bytes
+   p.batches, p.rows, p.columns, p.inner = s.batches, s.rows, s.columns, s.inner
+   p.aBatch, p.aDown, p.aAcross = s.aBatch * bytes, s.aDown * bytes, s.aAcross * bytes
+   p.bBatch, p.bDown, p.bAcross = s.bBatch * bytes, s.bDown * bytes, s.bAcross * bytes
+   p.cBatch, p.cDown, p.cAcross = s.cBatch * bytes, s.cDown * bytes, bytes
+   p.tileADown, p.tileAAcross, p.tileBDown = p.aDown, p.aAcross, p.bDown
+   p.packA, p.packB, p.bandRows, p.packedBBytes = nil, nil, s.rows, PACKED_B
+   fetchAhead(p, 0, 0, 1)
+   -- The sum across lanes costs as much as a few vectors of terms.
+   local isDots = s.aAcross == 1 and s.bDown == 1
+      and min(s.rows, s.columns) <= min(FEW_FOR_DOTS, 4 * s.inner * bytes / VECTOR)
+   local tileRows, panelColumns = (isDots and asDots or asTiles)(p, kind, s)
+
+   -- A short side leaves the product waiting for memory, which a second thread also shares.
+   local work = s.batches * (s.rows + 4) * (s.columns + 4) * (s.inner + 4) * bytes
+   local threads = max(1, min(floor(work / GRAIN), backend.threads()))
+   local sharesBatch = s.batches >= 2 * threads or s.batches == threads
+   local batches = sharesBatch and ceil(s.batches / (threads == 1 and 1 or 4 * threads)) or 1
+   local rows, columns = cut(s, tileRows, panelColumns, sharesBatch and 1 or threads)
+   local down, across = ceil(s.rows / rows), ceil(s.columns / columns)
+   p.pieceBatches, p.pieceRows, p.pieceColumns = batches, rows, columns
+   p.piecesDown, p.piecesAcross = down, across
+   return ceil(s.batches / batches) * down * across, threads
 end
 
--- The kernels write along rows, so a column-major c is found as c' = b' * a'.
-local function makePlan(kind, lc, la, lb)
-   local c, a, b, isSwapped = asItIs(lc), asItIs(la), asItIs(lb), lc.tail.pitch ~= 1
-   if isSwapped then c, a, b = transposed(lc), transposed(lb), transposed(la) end
-   local bytes, inner = kind.bytes, b.rows
-   local product = compile.Product{
-      inner = inner, depth = ceil(inner / ceil(inner / MOST_DEPTH)), one = {[kind.name] = 1},
-      aDown = a.down * bytes, aAcross = a.across * bytes, bDown = b.down * bytes,
-      bAcross = b.across * bytes, cDown = c.down * bytes,
-   }
-   local threads = max(1, min(floor(lc.count * inner * bytes / GRAIN), backend.threads()))
-   local list = piecesOf(product, kind, c.rows, c.columns, threads)
-   local pieces = Pieces(#list, list)
-   return {
-      kernel = dispatcher, words = cast(words, pieces), pieces = #list, threads = threads,
-      pieceBytes = ffi.sizeof(compile.Piece), arguments = cast(words, product),
-      product = product, memory = pieces, isSwapped = isSwapped,
-   }
-end
-
-local function byLayout() return setmetatable({}, {__mode = 'k'}) end
-
-local plans
-backend.followThreads(function() plans = lazy(byLayout) end)
-
-local function planFor(kind, lc, la, lb)
-   local ofC = plans[kind]
-   if not ofC[lc] then ofC[lc] = byLayout() end
-   local ofA = ofC[lc]
-   if not ofA[la] then ofA[la] = byLayout() end
-   local ofB = ofA[la]
-   if not ofB[lb] then ofB[lb] = makePlan(kind, lc, la, lb) end
-   return ofB[lb]
-end
-
----c = beta * c + alpha * a * b, for matrices that fit, each with a stride of 1 one way or the
----other. The result overlaps nothing, and with beta = 0 it is not read.
----@param c Tensor
----@param beta number
----@param alpha number
----@param a Tensor
----@param b Tensor
-local function gemm(c, beta, alpha, a, b)
-   local kind = c._kind
-   local plan = planFor(kind, c._layout, a._layout, b._layout)
-   local product = plan.product
-   if plan.isSwapped then a, b = b, a end
-   product.a, product.b, product.c = address(a), address(b), address(c)
-   -- The kernels know a zero by its bits, so it must not be negative.
-   product.alpha[kind.name], product.beta[kind.name] = alpha, beta == 0 and 0 or beta
-   parallel(plan, plan.arguments)
-   keep(plan)
-   keep(c, a, b)
-end
-
-return gemm
+return plans

@@ -8,13 +8,13 @@ local inFrame, inStep, inOperand = stages.inFrame, stages.inStep, stages.inOpera
 
 local kernels = {}
 
-local FLOAT, VECTOR, CELL = 4, target.vectorBytes, 2 * target.vectorBytes -- bytes
+local FLOAT, VECTOR, CELL = 4, stages.VECTOR, 2 * stages.VECTOR -- bytes
 local LANES = VECTOR / FLOAT
 local FIRST, SECOND, THIRD = stages.POINTERS[1], stages.POINTERS[2], stages.POINTERS[3]
 
 local function compile(name, emit, ...)
    local code = target.assembler()
-   emit(code, target.vectors(code, 'Float'), ...)
+   emit(code, target.vectors(code, 'Float', LANES), ...)
    code:ret()
    return assert(code:finish('winograd-' .. name, 'void *'), 'no memory for a convolution kernel')
 end

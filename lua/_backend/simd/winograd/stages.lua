@@ -10,7 +10,8 @@ local at, ipairs, assert = target.at, ipairs, assert
 local stages = {}
 
 local DEPTH, AREAS, FLOAT = 4, 8, 4
-local LANES = target.vectorBytes / FLOAT
+stages.VECTOR = math.min(target.vectorBytes, 32)
+local LANES = stages.VECTOR / FLOAT
 
 ---@class Operand its array part has a stride for each loop. All distances are in floats.
 ---@field area integer from 0

@@ -144,6 +144,25 @@ function Assembler:vex(opcode, long, register, source, other, immediate)
    if immediate then self:bytes(immediate) end
 end
 
+local LENGTHS = {[32] = 32, [64] = 64}
+
+---An AVX-512 instruction, which reaches 32 registers. The arguments are those of `vex`, but for:
+---@param bytes integer the width
+---@param mask? integer a mask register from 1 to 7
+---@param zeroes? boolean lanes outside the mask become zero, rather than stay as they were
+function Assembler:evex(opcode, bytes, register, source, other, immediate, mask, zeroes)
+   source = source or 0
+   local high = type(other) == 'table' and extension(register % 16, other)
+      or extension(register % 16, other % 16) + rshift(other, 4) * 2
+   self:bytes(0x62, (15 - high * 2 - rshift(register, 4)) * 16 + opcode[2],
+              (opcode.wide and 128 or 0) + (15 - source % 16) * 8 + 4 + opcode[1],
+              (zeroes and 128 or 0) + (LENGTHS[bytes] or 0) + (source < 16 and 8 or 0)
+                 + (mask or 0),
+              opcode[3])
+   self:operands(register, other)
+   if immediate then self:bytes(immediate) end
+end
+
 ---Must precede any code that is not AVX, which would otherwise run slowly.
 function Assembler:endVectors() self:bytes(0xc5, 0xf8, 0x77) end
 

@@ -1,26 +1,32 @@
 -- The vector operations of `_backend.simd.target` in AVX and FMA, at up to 256 bits.
+-- Opcodes carry the W bit wherever AVX-512 needs it and AVX ignores it, so that both can use them.
 local ffi = require 'ffi'
 local assembler = require '_backend.simd.x86.assembler'
+local processor = require '_backend.simd.x86.processor'
 local at, stack, assert, type, max = assembler.at, assembler.registers.rsp, assert, type, math.max
-local setmetatable = setmetatable
+local setmetatable, getmetatable = setmetatable, getmetatable
 
 local BLOCK, WIDEST = 16, 32
 local SIZES = {Float = 4, Double = 8, Int = 4, Long = 8}
 local PACKED, SINGLE = {Float = 0, Double = 1}, {Float = 2, Double = 3} -- prefixes
 
-local Vectors = {}
+local Vectors = {WIDEST = WIDEST}
 Vectors.__index = Vectors
 
-local function new(code, element, lanes)
+function Vectors.new(class, code, element, lanes)
    local size = SIZES[element]
-   assert(lanes * size <= WIDEST, 'more lanes than a register has')
+   assert(lanes * size <= class.WIDEST, 'more lanes than a register has')
    return setmetatable({
       code = code, type = element, lanes = lanes, bytes = lanes * size, side = BLOCK / size,
-   }, Vectors)
+   }, class)
 end
 
+function Vectors:of(element, lanes) return getmetatable(self):new(self.code, element, lanes) end
+
+function Vectors:encode(opcode, ...) self.code:vex(opcode, self.bytes > BLOCK, ...) end
+
 local function emit(v, opcode, ...)
-   v.code:vex(assert(opcode, 'no such operation on this type'), v.bytes > BLOCK, ...)
+   v:encode(assert(opcode, 'no such operation on this type'), ...)
 end
 
 -- Memory -------------------------------------------------------------------------------------
@@ -28,13 +34,13 @@ end
 local LOAD, STORE, MOVE_PREFIXES = 0x10, 0x11, {[4] = 2, [8] = 3}
 local INSERT_BLOCK, EXTRACT_BLOCK = {1, 3, 0x18}, {1, 3, 0x19}
 
+local function move(bytes, byte) return {MOVE_PREFIXES[bytes] or 0, 1, byte, wide = bytes == 8} end
+
 function Vectors:load(to, from)
-   emit(self, {type(from) == 'table' and MOVE_PREFIXES[self.bytes] or 0, 1, LOAD}, to, nil, from)
+   emit(self, move(type(from) == 'table' and self.bytes, LOAD), to, nil, from)
 end
 
-function Vectors:store(to, from)
-   emit(self, {MOVE_PREFIXES[self.bytes] or 0, 1, STORE}, from, nil, to)
-end
+function Vectors:store(to, from) emit(self, move(self.bytes, STORE), from, nil, to) end
 
 -- A vector of ones, then one of zeros: each mask is a window on it.
 local masks = ffi.new('int64_t[8]', -1, -1, -1, -1)
@@ -44,17 +50,25 @@ function Vectors:firstLanes(mask, count, general)
    self:load(mask, at(general))
 end
 
+function Vectors:countLanes(mask, counter, general)
+   local code, size = self.code, SIZES[self.type]
+   code:set(general, (ffi.cast('intptr_t', masks) + WIDEST) / size)
+   code:subtract(general, counter)
+   for _ = 1, size / 4 + 1 do code:add(general, general) end
+   self:load(mask, at(general))
+end
+
 function Vectors:loadPartial(to, from, mask) emit(self, {1, 2, 0x2c}, to, mask, from) end
 function Vectors:storePartial(to, from, mask) emit(self, {1, 2, 0x2e}, from, mask, to) end
 
 function Vectors:loadBlock(to, from, block)
    if block > 0 then return emit(self, INSERT_BLOCK, to, to, from, block) end
-   new(self.code, self.type, self.side):load(to, from)
+   self:of(self.type, self.side):load(to, from)
 end
 
 function Vectors:storeBlock(to, from, block)
    if block > 0 then return emit(self, EXTRACT_BLOCK, from, nil, to, block) end
-   new(self.code, self.type, self.side):store(to, from)
+   self:of(self.type, self.side):store(to, from)
 end
 
 local SHUFFLE, EVENS_THEN_ODDS, INSERT = {0, 1, 0xc6}, 0xd8, {1, 3, 0x21}
@@ -65,7 +79,7 @@ function Vectors:loadStrided(to, from, stride)
    local function element(i)
       return at(from.base, from.displacement + 4 * i, from.index, from.scale)
    end
-   new(self.code, 'Float', stride > 2 and 1 or 4):load(to, from)
+   self:of('Float', stride > 2 and 1 or 4):load(to, from)
    if stride == 2 then emit(self, SHUFFLE, to, to, element(3), EVENS_THEN_ODDS) end
    for lane = 1, stride > 2 and 3 or 0 do
       emit(self, INSERT, to, to, element(lane * stride), lane * 16)
@@ -76,12 +90,12 @@ local PACK_WORDS, PACK_BYTES = {1, 1, 0x6b}, {1, 1, 0x67}
 local STORE_BYTES = {{1, 3, 0x14}, {1, 3, 0x15}, [4] = {1, 1, 0x7e}, [8] = {1, 1, 0xd6}}
 
 function Vectors:storeTruths(to, from, spare)
-   local code, upper = self.code, self.lanes > 4 and spare or from
+   local block, upper = self:of('Int', 4), self.lanes > 4 and spare or from
    self:convert(from, from, 'Int')
    if upper ~= from then self:upperHalf(upper, from) end
-   code:vex(PACK_WORDS, false, from, from, upper)
-   code:vex(PACK_BYTES, false, from, from, from)
-   code:vex(STORE_BYTES[self.lanes], false, from, nil, to, self.lanes < 4 and 0 or nil)
+   emit(block, PACK_WORDS, from, from, upper)
+   emit(block, PACK_BYTES, from, from, from)
+   emit(block, STORE_BYTES[self.lanes], from, nil, to, self.lanes < 4 and 0 or nil)
 end
 
 function Vectors:broadcast(to, from)
@@ -101,12 +115,16 @@ end
 
 -- Arithmetic ---------------------------------------------------------------------------------
 
--- AVX has these for a block only; a wider register would need AVX2.
-local function onInts(v, byte) return v.type == 'Int' and v.bytes <= BLOCK and {1, 1, byte} end
+-- AVX has these for a block only; a wider register needs AVX2.
+local function onBits(v, byte)
+   return (v.bytes <= BLOCK or processor.hasAvx2) and {1, 1, byte, wide = SIZES[v.type] == 8}
+end
+
+local function onInts(v, byte) return v.type == 'Int' and onBits(v, byte) end
 
 local function onReals(v, byte, source)
    local prefixes = v.lanes == 1 and type(source) == 'table' and SINGLE or PACKED
-   return prefixes[v.type] and {prefixes[v.type], 1, byte}
+   return prefixes[v.type] and {prefixes[v.type], 1, byte, wide = v.type == 'Double'}
 end
 
 for name, bytes in pairs{
@@ -118,19 +136,29 @@ for name, bytes in pairs{
    end
 end
 
-local MULTIPLY_ADD = {Float = {1, 2, 0xb8}, Double = {1, 2, 0xb8, wide = true}}
-local ROUND = {Float = {1, 3, 0x08}, Double = {1, 3, 0x09}}
+local ADD_PRODUCT, MULTIPLY_THEN_ADD = 0xb8, 0xa8
+local ROUND = {Float = {1, 3, 0x08}, Double = {1, 3, 0x09, wide = true}}
 local BLEND = {[4] = {1, 3, 0x4a}, [8] = {1, 3, 0x4b}}
 local ROUNDINGS, SHIFTS = {floor = 9, ceil = 10, trunc = 11}, {right = 2, signed = 4, left = 6}
 local COMPARISONS = {eq = 0, lt = 1, le = 2, unordered = 3, ne = 4, ge = 13, gt = 14}
 
+local function fusing(v, byte) return PACKED[v.type] and {1, 2, byte, wide = v.type == 'Double'} end
+
 function Vectors:zero(to) emit(self, {0, 1, 0x57}, to, to, to) end
-function Vectors:multiplyAdd(to, a, b) emit(self, MULTIPLY_ADD[self.type], to, a, b) end
+function Vectors:multiplyAdd(to, a, b) emit(self, fusing(self, ADD_PRODUCT), to, a, b) end
 function Vectors:sqrt(to, a) emit(self, onReals(self, 0x51), to, nil, a) end
 function Vectors:round(to, a, how) emit(self, ROUND[self.type], to, nil, a, ROUNDINGS[how]) end
 
+function Vectors:fused(to, a, b, c)
+   if to == a or to == b then
+      return emit(self, fusing(self, MULTIPLY_THEN_ADD), to, to == a and b or a, c)
+   end
+   if to ~= c then self:load(to, c) end
+   self:multiplyAdd(to, a, b)
+end
+
 function Vectors:shift(to, a, how, bits)
-   emit(self, onInts(self, 0x72), SHIFTS[how], to, a, bits)
+   emit(self, onBits(self, SIZES[self.type] == 4 and 0x72 or 0x73), SHIFTS[how], to, a, bits)
 end
 
 function Vectors:compare(mask, a, b, how)
@@ -147,27 +175,35 @@ Vectors.keep = Vectors.bitAnd
 
 local CONVERSIONS = {
    Float = {Double = {0, 1, 0x5a}, Int = {2, 1, 0x5b}},
-   Double = {Float = {1, 1, 0x5a}, Int = {1, 1, 0xe6}},
+   Double = {Float = {1, 1, 0x5a, wide = true}, Int = {1, 1, 0xe6, wide = true}},
    Int = {Double = {2, 1, 0xe6}, Long = {1, 2, 0x25}},
 }
 
 function Vectors:convert(to, from, element)
    local wider = max(SIZES[element], SIZES[self.type]) == 8 and 'Double' or 'Float'
-   emit(new(self.code, wider, self.lanes), CONVERSIONS[self.type][element], to, nil, from)
+   emit(self:of(wider, self.lanes), CONVERSIONS[self.type][element], to, nil, from)
 end
 
 local MIX_LOW, MIX_HIGH = {0, 1, 0x14}, {0, 1, 0x15}
-local PAIR_LOW, PAIR_HIGH = {1, 1, 0x14}, {1, 1, 0x15}
+local PAIR_LOW, PAIR_HIGH = {1, 1, 0x14, wide = true}, {1, 1, 0x15, wide = true}
+local INT_PAIR_HIGH, PICK_BLOCKS = {1, 1, 0x6d, wide = true}, {1, 3, 0x06}
+local INTERLEAVE = {[4] = {[0] = MIX_LOW, MIX_HIGH}, [8] = {[0] = PAIR_LOW, PAIR_HIGH}}
+
+function Vectors:interleave(to, a, b, half, bytes) emit(self, INTERLEAVE[bytes][half], to, a, b) end
+
+function Vectors:alternateBlocks(to, a, b, first)
+   emit(self, PICK_BLOCKS, to, a, b, first == 0 and 0x20 or 0x31)
+end
 
 function Vectors:upperHalf(to, from)
    if self.bytes > BLOCK then return emit(self, EXTRACT_BLOCK, from, nil, to, 1) end
    if self.bytes < BLOCK then return emit(self, {2, 1, 0x16}, to, nil, from) end
-   emit(self, onInts(self, 0x6d) or PAIR_HIGH, to, from, from)
+   emit(self, self.type == 'Int' and INT_PAIR_HIGH or PAIR_HIGH, to, from, from)
 end
 
 function Vectors:reduce(total, spare, combine)
    if self.lanes == 1 then return end
-   local half = new(self.code, self.type, self.lanes / 2)
+   local half = self:of(self.type, self.lanes / 2)
    self:upperHalf(spare, total)
    combine(half)
    half:reduce(total, spare, combine)
@@ -189,4 +225,4 @@ function Vectors:transpose()
    end
 end
 
-return new
+return Vectors

@@ -35,7 +35,7 @@ end
 -- The rate at which our kernels multiply, as a share of the direct method's; 0 if they cannot run.
 local function findRate()
    if not (target.hasMultiplyAdd and mkl.available()) then return 0 end
-   return target.shareOfPeak
+   return target.shareOfPeak * 32 / target.vectorBytes
 end
 
 local rate

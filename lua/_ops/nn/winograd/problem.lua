@@ -5,7 +5,7 @@ local ceil = math.ceil
 local problem = {}
 
 ---Planes are taken this many at a time: the floats in two vectors.
-problem.CELL = 2 * require('_backend.simd.target').vectorBytes / 4
+problem.CELL = 2 * math.min(require('_backend.simd.target').vectorBytes, 32) / 4
 
 -- Measured against oneDNN, in multiplications for each point of a tile: what it costs to transform
 -- a plane's tile, and a filter.

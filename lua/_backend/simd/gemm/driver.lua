@@ -1,0 +1,158 @@
+-- The loops of a matrix product. They are the same code for every type and size: a Product gives
+-- them its numbers, and the routines that pack operands and compute tiles.
+--
+-- A piece is a rectangle of c, in some of the batch. It takes a block of columns and `depth` terms
+-- at a time, so that this part of b stays in the second cache while each tile of rows passes along.
+local ffi = require 'ffi'
+local target = require '_backend.simd.target'
+local words = require '_backend.simd.words'
+local min, ifLess, whileLess = words.min, words.ifLess, words.whileLess
+
+local driver = {}
+
+---Strides are in bytes. Those that start with `tile` are of a and b as the tiles find them, packed
+---or not. A routine that is not needed is 0.
+driver.Product = ffi.typeof[[struct {
+   int64_t a, b, c;
+   union { float Float; double Double; } alpha, beta, one;
+   int64_t batches, rows, columns, inner, aBatch, bBatch, cBatch;
+   int64_t aDown, aAcross, bDown, bAcross, cDown, cAcross;
+   int64_t pieceBatches, pieceRows, pieceColumns, piecesDown, piecesAcross, depth, blockColumns;
+   int64_t ahead, aheadStep, mostAhead;
+   int64_t bandRows, tileRows, panelColumns, tileADown, tileAAcross, tileBDown, tileBPanel;
+   int64_t scratch, scratchBytes, packedBBytes;
+   void *packA, *packB, *tiles, *lastTile, *shortTiles, *lastShortTile;
+}]]
+
+---A thread's state. A packer copies `terms` by `width` elements, `from` one place `to` another.
+---Tiles read `terms`, `tileA`, `scale` (what c is multiplied by) and `ahead` (how far from where
+---they read b they prefetch).
+driver.Frame = ffi.typeof[[struct __attribute__((aligned(16))) {
+   int64_t terms, width, from, to, scale, ahead, tileA, tileB, tileC;
+   int64_t index, batch, lastBatch, firstRow, lastRow, firstColumn, lastColumn;
+   int64_t column, columns, term, row, bandEnd;
+   int64_t a, b, c, packed;
+}]]
+
+---Routines find the structs through these. A tile's routine also has its place in b and in c, and
+---the columns that are left, and moves them on. It may change any other register.
+driver.PRODUCT, driver.FRAME, driver.B, driver.C, driver.COLUMNS = unpack(target.saved)
+
+local function emitTiles(code, p, w, whole, last)
+   code:load(driver.B, w.tileB)
+   code:load(driver.C, w.tileC)
+   code:load(driver.COLUMNS, w.columns)
+   code:compare(driver.COLUMNS, p.panelColumns)
+   local narrow = code:jumpIf('less')
+   code:call(whole)
+   narrow()
+   code:subtractConstant(driver.COLUMNS, 0)
+   local done = code:jumpIf('zero')
+   code:call(last)
+   done()
+end
+
+-- A band is the rows of a that are packed together.
+local function emitBand(code, p, w)
+   w.bandEnd = min(w.row + p.bandRows, w.lastRow)
+   w.tileA = w.a + w.row * p.aDown + w.term * p.aAcross
+   ifLess(code, 0, p.packA, function()
+      w.from, w.to, w.width = w.tileA, w.packed + p.packedBBytes, w.bandEnd - w.row
+      code:call(p.packA)
+      w.tileA = w.to
+   end)
+   whileLess(code, w.row, w.bandEnd, function()
+      w.tileC = w.c + w.row * p.cDown
+      w.row = w.row + p.tileRows
+      local done
+      ifLess(code, w.bandEnd, w.row, function()
+         emitTiles(code, p, w, p.shortTiles, p.lastShortTile)
+         done = code:jumpIf('always')
+      end)
+      emitTiles(code, p, w, p.tiles, p.lastTile)
+      done()
+      w.tileA = w.tileA + p.tileRows * p.tileADown
+      w.ahead = min(w.ahead + p.aheadStep, p.mostAhead)
+   end)
+end
+
+local function emitBlock(code, p, w)
+   w.columns = min(w.lastColumn - w.column, p.blockColumns)
+   w.a = p.a + w.batch * p.aBatch
+   w.b = p.b + w.batch * p.bBatch + w.column * p.bAcross
+   w.c = p.c + w.batch * p.cBatch + w.column * p.cAcross
+   w.term, w.scale = 0, p.beta
+   whileLess(code, w.term, p.inner, function()
+      w.terms, w.tileB = min(p.inner - w.term, p.depth), w.b + w.term * p.bDown
+      ifLess(code, 0, p.packB, function()
+         w.from, w.to, w.width = w.tileB, w.packed, w.columns
+         code:call(p.packB)
+         w.tileB = w.packed
+      end)
+      w.row, w.ahead = w.firstRow, p.ahead
+      whileLess(code, w.row, w.lastRow, function() emitBand(code, p, w) end)
+      w.term, w.scale = w.term + p.depth, p.one
+   end)
+end
+
+-- Pieces are numbered across, then down, then through the batch.
+local function emitPlace(code, p, w)
+   w.batch, w.firstRow = 0, 0
+   whileLess(code, p.piecesDown * p.piecesAcross, w.index + 1, function()
+      w.index, w.batch = w.index - p.piecesDown * p.piecesAcross, w.batch + p.pieceBatches
+   end)
+   whileLess(code, p.piecesAcross, w.index + 1, function()
+      w.index, w.firstRow = w.index - p.piecesAcross, w.firstRow + p.pieceRows
+   end)
+   w.firstColumn = w.index * p.pieceColumns
+   w.lastColumn = min(w.firstColumn + p.pieceColumns, p.columns)
+   w.lastRow = min(w.firstRow + p.pieceRows, p.rows)
+   w.lastBatch = min(w.batch + p.pieceBatches, p.batches)
+end
+
+---An assembler, with the fields of the Product and of the Frame.
+---@return Assembler code
+---@return table<string, Word> product
+---@return table<string, Word> frame
+function driver.assembler()
+   local code = target.assembler()
+   return code, words.fields(code, driver.Product, driver.PRODUCT),
+      words.fields(code, driver.Frame, driver.FRAME)
+end
+
+---Compiles `kernel(piece, product, thread)`, where the piece and the thread are numbers from 0.
+---@return ffi.cdata*
+function driver.compile()
+   local code, p, w = driver.assembler()
+   local piece, product, thread = unpack(target.arguments)
+   code:enter(target.saved)
+   code:reserve()(ffi.sizeof(driver.Frame))
+   code:load(driver.FRAME, target.stack)
+   code:load(driver.PRODUCT, product)
+   code:store(w.index, piece)
+   code:store(w.packed, thread)
+   w.packed = p.scratch + w.packed * p.scratchBytes
+   emitPlace(code, p, w)
+   whileLess(code, w.batch, w.lastBatch, function()
+      w.column = w.firstColumn
+      whileLess(code, w.column, w.lastColumn, function()
+         emitBlock(code, p, w)
+         w.column = w.column + p.blockColumns
+      end)
+      w.batch = w.batch + 1
+   end)
+   code:leave()
+   return assert(code:finish('gemm-driver', 'void (*)(const int64_t *, const int64_t *, int64_t)'),
+                 'no memory for a kernel')
+end
+
+---Ends a routine that the driver calls.
+---@param code Assembler
+---@param name string
+---@return ffi.cdata*
+function driver.routine(code, name)
+   code:ret()
+   return assert(code:finish('gemm-' .. name, 'void *'), 'no memory for a kernel')
+end
+
+return driver

@@ -1,0 +1,129 @@
+-- Copies part of an operand to where tiles read it in order: panel after panel, and in each panel a
+-- row of a few vectors for each term. Nothing is read outside the operand.
+local driver = require '_backend.simd.gemm.driver'
+local squares = require '_backend.simd.squares'
+local target = require '_backend.simd.target'
+local tiles = require '_backend.simd.gemm.tiles'
+local at = target.at
+
+local packing = {}
+
+local VECTOR = target.vectorBytes
+---A band of a is one panel of this many vectors, which is a whole number of tiles.
+packing.BAND_VECTORS = 3
+
+local FROM, TO, STRIDE, LEFT = unpack(target.arguments)
+local SPARE, SOURCE, PACKED, WIDTH, LAST = unpack(target.scratch)
+local MASK = target.vectorRegisters - 1
+
+-- Runs the body while LEFT has `count` to give, and leaves the remainder there.
+local function whileLeft(code, count, emitBody)
+   local enters = code:jumpIf('always')
+   local top = code:here()
+   emitBody()
+   enters()
+   code:subtractConstant(LEFT, count)
+   code:jumpIf('notLess', top)
+   code:subtractConstant(LEFT, -count)
+end
+
+-- For an operand whose elements for one term are contiguous.
+local function copying(kind, name, vectors, stride)
+   local code, p, w = driver.assembler()
+   local v, terms = target.vectors(code, kind.name), LAST
+   local function copy(count, step)
+      for vector = 0, count - 1 do v:load(vector, at(FROM, vector * VECTOR)) end
+      for vector = 0, count - 1 do v:store(at(TO, vector * VECTOR), vector) end
+      code:lea(FROM, at(FROM, count * VECTOR))
+      if step then code:add(TO, step) else code:lea(TO, at(TO, VECTOR)) end
+   end
+   code:load(SOURCE, w.from)
+   code:load(PACKED, w.to)
+   code:load(terms, w.terms)
+   code:set(LEFT, v.lanes - 1)
+   code:mask(LEFT, w.width)
+   v:countLanes(MASK, LEFT, SPARE)
+   code:repeating(terms, function()
+      code:load(FROM, SOURCE)
+      code:load(TO, PACKED)
+      code:load(LEFT, w.width)
+      whileLeft(code, vectors * v.lanes, function() copy(vectors, p.tileBPanel) end)
+      whileLeft(code, v.lanes, function() copy(1) end)
+      local done = code:jumpIf('zero')
+      v:loadPartial(0, at(FROM), MASK)
+      v:store(at(TO), 0)
+      done()
+      code:add(SOURCE, p[stride])
+      code:lea(PACKED, at(PACKED, vectors * VECTOR))
+   end)
+   return driver.routine(code, kind.name .. '-pack-' .. name)
+end
+
+---@param kind Kind
+---@return ffi.cdata* routine for an a whose columns are contiguous
+function packing.band(kind) return copying(kind, 'band', packing.BAND_VECTORS, 'aAcross') end
+
+---@param kind Kind
+---@return ffi.cdata* routine for a b whose rows are contiguous
+function packing.rows(kind) return copying(kind, 'rows', tiles.VECTORS, 'bDown') end
+
+---It writes a whole number of vectors' worth of terms.
+---@param kind Kind
+---@return ffi.cdata* routine for a b whose columns are contiguous
+function packing.columns(kind)
+   local code, p, w = driver.assembler()
+   local v, rowBytes = target.vectors(code, kind.name), tiles.VECTORS * VECTOR
+   -- The last column stands in for any that a vector lacks.
+   local function square(load)
+      code:load(SPARE, FROM)
+      for lane = 0, v.lanes - 1 do
+         load(v, lane, at(SPARE), MASK)
+         code:add(SPARE, STRIDE)
+         code:compare(SPARE, LAST)
+         code:moveIfGreater(SPARE, LAST)
+      end
+      local registers = squares(v)
+      for term = 0, v.lanes - 1 do v:store(at(TO, term * rowBytes), registers[term]) end
+   end
+   code:load(STRIDE, p.bAcross)
+   code:load(SOURCE, w.from)
+   code:load(PACKED, w.to)
+   code:load(WIDTH, w.width)
+   code:set(LEFT, v.lanes - 1)
+   code:mask(LEFT, w.terms)
+   v:countLanes(MASK, LEFT, SPARE)
+   local nextPanel = code:here()
+   local vectorsLeft = driver.COLUMNS
+   code:set(vectorsLeft, tiles.VECTORS)
+   local done
+   code:repeating(vectorsLeft, function()
+      code:load(FROM, SOURCE)
+      code:load(TO, PACKED)
+      code:lea(LAST, at(WIDTH, -1))
+      code:multiply(LAST, STRIDE)
+      code:add(LAST, SOURCE)
+      code:load(LEFT, w.terms)
+      whileLeft(code, v.lanes, function()
+         square(v.load)
+         for _, pointer in ipairs{FROM, LAST} do code:lea(pointer, at(pointer, VECTOR)) end
+         code:lea(TO, at(TO, v.lanes * rowBytes))
+      end)
+      local whole = code:jumpIf('zero')
+      square(v.loadPartial)
+      whole()
+      code:set(SPARE, v.lanes)
+      code:compare(SPARE, WIDTH)
+      done = code:jumpIf('notLess')
+      code:subtract(WIDTH, SPARE)
+      code:multiply(SPARE, STRIDE)
+      code:add(SOURCE, SPARE)
+      code:lea(PACKED, at(PACKED, VECTOR))
+   end)
+   code:lea(PACKED, at(PACKED, -rowBytes))
+   code:add(PACKED, p.tileBPanel)
+   code:jumpIf('always', nextPanel)
+   done()
+   return driver.routine(code, kind.name .. '-pack-columns')
+end
+
+return packing

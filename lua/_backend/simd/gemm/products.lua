@@ -1,0 +1,109 @@
+-- Float and double products, each put as a batch of matrix products. The arguments are those of
+-- `_ops.blas`, and alpha is not 0.
+local ffi = require 'ffi'
+local backend = require '_backend.settings'
+local driver = require '_backend.simd.gemm.driver'
+local kinds = require '_tensor.kinds'
+local memory = require '_tensor.memory'
+local parallel = require '_backend.simd.parallel'
+local plans = require '_backend.simd.gemm.plans'
+local tensor = require '_tensor'
+local address, keep, kernel = tensor.address, tensor.keep, driver.compile()
+
+local shape = {}
+
+local function stride(size, step) return size == 1 and 1 or step end
+
+local function setShape(rows, columns, inner, cDown, aDown, aAcross, bDown, bAcross)
+   shape.rows, shape.columns, shape.inner, shape.cDown = rows, columns, inner, stride(rows, cDown)
+   shape.aDown, shape.aAcross = stride(rows, aDown), stride(inner, aAcross)
+   shape.bDown, shape.bAcross = stride(inner, bDown), stride(columns, bAcross)
+end
+
+-- Tiles are written along rows, so a c with contiguous columns is found as c' = b' * a'.
+local function orient(rows, columns, inner, cDown, cAcross, aDown, aAcross, bDown, bAcross)
+   local isSwapped = cDown == 1 and rows > 1 and (columns == 1 or cAcross ~= 1)
+      or rows == 1 and stride(columns, cAcross) ~= 1
+   if isSwapped then
+      setShape(columns, rows, inner, cAcross, bAcross, bDown, aAcross, aDown)
+   else
+      setShape(rows, columns, inner, cDown, aDown, aAcross, bDown, bAcross)
+   end
+   shape.batches, shape.cBatch, shape.aBatch, shape.bBatch = 1, 0, 0, 0
+   return isSwapped
+end
+
+local function ofMatrices(c, a, b)
+   return orient(c.length, c.tail.length, b.length, c.pitch, c.tail.pitch, a.pitch, a.tail.pitch,
+                 b.pitch, b.tail.pitch)
+end
+
+local function ofBatches(c, a, b)
+   local isSwapped = ofMatrices(c.tail, a.tail, b.tail)
+   if isSwapped then a, b = b, a end
+   shape.batches, shape.cBatch, shape.aBatch, shape.bBatch = c.length, c.pitch, a.pitch, b.pitch
+   return isSwapped
+end
+
+local function ofMatrixAndVector(y, a, x)
+   return orient(y.length, 1, x.length, y.pitch, 1, a.pitch, a.tail.pitch, x.pitch, 1)
+end
+
+local function ofVectors(c, x, y)
+   return orient(x.length, y.length, 1, c.pitch, c.tail.pitch, x.pitch, 1, 1, y.pitch)
+end
+
+-- Each slot holds the plan of the last product that came to it, so a new size allocates nothing.
+-- The ranks of the layouts tell the four kinds of product apart.
+local SLOTS = 251
+local slots, scratch
+
+backend.followThreads(function() slots, scratch = {}, nil end)
+
+local function replan(slot, describe, kind, lc, la, lb)
+   local plan = slots[slot]
+   if not plan then
+      local product = driver.Product()
+      plan = {
+         kernel = kernel, words = nil, pieceBytes = 1, product = product,
+         arguments = ffi.cast('int64_t *', product),
+      }
+   end
+   -- An interrupt must not leave half a plan in the slot.
+   slots[slot] = false
+   local product = plan.product
+   plan.isSwapped = describe(lc, la, lb)
+   plan.pieces, plan.threads = plans.fill(product, kind, shape)
+   if product.packA ~= nil or product.packB ~= nil then
+      scratch = scratch or memory.storage(kinds.Byte, backend.threads() * plans.SCRATCH_BYTES, true)
+      product.scratch, product.scratchBytes = scratch._address, plans.SCRATCH_BYTES
+   end
+   product.alpha.Double, product.beta.Double, product.one.Double = 0, 0, 0
+   product.one[kind.name] = 1
+   plan.kind, plan.c, plan.a, plan.b = kind, lc, la, lb
+   slots[slot] = plan
+   return plan
+end
+
+local function multiply(describe, c, beta, alpha, a, b)
+   local kind, lc, la, lb = c._kind, c._layout, a._layout, b._layout
+   local slot = (lc.count * 31 + la.reach * 7 + lb.reach * 3 + la.pitch * 13 + lb.pitch) % SLOTS + 1
+   local plan = slots[slot]
+   if not (plan and plan.c == lc and plan.a == la and plan.b == lb and plan.kind == kind) then
+      plan = replan(slot, describe, kind, lc, la, lb)
+   end
+   local product = plan.product
+   if plan.isSwapped then a, b = b, a end
+   product.a, product.b, product.c = address(a), address(b), address(c)
+   -- The kernels know a zero by its bits, so it must not be negative.
+   product.alpha[kind.name], product.beta[kind.name] = alpha, beta == 0 and 0 or beta
+   if plan.pieces == 1 then kernel(nil, plan.arguments, 0) else parallel(plan, plan.arguments) end
+   keep(c, a, b)
+end
+
+return {
+   gemm = function(c, beta, alpha, a, b) multiply(ofMatrices, c, beta, alpha, a, b) end,
+   batchGemm = function(c, beta, alpha, a, b) multiply(ofBatches, c, beta, alpha, a, b) end,
+   gemv = function(y, beta, alpha, a, x) multiply(ofMatrixAndVector, y, beta, alpha, a, x) end,
+   ger = function(c, alpha, x, y) multiply(ofVectors, c, 1, alpha, x, y) end,
+}

@@ -1,0 +1,158 @@
+-- Sums a tile of c in registers. A panel is the columns of one tile. The elements of a are read one
+-- at a time, so a may have any strides; each meets a row of b's panel, which is a few vectors.
+local driver = require '_backend.simd.gemm.driver'
+local target = require '_backend.simd.target'
+local at = target.at
+
+local tiles = {}
+
+local VECTOR = target.vectorBytes
+tiles.ROWS, tiles.VECTORS = 6, target.vectorRegisters / 8
+
+local B, C, COLUMNS = driver.B, driver.C, driver.COLUMNS
+local FROM, FROM_TOO, DOWN, ACROSS = unpack(target.arguments)
+local SPARE, ROW, ROW_STEP, LEFT, AHEAD = unpack(target.scratch)
+-- Vector registers below these hold the sums.
+local TERM = tiles.ROWS * tiles.VECTORS
+local FACTOR, MASK = TERM + tiles.VECTORS, target.vectorRegisters - 1
+
+---Points to the rows of a tile of a.
+---@param code Assembler
+---@param p table<string, Word>
+---@param w table<string, Word>
+---@param rows integer
+---@return fun(row: integer): Place element
+---@return fun(step: integer) advance by the bytes in a register
+function tiles.rowsOfA(code, p, w, rows)
+   code:load(DOWN, p.tileADown)
+   code:load(FROM, w.tileA)
+   if rows > 3 then
+      code:lea(FROM_TOO, at(FROM, 0, DOWN, 2))
+      code:add(FROM_TOO, DOWN)
+   end
+   return function(row)
+      local base = row < 3 and FROM or FROM_TOO
+      return row % 3 == 0 and at(base) or at(base, 0, DOWN, row % 3)
+   end, function(step)
+      code:add(FROM, step)
+      if rows > 3 then code:add(FROM_TOO, step) end
+   end
+end
+
+---@class Sums a tile's, in registers
+---@field v Vectors
+---@field rows integer
+---@field vectors integer in each row
+---@field register fun(row: integer, vector: integer): integer
+---@field mask? integer for the last vector of each row, if that is partial
+
+local function eachSum(code, p, sums, visit)
+   code:load(ROW, C)
+   for row = 0, sums.rows - 1 do
+      for vector = 0, sums.vectors - 1 do
+         visit(sums.register(row, vector), at(ROW, vector * sums.v.bytes),
+               vector == sums.vectors - 1 and sums.mask)
+      end
+      code:add(ROW, p.cDown)
+   end
+end
+
+local function load(v, register, place, mask)
+   if mask then v:loadPartial(register, place, mask) else v:load(register, place) end
+end
+
+---c = scale * c + alpha * sums, where c is not read if the scale is 0.
+---@param code Assembler
+---@param p table<string, Word>
+---@param w table<string, Word>
+---@param sums Sums
+function tiles.store(code, p, w, sums)
+   local v = sums.v
+   code:load(SPARE, p.alpha)
+   code:compare(SPARE, p.one)
+   local unscaled = code:jumpIf('zero')
+   v:broadcast(FACTOR, p.alpha)
+   eachSum(code, p, sums, function(sum) v:mul(sum, sum, FACTOR) end)
+   unscaled()
+   code:clear(SPARE)
+   code:compare(SPARE, w.scale)
+   local overwrites = code:jumpIf('zero')
+   v:broadcast(FACTOR, w.scale)
+   eachSum(code, p, sums, function(sum, place, mask)
+      load(v, TERM, place, mask)
+      v:multiplyAdd(sum, TERM, FACTOR)
+   end)
+   overwrites()
+   eachSum(code, p, sums, function(sum, place, mask)
+      if mask then v:storePartial(place, sum, mask) else v:store(place, sum) end
+   end)
+end
+
+---Emits `emitTile` once for the last panel, or else for each whole one.
+---@param code Assembler
+---@param p table<string, Word>
+---@param bytes integer of a panel's row in c
+---@param isLast boolean
+---@param emitTile function
+function tiles.eachPanel(code, p, bytes, isLast, emitTile)
+   local top = code:here()
+   emitTile()
+   if isLast then return end
+   code:add(B, p.tileBPanel)
+   code:lea(C, at(C, bytes))
+   code:subtract(COLUMNS, p.panelColumns)
+   code:compare(COLUMNS, p.panelColumns)
+   code:jumpIf('notLess', top)
+end
+
+local function emitTile(code, p, w, sums)
+   local v, rows, vectors = sums.v, sums.rows, sums.vectors
+   eachSum(code, p, sums, function(sum, place)
+      v:zero(sum)
+      code:prefetch(place)
+   end)
+   local element, advance = tiles.rowsOfA(code, p, w, rows)
+   code:load(ACROSS, p.tileAAcross)
+   code:load(ROW, B)
+   code:load(ROW_STEP, p.tileBDown)
+   code:load(LEFT, w.terms)
+   code:load(AHEAD, w.ahead)
+   code:repeating(LEFT, function()
+      code:prefetch(at(ROW, 0, AHEAD))
+      for vector = 0, vectors - 1 do
+         load(v, TERM + vector, at(ROW, vector * VECTOR), vector == vectors - 1 and sums.mask)
+      end
+      for row = 0, rows - 1 do
+         v:broadcast(FACTOR, element(row))
+         for vector = 0, vectors - 1 do
+            v:multiplyAdd(sums.register(row, vector), FACTOR, TERM + vector)
+         end
+      end
+      code:add(ROW, ROW_STEP)
+      advance(ACROSS)
+   end)
+   tiles.store(code, p, w, sums)
+end
+
+---The routine for the whole panels of a tile's rows or, given its vectors, for a narrower last one.
+---@param kind Kind
+---@param rows integer
+---@param lastVectors? integer
+---@return ffi.cdata*
+function tiles.compile(kind, rows, lastVectors)
+   local code, p, w = driver.assembler()
+   local v, vectors = target.vectors(code, kind.name), lastVectors or tiles.VECTORS
+   if lastVectors then
+      code:lea(LEFT, at(COLUMNS, (1 - vectors) * v.lanes))
+      v:countLanes(MASK, LEFT, SPARE)
+   end
+   tiles.eachPanel(code, p, vectors * VECTOR, lastVectors ~= nil, function()
+      emitTile(code, p, w, {
+         v = v, rows = rows, vectors = vectors, mask = lastVectors and MASK,
+         register = function(row, vector) return row * vectors + vector end,
+      })
+   end)
+   return driver.routine(code, ('%s-tile-%dx%s'):format(kind.name, rows, lastVectors or 'whole'))
+end
+
+return tiles
