@@ -1,6 +1,7 @@
 -- Reading and writing where a mask is 1. A mask is a contiguous ByteTensor with an element for
 -- each of `x`, in row-major order. What is written overlaps nothing that is read.
 local fold = require '_ops.fold'
+local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
 local tensor = require '_tensor'
 local define = require('_ops').define
@@ -41,9 +42,13 @@ masked.select = define('masked.select', 'x, mask, result:write', function(x, mas
    compress[x._kind](x, mask, result)
 end)
 
-local expand = loop.typed[[function(x, mask, ones, from, step)
+-- Two cells to choose from, and one for a value. They are made once: allocating such a tiny array
+-- in compiled code corrupted LuaJIT's heap.
+local cells = lazy(function(kind) return kind.array(3) end)
+
+local expand = loop.typed([[function(x, mask, ones, from, step)
    local to, bits, layout = pointer(x), pointer(mask), x._layout
-   local i, used, choice = 0, 0, x._kind.array(2)
+   local i, used, choice = 0, 0, cells[x._kind]
    while used < ones do
       local place, bit = offset(layout, i), bits[i]
       choice[0], choice[1] = to[place], from[used * step]
@@ -51,7 +56,7 @@ local expand = loop.typed[[function(x, mask, ones, from, step)
       i, used = i + 1, used + bit
    end
    keep(x, mask)
-end]]
+end]], {cells = cells})
 
 ---The chosen elements of `x` become the first ones of `source`. It checks the mask.
 masked.copy = define('masked.copy', 'x:update, mask, source', function(x, mask, source)
@@ -68,7 +73,7 @@ end)
 
 ---The chosen elements of `x` become `value`. It checks the mask.
 masked.fill = define('masked.fill', 'x:update, mask, value', function(x, mask, value)
-   local ones, cell = countOnes(mask), x._kind.array(1)
+   local ones, cell = countOnes(mask), cells[x._kind] + 2
    x._kind.store(cell, 0, value)
    if ones > 0 then expand[x._kind](x, mask, ones, cell, 0) end
 end)
