@@ -83,26 +83,30 @@ calls.withNames('toDisplayTensor', 'input padding nrow scaleeach min max symmetr
 
 -- Few programs touch a viewer's `window` or `painter`, so Qt's stand-in loads when one does.
 local Viewer = {}
+-- These are not fields, so that a table that holds a viewer can be saved.
+local canvasOf, feedOf = setmetatable({}, {__mode = 'k'}), setmetatable({}, {__mode = 'k'})
 
 function Viewer.__index(viewer, key)
    if key ~= 'window' and key ~= 'painter' then return end
    require 'qtwidget'
    local qt = require 'qt'
    viewer.window = qt.QWidget{windowTitle = viewer.legend, visible = true,
-                              _canvas = viewer._canvas, _feed = viewer._feed}
+                              _canvas = canvasOf[viewer], _feed = feedOf[viewer]}
    viewer.painter = qt.QtLuaPainter(viewer.window)
    return viewer[key]
 end
 
 local function showInViewer(viewer, picture, width, height, legend)
    viewer.image, viewer.legend = picture, legend
-   if not viewer._feed then
-      viewer._canvas, viewer._feed = canvases.blank(width, height), screen.feed()
+   if not feedOf[viewer] then
+      canvasOf[viewer], feedOf[viewer] = canvases.blank(width, height), screen.feed()
       viewer.isclosure = true
       setmetatable(viewer, Viewer)
    end
-   canvases.replace(viewer._canvas, width, height, arrays.export(picture))
-   screen.announce(io.output(), legend, canvases.offer(viewer._feed, viewer._canvas))
+   canvases.replace(canvasOf[viewer], width, height, arrays.export(picture))
+   local path = canvases.offer(feedOf[viewer], canvasOf[viewer])
+   screen.announce(io.output(), legend, path)
+   viewer.path = path or viewer.path
    return viewer
 end
 

@@ -111,6 +111,7 @@ def test_an_error_in_a_timer_fails_the_program(run):
 def test_a_viewer_can_be_painted_on(run):
     done, files = run("""require 'image'
         local viewer = image.display{image = torch.zeros(4, 4), legend = 'viewer'}
+        torch.serialize{viewer}
         viewer.window:setWindowTitle('other')
         local window, painter = image.window()
         window.size = qt.QSize{width = 3, height = 2}

@@ -12,14 +12,15 @@ local CHANNELS = {'I', 'IA', 'RGB', 'RGBA'}
 local IS_GRAY = {RGB = false, sRGB = false, GRAY = true, Rec601Luma = true}
 local SAVE_QUALITY, BLOB_QUALITY = 85, 75
 
-local Image = {name = 'magick.Image', path = '<>', _colorspace = 'RGB'}
+local Image = {name = 'magick.Image', path = '<>', _colorspace = 'RGB', _gamma = 0}
 Image.__index = Image
 
 local function pictureOf(self)
    return self._picture or fail('magick.Image: no picture is loaded')
 end
 
-local function hold(self, path, picture, format)
+local function hold(self, path, picture, format, gamma, profile)
+   self._gamma, self._profile = gamma, profile
    self.path, self._picture, self._format, self._colorspace = path, picture, format, nil
    return self
 end
@@ -76,7 +77,8 @@ end
 local function encode(self, format, quality)
    self._quality = quality or self._quality
    return bridge.encode(pictureOf(self), format, self._quality or BLOB_QUALITY,
-                        tostring(self:samplingFactors()[1]), IS_GRAY[self._colorspace])
+                        tostring(self:samplingFactors()[1]), IS_GRAY[self._colorspace],
+                        self._gamma, self._profile)
 end
 
 function Image:save(path, quality)
@@ -133,6 +135,40 @@ function Image:colorspace(name)
    return IS_GRAY[name] and change(self, bridge.gray) or self
 end
 
+function Image:type(name)
+   if not name then return bridge.kind(pictureOf(self)) end
+   local base, matte = name:gsub('Matte$', '')
+   if base ~= 'Grayscale' and base ~= 'TrueColor' then
+      unsupported.call(("Image:type('%s')"):format(name))()
+   end
+   self:colorspace(base == 'Grayscale' and 'GRAY' or 'RGB')
+   return change(self, bridge.with_alpha, matte > 0)
+end
+
+---The gamma that a PNG file states, or 0. The samples are left alone.
+function Image:gamma(gamma)
+   if not gamma then return self._gamma end
+   self._gamma = gamma
+   return self
+end
+
+---Gives the colour profile, or sets it. Colours are converted if there was one already.
+function Image:profile(name, profile)
+   if name:lower() ~= 'icm' and name:lower() ~= 'icc' then
+      unsupported.call(("Image:profile('%s')"):format(name))()
+   end
+   if not profile then return self._profile end
+   if self._profile then change(self, bridge.change_profile, self._profile, profile) end
+   self._profile = profile
+   return self
+end
+
+---No profile but that of the colours is ever kept.
+function Image:removeProfile(name)
+   if not name or name == '*' or name:lower():find('^ic[cm]$') then self._profile = nil end
+   return self
+end
+
 function Image:setBackground(r, g, b)
    self._background = {r or 0, g or 0, b or 0}
    return self
@@ -167,6 +203,6 @@ function Image:show(zoom)
 end
 
 unsupported.add(Image, 'Image:', [[addNoise affineTransform colorize colorspaces compose floodFill
-   gamma info interlace profile removeProfile sharpen type unsharpMask]])
+   info interlace sharpen unsharpMask]])
 
 return setmetatable(Image, {__call = function(_, ...) return Image.new(...) end})

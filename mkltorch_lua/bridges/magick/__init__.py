@@ -17,7 +17,7 @@ from .. import staging
 if not TYPE_CHECKING:
     extras.require("PIL.Image", "image")
 
-from PIL import Image, ImageFile, ImageFilter, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageFilter, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from . import resampling
 
@@ -37,7 +37,10 @@ def _open(source: Any, name: str, width: float | None, height: float | None) -> 
         with Image.open(source) as file:
             if width and height:
                 file.draft(None, (max(1, int(width)), max(1, int(height))))
-            return _normalised(file), (file.format or "").replace("MPO", "JPEG").encode()
+            picture, file_format = _normalised(file), (file.format or "").replace("MPO", "JPEG")
+            # A profile for inks or gray no longer describes the samples.
+            profile = file.info.get("icc_profile") if file.mode in ("RGB", "RGBA", "P") else None
+            return picture, file_format.encode(), file.info.get("gamma"), profile
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         unknown = isinstance(error, UnidentifiedImageError)
         reason = "it is not a picture" if unknown else getattr(error, "strerror", None) or error
@@ -45,7 +48,7 @@ def _open(source: Any, name: str, width: float | None, height: float | None) -> 
 
 
 def load(path: bytes, width: float | None, height: float | None) -> tuple[object, ...]:
-    """The picture and its format. A JPEG may be decoded smaller, but not below the given size."""
+    """The picture, format, gamma and profile. A JPEG may shrink, but not below the given size."""
     return _open(os.fsdecode(path), f"<{os.fsdecode(path)}>", width, height)
 
 
@@ -53,7 +56,15 @@ def decode(data: bytes) -> tuple[object, ...]:
     return _open(io.BytesIO(data), "from a blob", None, None)
 
 
-def encode(picture: Picture, name: bytes, quality: float, sampling: bytes, gray: bool) -> bytes:
+def encode(
+    picture: Picture,
+    name: bytes,
+    quality: float,
+    sampling: bytes,
+    gray: bool,
+    gamma: float,
+    profile: bytes | None,
+) -> bytes:
     file_format = Image.registered_extensions().get("." + os.fsdecode(name).lower())
     if file_format not in Image.SAVE:
         raise ValueError(f"magick.Image: cannot write the format '{os.fsdecode(name)}'")
@@ -62,6 +73,10 @@ def encode(picture: Picture, name: bytes, quality: float, sampling: bytes, gray:
     options: dict[str, Any] = {"quality": int(quality)} if file_format in ("JPEG", "WEBP") else {}
     if file_format == "JPEG":
         options["subsampling"] = _SUBSAMPLING.get(sampling, "4:4:4" if quality >= 90 else "4:2:0")
+    options["icc_profile"] = None if gray else profile
+    if gamma:
+        options["pnginfo"] = PngImagePlugin.PngInfo()
+        options["pnginfo"].add(b"gAMA", round(gamma * 100000).to_bytes(4, "big"))
     contents = io.BytesIO()
     mode = ("L" if gray else "RGB") + "A" * has_alpha
     picture.convert(mode).save(contents, file_format, **options)
@@ -123,6 +138,23 @@ def _levels(*colour: float) -> tuple[int, ...]:
 
 def gray(picture: Picture) -> Picture:
     return _with_colours(picture, picture.convert("L").convert("RGB"))
+
+
+def kind(picture: Picture) -> bytes:
+    samples = np.asarray(picture)
+    is_gray = (samples[..., 1:3] == samples[..., :1]).all()
+    return (b"Grayscale" if is_gray else b"TrueColor") + b"Matte" * (picture.mode == "RGBA")
+
+
+def with_alpha(picture: Picture, wanted: bool) -> Picture:
+    return picture.convert("RGBA" if wanted else "RGB")
+
+
+def change_profile(picture: Picture, old: bytes, new: bytes) -> Picture:
+    from PIL import ImageCms
+
+    changed = ImageCms.profileToProfile(picture.convert("RGB"), io.BytesIO(old), io.BytesIO(new))
+    return _with_colours(picture, changed or picture)
 
 
 def negate(picture: Picture) -> Picture:

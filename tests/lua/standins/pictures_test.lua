@@ -29,6 +29,15 @@ check.case('graphicsmagick: sizes', function()
    check.equal(bytes(gm.Image(stripes, 'I', 'DHW'):size(2, 1, 'Box'))[1], {{50, 210}})
 end)
 
+check.case('graphicsmagick: what a PNG says about its samples', function()
+   local function reread(picture) return gm.Image():fromString(picture:format('PNG'):toString()) end
+   local picture = reread(gm.Image(noise(2, 2, 4)):gamma(0.5):profile('icm', 'its bytes'))
+   check.equal({picture:type(), picture:gamma(), picture:profile('icm')},
+               {'TrueColorMatte', 0.5, 'its bytes'})
+   picture = reread(picture:removeProfile():type('Grayscale'))
+   check.equal({picture:type(), picture:profile('icm')}, {'Grayscale'})
+end)
+
 check.case('graphicsmagick: bad input', function()
    check.raises('<absent.jpg>: No such file', gm.Image, 'absent.jpg')
    check.raises('not a picture', gm.Image().fromString, gm.Image(), 'words')
@@ -66,6 +75,14 @@ end)
 check.case('an offscreen display is a painter', function()
    local painter = image.display{image = torch.eye(2), offscreen = true}
    check.equal(painter:image():toTensor(1), {{{1, 0}, {0, 1}}})
+end)
+
+check.case('a confusion matrix is drawn with its best class first', function()
+   local confusion = require('optim').ConfusionMatrix{'cat', 'dog'}
+   confusion.mat:copy(torch.Tensor{{1, 3}, {0, 2}})
+   local picture = confusion:render()
+   check.equal(picture:size(), {3, 50, 250})
+   check.near({picture[1][1][1], picture[1][26][1], picture[1][26][26]}, {1, 0.75, 0.25}, 0.01)
 end)
 
 check.done()
