@@ -151,8 +151,8 @@ function ConfusionMatrix:__tostring__()
       self.averageValid * 100, self.averageUnionValid * 100, self.totalValid * 100)
 end
 
-function ConfusionMatrix.render()
-   fail('render draws with Qt, which is not supported; print the matrix, or plot its field mat')
+function ConfusionMatrix:render(...)
+   return require('optim.confusionPicture')(self, ...)
 end
 
 return ConfusionMatrix
