@@ -1,60 +1,24 @@
 """`Model`: a saved network as a function of numpy batches."""
 
 import os
-import threading
-from collections.abc import Iterable, Mapping, Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from mkltorch_lua.api import batches
+from mkltorch_lua.api.passes import Turns
 from mkltorch_lua.api.runtime import FilePath, Runtime, readable
-from mkltorch_lua.values.arrays import Array, from_dlpack, is_pytorch
+from mkltorch_lua.host import extras
+from mkltorch_lua.values.arrays import Array
 from mkltorch_lua.values.objects import LuaObject
 
 if TYPE_CHECKING:
     import torch
 
     from mkltorch_lua.export.conversion import Report
-
-
-def _is_tensor(value: object) -> bool:
-    return hasattr(type(value), "__dlpack__") and getattr(value, "ndim", 1) > 0
-
-
-def _is_table(value: object) -> bool:
-    """A list of arrays is a table of tensors; a list of numbers is one tensor."""
-    if not isinstance(value, list | tuple) or not value:
-        return False
-    return _is_tensor(value[0]) or isinstance(value[0], Mapping) or _is_table(value[0])
-
-
-def _cast(value: Any, dtype: np.dtype[Any]) -> object:
-    """Always a copy, because in-place layers write to their input."""
-    if isinstance(value, Mapping):
-        return {key: _cast(item, dtype) for key, item in value.items()}
-    if _is_table(value):
-        return [_cast(item, dtype) for item in value]
-    if is_pytorch(value):
-        value = value.detach()
-    is_foreign = hasattr(type(value), "__dlpack__") and not isinstance(value, np.ndarray)
-    array = from_dlpack(value) if is_foreign else np.asarray(value)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"a network takes arrays of real numbers, not of {array.dtype}")
-    if array.size == 0:
-        raise ValueError(f"a network cannot take an empty array, of shape {array.shape}")
-    # A float would round a large index to its neighbour.
-    if array.dtype.kind in "iu" and int(array.max()) > 2 ** (np.finfo(dtype).nmant + 1):
-        return np.array(array, np.int64, order="C", ndmin=1)
-    return np.array(array, dtype, order="C", ndmin=1)
-
-
-def _copy(output: Any) -> Any:
-    if isinstance(output, dict):
-        return {key: _copy(item) for key, item in output.items()}
-    if isinstance(output, list):
-        return [_copy(item) for item in output]
-    return output.copy() if isinstance(output, np.ndarray) else output
 
 
 def folders(path: FilePath | Iterable[FilePath]) -> list[bytes]:
@@ -107,19 +71,51 @@ class Model:
     ) -> None:
         if not isinstance(setup, str):
             raise TypeError(f"setup must be Lua code in a str, not a {type(setup).__name__}")
-        self._settings, self._path, self._lock = (setup, cuda_on_cpu), path, threading.RLock()
+        self._settings, self._path = (setup, cuda_on_cpu), path
         self._runtime = Runtime(cuda_on_cpu=cuda_on_cpu)
         self._lua = self._runtime.require("_app.embed.model")
         options = {"setup": setup, "path": list(path), "field": field, "dtype": dtype}
         self._network: LuaObject = self._runtime.require("_app.model.load")[loader](source, options)
-        self._forward = self._network.forward
+        self._forward, self._turns = self._network.forward, Turns(self._runtime, self._network)
         self._dtype: np.dtype[Any] = np.dtype(self._lua.dtype(self._network))
 
-    def __call__(self, batch: object, /, *more: object) -> Any:
-        """Return the output as new arrays. Several arguments, or a list of arrays, make a table."""
-        inputs = [_cast(value, self._dtype) for value in (batch, *more)]
-        with self._lock:
-            return _copy(self._forward(inputs if more else inputs[0]))
+    def __call__(self, batch: object, /, *more: object, as_torch: bool = False) -> Any:
+        """Return the output as new arrays, or with `as_torch` as PyTorch tensors.
+
+        Several arguments, or a list of arrays, make a table.
+        """
+        given = batches.network_input((batch, *more), self._dtype)
+        with self._turns.take():
+            output = batches.copied(self._forward(given))
+        return batches.as_tensors(output) if as_torch else output
+
+    def activations(
+        self,
+        batch: object,
+        /,
+        *more: object,
+        layers: str | Iterable[str] | None = None,
+        as_torch: bool = False,
+    ) -> dict[str, Any]:
+        """Run the network, and return copies of the outputs of `layers`, or of every layer.
+
+        A layer is a path, as `"2.1"` is `net:get(2):get(1)`, or the name of a graph's node. One
+        that runs several times gives a tuple of its outputs.
+        """
+        given = batches.network_input((batch, *more), self._dtype)
+        names = [layers] if isinstance(layers, str) else layers
+        wanted = None if names is None else dict.fromkeys(map(str, names), True)
+        with self._turns.take():
+            made = self._runtime.require("_app.model.activations")(self._network, given, wanted)
+        runs: dict[str, list[Any]] = {}
+        for name, *output in made:
+            runs.setdefault(name, []).extend(batches.as_tensors(output) if as_torch else output)
+        for name in wanted or ():
+            if name not in runs:
+                known = textwrap.shorten(", ".join(runs), 1000) or "none"
+                raise ValueError(f"no layer or node called {name!r} ran; those that did: {known}")
+        chosen = {name: runs[name] for name in (runs if wanted is None else wanted)}
+        return {name: run[0] if len(run) == 1 else tuple(run) for name, run in chosen.items()}
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -135,6 +131,27 @@ class Model:
         """Return the live parameters by name: `"2.1.weight"` is `net:get(2):get(1).weight`."""
         return dict(self._lua.parameters(self._network))
 
+    def state_dict(self, *, as_torch: bool = False) -> dict[str, Any]:
+        """Return the live weights and running statistics, named and shaped as `to_torch` has them.
+
+        Those names count from 0, as PyTorch does: `"1.0.weight"` is `net:get(2):get(1).weight`.
+        """
+        from mkltorch_lua.api.weights import Weights
+
+        with self._turns.lock:
+            arrays = Weights(self._runtime, self._network).by_name()
+        return dict(batches.as_tensors(arrays)) if as_torch else arrays
+
+    def as_module(self) -> "torch.nn.Module":
+        """Return a PyTorch module, in evaluation mode, that runs this network and trains it.
+
+        Its parameters are Lua's own memory, so an optimiser's steps change this model.
+        """
+        extras.require("torch", "export")
+        from mkltorch_lua.api.autograd import LuaModule
+
+        return LuaModule(self, self._turns)
+
     def export(self, path: FilePath, example: object, /, *more: object) -> "Report":
         """Write `net.py` with `net.safetensors`, or `net.onnx`, after checking it against Lua.
 
@@ -142,7 +159,7 @@ class Model:
         """
         from mkltorch_lua import export
 
-        with self._lock:
+        with self._turns.take():
             network = export.Network(self._runtime, self._network)
             return export.export(network, os.fsdecode(path), [example, *more])
 
@@ -150,7 +167,7 @@ class Model:
         """Return the PyTorch module that `export` would write, with a copy of the weights."""
         from mkltorch_lua import export
 
-        with self._lock:
+        with self._turns.take():
             return export.to_torch(export.Network(self._runtime, self._network), [example, *more])
 
     def close(self) -> None:
@@ -164,7 +181,7 @@ class Model:
         self.close()
 
     def __getstate__(self) -> tuple[Any, ...]:
-        with self._lock:
+        with self._turns.take():
             return *self._settings, self._lua.serialize(self._network).tobytes(), self._path
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:

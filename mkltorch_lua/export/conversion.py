@@ -11,11 +11,10 @@ import torch
 
 from mkltorch_lua.bridges import staging
 from mkltorch_lua.export import check, layers, samples, to_onnx  # noqa: F401 (layers fills the table)
-from mkltorch_lua.export.calls import Call, ExportError, Network, leaves
+from mkltorch_lua.export.calls import ExportError, Network, leaves
 from mkltorch_lua.export.lowering import lower
 from mkltorch_lua.export.program import Program
 from mkltorch_lua.host import extras
-from mkltorch_lua.host.errors import LuaError
 
 
 @dataclass(frozen=True)
@@ -31,16 +30,6 @@ class Report:
         lines = [f"wrote {' and '.join(self.files)}", f"takes {'; '.join(self.inputs)}"]
         lines += [f"note: {note}" for note in self.notes]
         return "\n".join([*lines, f"largest error against Lua on fresh values: {self.error:.2g}"])
-
-
-def _traced(network: Network, inputs: list[Any]) -> tuple[list[Any], Call]:
-    failures = []
-    for example in samples.readings(inputs):
-        try:
-            return example, network.trace(example)
-        except LuaError as error:
-            failures.append(error)
-    raise ExportError(f"cannot run the network on this input: {failures[0].message}")
 
 
 def _axis_name(axis: samples.Axis, rank: int, taken: list[str]) -> str:
@@ -59,7 +48,7 @@ class Conversion:
         """The result is float32, unless the network and the inputs are float64 and not `single`."""
         if not inputs:
             raise ExportError("an export needs an example of each input, or its shape")
-        self.example, self.root = _traced(network, inputs)
+        self.example, self.root = samples.traced(network, inputs)
         types = {network.dtype, *(x.dtype for x in leaves(self.example) if x.dtype.kind == "f")}
         dtype = np.dtype(np.float64 if types == {np.dtype(float)} and not single else np.float32)
         self.program = Program(lower(self.root), dtype, len(inputs) if self.root.spread else 0)

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mkltorch_lua.export.calls import ExportError, each, leaves
+from mkltorch_lua.export.calls import Call, ExportError, Network, each, leaves
+from mkltorch_lua.host.errors import LuaError
 from mkltorch_lua.values.arrays import Array, is_pytorch
 
 # For each array of the inputs, in order, the axes whose size changes and their new sizes.
@@ -85,6 +86,17 @@ def readings(inputs: list[Any]) -> Iterator[list[Any]]:
         yield each(first, lambda x: x if x.dtype.kind == "f" else x.astype(np.float32))
     if any(isinstance(x, Shape) and not x.top for x in leaves(examples)):
         yield each(examples, lambda x: x.draw(2) if isinstance(x, Shape) else x)
+
+
+def traced(network: Network, inputs: list[Any]) -> tuple[list[Any], Call]:
+    """The first reading of the inputs that the network takes, and its pass."""
+    failures = []
+    for example in readings(inputs):
+        try:
+            return example, network.trace(example)
+        except LuaError as error:
+            failures.append(error)
+    raise ExportError(f"cannot run the network on this input: {failures[0].message}")
 
 
 def _in_range(example: Array, shape: list[int], random: np.random.Generator) -> Array:

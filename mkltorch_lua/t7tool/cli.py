@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import re
 import signal
 import sys
 from typing import TYPE_CHECKING
@@ -55,10 +56,22 @@ def _source(options: argparse.Namespace) -> "Source":
 
 
 def _convert(options: argparse.Namespace) -> None:
-    from mkltorch_lua.t7tool.convert import convert
+    from mkltorch_lua.t7tool.convert import convert, convert_weights
 
     _unwind_on_signals()
-    print(escaped(convert(options.file, options.out)))
+    if options.weights:
+        print(escaped(convert_weights(_source(options), options.out)))
+    elif options.field or options.setup or options.path:
+        raise ValueError("--field, --setup and --path choose a network, so they need --weights")
+    else:
+        print(escaped(convert(options.file, options.out)))
+
+
+def _summary(options: argparse.Namespace) -> None:
+    from mkltorch_lua.t7tool.summary import summary
+
+    for line in summary(_source(options), options.input):
+        print(line)
 
 
 def _export(options: argparse.Namespace) -> None:
@@ -70,7 +83,7 @@ def _export(options: argparse.Namespace) -> None:
         print(escaped(line))
 
 
-def _add_network_options(command: argparse.ArgumentParser) -> None:
+def _add_inputs(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--input",
         action="append",
@@ -78,6 +91,9 @@ def _add_network_options(command: argparse.ArgumentParser) -> None:
         metavar="X",
         help="a .npy file, or a shape: 1x3x224x224, or 2x50:65 for indices; once for each input",
     )
+
+
+def _add_network_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--field", help="where the network is in a saved table, as in protos.rnn")
     command.add_argument("--setup", default="", metavar="LUA", help="code that defines its classes")
     command.add_argument(
@@ -102,13 +118,28 @@ def _parser() -> argparse.ArgumentParser:
     convert.set_defaults(run=_convert)
     convert.add_argument("file")
     convert.add_argument("out", help="its extension chooses the format")
+    convert.add_argument(
+        "--weights", action="store_true", help="only a network's weights, under PyTorch's names"
+    )
+    _add_network_options(convert)
 
     export = commands.add_parser("export", help="write a network as PyTorch source, or as ONNX")
     export.set_defaults(run=_export)
     export.add_argument("file")
     export.add_argument("out", help="net.py, which comes with net.safetensors, or net.onnx")
+    _add_inputs(export)
     _add_network_options(export)
+
+    summary = commands.add_parser("summary", help="print layers, shapes, parameters and operations")
+    summary.set_defaults(run=_summary)
+    summary.add_argument("file")
+    _add_inputs(summary)
+    _add_network_options(summary)
     return parser
+
+
+def _as_flag(option: re.Match[str]) -> str:
+    return f"--{option[1]}" if option[1] else f"--{option[2]} "
 
 
 def _reason(error: Exception) -> str:
@@ -116,7 +147,9 @@ def _reason(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}"
     if isinstance(error, MemoryError):
         return "not enough memory"
-    return str(error).partition("\nstack traceback:")[0]
+    text = str(error).partition("\nstack traceback:")[0]
+    # The loader speaks of `Model`'s options.
+    return re.sub(r"`(setup|path)`|\b(field|setup)=(?=['\"])", _as_flag, text)
 
 
 def main() -> int:

@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from mkltorch_lua.api.runtime import Runtime
+from mkltorch_lua.api.weights import Weights
 from mkltorch_lua.bridges import staging
 from mkltorch_lua.host import extras
 from mkltorch_lua.t7tool import tree
+from mkltorch_lua.t7tool.network import Source
 from mkltorch_lua.t7tool.terminal import Progress
 
 Arrays = dict[str, np.ndarray[Any, Any]]
@@ -79,20 +82,37 @@ def _write_safetensors(path: str, arrays: Arrays) -> None:
     os.chmod(path, mode)
 
 
-def _to_arrays(source: str, destination: str, write: Callable[[str, Arrays], None]) -> str:
-    nodes = tree.survey(source, with_arrays=True)
-    arrays = _named_arrays(nodes)
-    if not arrays:
-        raise ValueError(f"{source} holds no tensor with elements; try `t7 inspect --json`")
+Writer = Callable[[str, Arrays], None]
+
+
+def _writer(destination: str, endings: str) -> Writer:
+    extension = os.path.splitext(destination)[1].lower()
+    if extension == ".npz":
+        return _write_npz
+    if extension == ".safetensors":
+        extras.require("safetensors", "safetensors")
+        return _write_safetensors
+    raise ValueError(f"the name {destination} must end in {endings}")
+
+
+def _save(arrays: Arrays, destination: str, write: Writer) -> str:
     # An expanded tensor can stand for far more elements than the file holds.
     total = sum(array.nbytes for array in arrays.values())
     if total > shutil.disk_usage(os.path.dirname(os.path.abspath(destination))).free:
         raise OSError(f"there is no room for {total / 1e6:,.0f} MB at {destination}")
     with _writing(destination, total, named=write is _write_safetensors) as draft:
         write(draft, arrays)
+    return f"wrote {len(arrays):,} arrays to {destination}"
+
+
+def _to_arrays(source: str, destination: str, write: Writer) -> str:
+    nodes = tree.survey(source, with_arrays=True)
+    arrays = _named_arrays(nodes)
+    if not arrays:
+        raise ValueError(f"{source} holds no tensor with elements; try `t7 inspect --json`")
     others = sum(node.sort in ("scalar", "function") for node in nodes)
     left = f"; `t7 inspect --json` gives the {others:,} other values" if others else ""
-    return f"wrote {len(arrays):,} arrays to {destination}{left}"
+    return _save(arrays, destination, write) + left
 
 
 def _to_t7(source: str, destination: str) -> str:
@@ -105,12 +125,16 @@ def _to_t7(source: str, destination: str) -> str:
 
 def convert(source: str, destination: str) -> str:
     """Convert to the format that the destination's name ends in, and say what was done."""
-    extension = os.path.splitext(destination)[1].lower()
-    if extension == ".npz":
-        return _to_arrays(source, destination, _write_npz)
-    if extension == ".safetensors":
-        extras.require("safetensors", "safetensors")
-        return _to_arrays(source, destination, _write_safetensors)
-    if extension == ".t7":
+    if os.path.splitext(destination)[1].lower() == ".t7":
         return _to_t7(source, destination)
-    raise ValueError(f"the name {destination} must end in .npz, .safetensors or .t7")
+    return _to_arrays(source, destination, _writer(destination, ".npz, .safetensors or .t7"))
+
+
+def convert_weights(source: Source, destination: str) -> str:
+    """Write what `Model.state_dict` gives, and say what was done."""
+    write = _writer(destination, ".npz or .safetensors, for --weights")
+    with Runtime() as runtime:
+        arrays = Weights(runtime, source.load(runtime)).by_name()
+    if not arrays:
+        raise ValueError(f"the network in {source.file} has no weights")
+    return _save(arrays, destination, write)

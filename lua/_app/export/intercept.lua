@@ -1,6 +1,7 @@
 -- Hears of each forward call of a module. It patches classes rather than instances, because
 -- networks clone their parts as they run.
 local torch = require 'torch'
+local sortedKeys = require('_host.tables').sortedKeys
 local traverse = require('_host.tables').traverse
 local error, ipairs, next, pcall, rawget, rawset = error, ipairs, next, pcall, rawget, rawset
 local setmetatable, type = setmetatable, type
@@ -29,6 +30,25 @@ end
 ---@param method function
 ---@return function
 function intercept.original(method) return originals[method] or method end
+
+---Where a module keeps the one that it calls: its place in `modules`, or the name of a field.
+---@param parent table
+---@param module table
+---@param count integer how many calls the parent has made, with this one
+---@return string
+function intercept.label(parent, module, count)
+   local modules = rawget(parent, 'modules')
+   if type(modules) == 'table' then
+      if modules[count] == module then return tostring(count) end
+      for i, child in ipairs(modules) do
+         if child == module then return tostring(i) end
+      end
+   end
+   for _, key in ipairs(sortedKeys(parent)) do
+      if rawget(parent, key) == module then return tostring(key) end
+   end
+   return tostring(count)
+end
 
 local function holdersOfMethods(root)
    local holders = intercept.modulesIn(root)

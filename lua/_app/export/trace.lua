@@ -3,10 +3,9 @@ local intercept = require '_app.export.intercept'
 local known = require '_app.export.known'
 local newOverwrites = require '_app.export.overwrites'
 local stored = require '_app.export.stored'
-local tables = require '_host.tables'
 local torch = require 'torch'
 local kindOf = require('_tensor').kindOf
-local ipairs, pairs, rawget, tostring, type = ipairs, pairs, rawget, tostring, type
+local ipairs, pairs, tostring = ipairs, pairs, tostring
 
 ---@class Call
 ---@field module table
@@ -38,20 +37,6 @@ end
 local function outline(t) return {dtype = t._kind.dtype, size = t:size()} end
 local function clone(t) return t:clone() end
 
-local function labelIn(parent, module)
-   local modules = rawget(parent.module, 'modules')
-   if type(modules) == 'table' then
-      if modules[#parent.calls + 1] == module then return tostring(#parent.calls + 1) end
-      for i, child in ipairs(modules) do
-         if child == module then return tostring(i) end
-      end
-   end
-   for _, key in ipairs(tables.sortedKeys(parent.module)) do
-      if rawget(parent.module, key) == module then return tostring(key) end
-   end
-   return tostring(#parent.calls + 1)
-end
-
 ---@class GraphNode
 ---@field sources integer[] the places of the nodes that it reads
 ---@field isStart boolean
@@ -77,7 +62,8 @@ local function begin(parent, module, method, input, keepsValues)
    local classes, frozen = known.lineage(module, method), stored.isEmpty(module.accGradParameters)
    local call = {
       module = module, name = torch.type(module), method = method, classes = classes, calls = {},
-      label = parent.module and labelIn(parent, module) or '', input = each(input, outline),
+      label = parent.module and intercept.label(parent.module, module, #parent.calls + 1) or '',
+      input = each(input, outline),
       training = module.train == true, frozen = frozen,
       ownBackward = classes[1] ~= nil and known.isForeign(module.updateGradInput),
    }

@@ -2,14 +2,12 @@
 
 import ast
 import copy
-import re
 from collections import Counter
-
-import torch
 
 from mkltorch_lua.export.calls import Call
 from mkltorch_lua.export.lowering import known, lower
 from mkltorch_lua.export.modules import Module, composite, identifier
+from mkltorch_lua.export.names import NodeNames
 from mkltorch_lua.export.source import WIDTH
 
 _ROOM = WIDTH - 8
@@ -40,13 +38,6 @@ def _names_in(node: ast.expr) -> list[str]:
     return [each.id for each in ast.walk(node) if isinstance(each, ast.Name)]
 
 
-def _stem(call: Call) -> str:
-    name = re.sub(
-        r"^(Spatial|Volumetric|C(?=[A-Z][a-z]+Table))|Table$", "", call.name.split(".")[-1]
-    )
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", "_", name).lower()
-
-
 def _fitted(start: str, value: ast.expr) -> str:
     text = ast.unparse(value)
     if len(start + text) <= _ROOM:
@@ -59,8 +50,7 @@ def _fitted(start: str, value: ast.expr) -> str:
 class _Graph:
     def __init__(self, call: Call) -> None:
         self.call, self.calls = call, iter(call.calls)
-        self.taken = {*dir(torch.nn.Module()), "inputs"}
-        self.counts = Counter[str]()
+        self.names = NodeNames(node["name"] for node in call.nodes if "name" in node)
         self.members: dict[str, Module] = {}
         self.statements: dict[str, ast.expr] = {}
         # Nameless results of formulas, which may be written where they are used.
@@ -68,17 +58,7 @@ class _Graph:
         self.renamed: dict[str, ast.expr] = {}
         self.is_table = call.spread or call.whole("nInputs", 1) > 1
         count = len(call.input) if self.is_table else 1
-        self.annotated = {identifier(node["name"]) for node in call.nodes if "name" in node}
-        self.inputs = [self._fresh("x", numbered=self.is_table) for _ in range(count)]
-
-    def _fresh(self, stem: str, *, numbered: bool, annotated: bool = False) -> str:
-        name = stem = identifier(stem)
-        while numbered or name in self.taken or (name in self.annotated and not annotated):
-            self.counts[stem] += 1
-            name = f"{stem.rstrip('_')}{'_' * stem[-1].isdigit()}{self.counts[stem]}"
-            numbered = annotated = False
-        self.taken.add(name)
-        return name
+        self.inputs = [self.names.fresh("x", numbered=self.is_table) for _ in range(count)]
 
     def _assign(self, name: str, value: ast.expr) -> ast.expr:
         self.statements[name] = value
@@ -90,7 +70,7 @@ class _Graph:
         if module.inline == "x":
             return self._label(value, label)
         is_formula = module.inline and not (label or module.notes)
-        name = self._fresh(label or _stem(call), numbered=not label, annotated=bool(label))
+        name = self.names.of_layer(call.name, label)
         if module.inline and is_formula:
             self.foldable.add(name)
             return self._assign(name, _expression(module.inline, x=value, xs=value))
@@ -100,7 +80,7 @@ class _Graph:
     def _label(self, value: ast.expr, label: str | None) -> ast.expr:
         if not label:
             return value
-        name = self._fresh(label, numbered=False, annotated=True)
+        name = self.names.fresh(label, numbered=False, annotated=True)
         if isinstance(value, ast.Name) and value.id in self.inputs and value.id not in self.renamed:
             self.renamed[value.id] = ast.Name(name)
             return value

@@ -85,6 +85,17 @@ local function methodsFor(passes)
       for _, layer in ipairs(steppers(self.modules[1], {})) do layer:forget() end
    end
 
+   -- A change of mode ends the sequence.
+   function passes:training()
+      if self.train == false then self:forget() end
+      nn.Container.training(self)
+   end
+
+   function passes:evaluate()
+      if self.train ~= false then self:forget() end
+      nn.Container.evaluate(self)
+   end
+
    function passes:clearState()
       self.history, self.starts = nil, nil
       return nn.Container.clearState(self)

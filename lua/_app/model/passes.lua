@@ -1,0 +1,89 @@
+-- The Lua half of `Model.as_module`. A pass is a table with the `network` that ran it and its
+-- `input`.
+local intercept = require '_app.export.intercept'
+local twin = require '_app.model.twin'
+local fail = require('_host.errors').fail
+local kindOf = require('_tensor').kindOf
+local ipairs, pairs = ipairs, pairs
+
+local passes = {}
+
+local GRADIENTS = {weight = 'gradWeight', bias = 'gradBias'}
+
+---Gives back the gradient buffers that programs drop to make their checkpoints smaller.
+---@param network table
+---@param lent table to fill with views of the parameters, whose memory PyTorch is given
+function passes.prepare(network, lent)
+   for _, module in ipairs(intercept.modulesIn(network)) do
+      for name, gradientName in pairs(GRADIENTS) do
+         local parameter, gradient = module[name], module[gradientName]
+         if kindOf(parameter) and not (kindOf(gradient) and gradient:isSameSizeAs(parameter)) then
+            module[gradientName] = parameter.new():resizeAs(parameter):zero()
+         end
+      end
+   end
+   for i, parameter in ipairs(network:parameters() or {}) do lent[i] = parameter.new(parameter) end
+end
+
+local function checkUnmoved(network, lent)
+   for i, parameter in ipairs(network:parameters() or {}) do
+      local view = lent[i]
+      if not view or view:storage() ~= parameter:storage()
+         or view:storageOffset() ~= parameter:storageOffset() then
+         fail("the network's parameters have moved, as getParameters or a cast moves them; call "
+            .. 'as_module again')
+      end
+   end
+end
+
+---@param pass table to fill in
+---@param network table
+---@param input any
+---@param lent table
+---@return any output
+function passes.forward(pass, network, input, lent)
+   checkUnmoved(network, lent)
+   pass.network, pass.input = network, input
+   return network:forward(input)
+end
+
+---Gives a pass a network of its own, so that the original can run another.
+---@param pass table
+function passes.setAside(pass)
+   pass.network, pass.input = twin(pass.network, pass.input)
+end
+
+-- Programs remove the first layer's `gradInput`, to save its computation.
+local function restoreGradInputs(network)
+   for _, module in ipairs(intercept.modulesIn(network)) do
+      if not module.gradInput and kindOf(module.weight) then
+         module.gradInput = module.weight.new()
+      end
+   end
+end
+
+---@param pass table
+---@param gradOutput any
+---@param wantsInput boolean
+---@return any gradInput
+---@return Tensor[] gradients in the order of `parameters()`. A buffer that several parameters
+---share is given once, and is zeros for the others, so that the sum is right.
+function passes.backward(pass, gradOutput, wantsInput)
+   local network = pass.network
+   local parameters, buffers = network:parameters()
+   for i in ipairs(parameters or {}) do
+      if not kindOf(buffers and buffers[i]) then
+         fail('parameter %d of the network has no gradient', i)
+      end
+      buffers[i]:zero()
+   end
+   if wantsInput then restoreGradInputs(network) end
+   local gradInput, gradients = network:backward(pass.input, gradOutput), {}
+   for i in ipairs(parameters or {}) do
+      gradients[i] = buffers[i]:clone()
+      buffers[i]:zero()
+   end
+   return wantsInput and gradInput or nil, gradients
+end
+
+return passes

@@ -1,0 +1,123 @@
+"""Well-known layers without their source, against what `equals/record.lua` saved in Torch7."""
+
+import gzip
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import mkltorch_lua as mt
+from mkltorch_lua.export.calls import leaves
+
+RECORDS = Path(__file__).parent / "equals"
+PROJECTS = sorted(path.name.removesuffix(".t7.gz") for path in RECORDS.glob("*.t7.gz"))
+
+CHECK = """
+local cases, results = require('torch.t7.load').fromPath(file, {
+   policy = require('_app.model.classes').policy(require 'torch.t7.live')}), {}
+local clone = require('_app.model.equals.nests').clone
+for name, case in pairs(cases) do
+   local ok, problem = pcall(function()
+      local network, result = case.network:clone(), {outputs = {}}
+      results[name] = result
+      network:evaluate()
+      torch.manualSeed(2)
+      for i = 1, 2 do result.outputs[i] = clone(network:forward(clone(case.input))) end
+      if case.text then
+         torch.manualSeed(3)
+         result.text = network:sample{length = 30, start_text = 'ab', temperature = 0.7}
+      end
+      if not case.gradOutput then return end
+      network = case.network
+      network:training()
+      network:zeroGradParameters()
+      torch.manualSeed(2)
+      result.trained = clone(network:forward(case.input))
+      result.gradInput = network:backward(case.input, case.gradOutput)
+      result.gradients = select(2, network:parameters()) or {}
+   end)
+   assert(ok, name .. ': ' .. tostring(problem))
+end
+return results
+"""
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("equals")
+    for project in PROJECTS:
+        data = gzip.decompress((RECORDS / f"{project}.t7.gz").read_bytes())
+        (folder / f"{project}.t7").write_bytes(data)
+    return lambda project: folder / f"{project}.t7"
+
+
+def assert_same(got, wanted, label=""):
+    for ours, theirs in zip(leaves(got), leaves(wanted), strict=True):
+        assert ours.shape == theirs.shape, label
+        assert_allclose(ours, theirs, rtol=1e-7, atol=1e-9, err_msg=label)
+
+
+@pytest.mark.parametrize("project", PROJECTS)
+def test_passes_give_what_the_real_layers_gave(unpacked, project):
+    with mt.Runtime() as runtime:
+        results = runtime.run(CHECK, file=unpacked(project))
+    for name, case in mt.load(unpacked(project)).items():
+        for what in case.keys() & {"outputs", "trained", "gradInput", "gradients"}:
+            assert_same(results[name][what], case[what], f"{name} {what}")
+        assert results[name].get("text") == case.get("text")
+
+
+@pytest.mark.parametrize(
+    ("project", "name"),
+    [("rnn", "stacked"), ("torch-rnn", "lstm"), ("dpnn", "inception"), ("CycleGAN", "instance")],
+)
+def test_a_model_opens_casts_and_pickles_with_no_setup(unpacked, project, name):
+    case = mt.load(unpacked(project))[name]
+    model = mt.Model(unpacked(project), field=f"{name}.network", dtype="float32")
+    for each in model, pickle.loads(pickle.dumps(model)):
+        assert_allclose(each(case["input"]), case["outputs"][0], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("project", "name"),
+    [
+        ("texture_nets", "circular"),
+        ("rnn", "stacked"),
+        ("rnn", "masked"),
+        ("rnn", "seqGru"),
+        ("CycleGAN", "instance"),
+    ],
+)
+def test_evaluation_mode_gives_the_derivative_too(unpacked, project, name):
+    x = mt.load(unpacked(project))[name]["input"]
+    model = mt.Model(unpacked(project), field=f"{name}.network")
+    random = np.random.default_rng(0)
+    direction, weights = random.normal(size=x.shape) * (x != 0), random.normal(size=model(x).shape)
+    slope = ((model(x + 1e-6 * direction) - model(x - 1e-6 * direction)) * weights).sum() / 2e-6
+    model.network.forward(x)
+    assert (model.network.backward(x, weights) * direction).sum() == pytest.approx(slope, 1e-6)
+
+
+def test_inception_takes_one_picture(unpacked):
+    case = mt.load(unpacked("dpnn"))["inception"]
+    model = mt.Model(unpacked("dpnn"), field="inception.network")
+    assert_allclose(model(case["input"][0]), case["outputs"][0][0])
+
+
+def test_a_language_model_says_how_to_change_its_batch_size(unpacked):
+    model = mt.Model(unpacked("torch-rnn"), field="language.network")
+    with pytest.raises(mt.LuaError, match="call resetStates"):
+        model(np.ones((3, 2)))
+    model.network.resetStates()
+    assert model(np.ones((3, 2))).shape == (3, 2, 4)
+
+
+def test_a_lone_step_refuses_to_go_back_through_time(unpacked):
+    network = mt.Model(unpacked("rnn"), field="step.network").network
+    x, gradient = np.ones((2, 3)), np.ones((2, 2))
+    network.forward(x)
+    network.backward(x, gradient)
+    with pytest.raises(mt.LuaError, match="last step only"):
+        network.backward(x, gradient)
