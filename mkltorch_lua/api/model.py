@@ -117,6 +117,11 @@ class Model:
         chosen = {name: runs[name] for name in (runs if wanted is None else wanted)}
         return {name: run[0] if len(run) == 1 else tuple(run) for name, run in chosen.items()}
 
+    def forget(self) -> None:
+        """Clear what recurrent layers remember from earlier calls."""
+        with self._turns.take():
+            self._lua.forget(self._network)
+
     @property
     def dtype(self) -> np.dtype[Any]:
         """The type to which input is cast."""

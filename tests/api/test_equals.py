@@ -108,9 +108,9 @@ def test_inception_takes_one_picture(unpacked):
 
 def test_a_language_model_says_how_to_change_its_batch_size(unpacked):
     model = mt.Model(unpacked("torch-rnn"), field="language.network")
-    with pytest.raises(mt.LuaError, match="call resetStates"):
+    with pytest.raises(mt.LuaError, match="forget it"):
         model(np.ones((3, 2)))
-    model.network.resetStates()
+    model.forget()
     assert model(np.ones((3, 2))).shape == (3, 2, 4)
 
 

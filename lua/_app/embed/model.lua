@@ -3,7 +3,7 @@ local kinds = require '_tensor.kinds'
 local order = require 'torch.t7.order'
 local tensor = require '_tensor'
 local torch = require 'torch'
-local ipairs, rawget, tostring = ipairs, rawget, tostring
+local ipairs, rawget, tostring, type = ipairs, rawget, tostring, type
 
 require 'nn'
 
@@ -16,6 +16,15 @@ local function isNetwork(value) return torch.isTypeOf(value, 'nn.Module') end
 function model.serialize(network)
    network:clearState()
    return torch.CharTensor(torch.serializeToStorage(network))
+end
+
+---Makes every recurrent layer start afresh.
+---@param network table
+function model.forget(network)
+   for _, module in ipairs(require('_app.export.intercept').modulesIn(network)) do
+      if type(module.forget) == 'function' then module:forget() end
+      if type(module.resetStates) == 'function' then module:resetStates() end
+   end
 end
 
 -- Gives each tensor in `unnamed` the name of the first place where it is found: a child, then a

@@ -1,10 +1,9 @@
 -- A copy of a network to run and throw away, so that exporting changes nothing in the original.
-local intercept = require '_app.export.intercept'
 local known = require '_app.export.known'
+local model = require '_app.embed.model'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local twin = require '_app.model.twin'
-local ipairs, type = ipairs, type
 
 -- Checkpoints often hold the results of their last batch, which can outweigh the parameters.
 local RESULTS = {output = true, gradInput = true, finput = true, fgradInput = true}
@@ -19,9 +18,6 @@ end
 ---@return table copy whose recurrent layers remember nothing
 return function(network)
    local copy = twin(network, nil, isStale)
-   for _, module in ipairs(intercept.modulesIn(copy)) do
-      if type(module.forget) == 'function' then module:forget() end
-      if type(module.resetStates) == 'function' then module:resetStates() end
-   end
+   model.forget(copy)
    return copy
 end

@@ -12,14 +12,26 @@ function memory.lasts(layer)
    return mode == 'both' or mode == (layer.train == false and 'eval' or 'train')
 end
 
----@param layer table
----@param mode? 'both'|'train'|'eval'|'neither' 'both' by default
----@return table layer
-function memory.remember(layer, mode)
-   mode = mode or 'both'
-   if not MODES[mode] then checks.expected(layer, mode, "'both', 'train', 'eval' or 'neither'") end
-   layer._remember = mode
-   return layer
+---Adds `remember(mode)`, and makes a change between training and evaluation end the sequence.
+---@param methods table<string, function> which will include `forget`
+---@param parent table their class's
+function memory.addTo(methods, parent)
+   function methods:remember(mode)
+      mode = mode or 'both'
+      if not MODES[mode] then
+         checks.expected(self, mode, "'both', 'train', 'eval' or 'neither'")
+      end
+      self._remember = mode
+      return self
+   end
+   function methods:training()
+      if self.train == false then self:forget() end
+      parent.training(self)
+   end
+   function methods:evaluate()
+      if self.train ~= false then self:forget() end
+      parent.evaluate(self)
+   end
 end
 
 return memory

@@ -72,7 +72,8 @@ local function backward(self, inputs, gradOutputs)
 end
 
 local function methodsFor(passes)
-   passes.runsSteps, passes.remember = true, memory.remember
+   passes.runsSteps = true
+   memory.addTo(passes, nn.Container)
 
    function passes:accGradParameters(_, gradOutput, scale)
       for t, gradient in ipairs(listed(self, gradOutput)) do
@@ -83,17 +84,6 @@ local function methodsFor(passes)
 
    function passes:forget()
       for _, layer in ipairs(steppers(self.modules[1], {})) do layer:forget() end
-   end
-
-   -- A change of mode ends the sequence.
-   function passes:training()
-      if self.train == false then self:forget() end
-      nn.Container.training(self)
-   end
-
-   function passes:evaluate()
-      if self.train ~= false then self:forget() end
-      nn.Container.evaluate(self)
    end
 
    function passes:clearState()

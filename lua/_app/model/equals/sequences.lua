@@ -5,6 +5,7 @@ local cells = require '_app.model.equals.cells'
 local checks = require 'nn.checks'
 local common = require 'nn.common'
 local memory = require '_app.model.equals.memory'
+local nn = require 'nn'
 local torch = require 'torch'
 local ipairs = ipairs
 
@@ -44,7 +45,7 @@ local function begin(self, state, given, carried)
    if not start then return state:zero() end
    if not start:isSameSizeAs(state) then
       checks.expected(self, start, given and 'a state of size %dx%d' or 'a remembered state of '
-         .. 'size %dx%d (call resetStates to change the batch size)', state:size(1), state:size(2))
+         .. 'size %dx%d (forget it to change the batch size)', state:size(1), state:size(2))
    end
    return state:copy(start)
 end
@@ -122,8 +123,9 @@ local function accumulate(self, cell, input, scale)
    if self.weightO then self.gradWeightO:add(scale, pass.gradProjection) end
 end
 
-local function methodsFor(cell)
-   local methods = {remember = memory.remember}
+local function methodsFor(cell, isTorchRnn)
+   local methods = {}
+   if not isTorchRnn then memory.addTo(methods, nn.Module) end
    function methods:updateOutput(input) return forward(self, cell, input) end
    function methods:updateGradInput(input, gradOutput)
       return backward(self, cell, input, gradOutput)
@@ -162,7 +164,7 @@ end
 local function equal(origin, cell, inputField, stateField)
    local isTorchRnn = origin == 'torch-rnn'
    return {
-      origin = origin, methods = methodsFor(cell),
+      origin = origin, methods = methodsFor(cell, isTorchRnn),
       fields = {weight = 'tensor', bias = 'tensor', [inputField] = 'number',
                 [stateField] = 'number'},
       fits = function(fields)
