@@ -48,11 +48,9 @@ local function accumulate(self, transposes, input, gradOutput, scale)
    if transposes then self.gradWeight:add(inner.gradWeight:view(self.nOutputPlane, -1):t()) end
 end
 
----Defines the class, unless another package has.
 ---@param name string a key of `torch.t7.gpu.others`
 ---@param how Borrowing
 function borrowed.define(name, how)
-   if torch.getmetatable(name) then return end
    local class = torch.class(name, 'nn.Module', how.module)
    function class:__init(...)
       nn.Module.__init(self)

@@ -9,7 +9,7 @@ local equals = require 'torch.t7.gpu.cudnn'
 local fbnn = require 'fbnn'
 local nn = require 'nn'
 local torch = require 'torch'
-local fail = require('_host.errors').fail
+local unsupported = require '_standins._unsupported'
 local ipairs = ipairs
 
 -- Layers -------------------------------------------------------------------------------------
@@ -55,25 +55,17 @@ borrowed.define('nn.TemporalKMaxPooling', {init = function(self, k, fraction)
    self:cuda()
 end})
 
-borrowed.define('nn.CrossMapNormalization', {init = function(self, size, scale, power)
-   self.size, self.scale, self.power = size, scale, power
-end})
-
 for _, name in ipairs{'BatchNormalization', 'SpatialBatchNormalization'} do
-   if not torch.getmetatable('fbnn.' .. name) then
-      local class = torch.class('fbnn.' .. name, 'nn.' .. name, fbnn)
-      function class:read(file)
-         nn.Module.read(self, file)
-         if self.affine == false then self.weight, self.bias = nil, nil end
-         equals[name].adapt(self)
-      end
+   local class = torch.class('fbnn.' .. name, 'nn.' .. name, fbnn)
+   function class:read(file)
+      nn.Module.read(self, file)
+      if self.affine == false then self.weight, self.bias = nil, nil end
+      equals[name].adapt(self)
    end
 end
 
-for name in ([[OneBitDataParallel OneBitQuantization HalfPrecision FFTWrapper
-   CuBLASWrapper]]):gmatch('%S+') do
-   nn[name] = function() fail("fbcunn's nn.%s is not supported by --cuda-on-cpu", name) end
-end
+unsupported.add(nn, "fbcunn's nn.",
+                'OneBitDataParallel OneBitQuantization HalfPrecision FFTWrapper CuBLASWrapper')
 
 -- Containers that give each of their modules a device -------------------------------------------
 
