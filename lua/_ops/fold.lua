@@ -41,7 +41,7 @@ local function fold(parameters, text, reducer)
       return formulas.define('fold', {parameters, text, reducer}, variant, CHECKS,
                              {ungrouped = ungrouped, identity = reducers[reducer].identity})
    end)
-   return function(result, first, ...) return byKind[first._kind](result, first, ...) end
+   return formulas.dispatcher(byKind, '[a1._kind]', parameters)
 end
 
 return fold

@@ -29,6 +29,26 @@ function formulas.program(parameters, text)
    end
 end
 
+local DISPATCH = [[
+return function(byKinds)
+   return function(t0 <<1,$count:, a@>>) return byKinds$keys(t0 <<1,$count:, a@>>) end
+end]]
+local dispatchers = {}
+
+---A function that hands a result and its `parameters` to an entry of `byKinds`. It names each one,
+---since a compiled trace cannot start inside a function that takes `...`.
+---@param byKinds table
+---@param keys string picks the entry, from the result `t0` and the first argument `a1`
+---@param parameters string
+---@return function
+function formulas.dispatcher(byKinds, keys, parameters)
+   local _, count = parameters:gsub('[%w_]+', '')
+   local name = keys .. count
+   dispatchers[name] = dispatchers[name]
+      or generate.run('dispatch', DISPATCH, {_ = false}, {keys = keys, count = count})
+   return dispatchers[name](byKinds)
+end
+
 ---Defines the operation for a variant, and returns it behind the checks of its arguments.
 ---@param name 'map'|'fold'
 ---@param source string[] the arguments that `map` or `fold` was given

@@ -25,12 +25,8 @@ local function map(parameters, text)
          return formulas.define('map', {parameters, text}, variant, CHECKS, {})
       end)
    end)
-   if parameters:find('^%s*;') then
-      return function(result, ...) return byKinds[result._kind][result._kind](result, ...) end
-   end
-   return function(result, first, ...)
-      return byKinds[result._kind][first._kind](result, first, ...)
-   end
+   local keys = parameters:find('^%s*;') and '[t0._kind][t0._kind]' or '[t0._kind][a1._kind]'
+   return formulas.dispatcher(byKinds, keys, parameters)
 end
 
 return map

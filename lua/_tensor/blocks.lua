@@ -36,7 +36,7 @@ for class = 1, LAST_CLASS do sizes[class] = floor(LEAST_BYTES * 2 ^ ((class - 1)
 -- The collector cannot see native memory, so it is counted here.
 local liveBytes, pooledBytes, slack, collectAbove = 0, 0, LEAST_GARBAGE, LEAST_GARBAGE
 
-local function addressOf(base) return tonumber(cast(uintptr, base)) end
+local function addressOf(base) return (tonumber(cast(uintptr, base))) end
 
 local function take(class)
    local base = cast(words, waiting[class])

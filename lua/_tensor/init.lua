@@ -22,8 +22,8 @@ local kindOfClass, EMPTY, newStorage = kinds.ofTensorClass, layouts.EMPTY, memor
 ---@param layout Layout
 ---@return Tensor
 local function wrap(kind, storage, offset, layout)
-   return setmetatable({_kind = kind, _storage = storage, _offset = offset, _layout = layout},
-                       kind.Tensor)
+   return (setmetatable({_kind = kind, _storage = storage, _offset = offset, _layout = layout},
+                        kind.Tensor))
 end
 tensor.wrap = wrap
 

@@ -23,7 +23,7 @@ local tonumber, ipairs = tonumber, ipairs
 
 local kinds = {list = {}, ofTensorClass = {}, ofStorageClass = {}, byTensorName = {}}
 
-local function load(data, index) return tonumber(data[index]) end
+local function load(data, index) return (tonumber(data[index])) end
 local function store(data, index, value) data[index] = value end
 local function loadHalf(data, index) return half.toNumber(data[index]) end
 local function storeHalf(data, index, value) data[index] = half.fromNumber(value) end

@@ -2,7 +2,8 @@
 -- first dimension in front of another layout, and it remembers the layouts derived from it.
 -- So a view costs one table look-up, and no hot path loops over dimensions.
 local fail = require('_host.errors').fail
-local floor, sort, ipairs, next, unpack = math.floor, table.sort, ipairs, next, unpack
+local floor, min, sort = math.floor, math.min, table.sort
+local ipairs, next, unpack = ipairs, next, unpack
 
 ---@class Layout
 ---@field dim integer
@@ -66,7 +67,7 @@ local function remember(source, key, value)
    return value
 end
 
--- Keys into `derived`: a number times SLOTS, plus a dimension or one of these; or negative.
+-- Keys into `derived`: a number times SLOTS, plus a dimension or one of these; negative; a shape.
 -- None is small and positive, because LuaJIT cannot compile look-ups in a half-filled array.
 local SLOTS, OUTER, ROWS, SELF_OVERLAP = 128, 0, 126, 127
 
@@ -156,14 +157,19 @@ end
 ---@param strides? integer[]
 ---@return Layout
 function layout.new(sizes, strides)
+   -- The usual ranks need no loop, which would cut the caller's compiled trace short.
+   local a, b, c, d = sizes[1], sizes[2], sizes[3], sizes[4]
+   if a and not (strides or sizes[5]) and min(a, b or 1, c or 1, d or 1) >= 1 then
+      return layout.of(a, b, c, d)
+   end
    local dim = 0
    while sizes[dim + 1] and sizes[dim + 1] >= 1 do dim = dim + 1 end
    if dim == 0 then return EMPTY end
    local result, rowMajor = POINT, 1
-   for d = dim, 1, -1 do
-      local stride = strides and strides[d] or -1
+   for k = dim, 1, -1 do
+      local stride = strides and strides[k] or -1
       if stride < 0 then stride = rowMajor end
-      result, rowMajor = prepend(sizes[d], stride, result), stride * sizes[d]
+      result, rowMajor = prepend(sizes[k], stride, result), stride * sizes[k]
    end
    return result
 end
@@ -230,6 +236,22 @@ end
 local function rotate(source, dim)
    for d = dim, source.dim - 1 do source = swap(source, d, d + 1) end
    return source
+end
+
+local function stretch(source, sizes)
+   if source.dim == 0 then return source end
+   local tail = stretch(source.tail, sizes.tail)
+   if source.length == 1 then return tail and prepend(sizes.length, 0, tail) end
+   return tail and source.length == sizes.length and prepend(source.length, source.pitch, tail)
+end
+
+---Repeats each dimension of size 1 to the size that it has in `sizes`.
+---@param source Layout
+---@param sizes Layout
+---@return Layout|false expanded false if they differ in any other way
+function layout.expanded(source, sizes)
+   return source.derived[sizes.shape]
+      or source.dim == sizes.dim and remember(source, sizes.shape, stretch(source, sizes))
 end
 
 ---Moves one dimension to the end and keeps the others in order.

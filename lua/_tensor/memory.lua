@@ -59,8 +59,8 @@ end
 
 local function assemble(kind, count, address, owner)
    local data = cast(kind.pointer, address)
-   return setmetatable({_data = data, _address = address, _size = count, _owner = owner},
-                       kind.Storage)
+   return (setmetatable({_data = data, _address = address, _size = count, _owner = owner},
+                        kind.Storage))
 end
 
 ---@param kind Kind

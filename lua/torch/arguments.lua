@@ -1,6 +1,7 @@
 -- Reading and describing the arguments of torch functions.
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
+local keep = require('_tensor').keep
 local whole = require '_host.whole'
 local typename = require('torch.class').typename
 local fail = require('_host.errors').fail
@@ -77,7 +78,7 @@ function arguments.dimension(t, value, caller)
       fail('%sdimension %d out of range of %dD tensor', prefix,
            integer(value, prefix .. 'the dimension'), t._layout.dim)
    end
-   return floor(dim)
+   return (floor(dim))
 end
 
 ---@param value any
@@ -120,15 +121,36 @@ local function isSize(value)
    return rawtype(value) == 'number' and value >= 1 and value == floor(value)
 end
 
+---The layout of one to four plain sizes, found with no loop or list; otherwise nil.
+---@param count integer how many arguments there are
+---@param a any a size, or a LongStorage of them
+---@param b any
+---@param c any
+---@param d any
+---@return Layout?
+local function plainSizes(count, a, b, c, d)
+   if count == 1 and getmetatable(a) == LongStorage then
+      local storage, data = a, a._data
+      count = a._size
+      a, b = count > 0 and tonumber(data[0]) or nil, count > 1 and tonumber(data[1]) or nil
+      c, d = count > 2 and tonumber(data[2]) or nil, count > 3 and tonumber(data[3]) or nil
+      keep(storage)
+   end
+   if count <= 4 and isSize(a) and (count < 2 or isSize(b)) and (count < 3 or isSize(c))
+      and (count < 4 or isSize(d)) then
+      return layouts.of(a, b, c, d)
+   end
+   return nil
+end
+arguments.plainSizes = plainSizes
+
 ---The row-major layout for sizes given as numbers or as a LongStorage.
 ---@param ... any
 ---@return Layout
 function arguments.sizes(...)
    local count, a, b, c, d = select('#', ...), ...
-   if count <= 4 and isSize(a) and (count < 2 or isSize(b)) and (count < 3 or isSize(c))
-      and (count < 4 or isSize(d)) then
-      return layouts.of(a, b, c, d)
-   end
+   local plain = plainSizes(count, a, b, c, d)
+   if plain then return plain end
    if count == 0 then return layouts.EMPTY end
    return layouts.new(list(...))
 end

@@ -194,7 +194,7 @@ function torch.class(name, parentName, module)
       fail('torch.class expects a class name, then optionally a parent name and a module table')
    end
    local new
-   local function factory() return setmetatable({}, new) end
+   local function factory() return (setmetatable({}, new)) end
    local function construct(...)
       local self = setmetatable({}, new)
       if new.__init then new.__init(self, ...) end

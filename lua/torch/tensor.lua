@@ -16,8 +16,17 @@ local checkTensor, dimension = arguments.tensor, arguments.dimension
 local methods = {}
 
 local function longStorage(numbers)
-   local storage = memory.storage(kinds.Long, #numbers)
-   for i = 1, #numbers do storage._data[i - 1] = numbers[i] end
+   local count = #numbers
+   local storage = memory.storage(kinds.Long, count)
+   local data = storage._data
+   -- Unrolled for the usual ranks, because a short loop splits the caller's trace.
+   if count > 0 then data[0] = numbers[1] end
+   if count > 1 then data[1] = numbers[2] end
+   if count > 2 then data[2] = numbers[3] end
+   if count > 3 then data[3] = numbers[4] end
+   if count > 4 then
+      for i = 5, count do data[i - 1] = numbers[i] end
+   end
    return storage
 end
 

@@ -7,9 +7,10 @@ local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local type = require('_host.userdata').type
 local select, pairs, concat = select, pairs, table.concat
-local min, floor, ceil = math.min, math.floor, math.ceil
+local min, max, floor, ceil = math.min, math.max, math.floor, math.ceil
 local view, kindOf = tensor.view, tensor.kindOf
 local checkTensor, dimension, integer = arguments.tensor, arguments.dimension, arguments.integer
+local plainSizes = arguments.plainSizes
 
 local methods = {}
 
@@ -27,15 +28,20 @@ function methods:narrow(dim, first, size)
                  integer(size, 'narrow: the size'), 'narrow')
 end
 
+local function between(t, dim, first, last)
+   local size = t._layout.size[dimension(t, dim, 'sub')]
+   first, last = integer(first, 'sub: the start'), integer(last, 'sub: the end')
+   if first < 0 then first = size + first + 1 end
+   if last < 0 then last = size + last + 1 end
+   return narrow(t, dim, first, last - first + 1, 'sub')
+end
+
 function methods:sub(...)
-   local result, bounds = self, {...}
-   for dim = 1, math.max(1, ceil(select('#', ...) / 2)) do
-      local size = self._layout.size[dimension(self, dim, 'sub')]
-      local first = integer(bounds[2 * dim - 1], 'sub: the start')
-      local last = integer(bounds[2 * dim], 'sub: the end')
-      if first < 0 then first = size + first + 1 end
-      if last < 0 then last = size + last + 1 end
-      result = narrow(result, dim, first, last - first + 1, 'sub')
+   local count, first, last, secondFirst, secondLast = select('#', ...), ...
+   local result = between(self, 1, first, last)
+   if count > 2 then result = between(result, 2, secondFirst, secondLast) end
+   if count > 4 then
+      for dim = 3, ceil(count / 2) do result = between(result, dim, select(2 * dim - 1, ...)) end
    end
    return result
 end
@@ -67,7 +73,7 @@ end
 
 function methods:permute(...)
    local layout, order, seen = checkTensor(self, 'permute')._layout, arguments.list(...), {}
-   for d = 1, math.max(#order, layout.dim) do
+   for d = 1, max(#order, layout.dim) do
       local source = order[d]
       if not layout.size[source] or seen[source] then
          fail('permute: Invalid permutation (%s) of %d dimensions', concat(order, ', '), layout.dim)
@@ -129,13 +135,17 @@ local function checkViewable(source, layout, sizes)
 end
 
 withOptionalResult('view', 1, function(source, ...)
-   local count = source._layout.count
-   if select('#', ...) == 1 and ... == -1 and count > 0 then
-      return checkViewable(source, layouts.of(count))
+   local count, given, a, b, c, d = source._layout.count, select('#', ...), ...
+   if a == -1 and given <= 2 then
+      a = count / (given == 1 and 1 or tonumber(b) or 0)
+   elseif b == -1 and given == 2 then
+      b = count / (tonumber(a) or 0)
    end
+   local plain = max(tonumber(a) or 0, tonumber(b) or 0) <= count and plainSizes(given, a, b, c, d)
+   if plain and plain.count == count then return checkViewable(source, plain) end
    local sizes = inferSize(arguments.list(...), count)
-   for d = 1, #sizes do
-      if sizes[d] < 1 and count > 0 then checkViewable(source, layouts.EMPTY, sizes) end
+   for k = 1, #sizes do
+      if sizes[k] < 1 and count > 0 then checkViewable(source, layouts.EMPTY, sizes) end
    end
    return checkViewable(source, layouts.new(sizes), sizes)
 end)
@@ -162,11 +172,14 @@ local function expanded(from, sizes)
 end
 
 withOptionalResult('expand', 1, function(source, ...)
-   return expanded(source._layout, arguments.list(...))
+   local plain = plainSizes(select('#', ...), ...)
+   return plain and layouts.expanded(source._layout, plain)
+      or expanded(source._layout, arguments.list(...))
 end)
 
 withOptionalResult('expandAs', 2, function(source, template)
-   return expanded(source._layout, checkTensor(template, 'expandAs')._layout.size)
+   local wanted = checkTensor(template, 'expandAs')._layout
+   return layouts.expanded(source._layout, wanted) or expanded(source._layout, wanted.size)
 end)
 
 local function squeezed(from, dim)
@@ -233,8 +246,8 @@ local function splitter(name, pieceSize)
    end
 end
 
-splitter('split', function(total, size) return min(total, size) end)
-splitter('chunk', function(total, count) return math.max(1, ceil(total / count)) end)
+splitter('split', function(total, size) return (min(total, size)) end)
+splitter('chunk', function(total, count) return (max(1, ceil(total / count))) end)
 
 addMethods(methods, 'permute view viewAs expand expandAs squeeze repeatTensor split chunk')
 

@@ -156,7 +156,7 @@ return function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>)
       end
    end
    keep(<<0,$inputs:t@, >> nil)
-   if not t0 then return tonumber(total) end
+   if not t0 then return (tonumber(total)) end
 end]]
 
 ---@param variant Variant

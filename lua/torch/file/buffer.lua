@@ -17,7 +17,7 @@ local function grow(storage, used, needed)
 end
 
 function Buffer:available(bytes)
-   return max(0, min(bytes, min(self.size, self.storage._size) - self.at))
+   return (max(0, min(bytes, min(self.size, self.storage._size) - self.at)))
 end
 
 function Buffer:read(pointer, bytes)
@@ -40,7 +40,7 @@ function Buffer:get()
    local at = self.at
    if at >= self.size or at >= self.storage._size then return -1 end
    self.at = at + 1
-   return band(self.storage._data[at], 255)
+   return (band(self.storage._data[at], 255))
 end
 
 function Buffer:unget(byte)

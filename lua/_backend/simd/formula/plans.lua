@@ -28,7 +28,7 @@ local function wantedPieces(count, grain)
    if pieces < 2 then return 1 end
    -- A few pieces each, so that a thread that is held up does not hold up the call.
    local cores = backend.cores()
-   return min(pieces > cores and pieces - pieces % cores or pieces, 4 * cores, simd.MAX_PIECES)
+   return (min(pieces > cores and pieces - pieces % cores or pieces, 4 * cores, simd.MAX_PIECES))
 end
 
 -- By the innermost stride, of which 2 stands for any larger.
@@ -67,22 +67,35 @@ local function planAny(plan, operands)
    return plan
 end
 
--- Most calls are one piece of one row, or of rows that are already in the best order. Their nest
--- is written down with no loop and few branches, so that the caller's compiled trace goes on.
--- The first piece's offsets are always zero.
+-- Most calls are one piece of evenly spaced rows. This gives them the nest that `nest.find` would,
+-- with no loop and few branches, so that the caller's compiled trace goes on. The first piece's
+-- offsets are always zero.
 local PLANNER = [[
 return function(l0 <<1,$inputs:, l@>>)
    local count, n = l0.count, min(l0.runLength <<1,$inputs:, l@.runLength>>)
-   local disorder = (count - n) * (abs(l$leader.runStep - 1) + max($shortest - n, 0))
-      <<0,$inputs: + abs(l@.gap) * (l@.runLength - n)>>
-   if disorder == 0 and count >= $least and count < $shared then
-      local kernel = kernels<<0,$inputs:[min(l@.runStep, 2)]>>
+   local unevenness = 0 <<0,$inputs: + abs(l@.gap) * (l@.runLength - n)>>
+   local isSimple, rows = unevenness == 0 and count >= $least and count < $shared, count / n
+   <<0,$inputs:local along@, down@ = l@.runStep, l@.runStep * n + l@.gap >>
+   if (rows - 1) * (abs(along$leader - 1) + max($shortest - n, 0)) > 0 then
+      local turns = down$leader > 0 and (along$leader == 0 or down$leader < along$leader)
+      if turns <<0,$inputs: and along@ == down@ * rows>> then
+         n, rows, turns = 1, count, true
+      elseif min(n, rows) < $shortest and max(n, rows) >= $shortest then
+         turns = rows > n
+      end
+      if turns then
+         n, rows = rows, n
+         <<0,$inputs:along@, down@ = down@, along@ >>
+      end
+   end
+   if isSimple then
+      local kernel = kernels<<0,$inputs:[min(along@, 2)]>>
       if not kernel then return false end
       local words = plan.words
-      words[$operands], words[2 * $operands + 1] = n, count / n
+      words[$operands], words[2 * $operands + 1] = n, rows
       <<0,$inputs:
-      words[$operands + 1 + @] = l@.runStep * (@ == 0 and $resultBytes or $bytes)
-      words[2 * $operands + 2 + @] = (l@.runStep * n + l@.gap) * (@ == 0 and $resultBytes or $bytes)
+      words[$operands + 1 + @] = along@ * (@ == 0 and $resultBytes or $bytes)
+      words[2 * $operands + 2 + @] = down@ * (@ == 0 and $resultBytes or $bytes)
       >>
       plan.kernel, plan.pieces = kernel, 1
       return plan
