@@ -22,6 +22,8 @@ local function placeholder(name, explanation)
    function meta.__index(_, key)
       -- Loops over a list end at nil, and class systems look for their own fields.
       if type(key) ~= 'string' or key:find('^__') then return nil end
+      -- A constant such as O_RDONLY would reach builtins, whose errors explain nothing.
+      if key:find('^%u+_[%u%d_]+$') then fail('%s.%s %s', name, key, explanation) end
       return placeholder(name .. '.' .. key, explanation)
    end
    function meta.__call()

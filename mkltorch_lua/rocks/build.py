@@ -30,6 +30,10 @@ def scratch() -> "tempfile.TemporaryDirectory[str]":
 
 
 def _copy_source(source: Path, copy: Path) -> Path:
+    """Return where `source` is in the copy. A build may reach up into the rest of its repository."""
+    near = [folder for folder in (source, *source.parents[:2]) if folder != Path.home()]
+    top = next((folder for folder in near if (folder / ".git").exists()), source)
+
     def left_out(folder: str, names: list[str]) -> list[str]:
         # An earlier build's folder, a tree of rocks, and the copy itself.
         signs = ("CMakeCache.txt", ".store")
@@ -48,10 +52,10 @@ def _copy_source(source: Path, copy: Path) -> Path:
         elif os.path.isfile(file):
             shutil.copy2(file, place)
 
-    shutil.copytree(source, copy, symlinks=True, ignore=left_out, copy_function=bring)
+    shutil.copytree(top, copy, symlinks=True, ignore=left_out, copy_function=bring)
     for folder, _, _ in os.walk(copy):
         os.chmod(folder, 0o755)
-    return copy
+    return copy / source.relative_to(top)
 
 
 def _patch(spec: Rockspec, source: Path, work: Path, is_project: bool) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mkltorch_lua.host.state import LUA_ROOT
+from mkltorch_lua.rocks.versions import Dependency
 
 
 class Supply(enum.Enum):
@@ -61,6 +62,11 @@ def rock_of(module: str) -> str | None:
     """The rock that is known to bring `module`, or the package that it is in."""
     parents = [entry for entry in entries() if f"{module}.".startswith(f"{entry.module}.")]
     return max(parents, key=lambda entry: len(entry.module)).rock if parents else None
+
+
+def preferred(rock: str) -> Dependency:
+    """Penlight's modules are globals of every program, so installing it must not change them."""
+    return Dependency(rock, (("==", "1.5.4"),) if rock == "penlight" else ())
 
 
 def source_of(rock: str) -> str | None:

@@ -114,8 +114,8 @@ def _show(options: argparse.Namespace) -> int:
         say(f"From: {rock.origin}\nFolder: {installed.folder(rock)}")
         say(f"Depends on: {'; '.join(rock.dependencies) or 'nothing'}")
         say(f"Modules: {', '.join(sorted(tree.modules(installed.folder(rock))))}")
-        for part, reason in rock.unbuilt.items():
-            say(f"Not built: {part}, as {reason}")
+        for line in rock.omissions():
+            say(f"The install {line}")
     return 0
 
 

@@ -80,13 +80,14 @@ class Index:
                 self._unread.append(server)
         return self._listings[server]
 
-    def find(self, wanted: Dependency) -> str:
+    def find(self, wanted: Dependency, preferred: Dependency) -> str:
         """The address of the newest version that will do, or `NotFoundError`."""
         seen: set[str] = set()
         for server in self._servers:
             files = self._listing(server).get(wanted.name, {})
             if suitable := [version for version in files if wanted.accepts(version)]:
-                return f"{server}/{files[max(suitable, key=versions.rank)]}"
+                best = max(suitable, key=lambda v: (preferred.accepts(v), versions.rank(v)))
+                return f"{server}/{files[best]}"
             seen.update(files)
         read = [server for server in self._servers if server not in self._unread]
         text = f"found no rock '{wanted}'" + (f" in {' or '.join(read)}" if read else "")

@@ -76,8 +76,8 @@ class Installer:
             yield Fetcher(Path(folder), self._settings.timeout)
         for rock in self._tree.rocks.values():
             if rock != before.get(rock.name):
-                for part, reason in rock.unbuilt.items():
-                    notice(f"skipped {part}, a compiled part of {rock.name}: {reason}")
+                for line in rock.omissions():
+                    notice(line)
                 say(f"Installed {rock.name} {rock.version}")
 
     @contextlib.contextmanager
@@ -100,7 +100,7 @@ class Installer:
 
     def _find(self, wanted: Dependency, fetcher: Fetcher) -> Candidate:
         try:
-            return fetcher.candidate(self._index.find(wanted))
+            return fetcher.candidate(self._index.find(wanted, catalogue.preferred(wanted.name)))
         except NotFoundError as error:
             if source := catalogue.source_of(wanted.name):
                 candidate = fetcher.candidate(source)

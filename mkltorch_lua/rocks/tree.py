@@ -56,6 +56,11 @@ class Rock:
     """Why each part that could not be compiled was left out."""
     folder: str
 
+    def omissions(self) -> Iterator[str]:
+        for reason in dict.fromkeys(self.unbuilt.values()):
+            parts = ", ".join(part for part, why in self.unbuilt.items() if why == reason)
+            yield f"skipped {self.name}'s compiled code ({parts}): {reason}"
+
 
 class Tree:
     def __init__(self, root: Path) -> None:
