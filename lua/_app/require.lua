@@ -35,12 +35,12 @@ loaders[6], loaders[7] = searchWorkingDirectory, searchStandIns
 -- This is not one of the loaders, because programs call those to ask whether a package exists.
 local function explainAbsence(name)
    local reason, parent = require('_app.absent').reason(name)
-   if not reason then return end
+   if not reason or modules.isReplaced(name) then return end
    for i = 1, #loaders do
       if type(loaders[i](name)) == 'function' then return end
    end
-   local isPartial = library.find(parent) and not modules.isReplaced(parent)
-   if isPartial or not modules.exists(parent) then
+   -- Any other package that is present does not have this module, and no install will bring it.
+   if library.find(parent) or not modules.exists(parent) then
       fail("module '%s' not found: %s", name, reason)
    end
 end

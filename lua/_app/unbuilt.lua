@@ -61,8 +61,9 @@ function unbuilt.find(path, name)
       for field, routine in definitions:gmatch('\nroutine (%S+) (%S+)') do
          addRoutine(field, routine, explanation)
       end
-      if definitions:find('\nglobal\n') and name:find('^[%w_]+$') and not rawget(_G, name) then
-         rawset(_G, name, module)
+      for global in definitions:gmatch('\nglobal (%S+)') do
+         local value = global == name and module or placeholder(global, explanation)
+         if rawget(_G, global) == nil then rawset(_G, global, value) end
       end
       return module
    end

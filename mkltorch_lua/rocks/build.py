@@ -30,7 +30,7 @@ def scratch() -> "tempfile.TemporaryDirectory[str]":
 
 
 def _copy_source(source: Path, copy: Path) -> Path:
-    """Return where `source` is in the copy. A build may reach up into the rest of its repository."""
+    """Return where `source` is in the copy. A build may use the rest of its repository."""
     near = [folder for folder in (source, *source.parents[:2]) if folder != Path.home()]
     top = next((folder for folder in near if (folder / ".git").exists()), source)
 
@@ -74,13 +74,8 @@ def _patch(spec: Rockspec, source: Path, work: Path, is_project: bool) -> None:
                 raise
 
 
-def _finish(folder: Path) -> None:
-    """Make the rock's folder stand alone, and its Lua commands run under `th`."""
-    for link in [path for path in folder.rglob("*") if path.is_symlink()]:
-        target = link.resolve()
-        if target.is_file() and not target.is_relative_to(folder.resolve()):
-            link.unlink()
-            shutil.copy(target, link)
+def _wrap_commands(folder: Path) -> None:
+    """Make the rock's Lua commands run under `th`."""
     for command in tree.files_under(folder / "bin"):
         with command.open("rb") as stream:
             first = stream.readline(200)
@@ -110,21 +105,16 @@ def build(
 
     def attempt(failure: CommandError | None) -> dict[str, str]:
         with scratch() as name:
-            work, prefix, place = Path(name), folder, source
-            if not _is_plain(folder):
-                prefix = work / "prefix"
-                prefix.symlink_to(folder)
-            for part in ("lua", "lib"):
-                (folder / part).mkdir(parents=True)
+            work, place = Path(name), source
             if writes:
                 place = _copy_source(source, work / "source")
                 _patch(spec, place, work, is_project)
-            kit = Toolkit(work, prefix, installed, spec.external, settings, failure is not None)
+            kit = Toolkit(work / "torch", spec, installed, settings, pretend=failure is not None)
             recipe(spec.build, place, kit)
-            recipes.install_listed_files(spec.build, place, folder)
-            kit.collect()
+            recipes.install_listed_files(spec.build, place, kit.prefix)
+            kit.collect(folder)
             missing = unbuilt.complete(spec.name, place, folder, failure)
-            _finish(folder)
+            _wrap_commands(folder)
             return missing
 
     try:
@@ -133,7 +123,6 @@ def build(
         if kind not in recipes.SCRIPTED or not toolkit.compiler("CC", settings):
             raise
         # The rock's own build knows best where its Lua goes, so run it again without compiling.
-        shutil.rmtree(folder)
         try:
             return attempt(failure)
         except RockError:
@@ -143,4 +132,4 @@ def build(
 def take_built(packed: Path, folder: Path) -> None:
     """Fill `folder` from a rock of plain Lua that was packed after its build."""
     shutil.copytree(packed, folder, dirs_exist_ok=True)
-    _finish(folder)
+    _wrap_commands(folder)

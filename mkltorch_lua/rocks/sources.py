@@ -110,7 +110,7 @@ class Fetcher:
             return candidate.project
         source = candidate.spec.source
         url = source.get("url")
-        if not isinstance(url, str):
+        if not (url and isinstance(url, str)):
             raise RockError("its rockspec has no `source.url`. In its folder, use `th-rocks make`")
         if candidate.packed:
             file = archives.inside(candidate.packed, str(source.get("file") or file_name(url)))

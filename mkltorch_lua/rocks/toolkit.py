@@ -16,6 +16,7 @@ from pathlib import Path
 
 from mkltorch_lua.rocks import git, process, tree
 from mkltorch_lua.rocks.report import RockError
+from mkltorch_lua.rocks.rockspec import Rockspec
 from mkltorch_lua.rocks.sandbox import Table
 
 TEMPLATE = Path(__file__).with_name("prefix")
@@ -94,17 +95,16 @@ class Toolkit:
 
     def __init__(
         self,
-        work: Path,
-        prefix: Path,
+        root: Path,
+        spec: Rockspec,
         installed: Sequence[Path],
-        external: Table,
         settings: Settings,
         pretend: bool,
     ) -> None:
-        self.work = work
-        self.prefix = prefix
+        # Some builds climb from here to what they take for Torch7's folder.
+        self.prefix = root / "lib/luarocks/rocks" / spec.name / spec.version
         self._settings = settings
-        self._root = work / "torch"
+        self._root = root
         self._bin = self._root / "bin"
         real = {name: None if pretend else compiler(name, settings) for name in _COMPILERS}
         self._furnish(real)
@@ -112,7 +112,7 @@ class Toolkit:
         compilers = {
             name: command or str(self._bin / _COMPILERS[name][0]) for name, command in real.items()
         }
-        self.variables = self._variables(external) | compilers | {"LD": compilers["CC"]}
+        self.variables = self._variables(spec.external) | compilers | {"LD": compilers["CC"]}
         self._env = self._environment(installed) | compilers
         self._env["MKLTORCH_PRETEND"] = ";".join(
             language for name, language in (("CC", "C"), ("CXX", "CXX")) if not real[name]
@@ -123,7 +123,8 @@ class Toolkit:
         for folder in (self._root, *self._root.rglob("*/")):
             folder.chmod(0o755)  # the package may be installed read-only
         self._bin.mkdir()
-        (self._root / "lib").mkdir()
+        for part in ("lua", "lib"):
+            (self.prefix / part).mkdir(parents=True)
         for name in _LIBRARIES:
             (self._root / "lib" / f"lib{name}.so").write_text(_EMPTY_LIBRARY)
         for name in ("th", "luajit", "lua", "lua5.1"):
@@ -203,9 +204,16 @@ class Toolkit:
             raise RockError(f"{what} needs {command[0]}, which is not installed")
         process.run(what, command, folder, self._env, self._settings.verbose)
 
-    def collect(self) -> None:
-        """Give the rock what its build put into what it took for Torch7's folders."""
-        for file in set(tree.files_under(self._root)) - self._ours:
-            place = self.prefix / file.relative_to(self._root)
+    def collect(self, folder: Path) -> None:
+        """Copy what the build installed, in its own place or in Torch7's, to `folder`."""
+        for file in tree.files_under(self._root):
+            if file in self._ours:
+                continue
+            base = self.prefix if file.is_relative_to(self.prefix) else self._root
+            place = folder / file.relative_to(base)
             place.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(file, place)
+            if file.suffix == ".lua":  # a generated one may name the place
+                here, there = os.fsencode(self.prefix), os.fsencode(folder)
+                place.write_bytes(file.read_bytes().replace(here, there))
+            else:
+                shutil.copy(file, place)

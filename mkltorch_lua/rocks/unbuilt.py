@@ -2,7 +2,7 @@
 
 A text file takes the library's place, and `lua/_app/unbuilt.lua` loads it as a module whose
 functions say what is missing. Its lines are the mark, the rock, the reason, and then what the
-library would have defined: `global`, or `routine TABLE NAME` for `tensor.TABLE.NAME`.
+library would have defined: `global NAME`, or `routine TABLE NAME` for `tensor.TABLE.NAME`.
 """
 
 import re
@@ -38,14 +38,16 @@ def _text(folder: Path, endings: set[str]) -> str:
     return "\n".join(file.read_text("latin1") for file in files)
 
 
-def _definitions(c: str, lua: str) -> list[str]:
-    lines = (
-        ["global"] if re.search(r"\bluaL_(register|openlib)\s*\(\s*\w+\s*,\s*(?!NULL)\S", c) else []
-    )
+def _definitions(module: str, c: str, lua: str) -> list[str]:
+    setters = r"lua_setglobal\s*\(\s*\w+|LUA_GLOBALSINDEX|luaL_(?:register|openlib)\s*\(\s*\w+"
+    names = set(re.findall(rf'(?:{setters})\s*,\s*("\w+"|[A-Z_]+\b)', c)) - {"NULL"}
+    # A macro in that place is the module's own name.
+    names = {name.strip('"') if name[0] == '"' else module for name in names}
+    lines = [f"global {name}" for name in sorted(names)]
     registered = set(re.findall(r'\{\s*"(\w+)"\s*,', c))
     # Lua that asks whether a routine exists can do without it, so that one must stay absent.
     optional = set(re.findall(r"\.(\w+)\s+(?:and|or|then|[~=]=)\s", lua))
-    for table in sorted(set(re.findall(r'luaT_registeratname\s*\(.*"(\w+)"\s*\)', c))):
+    for table in sorted(set(re.findall(r'luaT_registeratname\s*\([^;"]*"(\w+)"\s*\)', c))):
         lines += [f"routine {table} {name}" for name in sorted(registered - optional)]
     return lines
 
@@ -70,14 +72,15 @@ def complete(rock: str, source: Path, prefix: Path, failure: CommandError | None
         general = _ON_TORCH
     else:
         general = "no compiler was found. Install one, and then the rock again"
-    definitions = _definitions(c, _text(prefix, {".lua"}))
+    lua = _text(prefix, {".lua"})
     names = {file: name for name, file in tree.modules(prefix).items()}
     reasons = {}
     for file in marks:
         reason = file.read_bytes()[len(_MARK) :].decode() or general
         if file in names:
             reasons[names[file]] = reason
-            file.write_bytes(_MARK + "\n".join([rock, reason, *definitions, ""]).encode())
+            lines = [rock, reason, *_definitions(names[file], c, lua), ""]
+            file.write_bytes(_MARK + "\n".join(lines).encode())
         else:
             if file.parent.name == "bin":
                 reasons[file.name] = reason

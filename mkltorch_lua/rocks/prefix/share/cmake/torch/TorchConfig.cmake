@@ -1,19 +1,13 @@
-# What `find_package(Torch)` gives a rock. Whatever it installs goes into its own folder.
-get_filename_component(Torch_TOOLKIT "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
-set(CMAKE_INSTALL_PREFIX "$ENV{CMAKE_INSTALL_PREFIX}")
-set(Torch_INSTALL_PREFIX "${CMAKE_INSTALL_PREFIX}")
+# What `find_package(Torch)` gives a rock. th-rocks collects whatever lands under this prefix.
+get_filename_component(Torch_INSTALL_PREFIX "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+set(CMAKE_INSTALL_PREFIX "${Torch_INSTALL_PREFIX}")
 
+file(RELATIVE_PATH rock_folder "${Torch_INSTALL_PREFIX}" "$ENV{CMAKE_INSTALL_PREFIX}")
 foreach(pair BIN=bin LIB=lib INCLUDE=include SHARE=share MAN=share/man CMAKE=share/cmake/torch
-             LUA_PATH=lua LUA_CPATH=lib)
+             LUA_PATH=${rock_folder}/lua LUA_CPATH=${rock_folder}/lib)
   string(REGEX MATCH "(.*)=(.*)" pair "${pair}")
   set(Torch_INSTALL_${CMAKE_MATCH_1}_SUBDIR "${CMAKE_MATCH_2}")
   set(Torch_INSTALL_${CMAKE_MATCH_1} "${Torch_INSTALL_PREFIX}/${CMAKE_MATCH_2}")
-endforeach()
-
-# Rocks look for Torch7's own files in these.
-foreach(part bin lib include)
-  string(TOUPPER ${part} key)
-  set(Torch_INSTALL_${key} "${Torch_TOOLKIT}/${part}")
 endforeach()
 set(Torch_LUA_INCLUDE_DIR "${Torch_INSTALL_INCLUDE}")
 

@@ -1,0 +1,123 @@
+"""Versions, rockspecs and archives."""
+
+import io
+import tarfile
+import zipfile
+
+import pytest
+
+from mkltorch_lua.rocks import archives, download, git, rockspec, sandbox
+from mkltorch_lua.rocks.report import RockError
+from mkltorch_lua.rocks.versions import Dependency, rank
+
+
+def test_the_order_of_versions():
+    order = ["0.9-1", "1.0alpha-1", "1.0rc1-1", "1.0rc2-1", "1.0-0", "1.0-2", "1.0.1-1", "1.9-1"]
+    order += ["1.10-1", "scm-1", "dev-1"]
+    assert sorted(reversed(order), key=rank) == order
+
+
+@pytest.mark.parametrize(
+    ("text", "accepted"),
+    [
+        ("Moses", "1.3-1 1.6.1-1 1.6.1-2 2.0-1 scm-1"),
+        ("moses >= 1.6, < 2", "1.6.1-1 1.6.1-2"),
+        ("moses>=2 ", "2.0-1 scm-1"),
+        ("moses ~> 1.6", "1.6.1-1 1.6.1-2"),
+        ("moses 1.6.1-1", "1.6.1-1"),
+        ("someone/moses == 2", "2.0-1"),
+        ("moses scm", "scm-1"),
+    ],
+)
+def test_constraints(text, accepted):
+    wanted = Dependency.parse(text)
+    versions = ["1.3-1", "1.6.1-1", "1.6.1-2", "2.0-1", "scm-1"]
+    assert (wanted.name, list(filter(wanted.accepts, versions))) == ("moses", accepted.split())
+    assert Dependency.parse(str(wanted)) == wanted
+
+
+def test_a_rockspec_is_a_program_with_platform_overrides(tmp_path):
+    text = """\ufeffpackage = 'Lua-Thing'\r\nversion = ('1.0-1'):lower()\r\n
+    local function needs(...) return {...} end
+    dependencies = needs('a', 'b >= 1')
+    build = {modules = {x = 'x.lua', y = 'y.lua'},
+             platforms = {unix = {modules = {y = 'u.lua'}}, win32 = {modules = {x = 'w.lua'}}}}"""
+    (tmp_path / "a.rockspec").write_bytes(text.encode())
+    spec = rockspec.read(tmp_path / "a.rockspec")
+    assert (str(spec), list(map(str, spec.dependencies))) == ("lua-thing 1.0-1", ["a", "b >= 1"])
+    assert spec.build == {"modules": {"x": "x.lua", "y": "u.lua"}}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("io.open('x', 'w')", r"a.rockspec:1: attempt to index global 'io'"),
+        ("while true do end", "runs for too long"),
+        ("x = ('x'):rep(2^30)", "memory"),
+        ("x = {} x.x = x", "contains itself"),
+        ("\x1bLua", "compiled Lua"),
+        ("<html>", "a.rockspec:1: unexpected symbol"),
+        ("package = '../x' version = '1-1'", "`package` is missing or malformed"),
+        ("package = 'x' version = '1-1' build = 3", "`build` must be a table"),
+    ],
+)
+def test_bad_rockspecs(tmp_path, text, message):
+    (tmp_path / "a.rockspec").write_text(text)
+    with pytest.raises(RockError, match=message):
+        rockspec.read(tmp_path / "a.rockspec")
+
+
+def test_a_slow_pattern_is_stopped(monkeypatch):
+    monkeypatch.setattr(sandbox, "_SECONDS", 0.3)
+    with pytest.raises(ValueError, match="runs for too long"):
+        sandbox.evaluate(b"x = ('a'):rep(9999):find('.-.-.-.-b')", "a")
+
+
+def test_a_manifest_may_have_more_constants_than_luajit_allows():
+    rows = ",".join(f"r{i} = {{'v{i}'}}" for i in range(40_000))
+    assert sandbox.evaluate(f"all = {{{rows}}}".encode(), "m")["all"]["r39999"] == {1: "v39999"}
+
+
+def test_old_addresses():
+    assert git.modernised("git://github.com/a/b") == "https://github.com/a/b"
+    assert git.modernised("git+https://github.com/a/b.git") == "https://github.com/a/b.git"
+    for old in ("raw.github.com/a/b", "github.com/a/b/blob"):
+        new = download.modernised(f"https://{old}/master/x.rockspec")
+        assert new == "https://raw.githubusercontent.com/a/b/master/x.rockspec"
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"../escaped": None},
+        {"a/../../escaped": None},
+        {"{outside}/escaped": None},
+        {"link": "..", "link/escaped": None},
+        {"link": "{outside}"},
+        {"a/link": "..", "up": "a/link/.."},
+    ],
+)
+def test_an_archive_stays_in_its_folder(tmp_path, members):
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        for name, link in members.items():
+            entry = tarfile.TarInfo(name.format(outside=tmp_path))
+            if link:
+                entry.type, entry.linkname = tarfile.SYMTYPE, link.format(outside=tmp_path)
+            archive.addfile(entry, io.BytesIO())
+    with pytest.raises(RockError, match="outside its folder"):
+        archives.unpack(tmp_path / "a.tar", tmp_path / "out")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.tar", "out"]
+
+
+def test_bad_zip_files(tmp_path, monkeypatch):
+    file = tmp_path / "a.zip"
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("../escaped", "12345")
+    with pytest.raises(RockError, match="outside its folder"):
+        archives.unpack(file, tmp_path / "1")
+    monkeypatch.setattr(archives, "_MOST_BYTES", 4)
+    with pytest.raises(RockError, match="it holds over"):
+        archives.unpack(file, tmp_path / "2")
+    file.write_bytes(file.read_bytes()[:40])
+    with pytest.raises(RockError, match="damaged"):
+        archives.unpack(file, tmp_path / "3")
