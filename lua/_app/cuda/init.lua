@@ -1,12 +1,13 @@
 -- `--cuda-on-cpu`. Until a program requires one of the GPU packages, nothing else changes.
 local cuda = {}
 
--- No installed copy of these could work, so ours come first. The last three are the GPU halves of
+-- No installed copy of these could work, so ours come first. The last ones are the GPU halves of
 -- the rocks stn and inn.
 local PACKAGES = {
    cutorch = '_app.cuda.cutorch', cunn = '_app.cuda.cunn', cudnn = '_app.cuda.cudnn',
    nccl = '_app.cuda.nccl', fbcunn = '_app.cuda.fbcunn', ccn2 = '_app.cuda.ccn2',
-   libcustn = '_app.cuda.stn', ['inn.ROIPooling'] = '_standins.inn.ROIPooling',
+   libcustn = '_app.cuda.stn', ['inn.ffi'] = 'cunn',
+   ['inn.ROIPooling'] = '_standins.inn.ROIPooling',
    ['inn.SpatialStochasticPooling'] = '_standins.inn.SpatialStochasticPooling',
 }
 

@@ -10,6 +10,9 @@ local fail = require('_host.errors').fail
 
 require 'cutorch'
 
+-- The rock's CPU half makes this global, unless it could not be compiled.
+_G.stn = rawget(_G, 'stn') or {}
+
 -- SPyNet installs its own stn, with the same Lua and one more file. There the grid is a flow in
 -- pixels, x first, which stops at the border and gets no gradient.
 local takesFlow = require('_host.require').exists('stn.ScaleBHWD')

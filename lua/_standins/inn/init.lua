@@ -4,6 +4,8 @@ local nn = require 'nn'
 local tensor = require '_tensor'
 local torch = require 'torch'
 
+if require('_host.settings').cudaOnCpu then require 'cunn' end
+
 local inn = {}
 _G.inn = inn
 
