@@ -145,7 +145,7 @@ end
 ---@return string? folder
 function torch.packageLuaPath(name)
    if not name then return require('_host.settings').root end
-   local file = require('_host.library').find(name) or package.searchpath(name, package.path)
+   local file = require('_host.require').locate(name)
    return file and file:match('(.*)/')
 end
 

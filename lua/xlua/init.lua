@@ -45,7 +45,7 @@ end
 ---@return boolean, string
 function xlua.installed(name)
    local everywhere = package.path .. ';' .. package.cpath
-   local file = require('_host.library').find(name) or package.searchpath(name, everywhere)
+   local file = require('_host.require').locate(name)
    return file ~= nil, file or everywhere
 end
 

@@ -187,6 +187,7 @@ function Channel:skip(kind, count, onProgress)
       device:seek(device.at + bytes)
       return count
    end
+   if count == 0 then return 0 end
    local piece = kind.array(min(count, PIECE))
    while done < count do
       local wanted = min(count - done, PIECE)

@@ -66,6 +66,16 @@ def test_absent_packages_are_explained():
     assert (unknown, appended) == ("module 'unheard_of' not found:", "appended")
 
 
+def test_stand_ins_come_last(tree):
+    code = "io.write(torch.packageLuaPath('display'), ' ', type(require 'display'))"
+    assert "_standins" in lua(code)
+    folder = tree({"share/lua/5.1/display/init.lua": "return 1"})
+    found = lua(code, env={"MKLTORCH_ROCKS": str(folder)})
+    assert found == f"{folder}/share/lua/5.1/display number"
+    appended = "table.insert(package.loaders, function() return function() return 2 end end)"
+    assert lua(appended + "io.write(require 'display')") == "2"
+
+
 def test_a_package_that_is_present_is_not_called_absent(tree):
     done = th("-e", "require 'rnn'", cwd=tree({"rnn.lua": "require 'rnn.missing'"}))
     assert "module 'rnn.missing' not found:\n" in done.stderr
