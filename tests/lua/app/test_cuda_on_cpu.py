@@ -15,7 +15,7 @@ def test_the_flag_comes_before_libraries():
     assert (done.stdout, done.stderr) == ("torch.CudaTensor", "")
 
 
-@pytest.mark.parametrize("package", ["cutorch", "cunn", "cudnn"])
+@pytest.mark.parametrize("package", ["cutorch", "cunn", "cudnn", "nccl", "fbcunn", "ccn2"])
 def test_without_the_flag_require_fails_with_a_hint(package):
     done = th("-e", f"require '{package}'")
     assert done.returncode == 1
@@ -41,6 +41,13 @@ def test_a_gpu_model_equals_the_cpu_one(options):
     model = mt.Model(FILES / "convnet_cuda.t7", field="model", **options)
     wanted = mt.Model(FILES / "convnet.t7", field="model")(images)
     np.testing.assert_allclose(pickle.loads(pickle.dumps(model))(images), wanted, atol=1e-5)
+
+
+def test_region_pooling_loads_without_the_flag_or_its_package(tmp_path):
+    save = "torch.save('roi.t7', inn.ROIPooling(1, 1):cuda())"
+    assert th("--cuda-on-cpu", "-l", "inn", "-e", save, cwd=tmp_path).stderr == ""
+    images, regions = np.arange(4.0).reshape(1, 1, 2, 2), np.array([[1.0, 1, 1, 3, 3]])
+    assert mt.Model(tmp_path / "roi.t7")(images, regions).item() == 3
 
 
 def test_several_devices_reach_workers():
