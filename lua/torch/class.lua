@@ -108,7 +108,8 @@ local HOOKS = {
 local function switchOnHooks(target)
    for field, hook in pairs(HOOKS) do
       local present = rawget(target, hook[1])
-      local isDefault = present == nil or present == assign or rawequal(present, target)
+      local isDefault = present == nil or present == assign or present == rawequal
+         or rawequal(present, target)
       if target[field] and isDefault then rawset(target, hook[1], hook[2]) end
    end
 end
@@ -202,6 +203,8 @@ function torch.class(name, parentName, module)
    end
    new = class.define{name = name, parent = parentName, new = construct, factory = factory,
                       module = module}
+   -- Class libraries wrap the default.
+   rawset(new, '__eq', rawget(new, '__eq') or rawequal)
    return new, byName[parentName]
 end
 

@@ -198,6 +198,8 @@ def main() -> int:
     run, least, most, usage = _COMMANDS[options.command]
     if not least <= len(options.words) <= most:
         parser.error(f"{options.command} takes {usage.partition(':')[0]}")
+    if run in (_list, _show):  # an install must outlive a connection that breaks
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         return _attempt(functools.partial(run, options))
     except KeyboardInterrupt:

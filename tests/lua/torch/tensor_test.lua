@@ -158,6 +158,16 @@ check.case('hooks added to a parent reach the children it already has', function
                {'seven', 'parent', true, 2, true})
 end)
 
+check.case('a class has a default __eq that can be wrapped', function()
+   local zoo = {}
+   local Twin = torch.class('zoo.Twin', zoo)
+   local a, b, default = zoo.Twin(), zoo.Twin(), Twin.__eq
+   function Twin.__eq(x, y) return x.same or default(x, y) end
+   local before = a == b
+   a.same = true
+   check.equal({before, a == b, default(a, a)}, {false, true, true})
+end)
+
 check.case('results survive a collector that never rests', function()
    local pause = collectgarbage('setpause', 1)
    local total = 0
