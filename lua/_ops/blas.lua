@@ -189,7 +189,6 @@ local sumOfProducts = fold('x, y', 'x * y', 'sum')
 ---The sum of the products of the elements of two tensors of any shapes.
 ---@type fun(x: Tensor, y: Tensor): number
 blas.dot = define('blas.dot', 'x, y', {
-   mkl.dot,
    {name = 'formula', run = function(x, y) return sumOfProducts(false, x, y) end},
 })
 

@@ -24,7 +24,7 @@ local into = define('copy.into', 'destination:write, source', {
          keep(destination, source)
       end,
    },
-   (require '_backend.mkl.transpose'),
+   (require '_backend.simd.transpose'),
    {name = 'formula', run = function(destination, source) assign(destination, source) end},
 })
 

@@ -2,7 +2,6 @@
 -- stride but 0.
 local layouts = require '_tensor.layout'
 local mkl = require '_backend.mkl'
-local payloads = require '_tensor.payloads'
 local tensor = require '_tensor'
 local pointer, keep, available, leadingOf = tensor.pointer, tensor.keep, mkl.available,
    layouts.leading
@@ -10,17 +9,14 @@ local pointer, keep, available, leadingOf = tensor.pointer, tensor.keep, mkl.ava
 local products = {}
 
 -- In multiplications. Below this a script need not pay for loading MKL.
-local LEAST_WORK, LEAST_DOT = 16, 64
--- MKL adds floats in float, which goes astray on long vectors; there memory sets the pace anyway.
-local LONGEST_DOT = 2 ^ 22
+local LEAST_WORK = 16
 local ROW_MAJOR, COLUMN_MAJOR, AS_IS, TRANSPOSED = 101, 102, 111, 112
 
-local function routine(name, parameters, returned)
+local function routine(name, parameters)
    return mkl.routine('cblas_?' .. name .. '_64',
-                      (returned or 'void') .. '(' .. parameters:gsub('%f[%w]N', 'int64_t') .. ')')
+                      'void(' .. parameters:gsub('%f[%w]N', 'int64_t') .. ')')
 end
 
-local dot = routine('dot', 'N, real *, N, real *, N', 'real')
 local gemv = routine('gemv', 'int, int, N, N, real, real *, N, real *, N, real, real *, N')
 local ger = routine('ger', 'int, N, N, real, real *, N, real *, N, real *, N')
 local gemm = routine('gemm', 'int, int, int, N, N, N, real, real *, N, real *, N, real, real *, N')
@@ -90,23 +86,6 @@ products.ger = {
       ger[c._kind](order(byRows), lx.length, ly.length, alpha, pointer(x), lx.step, pointer(y),
                    ly.step, pointer(c), leading)
       keep(c, x, y)
-   end,
-}
-
-products.dot = {
-   name = 'mkl',
-   suits = function(x, y)
-      local lx, ly = x._layout, y._layout
-      return lx.count >= LEAST_DOT and lx.count <= LONGEST_DOT and lx.count == ly.count
-         and x._kind == y._kind and x._kind.floating
-         and lx.step and ly.step and lx.step * ly.step > 0 and not payloads.expected
-         and available()
-   end,
-   run = function(x, y)
-      local lx = x._layout
-      local sum = dot[x._kind](lx.count, pointer(x), lx.step, pointer(y), y._layout.step)
-      keep(x, y)
-      return sum
    end,
 }
 

@@ -303,7 +303,7 @@ end
 ---@return ffi.cdata*? kernel nil if the formula does not fit
 local function compile(program, resultKind, kind, reducer, depth, modes)
    local lowered = lower(program, kind)
-   if not lowered then return nil end
+   if not lowered or #lowered.calls > 0 and not mkl.available() then return nil end
    local copies = MOST_COPIES
    while copies >= 1 do
       local ok, kernel = pcall(Compiler.kernel, setmetatable({

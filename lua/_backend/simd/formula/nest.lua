@@ -2,6 +2,7 @@
 -- That is done afresh for each call, in tables that are used again, so a new size costs no more
 -- than an old one and leaves nothing behind.
 local commonLength = require('_tensor.layout').commonLength
+local cores = require('_backend.settings').cores
 local lazy = require '_host.lazy'
 local floor, min, huge = math.floor, math.min, math.huge
 
@@ -122,6 +123,8 @@ function nest.chooseSplit(depth, wanted, movesResult)
    for level = depth, 1, -1 do
       local loop = loops[level]
       local pieces = min(wanted, level == 1 and floor(loop.count / (4 * ROW_UNIT)) or loop.count)
+      -- Each cut across many rows breaks the streams that the processor prefetches.
+      if level == 1 and loops[2].count > 1 then pieces = min(pieces, cores()) end
       if pieces > most and (loop[1] > 0 or not movesResult) then best, most = level, pieces end
    end
    return best, most

@@ -2,25 +2,35 @@
 -- are remembered, by their pattern of strides; each variant has one plan, which a call fills in.
 local backend = require '_backend.settings'
 local compile = require '_backend.simd.formula.compile'
+local functions = require '_backend.simd.formula.functions'
 local generate = require '_host.generate'
 local kinds = require '_tensor.kinds'
 local lazy = require '_host.lazy'
-local mkl = require '_backend.mkl'
 local nest = require '_backend.simd.formula.nest'
 local primitives = require('_tensor.formula').primitives
 local simd = require '_backend.simd'
-local min, floor = math.min, math.floor
+local min, floor, ipairs = math.min, math.floor, ipairs
 
--- Below this many elements, libm in a Lua loop is as quick as VML and does not load MKL.
+-- Below this many elements, libm in a Lua loop is as quick as vector code, and compiles none.
 local VML_FROM = 16
--- A piece is worth a thread when it has this many bytes of an operand, or elements for VML.
-local GRAIN_BYTES, VML_GRAIN = 65536, 2048
+-- A piece is worth a thread when it has this many bytes of an operand: with arithmetic, with a
+-- function in the loop, and with a call to VML.
+local GRAIN_BYTES, FUNCTION_GRAIN_BYTES, VML_GRAIN_BYTES = 65536, 16384, 8192
 -- When every piece adds to one total, each has its own, this many doubles apart.
 local TOTAL_SPACING = 8
 
 local function canStore(program, resultKind)
    local last = primitives[program.steps[#program.steps].op]
    return resultKind.floating or resultKind == kinds.Byte and last and last.compares
+end
+
+local function grainBytes(program)
+   for _, step in ipairs(program.steps) do
+      if step[1] and primitives[step.op].vml and not functions[step.op] then
+         return VML_GRAIN_BYTES
+      end
+   end
+   return program.needsVml and FUNCTION_GRAIN_BYTES or GRAIN_BYTES
 end
 
 local function wantedPieces(count, grain)
@@ -40,8 +50,7 @@ local function kernelsOf(variant, depth, modes)
    if #modes <= program.inputs then
       return lazy(function(stride) return kernelsOf(variant, depth, modes .. MODES[stride]) end)
    end
-   return (not program.needsVml or mkl.available())
-      and compile(program, variant.resultKind, variant.kind, variant.reducer, depth, modes) or false
+   return compile(program, variant.resultKind, variant.kind, variant.reducer, depth, modes) or false
 end
 
 local function planAny(plan, operands)
@@ -119,7 +128,7 @@ return function(variant)
       kernel = false, words = kinds.Long.array(3 * n + 2), capacity = 3 * n + 2, pieces = 1,
       pieceBytes = 0, totalSpacing = TOTAL_SPACING, bytes = bytes, reduces = variant.reducer ~= nil,
       leader = variant.reducer and 2 or 1, least = program.needsVml and VML_FROM or 1,
-      grain = program.needsVml and VML_GRAIN or GRAIN_BYTES / kind.bytes,
+      grain = grainBytes(program) / kind.bytes,
       kernels = lazy(function(depth) return kernelsOf(variant, depth, '') end),
    }
    return generate.run('simd plan', PLANNER, {

@@ -14,7 +14,7 @@ return {
    {'fold', 'loop', function() integers(50):sum() end},
 
    {'copy.into', 'bytes formula', function() floats(5, 7):clone() end},
-   {'copy.into', 'mkl formula', function() floats(70, 90):t():contiguous() end},
+   {'copy.into', 'simd formula', function() floats(70, 90):t():contiguous() end},
    {'copy.zero', 'bytes formula', function() floats(5, 7):zero() end},
    {'copy.zero', 'formula', function() floats(5, 7):t():zero() end},
 
@@ -33,5 +33,4 @@ return {
    {'blas.ger', 'simd mkl numpy loop', function()
       floats(130, 140):addr(floats(130), floats(140))
    end},
-   {'blas.dot', 'mkl formula', function() torch.randn(100):dot(torch.randn(100)) end},
 }
