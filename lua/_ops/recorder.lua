@@ -41,6 +41,9 @@ local recorder = {}
 ---@field arguments table with `n`; a View for each tensor, `{isGenerator = true}` for a generator
 ---@field place string the program's line, as 'file:line'
 
+---@class RecordingSession what the recorded function may use to say more than its operations do
+---@field sources Storage[] the storage that each of the recording's stands for
+---@field onNumber? fun(call: Call): any gives a stand-in for a Lua value that would be refused
 local Session = {}
 Session.__index = Session
 
@@ -56,11 +59,12 @@ local function snapshot(kind, storage)
 end
 
 -- What is known of a tensor's storage, from the first time that it is met.
-function Session:track(t, isOverwritten)
+function Session:track(t, isUnread)
    local storage, storages = t._storage, self.recording.storages
    if not self.tracked[storage] then
-      local initial = not (isOverwritten and covers(t)) and snapshot(t._kind, storage) or nil
+      local initial = not isUnread and snapshot(t._kind, storage) or nil
       storages[#storages + 1] = {type = t._kind.name, size = 0, initial = initial}
+      self.sources[#storages] = storage
       self.tracked[storage] = {index = #storages, version = 0, varies = false}
       memory.conceal(storage, self.onAccess)
    end
@@ -83,11 +87,54 @@ function Session:describe(value, isOverwritten, visit)
    view.size, view.stride = layouts.lists(value._layout)
    if value._layout.count > 0 then
       tensor.check(value)
-      local state = self:track(value, isOverwritten)
+      local state = self:track(value, isOverwritten and covers(value))
       view.storage, view.version = state.index, state.version
       if visit then visit(value, state, view) end
    end
    return view
+end
+
+---Treats a tensor as an input, such as a parameter, whose storage is never copied.
+---@param t Tensor
+function Session:vary(t) self:track(t, true).varies = true end
+
+---Whether a tensor's storage depends on an input or a random draw.
+---@param t Tensor
+---@return boolean
+function Session:varies(t)
+   local state = self.tracked[t._storage]
+   return state ~= nil and state.varies
+end
+
+---Runs `f(...)`, whose operations are not recorded.
+---@param f function
+---@param ... any
+---@return any
+function Session:unrecorded(f, ...)
+   local outer = self.isInOperation
+   self.isInOperation = true
+   local ok, result = pcall(f, ...)
+   self.isInOperation = outer
+   if not ok then error(result, 0) end
+   return result
+end
+
+---Records `f(input)` as one step, whose arguments are the input and the output.
+---@param operation string
+---@param f fun(input: any): any
+---@param input any
+---@return any output
+---@return RecordedStep
+function Session:opaque(operation, f, input)
+   local before = self:describe(input)
+   local output = self:unrecorded(f, input)
+   local after = self:describe(output, true, function(_, state, view)
+      view.access, state.version, state.varies = 'write', state.version + 1, true
+   end)
+   local steps = self.recording.steps
+   steps[#steps + 1] =
+      {operation = operation, arguments = {before, after, n = 2}, place = errors.place()}
+   return output, steps[#steps]
 end
 
 -- The message is kept, so that a `pcall` in the recorded code cannot hide it.
@@ -126,17 +173,12 @@ function Session:step(call, proceed)
       end
    end
 
-   self.isInOperation = true
-   local ok, result = pcall(proceed)
-   self.isInOperation = false
-   if not ok then error(result, 0) end
-
+   local result = self:unrecorded(proceed)
    if result ~= nil and not next(written) then
-      if varies then
-         self:refuse('it turns a recorded tensor or a random draw into a Lua value (%s)',
-                     operation.formula and operation.formula[3] or operation.name)
-      end
-      return result
+      if not varies then return result end
+      return self.onNumber and self.onNumber(call)
+         or self:refuse('it turns a recorded tensor or a random draw into a Lua value (%s)',
+                        operation.formula and operation.formula[3] or operation.name)
    end
    for state, isWhole in pairs(written) do
       state.version, state.varies = state.version + 1, varies or state.varies and not isWhole
@@ -152,7 +194,7 @@ end
 function Session:run(f, inputs)
    local recording = self.recording
    recording.inputs = self:describe(inputs, true, function(_, state) state.varies = true end)
-   local outputs = f(inputs)
+   local outputs = f(inputs, self)
    recording.outputs = self:describe(outputs)
    return outputs
 end
@@ -160,13 +202,14 @@ end
 local isRecording = false
 
 ---Runs `f(inputs)`, and gives its operations. Any other tensor that it reads is a constant.
----@param f fun(inputs: any): any returns a tensor, or nested tables of tensors and plain values
----@param inputs any the same
+---@param f fun(inputs: any, session: RecordingSession): any
+---@param inputs any a tensor, or nested tables of tensors and plain values, as `f` returns too
 ---@return Recording
 ---@return any outputs what `f` returned
 function recorder.record(f, inputs)
    if isRecording then fail('a recording is already being made') end
-   local session = setmetatable({recording = {storages = {}, steps = {}}, tracked = {}}, Session)
+   local session =
+      setmetatable({recording = {storages = {}, steps = {}}, tracked = {}, sources = {}}, Session)
    function session.onAccess(storage) session:access(storage) end
    local function watcher(call, proceed)
       if session.isInOperation then return proceed() end

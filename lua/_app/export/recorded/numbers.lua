@@ -1,0 +1,207 @@
+-- Stand-ins for the Lua numbers that a layer takes from its data, as in `x:div(x:max())`.
+--
+-- Each holds a tensor of one element, so arithmetic on it is recorded. Whatever could choose a path
+-- is refused. They are cdata, because only then does `==` with a number reach a metamethod.
+local copy = require '_ops.copy'
+local errors = require '_host.errors'
+local ffi = require 'ffi'
+local fold = require '_ops.fold'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local map = require '_ops.map'
+local tensor = require '_tensor'
+local torch = require 'torch'
+local ipairs, pairs, rawget, rawset, select, type = ipairs, pairs, rawget, rawset, select, type
+local unpack, kindOf = unpack, tensor.kindOf
+
+local numbers = {}
+
+local OPERATORS = {
+   __add = 'x + y', __sub = 'x - y', __mul = 'x * y', __div = 'x / y', __pow = 'x ^ y',
+   __mod = 'x - y * floor(x / y)',
+}
+local FUNCTIONS = 'abs ceil cos exp floor log sin sqrt tanh'
+local PAIRS = {max = 'max(x, y)', min = 'min(x, y)', pow = 'x ^ y'}
+-- These hand their numbers to a formula or a product unchanged.
+local CONSUMERS = 'add addcdiv addcmul addmm addmv addr clamp cmax cmin csub div eq fill ge gt le '
+   .. 'lerp lt maskedFill mul ne pow'
+local METAMETHODS = '__add __sub __mul __div __mod __newindex'
+
+local session, cells, firstPlace, marks
+
+local function refuse()
+   session:refuse('its path depends on the data: it tests a number that it took from a tensor')
+end
+
+local meta = {__eq = function(a, b) return type(a) ~= 'nil' and type(b) ~= 'nil' and refuse() end}
+meta.__lt, meta.__le = refuse, refuse
+local Number
+
+local function isNumber(value) return type(value) == 'cdata' and ffi.istype(Number, value) end
+local function cell() return tensor.blank(kinds.Double, layouts.of(1)) end
+
+local function standIn(t)
+   cells[#cells + 1], firstPlace = t, firstPlace or errors.place()
+   return Number(#cells)
+end
+
+local function cellOf(value)
+   return isNumber(value) and cells[value.index] or copy.fill(cell(), value)
+end
+
+local function computing(parameters, text)
+   local kernel, isBinary = map(parameters, text), parameters ~= 'x'
+   return function(x, y)
+      local result = cell()
+      kernel(result, cellOf(x), isBinary and cellOf(y) or nil)
+      return standIn(result)
+   end
+end
+
+-- A marked number goes through the call in place of the stand-in, and is found again in its steps.
+local function consuming(original)
+   return function(...)
+      local arguments, count, wanted = {...}, select('#', ...), nil
+      for i = 1, count do
+         if isNumber(arguments[i]) then
+            marks, wanted = marks + 1, wanted or {}
+            local mark = 0.5 + marks / 2 ^ 22
+            wanted[mark], arguments[i] = numbers.describe(arguments[i]), mark
+         end
+      end
+      if not wanted then return original(...) end
+      local steps, found = session.recording.steps, {}
+      local first = #steps + 1
+      local result = original(unpack(arguments, 1, count))
+      for position = first, #steps do
+         local given = steps[position].arguments
+         for i = 1, given.n do
+            if wanted[given[i]] then found[given[i]], given[i] = true, wanted[given[i]] end
+         end
+      end
+      for mark in pairs(wanted) do
+         if not found[mark] then session:refuse('it uses a number from the data as an integer') end
+      end
+      for _, t in ipairs{result, arguments[1]} do
+         if kindOf(t) and session.tracked[t._storage] then session:vary(t) end
+      end
+      return result
+   end
+end
+
+for name, text in pairs(OPERATORS) do
+   local compute = computing('x, y', text)
+   meta[name] = function(a, b)
+      return (kindOf(b) and rawget(b._kind.Tensor, name) or compute)(a, b)
+   end
+end
+meta.__unm = computing('x', '-x')
+Number = ffi.metatype(ffi.typeof('struct { int index; }'), meta)
+
+local REDUCTIONS = {
+   ['blas.dot'] = fold('x, y', 'x * y', 'sum'), ['reduce.sumOfSquares'] = fold('x', 'x * x', 'sum'),
+   ['indexed.item'] = copy.into,
+}
+
+local function reduced(call)
+   local result, name = cell(), call.operation.name
+   if name == 'fold' then
+      call.operation.call(result, unpack(call, 2, call.n))
+   elseif REDUCTIONS[name] then
+      REDUCTIONS[name](result, unpack(call, 1, call.n))
+   else
+      return nil
+   end
+   return standIn(result)
+end
+
+local function isRecorded(t) return not session.isInOperation and session:varies(t) end
+
+local function indexing(original)
+   return function(t, key)
+      if isNumber(key) then session:refuse('its path depends on the data: it indexes with it') end
+      local indices = type(key) == 'number' and {key} or type(key) == 'table' and key
+      if not (indices and #indices == t._layout.dim and isRecorded(t)) then
+         return original(t, key)
+      end
+      local ranges = {}
+      for d, index in ipairs(indices) do
+         if type(index) ~= 'number' then return original(t, key) end
+         ranges[d] = {index}
+      end
+      return standIn(copy.into(cell(), original(t, ranges)))
+   end
+end
+
+local function norming(original)
+   return function(t, ...)
+      if select('#', ...) > 1 or kindOf(...or 2) or not isRecorded(t) then
+         return original(t, ...)
+      end
+      return standIn(copy.into(cell(), original(t:contiguous():view(-1), ... or 2, 1)))
+   end
+end
+
+local function calculating(compute)
+   return function(original)
+      return function(...)
+         local x, y = ...
+         if not (isNumber(x) or isNumber(y)) or select('#', ...) > 2 then return original(...) end
+         return compute(x, y)
+      end
+   end
+end
+
+local function patchAll(patch)
+   local holders = {torch}
+   for _, kind in ipairs(kinds.named('all')) do
+      holders[#holders + 1] = kind.Tensor
+      patch(kind.Tensor, '__index', indexing)
+      for name in METAMETHODS:gmatch('%S+') do patch(kind.Tensor, name, consuming) end
+   end
+   for _, holder in ipairs(holders) do
+      patch(holder, 'norm', norming)
+      for name in CONSUMERS:gmatch('%S+') do patch(holder, name, consuming) end
+   end
+   for name in FUNCTIONS:gmatch('%S+') do
+      local around = calculating(computing('x', name .. '(x)'))
+      patch(math, name, around)
+      patch(torch, name, around)
+   end
+   for name, text in pairs(PAIRS) do patch(math, name, calculating(computing('x, y', text))) end
+end
+
+---The view of a stand-in, which has no dimensions; nil for anything else.
+---@param value any
+---@return View?
+function numbers.describe(value)
+   if not isNumber(value) then return nil end
+   local view = session:describe(cells[value.index])
+   view.size, view.stride = {}, {}
+   return view
+end
+
+---Runs `body`, in which tensors give stand-ins for the numbers that the recorder would refuse.
+---@param recorder RecordingSession
+---@param body fun(): any
+---@return any
+function numbers.during(recorder, body)
+   local patches = {}
+   session, cells, firstPlace, marks, recorder.onNumber = recorder, {}, nil, 0, reduced
+   patchAll(function(holder, name, around)
+      if type(holder[name]) ~= 'function' then return end
+      patches[#patches + 1] = {holder, name, rawget(holder, name)}
+      rawset(holder, name, around(holder[name]))
+   end)
+   local ok, result = pcall(body)
+   for i = #patches, 1, -1 do rawset(unpack(patches[i], 1, 3)) end
+   session, cells = nil, nil
+   if ok then return result end
+   if firstPlace and not recorder.refusal then
+      result = ('%s: cannot record this: it takes a number from the data, and needs its value (%s)')
+         :format(firstPlace, tostring(result):match('[^\n]*'))
+   end
+   error(result, 0)
+end
+
+return numbers
