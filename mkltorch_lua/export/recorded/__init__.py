@@ -7,8 +7,8 @@ import numpy as np
 
 from mkltorch_lua.export.calls import Array, Call, each
 from mkltorch_lua.export.modules import Module
-from mkltorch_lua.export.recorded import gradients
-from mkltorch_lua.export.recorded.general import Generaliser, sample_by_sample
+from mkltorch_lua.export.recorded import familiar, gradients
+from mkltorch_lua.export.recorded.general import Generaliser, Rehearsal, sample_by_sample
 from mkltorch_lua.export.recorded.layer import Entangled, Layer, Refused
 
 
@@ -25,7 +25,7 @@ def _lower(layer: Layer) -> Module:
     with contextlib.suppress(Refused):
         module = sample_by_sample(generaliser, module) or module
     module.notes += notes
-    return gradients.faithful(layer, module)
+    return gradients.faithful(layer, module, layer.listing(modes[-1], {}).is_random)
 
 
 def _ones(leaf: Any) -> Any:
@@ -35,6 +35,9 @@ def _ones(leaf: Any) -> Any:
 
 def lower(call: Call) -> Module:
     layer = Layer(call, each(call.input, _ones) if call.given is None else call.given)
+    guess = familiar.guess(call)
+    if guess and not Rehearsal(layer, guess).difference({}):
+        return guess
     layer.keep_children()
     while True:
         try:

@@ -16,7 +16,9 @@ def _accessors(nest: Any, source: str) -> list[str]:
     if not isinstance(nest, list | dict):
         return [source]
     entries = nest.items() if isinstance(nest, dict) else enumerate(nest)
-    return [each for key, entry in entries for each in _accessors(entry, f"{source}[{literal(key)}]")]
+    return [
+        each for key, entry in entries for each in _accessors(entry, f"{source}[{literal(key)}]")
+    ]
 
 
 def _unpacking(given: Any) -> list[str]:
@@ -35,7 +37,9 @@ def _tensor_names(layer: Layer) -> list[str]:
 
 def _shapes(layer: Layer, free: Mapping[Axis, Free]) -> list[str]:
     return [
-        " x ".join(free[place, d].name if (place, d) in free else str(n) for d, n in enumerate(shape))
+        " x ".join(
+            free[place, d].name if (place, d) in free else str(n) for d, n in enumerate(shape)
+        )
         for place, shape in enumerate(array.shape for array in layer.arrays)
     ]
 
@@ -58,7 +62,7 @@ def _guards(layer: Layer, free: Mapping[Axis, Free], name: str, code: str) -> li
             rule = f"{name} needs {each.name} to be a multiple of {each.step}"
             limits += _raise(f"{each.name} % {each.step}", rule)
         for size in each.excluded:
-            limits += _raise(f"{each.name} == {size}", f"{name} cannot take a {each.name} of {size}")
+            limits += _raise(f"{each.name} == {size}", f"{name} cannot take {each.name} = {size}")
     used = set(re.findall(r"(?<![\w.])\w+", "\n".join([*limits, code])))
     for place, (x, array) in enumerate(zip(tensors, layer.arrays, strict=True)):
         firsts = {f.axes[0][1]: f.name for f in free.values() if f.axes[0][0] == place}
@@ -84,12 +88,14 @@ def _size_notes(explorer: Explorer, free: Mapping[Axis, Free]) -> list[str]:
         reason = ", because Lua loops over it" * bool(explorer.looped)
         notes.append(f"fixes the size at {' and '.join(_shapes(explorer.layer, free))}{reason}")
     for each in dict.fromkeys(free.values()):
-        notes += [f"needs a {each.name} that is a multiple of {each.step}"] * (each.step > 1)
-        notes += [f"refuses a {each.name} of {n}, which Lua treats differently" for n in each.excluded]
+        notes += [f"needs {each.name} to be a multiple of {each.step}"] * (each.step > 1)
+        notes += [f"refuses {each.name} = {n}, which Lua treats differently" for n in each.excluded]
     return notes
 
 
-def build(explorer: Explorer, solution: Solution, children: Mapping[str, Module], name: str) -> Module:
+def build(
+    explorer: Explorer, solution: Solution, children: Mapping[str, Module], name: str
+) -> Module:
     layer, mode = explorer.layer, explorer.modes[0]
     listings, first = list(solution.listings.values()), solution.listings[mode]
     members: dict[str, Any] = {}

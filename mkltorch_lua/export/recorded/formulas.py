@@ -91,7 +91,9 @@ def _where(test: Node, a: Node, b: Node, kind: Kind) -> Node:
     if b.core.value == 0 and test.form[:2] == ("gt", a) and test.form[2].core.value == 0:
         return broadcast("F.relu({0})", [a], kind)
     both_numbers = a.core.value is not None and b.core.value is not None
-    return broadcast("torch.where({0}, {1}, {2})", [test, _tensor(a) if both_numbers else a, b], kind)
+    return broadcast(
+        "torch.where({0}, {1}, {2})", [test, _tensor(a) if both_numbers else a, b], kind
+    )
 
 
 def _computed(name: str, operands: Sequence[Node], kind: Kind) -> Node:
@@ -105,7 +107,9 @@ def _computed(name: str, operands: Sequence[Node], kind: Kind) -> Node:
         return broadcast("{0} | {1}" if name == "bor" else "{0} & {1}", operands, "bool")
     operands = [cast(operand, kind) for operand in operands]
     if name in _COMPARISONS:
-        return broadcast(f"{{0}} {_COMPARISONS[name]} {{1}}", operands, "bool", form=(name, *operands))
+        return broadcast(
+            f"{{0}} {_COMPARISONS[name]} {{1}}", operands, "bool", form=(name, *operands)
+        )
     if name in _OPERATORS:
         simple = _simplified(name, operands[0], operands[1], kind)
         return simple or broadcast(f"{{0}} {_OPERATORS[name]} {{1}}", operands, kind)

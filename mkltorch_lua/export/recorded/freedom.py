@@ -87,7 +87,7 @@ class Explorer:
             if all(a.outline == b.outline for a, b in zip(first, second, strict=True)):
                 return free
             self.accepted.update(axes)
-            if len(first[0].lines) != len(second[0].lines) and first[0].steps < second[0].steps:
+            if first[0].steps < second[0].steps:
                 self.looped.update(axes)
                 break
         return None
@@ -150,7 +150,10 @@ class Explorer:
             expressions = _expressions(solver, listings)
             if isinstance(expressions, int):
                 return moved[min(expressions, len(moved)) - 1][0]
-            solution.listings[mode], solution.lines[mode] = listings[0], listings[0].filled(expressions)
+            solution.listings[mode], solution.lines[mode] = (
+                listings[0],
+                listings[0].filled(expressions),
+            )
         # Where a quotient is rounded, only a whole period of sizes shows how.
         return self.solve(free, solver.period) if solver.period > run else solution
 
@@ -159,7 +162,8 @@ def _expressions(solver: sizes.Solver, listings: Sequence[Listing]) -> list[str]
     """One for each number, or else the first pass in which a number that has none has moved."""
     found = []
     for column in zip(*(listing.numbers for listing in listings), strict=True):
-        wanted = [value for _, value in column]
+        ways = list(zip(*(values for _, values in column), strict=True))
+        wanted = next((way for way in ways if len(set(way)) == 1), ways[0])
         measures = {
             name: tuple(listing.measures[name][1] for listing in listings)
             for name, (line, _) in listings[0].measures.items()

@@ -80,12 +80,13 @@ def _disagreement(layer: Layer, module: Module) -> Any:
     return None
 
 
-def faithful(layer: Layer, module: Module) -> Module:
+def faithful(layer: Layer, module: Module, is_noisy: bool) -> Module:
     """The module, with Lua's gradient if that is not the usual one; failing that, with a note."""
     is_checkable = all(isinstance(x, np.ndarray) for x in leaves(layer.given))
-    if not (is_checkable and layer.lua["hasOwnBackward"](layer.module)):
+    if not (is_checkable and layer.lua["hasBackward"](layer.module)):
         return module
-    if any(part.random or part.links for _, part in module.walk()):
+    # A backward pass that follows random draws may mean nothing in evaluation mode.
+    if is_noisy or any(part.random or part.links for _, part in module.walk()):
         return module
     seed = _disagreement(layer, module)
     if seed is None:

@@ -58,7 +58,9 @@ class Layer:
         self._listings.clear()
 
     def call_of(self, child: Child) -> Call | None:
-        return next((c for c in self.kept[child.path] if passes.ranks(c.input) == child.ranks), None)
+        return next(
+            (c for c in self.kept[child.path] if passes.ranks(c.input) == child.ranks), None
+        )
 
     def input(self, sizes: Sizes) -> Any:
         """The given values, repeated or cut to other sizes, so that indices stay valid."""
@@ -113,14 +115,18 @@ class Layer:
             # Running statistics are what training changes, and evaluation only reads.
             evaluating = self.listing("evaluate", {})
             for held in list(done.machine.fields.values()):
-                is_statistic = held.name in evaluating.weights and held.name not in evaluating.changed
+                is_statistic = (
+                    held.name in evaluating.weights and held.name not in evaluating.changed
+                )
                 after = is_statistic and not held.weight.trainable and done.change(held)
                 if after and after.shape == held.node.shape:
                     updates[held.name] = after
         written = listing.write(done, updates, RESERVED)
         written.changed = [held.name for held in changed if not held.weight.trainable]
         if overwritten := [held.name for held in changed if held.weight.trainable]:
-            written.notes.append(f"overwrites its {overwritten[0]} in Lua, and here leaves it as it is")
+            written.notes.append(
+                f"overwrites its {overwritten[0]} in Lua, and here leaves it as it is"
+            )
         return written
 
     def listing(self, mode: str, sizes: Sizes) -> Listing:
@@ -132,7 +138,9 @@ class Layer:
             except LuaError as error:
                 self._listings[key] = Refused(error.message.replace("cannot record this: ", ""))
             except Unsupported as error:
-                reason = re.sub(r"^(.*:\d+: )?", r"\1there is no PyTorch code for ", str(error), count=1)
+                reason = re.sub(
+                    r"^(.*:\d+: )?", r"\1there is no PyTorch code for ", str(error), count=1
+                )
                 self._listings[key] = Refused(reason)
             except Refused as error:
                 self._listings[key] = error

@@ -35,14 +35,19 @@ class Listing:
     @property
     def outline(self) -> tuple[object, ...]:
         """Equal for passes that differ only in their numbers."""
-        held = [(n, w.array.shape, w.trainable or w.array.tobytes()) for n, w in self.weights.items()]
+        held = [
+            (n, w.array.shape, w.trainable or w.array.tobytes()) for n, w in self.weights.items()
+        ]
         return [NUMBER.sub("#", line) for line in self.lines], held, [*self.children.items()]
 
     @property
-    def numbers(self) -> list[tuple[int, float]]:
-        """Each with its line."""
-        lines = enumerate(self.lines)
-        return [(place, float(text)) for place, line in lines for text in NUMBER.findall(line)]
+    def numbers(self) -> list[tuple[int, list[float]]]:
+        """Each with its line, in all the ways in which it may be written."""
+        return [
+            (place, list(map(float, text.split())))
+            for place, line in enumerate(self.lines)
+            for text in NUMBER.findall(line)
+        ]
 
     def filled(self, expressions: Iterable[str]) -> list[str]:
         remaining = iter(expressions)
@@ -72,7 +77,8 @@ def _tidied(line: str) -> list[str]:
     """Without the brackets that every operand was given."""
     match = re.fullmatch(r"(return |[\w.]+ = )(.*)", line, re.DOTALL)
     assert match
-    return _wrapped(ast.parse(match[2], mode="eval").body, match[1], "", "")
+    lines = _wrapped(ast.parse(match[2], mode="eval").body, match[1], "", "")
+    return [re.sub(r"\+ -(?=\d)", "- ", each) for each in lines]
 
 
 def _length(text: str) -> int:
@@ -92,8 +98,8 @@ def _statements(live: list[Node], roots: list[Node], like: str) -> dict[Node, st
     """The text of each node that gets a line, in which `\\x03n\\x04` stands for another's name."""
     uses = Counter(roots)
     for node in live:
-        for position, operand in enumerate(node.operands):
-            uses[operand] += node.template.count(f"{{{position}}}")
+        for slot, operand in enumerate(node.operands):
+            uses[operand] += node.template.count(f"{{{slot}}}")
     texts, statements = dict[Node, str](), dict[Node, str]()
     for node in live:
         text = node.template.format(*(texts[each] for each in node.operands), like=like)
@@ -152,7 +158,9 @@ def write(done: Pass, updates: Mapping[str, Node], reserved: Iterable[str]) -> L
     if updates:
         # Everything is computed before any buffer changes.
         listing.lines.append(f"result = {output}")
-        listing.lines += [f"new_{name} = {text}" for name, text in zip(updates, values, strict=True)]
+        listing.lines += [
+            f"new_{name} = {text}" for name, text in zip(updates, values, strict=True)
+        ]
         listing.lines += [f"self.{name} = new_{name}.detach()" for name in updates]
     listing.lines.append(f"return {'result' if updates else output}")
     return listing

@@ -116,7 +116,9 @@ class Machine:
             def background(where: Strided) -> Node:
                 if initial is None:
                     return nodes.full(0, where.shape, "float")
-                found = self.constant(_elements(initial, where.compact), self.name(index) or "table")
+                found = self.constant(
+                    _elements(initial, where.compact), self.name(index) or "table"
+                )
                 return nodes.expand(found, where.shape)
 
             storage = self._storages[index] = Storage(background, self.constant)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mkltorch_lua.export.recorded import nodes, strides
+from mkltorch_lua.export.recorded.formulas import apply
 from mkltorch_lua.export.recorded.nodes import Node, mark, marks
 from mkltorch_lua.export.recorded.strides import Box, Strided
 from mkltorch_lua.export.recorded.views import locate
@@ -43,6 +44,8 @@ class Storage:
         self._pieces: list[Piece] = []
 
     def write(self, where: Strided, value: Node) -> None:
+        if len(where.shape) == 1 and where.strides[0] == where.count + 1 > 2:
+            where, value = self._with_diagonal(where, value)
         if where.coalesced.strides == (1,):
             within = range(where.offset, where.end)
             self._pieces = [
@@ -51,6 +54,16 @@ class Storage:
                 if not _spans(within, range(piece.where.offset, piece.where.end))
             ]
         self._pieces.append(Piece(where, value))
+
+    def _with_diagonal(self, where: Strided, value: Node) -> tuple[Strided, Node]:
+        """A diagonal is no box, so the whole of its matrix is written instead."""
+        size = where.count
+        square = Strided(where.offset, (size, size), (size, 1))
+        if self._pieces and not self._pieces[-1].read(square):
+            return where, value
+        eye = f"torch.eye({mark(size)}, dtype=torch.bool, device={{like}}.device)"
+        operands = Node(eye, (), square.shape, "bool", name="diagonal"), value, self.read(square)
+        return square, apply("where", operands, value.kind)
 
     def read(self, view: Strided) -> Node:
         visible: list[Piece] = []

@@ -68,6 +68,11 @@ def mark(value: float) -> str:
     return f"\x01{int(value) if is_whole else float(value)!r}\x02"
 
 
+def position(index: int, size: int) -> str:
+    """An index, which will count from the end if that keeps it constant."""
+    return f"\x01{index} {index - size}\x02"
+
+
 def marks(values: Iterable[float]) -> str:
     return ", ".join(map(mark, values))
 
@@ -149,7 +154,9 @@ def reshape(node: Node, shape: Shape) -> Node:
         suffix = f".squeeze({', '.join(map(str, removed))})"
     elif merged := _merged_axes(node.shape, shape):
         first, last = merged
-        suffix = f".flatten({first}, {last})" if last < node.rank - 1 else f".flatten({first or ''})"
+        suffix = (
+            f".flatten({first}, {last})" if last < node.rank - 1 else f".flatten({first or ''})"
+        )
     else:
         suffix = f".reshape({marks(shape)})"
     return node.then(suffix, shape, form=("reshape", node), is_view=True)
@@ -174,10 +181,10 @@ def index(node: Node, entries: Sequence[int | range]) -> Node:
     parts = []
     for entry, size in zip(entries, node.shape, strict=True):
         if isinstance(entry, int):
-            parts.append(mark(entry))
+            parts.append(position(entry, size))
             continue
-        start = mark(entry.start) if entry.start else ""
-        stop = mark(entry[-1] + 1) if entry[-1] + entry.step < size else ""
+        start = position(entry.start, size) if entry.start else ""
+        stop = position(entry[-1] + 1, size) if entry[-1] + entry.step < size else ""
         parts.append(f"{start}:{stop}" + f":{mark(entry.step)}" * (entry.step > 1))
     while parts and parts[-1] == ":":
         parts.pop()

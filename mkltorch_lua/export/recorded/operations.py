@@ -14,15 +14,28 @@ Scalar = View | float
 
 
 def _wrapped(value: Node, result: View) -> Node:
-    """Programs invert a mask with `mask:mul(-1):add(1)`, which relies on this."""
+    """Arithmetic on bytes wraps around."""
     if result.type != "Byte" or value.kind in ("bool", "small"):
         return value
     return apply("band", [cast(value, "long"), nodes.number(255, "long")], "long")
 
 
+def _inverted(result: View, text: str, inputs: list[Node], scalars: list[Scalar]) -> Node | None:
+    """The two halves of `mask:mul(-1):add(1)`, which is how programs invert a mask."""
+    if result.type == "Byte" and len(inputs) == 1:
+        (x,) = inputs
+        if (text, scalars, x.kind) == ("x * y", [255], "bool"):
+            return x.then(".long() * 255", kind="long", form=("minus mask", x))
+        if (text, scalars, x.form[0]) == ("x+y", [1], "minus mask"):
+            return Node("~{0}", (x.form[1],), x.shape, "bool")
+    return None
+
+
 def _formula(m: Machine, step: Step, inputs: list[Node], rest: list[Scalar], like: View) -> Node:
     scalars = [m.scalar(each) for each in rest]
-    return formulas.evaluate(step.told["formula"][1], step.told["program"], inputs, scalars, like.kind)
+    return formulas.evaluate(
+        step.told["formula"][1], step.told["program"], inputs, scalars, like.kind
+    )
 
 
 def _split(step: Step, given: tuple[Scalar, ...]) -> tuple[list[View], list[Scalar]]:
@@ -35,14 +48,15 @@ def _split(step: Step, given: tuple[Scalar, ...]) -> tuple[list[View], list[Scal
 def _map(m: Machine, step: Step, result: View, *given: Scalar) -> None:
     views, scalars = _split(step, given)
     inputs = [m.read(view, result.shape) for view in views]
+    if inverted := _inverted(result, step.told["formula"][1], inputs, scalars):
+        return m.write(result, inverted)
     value = _formula(m, step, inputs, scalars, views[0] if views else result)
     m.write(result, _wrapped(nodes.expand(value, result.shape), result))
 
 
 @operation("copy.into")
 def _copy(m: Machine, _: Step, result: View, source: View) -> None:
-    value = m.read(source, result.shape)
-    m.write(result, value if source.type == result.type else _wrapped(value, result))
+    m.write(result, m.read(source, result.shape))
 
 
 @operation("copy.zero")
@@ -64,7 +78,9 @@ def _fold(m: Machine, step: Step, result: View, *given: Scalar) -> None:
         natural = sorted(order, key=lambda axis: -forms[0].strides[axis])
         if [axis for axis in natural if axis < kept] == order[:kept] and all(forms[0].strides):
             order = natural
-        inputs = [m.read(replace(v, where=f.permuted(order))) for v, f in zip(views, forms, strict=True)]
+        inputs = [
+            m.read(replace(v, where=f.permuted(order))) for v, f in zip(views, forms, strict=True)
+        ]
     else:
         inputs = [m.read(view, shape) for view in views]
     value = _formula(m, step, inputs, scalars, views[0])
@@ -101,7 +117,9 @@ def _softmax(m: Machine, step: Step, result: View, x: View, _: View, dim: int) -
 
 @operation("softmax.backward", "softmax.logBackward")
 def _softmax_slope(m: Machine, step: Step, result: View, g: View, y: View, dim: int) -> None:
-    template = "{1} * ({0} - ({0} * {1})SUM)" if step.ending == "backward" else "{0} - {1}.exp() * {0}SUM"
+    template = (
+        "{1} * ({0} - ({0} * {1})SUM)" if step.ending == "backward" else "{0} - {1}.exp() * {0}SUM"
+    )
     template = template.replace("SUM", f".sum({dim - 1}, keepdim=True)")
     m.write(result, Node(template, (m.read(g), m.read(y)), result.shape))
 
@@ -159,7 +177,9 @@ def _variance(m: Machine, _: Step, dim: int, x: View, out: View, divisor: int, r
 
 
 @operation("reduce.histogram")
-def _histogram(m: Machine, _: Step, dim: int, x: View, counts: View, low: float, high: float) -> None:
+def _histogram(
+    m: Machine, _: Step, dim: int, x: View, counts: View, low: float, high: float
+) -> None:
     bins, values = counts.shape[dim - 1], cast(m.read(x), "float")
     inside = Node(f"({{0}} >= {mark(low)}) & ({{0}} <= {mark(high)})", (values,), x.shape, "bool")
     scaled = values.then(f".sub({mark(low)}).div({mark(high - low)}).mul({mark(bins)})")
@@ -297,7 +317,9 @@ def _singular(m: Machine, _: Step, a: View, u: View, values: View, vt: View, job
 
 
 def draw(function: str, shape: Shape) -> Node:
-    template = f"torch.{function}({nodes.marks(shape)}, dtype={{like}}.dtype, device={{like}}.device)"
+    template = (
+        f"torch.{function}({nodes.marks(shape)}, dtype={{like}}.dtype, device={{like}}.device)"
+    )
     return Node(template, (), shape, name="noise", is_random=True)
 
 
@@ -360,7 +382,14 @@ def _renorm(m: Machine, _: Step, weight: View, _rows: View, limit: float, power:
 
 @operation("nn.sparse.addRows")
 def _add_rows(
-    m: Machine, _: Step, to: View, to_rows: View, source: View, rows: View, values: View, scale: float
+    m: Machine,
+    _: Step,
+    to: View,
+    to_rows: View,
+    source: View,
+    rows: View,
+    values: View,
+    scale: float,
 ) -> None:
     count = rows.where.count
     shape = count, to.shape[1]

@@ -17,7 +17,9 @@ _POWERS = {1: "{c} * {t}", -1: "{c} / {t}", 0.5: "{c} * {t} ** 0.5", -0.5: "{c} 
 
 
 def text(value: float) -> str:
-    return literal(int(value) if math.isfinite(value) and value % 1 == 0 and abs(value) < 2**53 else value)
+    return literal(
+        int(value) if math.isfinite(value) and value % 1 == 0 and abs(value) < 2**53 else value
+    )
 
 
 def _scaled(term: str, factor: int, shift: int = 0) -> str:
@@ -116,6 +118,14 @@ class Solver:
                 return found
         return None
 
+    def _beyond(self, wanted: Series) -> str | None:
+        """The end of a range is often its start, which was just solved, and a length."""
+        for start, values in list(self._derived.items())[::-1][:2]:
+            length = self._search(tuple(w - v for w, v in zip(wanted, values, strict=True)), {})
+            if length:
+                return f"{start} + ({length})"
+        return None
+
     def solve(self, wanted: Sequence[float], measures: Terms) -> str | None:
         """`measures` are sizes of earlier results, which the expression may use too."""
         series = tuple(wanted)
@@ -123,7 +133,9 @@ class Solver:
             return text(series[0])
         if series in self._known:
             return self._known[series]
-        found = self._search(series, measures) if all(map(math.isfinite, series)) else None
+        if not all(map(math.isfinite, series)):
+            return None
+        found = self._search(series, measures) or self._beyond(series)
         if found and ".shape" not in found:
             self._known[series] = found
             is_new = all(value % 1 == 0 for value in series) and any(c in found for c in "+-/")

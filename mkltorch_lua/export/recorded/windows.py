@@ -49,7 +49,9 @@ def _is_regular(g: Geometry) -> bool:
 def _padded(x: Node, before: list[int], after: list[int], value: float = 0) -> Node:
     if not any(before + after):
         return x
-    margins = marks(margin for pair in zip(before[::-1], after[::-1], strict=True) for margin in pair)
+    margins = marks(
+        margin for pair in zip(before[::-1], after[::-1], strict=True) for margin in pair
+    )
     sizes = map(sum, zip(x.shape[2:], before, after, strict=True))
     template = f"F.pad({{0}}, ({margins}){f', value={mark(value)}' * (value != 0)})"
     return Node(template, (x,), (*x.shape[:2], *sizes), name="padded")

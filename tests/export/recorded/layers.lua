@@ -259,7 +259,7 @@ layer('Comparing', function(_, x)
 end)
 
 layer('Applying', function(_, x)
-   return x:clone():apply(math.sin) -- refused: Applying
+   return x:clone():apply(math.sin) * 2 -- refused: Applying
 end)
 
 layer('Selecting', function(_, x)

@@ -6,8 +6,8 @@ local duplicate = require '_app.export.copy'
 local errors = require '_host.errors'
 local formula = require '_tensor.formula'
 local intercept = require '_app.export.intercept'
-local isForeign = require('_app.export.known').isForeign
 local layouts = require '_tensor.layout'
+local nn = require 'nn'
 local numbers = require '_app.export.recorded.numbers'
 local record = require('_ops.recorder').record
 local stored = require '_app.export.stored'
@@ -137,6 +137,13 @@ local function guarding(session, fields, onWrite, body)
    return result
 end
 
+-- A tail call leaves no line of its own, so the function's first one stands in.
+local function placed(message, method)
+   if type(message) ~= 'string' or message:find('^[^\n]-:%d+: ') then return message end
+   local info = debug.getinfo(method, 'S')
+   return ('%s:%d: %s'):format(info.short_src, info.linedefined, message)
+end
+
 ---Records a pass of a copy of the layer.
 ---@param layer table
 ---@param mode 'evaluate'|'training'|'gradient'
@@ -163,7 +170,7 @@ function recorded.record(layer, mode, method, input, paths)
    end, input)
    stored.check()
    if kept and kept.entangled then return {entangled = kept.entangled} end
-   if not ok then error(recording, 0) end
+   if not ok then error(placed(recording, subject.updateOutput), 0) end
    local programs = {}
    for _, step in ipairs(recording.steps) do
       local source = step.formula
@@ -189,6 +196,6 @@ end
 
 ---@param layer table
 ---@return boolean
-function recorded.hasOwnBackward(layer) return isForeign(layer.updateGradInput) end
+function recorded.hasBackward(layer) return layer.updateGradInput ~= nn.Module.updateGradInput end
 
 return recorded
