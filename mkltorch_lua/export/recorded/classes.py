@@ -128,7 +128,7 @@ def build(
     module.notes += dict.fromkeys(note for listing in listings for note in listing.notes)
     module.notes += _size_notes(explorer, free)
     module.notes += [
-        f"remembers {state} between calls in Lua; here each call starts afresh, or from last_{state}"
+        f"remembers {state} between calls in Lua; here a call starts afresh, or from last_{state}"
         for state in first.changed
     ]
     return module

@@ -164,7 +164,7 @@ def _expressions(solver: sizes.Solver, listings: Sequence[Listing]) -> list[str]
     for column in zip(*(listing.numbers for listing in listings), strict=True):
         ways = list(zip(*(values for _, values in column), strict=True))
         wanted = next((way for way in ways if len(set(way)) == 1), ways[0])
-        measures = {
+        measures: sizes.Terms = {
             name: tuple(listing.measures[name][1] for listing in listings)
             for name, (line, _) in listings[0].measures.items()
             if len(set(wanted)) > 1 and line <= column[0][0]

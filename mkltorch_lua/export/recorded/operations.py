@@ -7,7 +7,7 @@ from dataclasses import replace
 from mkltorch_lua.export.recorded import formulas, nodes
 from mkltorch_lua.export.recorded.formulas import apply
 from mkltorch_lua.export.recorded.machine import Machine, Step, View, arange, operation
-from mkltorch_lua.export.recorded.nodes import Node, Unsupported, cast, from_one, from_zero, mark
+from mkltorch_lua.export.recorded.nodes import Node, cast, from_one, from_zero, mark
 from mkltorch_lua.export.recorded.strides import Shape
 
 Scalar = View | float

@@ -1,5 +1,7 @@
 """Recovers indexing, transposition and reshaping from a view's strides."""
 
+from itertools import pairwise
+
 from mkltorch_lua.export.recorded import nodes
 from mkltorch_lua.export.recorded.nodes import Node, mark
 from mkltorch_lua.export.recorded.strides import Run, Strided, place
@@ -12,7 +14,7 @@ def _along(runs: list[Run], axis: int) -> list[Run]:
 
 
 def _is_packed(runs: list[Run]) -> bool:
-    return all(a.step == b.size * b.step for a, b in zip(runs, runs[1:], strict=False))
+    return all(a.step == b.size * b.step for a, b in pairwise(runs))
 
 
 def _reach(runs: list[Run]) -> int:

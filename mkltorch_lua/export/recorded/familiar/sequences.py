@@ -145,7 +145,7 @@ _CUDNN_MODES = {
 def _cudnn_weights(call: Call, directions: int) -> dict[str, Weight]:
     parameters = call.runtime.require("_app.cuda.rnn.parameters")
     parts = parameters["split"](call.module, parameters["shapeOf"](call.module), call["weight"])
-    tensors = {}
+    tensors: dict[str, Weight] = {}
     for place, part in enumerate(parts):
         suffix = f"l{place // directions}{'_reverse' * (place % directions)}"
         rows, hidden = part["R"].shape

@@ -1,5 +1,7 @@
 """rnn's layers that take one time step in each call, and the sequencers that drive them."""
 
+import re
+
 from mkltorch_lua.export.calls import Array, Call
 from mkltorch_lua.export.lowering import lower
 from mkltorch_lua.export.modules import Module, composite, sequence, wrapper
@@ -13,11 +15,10 @@ _CHAINS = "nn.Sequential", "nn.Recursor"
 _FAST_ORDER = 0, 2, 1, 3
 
 # These treat the rows of a batch apart, so time can be folded into it.
-_ROW_WISE = {
-    f"nn.{name}"
-    for name in "Sequential Linear LinearNoBias LookupTable LookupTableMaskZero Tanh Sigmoid ReLU "
-    "Dropout LogSoftMax SoftMax Identity MaskZero".split()
-}
+_ROW_WISE = re.compile(
+    r"nn\.(Sequential|Linear(NoBias)?|LookupTable(MaskZero)?|Tanh|Sigmoid|ReLU|Dropout|Identity"
+    r"|(Log)?SoftMax|MaskZero)"
+)
 
 
 def _steps(call: Call) -> bool:
@@ -96,7 +97,7 @@ def _over_time(call: Call, later: Call | None, is_stacked: bool) -> Module | Non
     if any(map(_steps, call.walk())):
         return None
     inside, doc = {each.name for each in call.walk()}, "Applies a layer to each time step."
-    if is_stacked and call.output.ndim > 1 and inside <= _ROW_WISE:
+    if is_stacked and call.output.ndim > 1 and all(map(_ROW_WISE.fullmatch, inside)):
         body = "return super().forward(x.flatten(0, 1)).unflatten(0, x.shape[:2])"
         return wrapper("EachStep", body, lower(call), doc=doc)
     return wrapper(
