@@ -35,7 +35,7 @@ def _spread(root: Module, count: int) -> Module:
     """The root as a class that takes the entries of its table as arguments."""
     names = ", ".join(f"x{i + 1}" for i in range(count))
     kind = Definition("Net", f"return super().forward([{names}])", "", names, root.kind)
-    return replace(root, kind=kind)
+    return replace(root, kind=kind, spread=True)
 
 
 class Program:
