@@ -125,9 +125,7 @@ class Network:
         return given if len(given) > 1 else given[0]
 
     def run(self, inputs: list[Any]) -> Any:
-        output = each(self.lua["run"](self.module, self._input(inputs)), np.array)
-        self.lua["collect"]()
-        return output
+        return each(self.lua["run"](self.module, self._input(inputs)), np.array)
 
     def trace(self, inputs: list[Any], *, values: bool = False) -> Call:
         """Describe a pass. With `values`, every call has its `given` and its `result`."""

@@ -24,13 +24,14 @@ def known(*names: str) -> Callable[[Lowering], Lowering]:
     return enter
 
 
+def lowering_of(name: str) -> Lowering | None:
+    """mklnn's and cudnn's classes compute what their namesakes do."""
+    return KNOWN.get(name) or KNOWN.get(re.sub(r"^(mklnn|cudnn)\.", "nn.", name))
+
+
 def _from_table(call: Call) -> Module | None:
-    for name in call.classes:
-        # mklnn's and cudnn's classes compute what their namesakes do.
-        lowering = KNOWN.get(name) or KNOWN.get(re.sub(r"^(mklnn|cudnn)\.", "nn.", name))
-        if lowering:
-            return lowering(call)
-    return None
+    lowering = next(filter(None, map(lowering_of, call.classes)), None)
+    return lowering(call) if lowering else None
 
 
 def _recorded(call: Call) -> Module:

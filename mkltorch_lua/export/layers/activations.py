@@ -63,7 +63,7 @@ def _add_constant(call: Call) -> Module:
     return custom("AddConstant", "return x + self.constant", constant=constant)
 
 
-@known("nn.Threshold")
+@known("nn.Threshold", "nn.ReLU")
 def _threshold(call: Call) -> Module:
     settings = call["threshold"], call["val"]
     if settings == (0, 0):

@@ -16,7 +16,7 @@ def _unless(value: Any, usual: Any) -> Any:
     return None if value == usual else value
 
 
-@known("nn.BatchNormalization")
+@known("nn.BatchNormalization", "nn.SpatialBatchNormalization")
 def _batch(call: Call) -> Module:
     rank, channels = call.whole("nDim"), call["running_mean"].size
     tensors = weights(call, "weight", "bias", shape=(-1,))

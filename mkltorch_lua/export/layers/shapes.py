@@ -175,6 +175,8 @@ def _convert(call: Call) -> Module:
     if call["transposition"] and given != wanted:
         given, wanted = (axes if is_batch else axes.replace("b", "") for axes in (given, wanted))
         steps = f".permute({', '.join(str(given.index(letter)) for letter in wanted)})"
+    elif wanted == "b" != given:
+        steps = f".select({1 - given.index('b')}, 0)" if is_batch else "[:1]"
     elif given != wanted:
         steps = f".transpose(0, {given.index('b')})" * (is_batch and given[0] != "b")
         steps += ".reshape(-1)" if call.output.ndim == 1 else ".unsqueeze(-1).flatten(1)"
