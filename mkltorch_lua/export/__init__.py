@@ -20,7 +20,10 @@ def _convert(network: Network, inputs: list[Any], single: bool) -> "Conversion":
     extras.require("safetensors", "export")
     from mkltorch_lua.export.conversion import Conversion
 
-    return Conversion(network, inputs, single=single)
+    try:
+        return Conversion(network, inputs, single=single)
+    except RecursionError:
+        raise ExportError("the network's containers are nested too deeply for Python") from None
 
 
 def check_destination(path: str) -> bool:

@@ -170,14 +170,19 @@ class Check:
         return (call, found) if call and found else None
 
     def explore(self, run: Runner, base: Trial) -> None:
-        """Try each axis at another size: an odd one, which shows rounding, or else double."""
-        for axis in samples.axes(self.example):
-            for size in dict.fromkeys([axis.size + (axis.size // 4 | 1), 2 * axis.size]):
-                if trial := self.trial(axis.at(size)):
-                    self._classify(axis, size, run, trial)
-                    if trial.ranks != base.ranks:
-                        self.reshaping.append(axis)
-                    break
+        refused = [axis for axis in samples.axes(self.example) if not self._vary(axis, run, base)]
+        for axis in samples.joined(refused):
+            self._vary(axis, run, base)
+
+    def _vary(self, axis: samples.Axis, run: Runner, base: Trial) -> bool:
+        """Whether Lua takes another size: an odd one, which shows rounding, or else double."""
+        for size in dict.fromkeys([axis.size + (axis.size // 4 | 1), 2 * axis.size]):
+            if trial := self.trial(samples.resized({axis: size})):
+                self._classify(axis, size, run, trial)
+                if trial.ranks != base.ranks:
+                    self.reshaping.append(axis)
+                return True
+        return False
 
     def _classify(self, axis: samples.Axis, size: int, run: Runner, trial: Trial) -> None:
         try:

@@ -24,21 +24,28 @@ class Report:
     files: list[str]
     inputs: list[str]
     error: float
+    relative_error: float
     notes: list[str]
 
     def __str__(self) -> str:
         lines = [f"wrote {' and '.join(self.files)}", f"takes {'; '.join(self.inputs)}"]
         lines += [f"note: {note}" for note in self.notes]
-        return "\n".join([*lines, f"largest error against Lua on fresh values: {self.error:.2g}"])
+        error = f"{self.error:.2g}, which is {self.relative_error:.2g} of the largest output"
+        return "\n".join([*lines, f"largest error against Lua on fresh values: {error}"])
 
 
-def _axis_name(axis: samples.Axis, rank: int, taken: list[str]) -> str:
-    name = f"size{axis.index}"
-    if rank >= 3 and axis.index >= rank - 2:
-        name = ("height", "width")[axis.index - rank]
-    elif axis.index == 0:
-        name = "batch"
-    return f"{name}_{len(taken) + 1}" if name in taken else name
+def _named(free: list[samples.Axis], example: list[Any]) -> dict[samples.Axis, str]:
+    """What each free axis is likely to be."""
+    names: dict[samples.Axis, str] = {}
+    places = {place for axis in free for place in axis.places}
+    for axis in free:
+        number, dim = min(axis.places, key=lambda place: place[1])
+        rank, name = leaves(example)[number].ndim, "length" if dim else "batch"
+        is_picture = rank > 3 or (rank == 3 and {(number, 1), (number, 2)} <= places)
+        if is_picture and dim:
+            name = {1: "width", 2: "height"}.get(rank - dim, "planes" if dim == 1 else "depth")
+        names[axis] = f"{name}{len(names) + 1}" if name in names.values() else name
+    return names
 
 
 class Conversion:
@@ -58,14 +65,10 @@ class Conversion:
         self.base = self.check.trial({}) or check.Trial(self.example, network.run(self.example))
         self.check.require(run, self.base)
         self.check.explore(run, self.base)
-        self.free: dict[samples.Axis, str] = {}
-        for axis in self.check.free:
-            rank = leaves(self.example)[axis.places[0]].ndim
-            self.free[axis] = _axis_name(axis, rank, list(self.free.values()))
+        self.free = _named(list(self.check.free), self.example)
         self.notes = self.program.notes()
         self.notes += [
-            f"axis {axis.index} of input {axis.places[0] + 1} is fixed at {axis.size}, because "
-            "Lua treats other sizes differently"
+            f"{axis} is fixed at {axis.size}, because Lua treats other sizes differently"
             for axis in self.check.pinned
         ]
         if self.program.random:
@@ -73,9 +76,9 @@ class Conversion:
 
     def _inputs(self) -> list[str]:
         described = []
-        for place, array in enumerate(leaves(self.example)):
-            names = {axis.index: name for axis, name in self.free.items() if place in axis.places}
-            sizes = " x ".join(str(names.get(*pair)) for pair in enumerate(array.shape))
+        names = {place: name for axis, name in self.free.items() for place in axis.places}
+        for number, array in enumerate(leaves(self.example)):
+            sizes = " x ".join(str(names.get((number, d), n)) for d, n in enumerate(array.shape))
             dtype = self.program.dtype if array.dtype.kind == "f" else array.dtype
             described.append(f"{sizes}, {dtype}")
         return described
@@ -85,16 +88,15 @@ class Conversion:
         about.append("\n".join(["It takes:", *(f"- {line}" for line in self._inputs())]))
         if self.notes:
             about.append("\n".join(["Notes:", *(f"- {note}" for note in self.notes)]))
-        pins = samples.merged({axis: axis.size for axis in self.check.pinned})
-        if pins and not all(isinstance(x, np.ndarray) for x in self.example):
-            raise ExportError("PyTorch differs from Lua at other sizes of these nested inputs")
+        pins = samples.resized({axis: axis.size for axis in self.check.pinned})
         return self.program.source(about, pins)
 
     def module(self) -> torch.nn.Module:
         return self.program.instantiate(self.source(), share=False)
 
     def _report(self, files: list[str]) -> Report:
-        return Report(files, self._inputs(), self.check.largest.absolute, self.notes)
+        error = self.check.largest
+        return Report(files, self._inputs(), error.absolute, error.relative, self.notes)
 
     def write_pytorch(self, path: str) -> Report:
         weights, text = os.path.splitext(path)[0] + ".safetensors", self.source()
@@ -113,7 +115,7 @@ class Conversion:
             self._fix(axis, "the outputs change their number or their dimensions with it")
         while self.free:
             if trial := self.check.trial(
-                samples.merged({a: self.check.free[a] for a in self.free})
+                samples.resized({a: self.check.free[a] for a in self.free})
             ):
                 return trial
             self._fix([*self.free][-1], "it cannot change along with the others")

@@ -5,7 +5,7 @@ import itertools
 import linecache
 import sys
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +15,8 @@ from numpy.lib.array_utils import byte_bounds
 
 from mkltorch_lua.export import source
 from mkltorch_lua.export.calls import ExportError
-from mkltorch_lua.export.modules import Definition, Module, Weight
+from mkltorch_lua.export.modules import Definition, Module, Weight, literal
+from mkltorch_lua.export.samples import Sizes
 from mkltorch_lua.values.arrays import Array
 
 Path = tuple[str, ...]
@@ -29,6 +30,14 @@ def _place(array: Array) -> tuple[object, ...]:
 def same_code(first: Module, second: Module) -> bool:
     writer = source.Writer()
     return writer.expression(first) == writer.expression(second)
+
+
+def _ways(nest: Any, way: str = "inputs") -> list[str]:
+    """Source for each leaf of a nest."""
+    if not isinstance(nest, list | dict):
+        return [way]
+    entries = nest.items() if isinstance(nest, dict) else enumerate(nest)
+    return [found for key, entry in entries for found in _ways(entry, f"{way}[{literal(key)}]")]
 
 
 def _spread(root: Module, count: int) -> Module:
@@ -81,6 +90,15 @@ class Program:
                 latest[module.call.module] = path
         return lines
 
+    def _held(self) -> list[str]:
+        """A class of PyTorch's makes a parameter of its weight, whether or not it is trained."""
+        return [
+            f"{source.accessor(path)}.weight.requires_grad_(False)"
+            for path, module in self.modules.items()
+            if isinstance(module.kind, str) and "weight" in module.tensors
+            if not module.tensors["weight"].trainable
+        ]
+
     def _overlaps(self) -> list[str]:
         """Notes on the parameters that share only some of their elements."""
         trained = {_place(w.array): (w.array, p) for p, w in self.weights.items() if w.trainable}
@@ -102,17 +120,22 @@ class Program:
             for note, names in layers.items()
         ]
 
-    def source(self, about: Iterable[str] = ("",), pins: Mapping[int, Any] | None = None) -> str:
+    def source(self, about: Iterable[str] = ("",), pins: Sizes | None = None) -> str:
         """`pins` has the sizes, by argument and axis, that the module must insist on."""
-        lines = self._ties() + self._links() + ["net.double()"] * (self.dtype == np.float64)
+        lines = self._ties() + self._links() + self._held()
+        lines += ["net.double()"] * (self.dtype == np.float64)
         if not pins:
             return source.write(self.root, about, lines, ())
-        guard = ["def check_sizes(net, inputs):"]
-        for place, sizes in pins.items():
-            for axis, size in sizes.items():
-                message = f"axis {axis} of input {place + 1} must have the size {size}"
-                guard.append(f"    if inputs[{place}].shape[{axis}] != {size}:")
-                guard.append(f'        raise ValueError("{message}")')
+        assert self.root.call
+        given = self.root.call.input
+        guard, arrays = (
+            ["def check_sizes(net, inputs):"],
+            _ways(given if self.root.call.spread else [given]),
+        )
+        for (number, dim), size in pins.items():
+            message = f"axis {dim} of input {number + 1} must have the size {size}"
+            guard.append(f"    if {arrays[number]}.shape[{dim}] != {size}:")
+            guard.append(f'        raise ValueError("{message}")')
         lines.append("net.register_forward_pre_hook(check_sizes)")
         return source.write(self.root, about, lines, ["\n".join(guard)])
 

@@ -13,8 +13,8 @@ from mkltorch_lua.export.calls import Call, ExportError, Network, each, leaves
 from mkltorch_lua.host.errors import LuaError
 from mkltorch_lua.values.arrays import Array, is_pytorch
 
-# For each array of the inputs, in order, the axes whose size changes and their new sizes.
-Sizes = dict[int, dict[int, int]]
+# Sizes, by the number of an array among the inputs and by its dimension.
+Sizes = dict[tuple[int, int], int]
 
 _SHAPE = re.compile(r"(\d+(?:x\d+)*)(?::(\d+))?")
 _MOST_ELEMENTS = 2**28
@@ -118,8 +118,8 @@ def _nearby(example: Array, shape: list[int], random: np.random.Generator) -> Ar
 def fresh(example: list[Any], sizes: Sizes, random: np.random.Generator) -> Iterator[list[Any]]:
     """New values like the example's, and then more cautious ones in case Lua refuses those."""
     shapes = [
-        [sizes.get(place, {}).get(axis, size) for axis, size in enumerate(array.shape)]
-        for place, array in enumerate(leaves(example))
+        [sizes.get((number, dim), size) for dim, size in enumerate(array.shape)]
+        for number, array in enumerate(leaves(example))
     ]
     for draw in _in_range, _nearby:
         arrays = [draw(*pair, random) for pair in zip(leaves(example), shapes, strict=True)]
@@ -134,27 +134,35 @@ def like(nest: Any, values: list[Any]) -> Any:
 
 @dataclass(frozen=True)
 class Axis:
-    """An axis that inputs have in common: the same place, and the same size."""
+    """A size that changes as one. `places` has the number of each array and dimension with it."""
 
-    index: int
     size: int
-    places: tuple[int, ...]
+    places: tuple[tuple[int, int], ...]
 
-    def at(self, size: int) -> Sizes:
-        return {place: {self.index: size} for place in self.places}
+    def __str__(self) -> str:
+        return f"axis {self.places[0][1]} of input {self.places[0][0] + 1}"
 
 
 def axes(example: list[Any]) -> list[Axis]:
-    places: dict[tuple[int, int], list[int]] = {}
-    for place, array in enumerate(leaves(example)):
-        for pair in enumerate(array.shape):
-            places.setdefault(pair, []).append(place)
-    return [Axis(index, size, tuple(found)) for (index, size), found in places.items()]
+    """Inputs that have the same size in the same dimension are taken to share that axis."""
+    places: dict[tuple[int, int], list[tuple[int, int]]] = {}
+    for number, array in enumerate(leaves(example)):
+        for dim, size in enumerate(array.shape):
+            places.setdefault((dim, size), []).append((number, dim))
+    return [Axis(size, tuple(found)) for (_, size), found in places.items()]
 
 
-def merged(choices: Mapping[Axis, int]) -> Sizes:
-    sizes: Sizes = {}
-    for axis, size in choices.items():
-        for place in axis.places:
-            sizes.setdefault(place, {})[axis.index] = size
-    return sizes
+def joined(separate: list[Axis]) -> list[Axis]:
+    """Axes of one size as one: a square picture's, or a batch that comes second in some inputs."""
+    groups: dict[int, list[Axis]] = {}
+    for axis in separate:
+        groups.setdefault(axis.size, []).append(axis)
+    return [
+        Axis(size, tuple(place for axis in group for place in axis.places))
+        for size, group in groups.items()
+        if len(group) > 1
+    ]
+
+
+def resized(choices: Mapping[Axis, int]) -> Sizes:
+    return {place: size for axis, size in choices.items() for place in axis.places}

@@ -54,9 +54,10 @@ def write(
 ) -> None:
     """`free` names the axes that may have any size. In `inputs`, none of them has the size 1."""
     flat, arrays = _Flat(net, inputs).eval(), check.tensors(leaves(inputs), FLOAT)
+    names = {place: name for axis, name in free.items() for place in axis.places}
     dynamic = tuple(
-        {axis.index: torch.export.Dim.AUTO for axis in free if place in axis.places}
-        for place in range(len(arrays))
+        {dim: torch.export.Dim.AUTO for owner, dim in names if owner == number}
+        for number in range(len(arrays))
     )
     with torch.no_grad():
         outputs = len(flat(*(array.clone() for array in arrays)))
@@ -72,7 +73,7 @@ def write(
         )
         assert program
         graph = program.model.graph
-        symbols = [(graph.inputs[p].shape[a.index], n) for a, n in free.items() for p in a.places]
+        symbols = [(graph.inputs[number].shape[dim], name) for (number, dim), name in names.items()]
         program.rename_axes({s.value: name for s, name in symbols if not isinstance(s, int)})
         for node in graph.all_nodes():
             node.metadata_props.clear()  # stack traces, with this machine's paths
@@ -96,7 +97,7 @@ class Session:
 
     def is_free(self, axis: samples.Axis) -> bool:
         inputs = self._session.get_inputs()
-        return all(isinstance(inputs[place].shape[axis.index], str) for place in axis.places)
+        return all(isinstance(inputs[number].shape[dim], str) for number, dim in axis.places)
 
     def __call__(self, inputs: list[Any]) -> Any:
         names = [each.name for each in self._session.get_inputs()]

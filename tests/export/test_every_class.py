@@ -69,9 +69,10 @@ def compare(net, given, wanted, with_gradients):
     loss = sum((y * torch.tensor(g)).sum() for y, g in pairs) + 0 * sum(x.sum() for x in variables)
     parameters = list(net.parameters())
     found = torch.autograd.grad(loss, variables + parameters, materialize_grads=True)
-    for x, got, lua_gradient in zip(leaves(given), found, leaves(wanted["gradInput"]), strict=False):
-        if x.dtype.kind == "f":
-            near(got.ravel(), lua_gradient.ravel(), "gradInput")
+    by_input = zip(leaves(given), leaves(wanted["gradInput"]), strict=False)
+    lua_gradients = [gradient for x, gradient in by_input if x.dtype.kind == "f"]
+    for got, lua_gradient in zip(found[: len(variables)], lua_gradients, strict=True):
+        near(got.ravel(), lua_gradient.ravel(), "gradInput")
     shared = {gradient.ctypes.data: gradient for gradient in wanted.get("gradients") or []}
     got, lua_gradients = in_order(found[len(variables) :]), in_order(shared.values())
     near(got[abs(got) > 1e-9], lua_gradients[abs(lua_gradients) > 1e-9], "gradients")
@@ -115,9 +116,7 @@ def test_every_class_is_known(lua):
         return lineages
     """)
     unknown = {
-        name
-        for name, lineage in lineages.items()
-        if lineage and not any(map(lowering_of, lineage))
+        name for name, lineage in lineages.items() if lineage and not any(map(lowering_of, lineage))
     }
     assert len(lineages) > 150
     assert unknown == {"nn.Module", "nn.Container"}

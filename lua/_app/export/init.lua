@@ -6,9 +6,10 @@ local known = require '_app.export.known'
 local load = require '_app.model.load'
 local model = require '_app.embed.model'
 local stored = require '_app.export.stored'
+local torch = require 'torch'
 local trace = require '_app.export.trace'
 local kindOf = require('_tensor').kindOf
-local ipairs = ipairs
+local error, ipairs, pcall = error, ipairs, pcall
 
 local export = {dtype = model.dtype, lineage = known.lineage}
 
@@ -28,29 +29,28 @@ function export.load(path, options)
    return network
 end
 
-local function evaluating(network)
-   local subject = copy(network)
+-- Runs a pass on a copy, in evaluation mode. The program's own random numbers are not disturbed.
+local function onCopy(network, pass, ...)
+   local subject, state = copy(network), torch.getRNGState()
    subject:evaluate()
-   return subject
+   local ok, result = pcall(pass, subject, ...)
+   torch.setRNGState(state)
+   stored.check()
+   if not ok then error(result, 0) end
+   return result
 end
 
 ---@param network table
 ---@param input any
----@return any output of a copy, in evaluation mode
-function export.run(network, input)
-   local output = evaluating(network):forward(input)
-   stored.check()
-   return output
-end
+---@return any output
+function export.run(network, input) return onCopy(network, network.forward, input) end
 
 ---@param network table
 ---@param input any
 ---@param keepsValues boolean
 ---@return Call root
 function export.trace(network, input, keepsValues)
-   local root = trace(evaluating(network), input, keepsValues)
-   stored.check()
-   return root
+   return onCopy(network, trace, input, keepsValues)
 end
 
 function export.collect()

@@ -12,7 +12,7 @@ local concat, error, ipairs, rawget, type = table.concat, error, ipairs, rawget,
 
 local stored = {}
 
-local BACKWARD = {'updateGradInput', 'accGradParameters', 'backward'}
+local TRAINING = {'updateGradInput', 'accGradParameters', 'backward', 'training'}
 
 -- The operations and constants of a function, which are the same in every LuaJIT.
 local function fingerprint(dump)
@@ -112,7 +112,7 @@ end
 ---@param network table
 function stored.checkBackward(network)
    for _, module in ipairs(intercept.modulesIn(network)) do
-      for _, name in ipairs(BACKWARD) do
+      for _, name in ipairs(TRAINING) do
          local method = rawget(module, name)
          if type(method) == 'function' and debug.getinfo(method, 'S').source == '=(stored function)'
          then

@@ -46,7 +46,7 @@ known("nn.Reshape")(_reshaped)
 @known("nn.View")
 def _view(call: Call) -> Module:
     sizes, given = tuple(call["size"].tolist()), call.input.shape
-    lost_batch = call.output.ndim == len(sizes) and len(given) in (2, 4, 5) and given[0] == 1
+    lost_batch = call.output.ndim == len(sizes) and len(given) > 1 and given[0] == 1
     if not lost_batch or -1 in sizes or call["numInputDims"]:
         return _reshaped(call)
     doc = "Reshapes each sample. As in Torch7, a batch of one loses its batch axis."
