@@ -10,6 +10,8 @@ import numpy as np
 
 from mkltorch_lua.values.objects import LuaObject
 
+_LARGE = 2**15
+
 
 class Runtime(Protocol):
     def require(self, name: str) -> Any: ...
@@ -125,6 +127,8 @@ class Network:
         return given if len(given) > 1 else given[0]
 
     def run(self, inputs: list[Any]) -> Any:
+        if sum(x.size for x in leaves(inputs)) > _LARGE:
+            self.lua["collect"]()  # the activations of the previous run
         return each(self.lua["run"](self.module, self._input(inputs)), np.array)
 
     def trace(self, inputs: list[Any], *, values: bool = False) -> Call:

@@ -110,7 +110,11 @@ def attempt(run: Runner, trial: Trial, *, shapes_only: bool = False) -> Differen
     try:
         return difference(run, trial, shapes_only=shapes_only)
     except Exception as error:  # PyTorch and ONNX Runtime raise many kinds
-        return Difference(math.inf, math.inf, f"it fails with: {str(error).splitlines()[0]}")
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        message = str(cause).strip().partition("\n")[0] or type(cause).__name__
+        return Difference(math.inf, math.inf, f"it fails with: {message}")
 
 
 @dataclass

@@ -1,17 +1,15 @@
 """One export, from the trace to the files."""
 
 import os
-import shutil
-import tempfile
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
-from mkltorch_lua.bridges import staging
 from mkltorch_lua.export import check, layers, samples, to_onnx  # noqa: F401 (layers fills the table)
 from mkltorch_lua.export.calls import ExportError, Network, leaves
+from mkltorch_lua.export.drafts import Drafts
 from mkltorch_lua.export.lowering import lower
 from mkltorch_lua.export.program import Program
 from mkltorch_lua.host import extras
@@ -101,7 +99,7 @@ class Conversion:
     def write_pytorch(self, path: str) -> Report:
         weights, text = os.path.splitext(path)[0] + ".safetensors", self.source()
         state = {name: tensor.numpy() for name, tensor in self.net.state_dict().items()}
-        with _Drafts(path) as drafts:
+        with Drafts(path) as drafts:
             library = extras.require("safetensors.numpy", "export")
             library.save_file(state, drafts.of(weights), metadata={"format": "pt"})
             with open(drafts.of(path), "w", encoding="utf-8") as file:
@@ -109,75 +107,40 @@ class Conversion:
             drafts.commit([weights, path])
         return self._report([path, weights])
 
+    def _fix(self, axes: list[samples.Axis], reason: str) -> None:
+        for axis in axes:
+            self.notes.append(f"ONNX has the {self.free.pop(axis)} fixed at {axis.size}: {reason}")
+
     def _onnx_trial(self) -> check.Trial:
         """Inputs with every free axis at another size, since the exporter fixes a size of 1."""
-        for axis in [axis for axis in self.free if axis in self.check.reshaping]:
-            self._fix(axis, "the outputs change their number or their dimensions with it")
         while self.free:
-            if trial := self.check.trial(
-                samples.resized({a: self.check.free[a] for a in self.free})
-            ):
+            sizes = samples.resized({axis: self.check.free[axis] for axis in self.free})
+            if trial := self.check.trial(sizes):
                 return trial
-            self._fix([*self.free][-1], "it cannot change along with the others")
+            self._fix([*self.free][-1:], "it cannot change along with the others")
         return self.base
 
-    def _fix(self, axis: samples.Axis, reason: str) -> None:
-        self.notes.append(f"ONNX has the {self.free.pop(axis)} fixed at {axis.size}: {reason}")
-
     def _onnx_draft(self, draft: str) -> None:
-        other = self._onnx_trial()
-        try:
-            to_onnx.write(self.net, draft, other.inputs, self.free)
-            session = to_onnx.Session(draft)
-        except Exception as error:  # the exporter, the checker and the runtime have their own kinds
-            failure = error.__cause__ or error
-
-            def fail(_: list[Any]) -> None:
-                raise failure
-
-            return self.check.require(fail, other, to_onnx.ONNX)
-        if baked := [axis for axis in self.free if not session.is_free(axis)]:
-            for axis in baked:
-                self._fix(axis, "PyTorch's exporter could not keep it free")
+        """Write and check a file, with as many axes free as the exporter gets right."""
+        trials = [self._onnx_trial(), self.base] if self.free else [self.base]
+        self.check.network.lua["collect"]()
+        run = to_onnx.Draft(self.net, draft, trials[0].inputs, self.free)
+        if not self.free:
+            return self.check.require(run, self.base, to_onnx.ONNX)
+        found = check.Difference()
+        for trial in trials:
+            found = found or max(found, check.attempt(run, trial, shapes_only=self.program.random))
+        later = [axis for axis, name in self.free.items() if name != "batch"]
+        if wrong := run.fixed or ((later or [*self.free]) if found else []):
+            self._fix(wrong, "PyTorch's exporter cannot keep it free")
             return self._onnx_draft(draft)
-        for trial in [self.base, other] if self.free else [self.base]:
-            self.check.require(session, trial, to_onnx.ONNX)
+        self.check.largest = max(self.check.largest, found)
 
     def write_onnx(self, path: str) -> Report:
-        with _Drafts(path) as drafts:
+        reshaping = [axis for axis in self.free if axis in self.check.reshaping]
+        self._fix(reshaping, "the outputs change their number or their dimensions with it")
+        with Drafts(path) as drafts:
             self._onnx_draft(drafts.of(path))
             files = [name for name in (path, f"{path}.data") if os.path.exists(drafts.of(name))]
             drafts.commit(files[::-1])
         return self._report(files)
-
-
-class _Drafts:
-    """A folder beside the destination, where files have their final names but are not yet seen."""
-
-    def __init__(self, path: str) -> None:
-        self._folder = tempfile.mkdtemp(".draft", ".export", os.path.dirname(path) or ".")
-
-    def __enter__(self) -> "_Drafts":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
-
-    def of(self, path: str) -> str:
-        return os.path.join(self._folder, os.path.basename(path))
-
-    def commit(self, paths: list[str]) -> None:
-        """Give each path its draft's contents. None is replaced until all are written."""
-        begun: list[tuple[bytes, bytes]] = []
-        try:
-            for path in paths:
-                target = os.fsencode(path)
-                begun.append((staging.begin(target) or target, target))
-                with open(self.of(path), "rb") as source, open(begun[-1][0], "wb") as draft:
-                    shutil.copyfileobj(source, draft)
-            while begun:
-                staging.commit(*begun[0])
-                begun.pop(0)
-        finally:
-            for pair in begun:
-                staging.abandon(*pair)

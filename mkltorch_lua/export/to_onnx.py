@@ -7,12 +7,13 @@ import os
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
-from mkltorch_lua.export import check, samples
+from mkltorch_lua.export import check, onnx_forms, samples
 from mkltorch_lua.export.calls import leaves
 from mkltorch_lua.host import extras
 
@@ -49,10 +50,9 @@ def _names(stem: str, count: int) -> list[str]:
     return [stem] if count == 1 else [f"{stem}{i + 1}" for i in range(count)]
 
 
-def write(
+def _write(
     net: torch.nn.Module, path: str, inputs: list[Any], free: Mapping[samples.Axis, str]
 ) -> None:
-    """`free` names the axes that may have any size. In `inputs`, none of them has the size 1."""
     flat, arrays = _Flat(net, inputs).eval(), check.tensors(leaves(inputs), FLOAT)
     names = {place: name for axis, name in free.items() for place in axis.places}
     dynamic = tuple(
@@ -61,7 +61,7 @@ def write(
     )
     with torch.no_grad():
         outputs = len(flat(*(array.clone() for array in arrays)))
-    with _quietly():
+    with _quietly(), onnx_forms.in_use(net):
         program = torch.onnx.export(
             flat,
             tuple(arrays),
@@ -82,35 +82,51 @@ def write(
     extras.require("onnx", "export").checker.check_model(path)
 
 
-class Session:
-    """A written file, in ONNX Runtime."""
+def _session(path: str) -> Any:
+    library = extras.require("onnxruntime", "export")
+    options = library.SessionOptions()
+    options.log_severity_level = 4
+    # Each of these would keep another copy of the weights, or of the activations.
+    options.graph_optimization_level = library.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.add_session_config_entry("session.disable_prepacking", "1")
+    options.enable_cpu_mem_arena = False
+    return library.InferenceSession(path, options, ["CPUExecutionProvider"])
 
-    def __init__(self, path: str) -> None:
-        library = extras.require("onnxruntime", "export")
-        options = library.SessionOptions()
-        options.log_severity_level = 4
-        # Each of these would keep another copy of the weights, or of the activations.
-        options.graph_optimization_level = library.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        options.add_session_config_entry("session.disable_prepacking", "1")
-        options.enable_cpu_mem_arena = False
-        self._session = library.InferenceSession(path, options, ["CPUExecutionProvider"])
 
-    def is_free(self, axis: samples.Axis) -> bool:
-        inputs = self._session.get_inputs()
-        return all(isinstance(inputs[number].shape[dim], str) for number, dim in axis.places)
+class Draft:
+    """Runs a module in ONNX Runtime. The first call writes the file, and raises what that does.
+
+    `free` names the axes that may have any size. In `inputs`, none of them has the size 1.
+    """
+
+    def __init__(
+        self, net: torch.nn.Module, path: str, inputs: list[Any], free: Mapping[samples.Axis, str]
+    ) -> None:
+        self._write = partial(_write, net, path, inputs, free)
+        self._path, self._free, self._session = path, free, None
+        # The axes that the exporter gave one size after all.
+        self.fixed: list[samples.Axis] = []
+
+    def _open(self) -> Any:
+        self._write()
+        session = _session(self._path)
+        shapes = [each.shape for each in session.get_inputs()]
+        for axis in self._free:
+            if any(isinstance(shapes[number][dim], int) for number, dim in axis.places):
+                self.fixed.append(axis)
+        return session
 
     def __call__(self, inputs: list[Any]) -> Any:
-        names = [each.name for each in self._session.get_inputs()]
+        session = self._session = self._session or self._open()
+        names = [each.name for each in session.get_inputs()]
         arrays = [tensor.numpy() for tensor in check.tensors(leaves(inputs), FLOAT)]
-        return self._session.run(None, dict(zip(names, arrays, strict=True)))
+        return session.run(None, dict(zip(names, arrays, strict=True)))
 
 
 def _runner(net: torch.nn.Module, dtype: np.dtype[Any]) -> check.Runner:
     def run(inputs: list[Any]) -> Any:
         with tempfile.TemporaryDirectory() as folder:
-            path = os.path.join(folder, "layer.onnx")
-            write(net, path, inputs, {})
-            return Session(path)(inputs)
+            return Draft(net, os.path.join(folder, "layer.onnx"), inputs, {})(inputs)
 
     return run
 
