@@ -1,6 +1,5 @@
 """`Model.as_module`: a Lua network as a `torch.nn.Module`, over the same memory."""
 
-import weakref
 from typing import Any
 
 import numpy as np
@@ -91,14 +90,21 @@ class _Run:
         remaining = iter(arrays)
         return each(self.output, lambda x: next(remaining) if x is Ellipsis else x)
 
-    def backward(self, gradients: Any, wanted: list[bool]) -> list[torch.Tensor | None]:
+    def backward(
+        self, gradients: Any, wanted: list[bool], again: bool
+    ) -> list[torch.Tensor | None]:
+        """`again` is PyTorch's `retain_graph`."""
         count = len(wanted) - len(self.trained)
         # Copies, because in-place layers write to their gradOutput.
         of_output = self.shaped(np.array(g.numpy(force=True), order="C") for g in gradients)
+        if self.turn.lua is None:
+            raise RuntimeError("this pass has had its backward; use retain_graph=True to repeat it")
         with self.turns.lock:
             of_input, of_weights = self.turns.lua["backward"](
-                self.turn.lua, of_output, any(wanted[:count])
+                self.turn.lua, of_output, any(wanted[:count]), again
             )
+            if not again:
+                self.turn.lua = None
             results = _input_gradients(self.given, of_input, wanted[:count])
         pairs = zip(self.trained, wanted[count:], strict=True)
         return results + [shared.gradient(of_weights) if want else None for shared, want in pairs]
@@ -108,21 +114,18 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, run: _Run, *tensors: torch.Tensor | None) -> tuple[torch.Tensor, ...]:
         outputs = run.forward()
-        # PyTorch frees what is saved once the graph cannot be run again, and refuses a backward
-        # pass if a saved weight has changed since.
-        token = np.zeros(1)
-        ctx.run, ctx.token = run, weakref.ref(token)
-        ctx.save_for_backward(torch.from_numpy(token), *(s.tensor for s in run.trained))
+        ctx.run = run
+        ctx.save_for_backward(*(shared.tensor for shared in run.trained))
         ctx.mark_non_differentiable(*(x for x in outputs if not x.is_floating_point()))
         return tuple(outputs)
 
     @staticmethod
     @torch.autograd.function.once_differentiable  # type: ignore[untyped-decorator]
     def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        _, token = ctx.saved_tensors, ctx.token
-        results = ctx.run.backward(gradients, list(ctx.needs_input_grad[1:]))
-        ctx.run.turn.is_needed = lambda: token() is not None
-        return None, *results
+        # Reading these makes PyTorch refuse, if a weight has changed since the forward pass.
+        _ = ctx.saved_tensors
+        again = torch._C._autograd._get_current_graph_task_keep_graph()
+        return None, *ctx.run.backward(gradients, list(ctx.needs_input_grad[1:]), again)
 
 
 def _tensors_beside(given: Any, cast: Any) -> list[torch.Tensor | None]:

@@ -137,9 +137,10 @@ class Model:
         return dict(self._lua.parameters(self._network))
 
     def state_dict(self, *, as_torch: bool = False) -> dict[str, Any]:
-        """Return the live weights and running statistics, named and shaped as `to_torch` has them.
+        """Return the weights and running statistics, named and shaped as `to_torch` has them.
 
         Those names count from 0, as PyTorch does: `"1.0.weight"` is `net:get(2):get(1).weight`.
+        The arrays are live, except those of an LSTM or RNN, whose gates had to be rearranged.
         """
         from mkltorch_lua.api.weights import Weights
 

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mkltorch_lua.api.runtime import Runtime
@@ -17,8 +17,8 @@ class Pass:
     """One forward pass. Lua's layers hold what its backward needs only until their next call."""
 
     def __init__(self, runtime: Runtime) -> None:
-        self.lua = runtime.table()
-        self.is_needed: Callable[[], bool] = lambda: True
+        self.lua: LuaObject | None = runtime.table()
+        """None after its last backward."""
 
 
 class Turns:
@@ -38,7 +38,7 @@ class Turns:
         """Have the network, in evaluation mode but for `modes`, and leave it to `holder`."""
         with self.lock:
             last = self._last and self._last()
-            if last and last.is_needed():
+            if last and last.lua:
                 self.lua["setAside"](last.lua)
             self._last = weakref.ref(holder) if holder else None
             if modes != self._modes:

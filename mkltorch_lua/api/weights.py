@@ -1,9 +1,11 @@
 """A network's weights and running statistics, under the names and shapes of its export."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from mkltorch_lua.api.recurrent import twin_weights
 from mkltorch_lua.api.runtime import Runtime
 from mkltorch_lua.export.names import RESERVED, NodeNames
 from mkltorch_lua.values.arrays import Array
@@ -59,6 +61,7 @@ class Weights:
     def __init__(self, runtime: Runtime, network: LuaObject) -> None:
         self.all: list[Weight] = []
         self.layers: dict[Path, LuaObject] = {}
+        self._runtime, self._classes = runtime, dict[Path, str]()
         root, parameters = runtime.require("_app.model.outline")(network)
         self._parameters: list[Array] = list(parameters)
         self._visit(root, ())
@@ -69,7 +72,7 @@ class Weights:
 
     def _visit(self, outline: dict[str, Any], path: Path) -> None:
         if "module" in outline:
-            self.layers[path] = outline["module"]
+            self.layers[path], self._classes[path] = outline["module"], outline["class"]
         for entry in outline["tensors"]:
             names, array = _shaped(outline, entry["field"], entry["tensor"])
             sources = {place - 1: self._parameters[place - 1] for place in entry["places"]}
@@ -78,4 +81,13 @@ class Weights:
             self._visit(child, (*path, name))
 
     def by_name(self) -> dict[str, Array]:
-        return {".".join(weight.path): weight.array for weight in self.all}
+        """As `all`, except that recurrent layers have their twins' weights, as a rule copies."""
+        arrays: dict[Path, Array] = {}
+        for path, weights in itertools.groupby(self.all, lambda weight: weight.path[:-1]):
+            layer = self.layers.get(path)
+            twin = layer and twin_weights(self._runtime, self._classes[path], layer)
+            if twin:
+                arrays |= {(*path, "rnn", name): array for name, array in twin.items()}
+            else:
+                arrays |= {weight.path: weight.array for weight in weights}
+        return {".".join(path): array for path, array in arrays.items()}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose
 
 import mkltorch_lua as mt
@@ -115,9 +116,22 @@ def test_a_language_model_says_how_to_change_its_batch_size(unpacked):
 
 
 def test_a_lone_step_refuses_to_go_back_through_time(unpacked):
-    network = mt.Model(unpacked("rnn"), field="step.network").network
-    x, gradient = np.ones((2, 3)), np.ones((2, 2))
+    model = mt.Model(unpacked("rnn"), field="step.network")
+    network, x, gradient = model.network, np.ones((2, 3)), np.ones((2, 2))
     network.forward(x)
     network.backward(x, gradient)
     with pytest.raises(mt.LuaError, match="last step only"):
         network.backward(x, gradient)
+    module = model.as_module()
+    model.forget()
+    module(x).sum().backward()
+    with pytest.raises(mt.LuaError, match="cannot reach its earlier calls"):
+        module(x).sum().backward()
+
+
+@pytest.mark.parametrize(("name", "twin"), [("lstm", "LSTM"), ("vanilla", "RNN")])
+def test_the_state_dict_of_a_recurrent_layer_fits_its_twin(unpacked, name, twin):
+    model, x = mt.Model(unpacked("torch-rnn"), field=f"{name}.network"), torch.randn(2, 5, 3)
+    holder = torch.nn.ModuleDict({"rnn": getattr(torch.nn, twin)(3, 4, batch_first=True)})
+    holder.load_state_dict(model.state_dict(as_torch=True))
+    assert_allclose(holder.rnn(x)[0].detach(), model(x), atol=1e-6)

@@ -136,6 +136,15 @@ def test_state_dict_is_that_of_the_export(saved):
     assert (model.parameters()["2.1.weight"] == 7).all()
 
 
+def test_the_state_dict_of_a_cudnn_layer_fits_its_twin(tmp_path):
+    with mt.Runtime(cuda_on_cpu=True) as runtime:
+        runtime.run("torch.save(file, require('cudnn').BLSTM(3, 4, 2))", file=tmp_path / "net.t7")
+    model, x = mt.Model(tmp_path / "net.t7"), torch.randn(5, 2, 3)
+    holder = torch.nn.ModuleDict({"rnn": torch.nn.LSTM(3, 4, 2, bidirectional=True)})
+    holder.load_state_dict(model.state_dict(as_torch=True))
+    assert_allclose(holder.rnn(x)[0].detach(), model(x), atol=1e-6)
+
+
 def test_no_name_hides_an_attribute_of_a_module():
     assert {name for name in dir(torch.nn.Module()) if not name.startswith("_")} <= RESERVED
 

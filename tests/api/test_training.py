@@ -129,6 +129,27 @@ def test_other_uses_of_the_model_leave_a_waiting_pass_intact(model_of):
     assert_close(twin(x), module(x))
 
 
+def test_mkl_tensors_are_kept_for_a_waiting_pass(model_of):
+    layers = """nn.Sequential():add(nn.SpatialConvolution(16, 16, 3, 3))
+       :add(nn.SpatialBatchNormalization(16)):add(nn.ReLU()):add(nn.SpatialMaxPooling(2, 2))"""
+    x, found = values(2, 16, 8, 8), []
+    for edit in "", "net = require('mklnn').convert(net, 'mkl')":
+        module = model_of(f"{layers}:float()", edit).as_module().train()
+        loss = module(x).square().sum() + module(x.flip(2) + 1).sum()
+        found.append(torch.autograd.grad(loss, (x, *module.parameters())))
+    assert_close(*found, rtol=1e-3, atol=1e-3)
+
+
+def test_a_backward_pass_that_undoes_its_layers_work_can_be_repeated(model_of):
+    module = model_of("nn.Sequential():add(nn.Tanh()):add(nn.AddConstant(3, true))").as_module()
+    x = values(4)
+    loss = module(x).sum()
+    for again in True, False:
+        assert_close(torch.autograd.grad(loss, x, retain_graph=again)[0], 1 - x.tanh() ** 2)
+    with pytest.raises(RuntimeError, match="retain_graph"):
+        loss.backward()
+
+
 def test_a_plain_loop_never_copies_the_network(model_of):
     model, x = model_of(MLP), values(5, 3)
     model._runtime.run("require('_app.model.passes').setAside = error")

@@ -1,6 +1,7 @@
 -- The Lua half of `Model.as_module`. A pass is a table with the `network` that ran it and its
 -- `input`.
 local intercept = require '_app.export.intercept'
+local torch = require 'torch'
 local twin = require '_app.model.twin'
 local fail = require('_host.errors').fail
 local kindOf = require('_tensor').kindOf
@@ -62,14 +63,28 @@ local function restoreGradInputs(network)
    end
 end
 
+-- The state that a lone step of rnn took from an earlier call is hidden from PyTorch. A sequencer
+-- that remembers is different: it is meant to cut the gradient between its calls.
+local function checkNoLoneStep(module)
+   if module.runsSteps or torch.isTypeOf(module, 'nn.AbstractSequencer') then return end
+   if module.continues or torch.isTypeOf(module, 'nn.AbstractRecurrent') and module.step > 2 then
+      fail('the gradient of a lone %s cannot reach its earlier calls; give a Sequencer the whole '
+         .. 'sequence, or call forget before each call', torch.type(module))
+   end
+   for _, child in ipairs(module.modules or {}) do checkNoLoneStep(child) end
+end
+
 ---@param pass table
 ---@param gradOutput any
 ---@param wantsInput boolean
+---@param again boolean leave the pass fit for another backward, which some layers would not
 ---@return any gradInput
 ---@return Tensor[] gradients in the order of `parameters()`. A buffer that several parameters
 ---share is given once, and is zeros for the others, so that the sum is right.
-function passes.backward(pass, gradOutput, wantsInput)
-   local network = pass.network
+function passes.backward(pass, gradOutput, wantsInput, again)
+   local network, input = pass.network, pass.input
+   if again then network, input = twin(network, input) end
+   checkNoLoneStep(network)
    local parameters, buffers = network:parameters()
    for i in ipairs(parameters or {}) do
       if not kindOf(buffers and buffers[i]) then
@@ -78,7 +93,7 @@ function passes.backward(pass, gradOutput, wantsInput)
       buffers[i]:zero()
    end
    if wantsInput then restoreGradInputs(network) end
-   local gradInput, gradients = network:backward(pass.input, gradOutput), {}
+   local gradInput, gradients = network:backward(input, gradOutput), {}
    for i in ipairs(parameters or {}) do
       gradients[i] = buffers[i]:clone()
       buffers[i]:zero()

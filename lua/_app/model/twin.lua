@@ -25,12 +25,15 @@ end
 ---@return any input
 return function(network, input, isStale)
    local copies, queue = sharedWith(network), {}
+   local mkl = package.loaded['mkltorch.tensor']
    local function copyOf(value)
       if copies[value] then return copies[value] end
       local copy
       if tensor.kindOf(value) then
          copy = value._storage._size == 0 and value.new()
             or tensor.wrap(value._kind, copyOf(value._storage), value._offset, value._layout)
+      elseif mkl and mkl.is(value) then
+         copy = mkl.wrap(copyOf(value._under), value._order)
       elseif torch.isStorage(value) then
          copy = value.new(value:size()):copy(value)
       elseif type(value) == 'table' and not rawget(value, '__typename') then

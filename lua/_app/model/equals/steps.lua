@@ -59,7 +59,7 @@ local function methodsFor(kind)
    local methods = {takesSteps = true}
 
    function methods:updateOutput(input)
-      self.before = self.state or kind.start(self, input)
+      self.before, self.continues = self.state or kind.start(self, input), self.state ~= nil
       local step, given = kind.pack(self, input, self.before)
       self.state, self.gradState = nests.clone(step:updateOutput(given)), nil
       self.output, self.differentiated = nests.clone(kind.output(self.state)), nil
@@ -67,7 +67,7 @@ local function methodsFor(kind)
    end
 
    function methods:updateGradInput(input, gradOutput)
-      if self.differentiated then
+      if self.differentiated and self.continues then
          checks.fail(self, 'outside a Sequencer, backward goes through the last step only; '
             .. 'load the source of rnn to go further')
       end
