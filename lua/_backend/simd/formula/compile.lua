@@ -116,7 +116,8 @@ function Compiler:sweep(root, sweep, finish)
 end
 
 function Compiler:wholeVectors(root, copies, hasTotals, finish)
-   local lanes = self.fullWidth
+   -- Totals are doubles. Floats that only need widening are best loaded half a register at a time.
+   local lanes = hasTotals and root.isLeaf and target.vectorBytes / 8 or self.fullWidth
    copies = min(copies, self.mostCopies)
    if copies > 1 then
       self:sweep(root, {lanes = lanes, copies = copies, hasTotals = hasTotals}, finish)

@@ -7,6 +7,7 @@ local packing = require '_backend.simd.gemm.packing'
 local target = require '_backend.simd.target'
 local tiles = require '_backend.simd.gemm.tiles'
 local ceil, floor, min, max, huge = math.ceil, math.floor, math.min, math.max, math.huge
+local tonumber = tonumber
 
 local plans = {}
 
@@ -155,6 +156,10 @@ function plans.fill(p, kind, s)
    local sharesBatch = s.batches >= 2 * threads or s.batches == threads
    local batches = sharesBatch and ceil(s.batches / (threads == 1 and 1 or 4 * threads)) or 1
    local rows, columns = cut(s, tileRows, panelColumns, sharesBatch and 1 or threads)
+   -- A packed block shares nothing with the next, so a thread that is ahead may as well take it.
+   if threads > 1 and p.packB ~= nil and s.rows > FEW_ROWS then
+      columns = evenPart(columns, tonumber(p.blockColumns), panelColumns)
+   end
    local down, across = ceil(s.rows / rows), ceil(s.columns / columns)
    p.pieceBatches, p.pieceRows, p.pieceColumns = batches, rows, columns
    p.piecesDown, p.piecesAcross = down, across

@@ -1,0 +1,72 @@
+-- Matrix products beside the processor's peak, which is that of a loop of nothing but fused
+-- multiply-adds on every thread. Prints a Markdown table of GFLOP/s.
+-- Usage: th products.lua [PATTERN]
+local mkl = require '_backend.mkl.products'
+local parallel = require '_backend.simd.parallel'
+local target = require '_backend.simd.target'
+
+-- Rows, terms and columns. A `'` marks a factor that is a transposed view.
+local SHAPES = {
+   "1024 x 1024 x 1024", "1024 x 1024 x 1024'", "1024' x 1024 x 1024", "2048 x 2048 x 2048",
+   "256 x 256 x 256", "64 x 64 x 64", "50 x 128 x 512'", "50 x 512 x 128", "512' x 50 x 128",
+   "20 x 650 x 2600'", "20 x 2600 x 650", "2600' x 20 x 650", "4 x 512 x 2048'",
+   "1 x 512 x 2048'", "1 x 2048 x 512", "2048 x 1 x 512",
+}
+local SECONDS, LEAST_RUNS = 0.3, 5
+
+local function gigaflops(operations, f)
+   local calls = math.ceil(1e7 / (operations + 1e5))
+   local best, runs, total = math.huge, 0, torch.Timer()
+   while runs < LEAST_RUNS or total:time().real < SECONDS do
+      local timer = torch.Timer()
+      for _ = 1, calls do f() end
+      best, runs = math.min(best, timer:time().real / calls), runs + 1
+   end
+   return operations / best / 1e9
+end
+
+local function peak(name)
+   local SUMS, ROUNDS = 12, 2 ^ 18
+   local code, counter = target.assembler(), target.scratch[1]
+   local v, threads = target.vectors(code, name), torch.getnumthreads()
+   code:enter{}
+   for register = 0, SUMS do v:zero(register) end
+   code:set(counter, ROUNDS)
+   code:repeating(counter, function()
+      for sum = 1, SUMS do v:multiplyAdd(sum, 0, 0) end
+   end)
+   code:leave()
+   local plan = {kernel = code:finish(), pieces = threads, pieceBytes = 0}
+   return gigaflops(2 * v.lanes * SUMS * ROUNDS * threads, function() parallel(plan) end)
+end
+
+local function factor(name, rows, columns, mark)
+   local Tensor = torch[name .. 'Tensor']
+   return mark == "'" and Tensor(columns, rows):uniform():t() or Tensor(rows, columns):uniform()
+end
+
+if not (target.hasMultiplyAdd and require('_backend.mkl').available()) then
+   return print('The peak needs FMA, and the comparison MKL.')
+end
+
+local peaks = {Float = peak('Float'), Double = peak('Double')}
+print('| product, GFLOP/s | float | of peak | MKL | double | of peak | MKL |')
+print('| --- | --: | --: | --: | --: | --: | --: |')
+print(('| peak at %d bits | %.0f | | | %.0f | | |'):format(8 * target.vectorBytes, peaks.Float,
+                                                           peaks.Double))
+for _, shape in ipairs(SHAPES) do
+   if shape:find(arg[1] or '') then
+      local rows, aMark, inner, columns, bMark = shape:match("(%d+)('?) x (%d+) x (%d+)('?)")
+      rows, inner, columns = tonumber(rows), tonumber(inner), tonumber(columns)
+      local cells, operations = {shape}, 2 * rows * inner * columns
+      for _, name in ipairs{'Float', 'Double'} do
+         local a, b = factor(name, rows, inner, aMark), factor(name, inner, columns, bMark)
+         local c = a.new(rows, columns)
+         local rate = gigaflops(operations, function() c:mm(a, b) end)
+         cells[#cells + 1] = ('%.0f | %.0f%% | %.0f'):format(
+            rate, 100 * rate / peaks[name],
+            gigaflops(operations, function() mkl.gemm.run(c, 0, 1, a, b) end))
+      end
+      print('| ' .. table.concat(cells, ' | ') .. ' |')
+   end
+end
