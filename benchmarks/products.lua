@@ -14,6 +14,8 @@ local SHAPES = {
 }
 local SECONDS, LEAST_RUNS = 0.3, 5
 
+local function line(text, ...) io.write(text:format(...), '\n') end
+
 local function gigaflops(operations, f)
    local calls = math.ceil(1e7 / (operations + 1e5))
    local best, runs, total = math.huge, 0, torch.Timer()
@@ -50,10 +52,9 @@ if not (target.hasMultiplyAdd and require('_backend.mkl').available()) then
 end
 
 local peaks = {Float = peak('Float'), Double = peak('Double')}
-print('| product, GFLOP/s | float | of peak | MKL | double | of peak | MKL |')
-print('| --- | --: | --: | --: | --: | --: | --: |')
-print(('| peak at %d bits | %.0f | | | %.0f | | |'):format(8 * target.vectorBytes, peaks.Float,
-                                                           peaks.Double))
+line('| product, GFLOP/s | float | of peak | MKL | double | of peak | MKL |')
+line('| --- | --: | --: | --: | --: | --: | --: |')
+line('| peak at %d bits | %.0f | | | %.0f | | |', 8 * target.vectorBytes, peaks.Float, peaks.Double)
 for _, shape in ipairs(SHAPES) do
    if shape:find(arg[1] or '') then
       local rows, aMark, inner, columns, bMark = shape:match("(%d+)('?) x (%d+) x (%d+)('?)")
@@ -67,6 +68,6 @@ for _, shape in ipairs(SHAPES) do
             rate, 100 * rate / peaks[name],
             gigaflops(operations, function() mkl.gemm.run(c, 0, 1, a, b) end))
       end
-      print('| ' .. table.concat(cells, ' | ') .. ' |')
+      line('| %s |', table.concat(cells, ' | '))
    end
 end

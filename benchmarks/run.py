@@ -194,6 +194,7 @@ def main() -> int:
     if not options.groups:
         figures = other_figures(results["nn"]["ours"], torch7, options.char_rnn)
         print_table(["", "here", "Torch7"], list(figures))
+        print(output([*OURS, str(HERE / "products.lua")]))
         print(output([sys.executable, str(HERE / "python_calls.py")]))
     print("Results that disagree:", ", ".join(wrong) or "none")
     return int(bool(wrong))

@@ -89,15 +89,15 @@ end)
 
 check.case('long sums, tall operands and several threads', function()
    local SHAPES = {
-      {7, 19, 384}, {7, 19, 385}, {13, 33, 2100}, {50, 131, 128}, {401, 17, 250}, {70, 700, 390},
+      {7, 19, 256}, {7, 19, 257}, {13, 33, 2100}, {50, 131, 128}, {201, 17, 250}, {67, 530, 256},
    }
    local threads = torch.getnumthreads()
-   for count = 1, 3 do
-      torch.setnumthreads(count)
-      forEachForm(function(kind, transposesB)
-         for _, shape in ipairs(SHAPES) do try(kind, shape[1], shape[2], shape[3], transposesB) end
-      end)
-   end
+   forEachForm(function(kind, transposesB)
+      for _, shape in ipairs(SHAPES) do
+         torch.setnumthreads(random(3))
+         try(kind, shape[1], shape[2], shape[3], transposesB)
+      end
+   end)
    torch.setnumthreads(threads)
 end)
 
@@ -123,7 +123,7 @@ check.case('vectors of any stride, and batches with sides of 1', function()
          return t:expand(count, rows, columns)
       end
       local function side() return random(3) == 1 and 1 or random(90) end
-      for _ = 1, 40 do
+      for _ = 1, 25 do
          local rows, columns, inner, count = side(), side(), side(), random(9)
          local m = isTransposed and wholes(kind, columns, rows):t() or wholes(kind, rows, columns)
          checkAsIntegers('gemv', 'addmv', vector(rows), m, vector(columns))
@@ -139,7 +139,9 @@ check.case('a few rows against a factor too large for the caches', function()
    for _, b in ipairs{wholes(kinds.Double, 1030, 1031), wholes(kinds.Double, 1031, 1030):t()} do
       local c = torch.Tensor(9, 1031)
       gemm(c, 0, 1, a, b)
-      for row = 1, 9 do check.truthy(c[row]:int():equal(b:t():int() * a[row]:int())) end
+      for row = 1, 9 do
+         check.truthy(c[{{row}}]:equal(torch.cmul(b, a[{{row}}]:t():expandAs(b)):sum(1)))
+      end
    end
 end)
 

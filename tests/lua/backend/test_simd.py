@@ -45,6 +45,7 @@ def test_opcodes_and_registers_stay_with_their_processor():
         ("functions", "formula-Double"),
         ("gemm", "gemm-Double"),
         ("random", "twister"),
+        ("transpose", "transpose"),
         ("winograd", "winograd"),
     ],
 )

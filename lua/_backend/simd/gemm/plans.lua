@@ -17,7 +17,7 @@ local PANEL, BAND = tiles.VECTORS * VECTOR, packing.BAND_VECTORS * VECTOR
 local LEAST_BLOCK = 2 ^ 17
 local BLOCK = max(LEAST_BLOCK, min(target.cacheBytes / 2, 2 ^ 19))
 -- Terms taken at a time: of a packed b, of a large one that is read in place, and of dots in bytes.
-local DEPTH, DEPTH_IN_PLACE, DOT_BYTES = 384, 128, 8192
+local DEPTH, DEPTH_IN_PLACE, DOT_BYTES = 256, 128, 8192
 -- So few rows do not repay packing b, or transposing it; nor does an operand of so few bytes.
 local FEW_ROWS, FEW_FOR_DOTS, SMALL = 64, dots.ROWS * 5 + 2, 2 ^ 15
 -- A b this large comes from main memory, so each block fetches the next as it goes.

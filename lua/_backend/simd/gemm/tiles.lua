@@ -12,6 +12,8 @@ tiles.ROWS, tiles.VECTORS = 6, target.vectorRegisters / 8
 local B, C, COLUMNS = driver.B, driver.C, driver.COLUMNS
 local FROM, FROM_TOO, DOWN, ACROSS = unpack(target.arguments)
 local SPARE, ROW, ROW_STEP, LEFT, AHEAD = unpack(target.scratch)
+-- Each panel prefetches one more of the next tile's rows of a.
+local A_AHEAD = target.saved[6]
 -- Vector registers below these hold the sums.
 local TERM = tiles.ROWS * tiles.VECTORS
 local FACTOR, MASK = TERM + tiles.VECTORS, target.vectorRegisters - 1
@@ -119,6 +121,7 @@ local function emitTile(code, p, w, sums)
    code:load(AHEAD, w.ahead)
    code:repeating(LEFT, function()
       code:prefetch(at(ROW, 0, AHEAD))
+      code:prefetch(at(FROM, 0, A_AHEAD))
       for vector = 0, vectors - 1 do
          load(v, TERM + vector, at(ROW, vector * VECTOR), vector == vectors - 1 and sums.mask)
       end
@@ -131,6 +134,7 @@ local function emitTile(code, p, w, sums)
       code:add(ROW, ROW_STEP)
       advance(ACROSS)
    end)
+   code:add(A_AHEAD, DOWN)
    tiles.store(code, p, w, sums)
 end
 
@@ -142,6 +146,8 @@ end
 function tiles.compile(kind, rows, lastVectors)
    local code, p, w = driver.assembler()
    local v, vectors = target.vectors(code, kind.name), lastVectors or tiles.VECTORS
+   code:set(A_AHEAD, tiles.ROWS)
+   code:multiply(A_AHEAD, p.tileADown)
    if lastVectors then
       code:lea(LEFT, at(COLUMNS, (1 - vectors) * v.lanes))
       v:countLanes(MASK, LEFT, SPARE)
