@@ -9,12 +9,13 @@ local loop = require '_backend.loop'
 local map = require '_ops.map'
 local mkl = require '_backend.mkl'
 local payloads = require '_tensor.payloads'
+local scratch = require '_tensor.scratch'
 local tensor = require '_tensor'
 local define = require('_ops').define
 local fail = require('_host.errors').fail
 local numpy = require('_backend.numpy').module('extremes')
 local view, blank, pointer, keep = tensor.view, tensor.blank, tensor.pointer, tensor.keep
-local movedLast = layouts.movedLast
+local movedLast, min, max, floor = layouts.movedLast, math.min, math.max, math.floor
 
 local reduce = {}
 
@@ -126,9 +127,48 @@ local SCAN = [[
       result[i] = total
    end]]
 
+-- Each total waits for the one before, so rows go several at a time.
+local ROWS_AT_ONCE = 4
+local SCAN_ROWS = [[function(x, result, rows, length)
+   for row = 0, rows - 1, 4 do
+      local from0, to0 = pointer(x) + row * length, pointer(result) + row * length
+      <<1,3:local from@, to@ = from0 + @ * length, to0 + @ * length >>
+      <<0,3:local total@ = ZERO + %d >>
+      for i = 0, length - 1 do
+         <<0,3:total@ = total@ %s from@[i] >>
+         <<0,3:to@[i] = total@ >>
+      end
+   end
+   keep(x, result)
+end]]
+
+local function scan(name, start, operator)
+   local lanes = loop.lanes('x, result', SCAN:format(start, operator))
+   local together = loop.typed(SCAN_ROWS:format(start, operator))
+   return define(name, ALONG, {
+      {
+         name = 'rows',
+         suits = function(dim, x, result)
+            local layout = x._layout
+            return dim == layout.dim and layout.size[dim] >= LONG_ROW and layout.contiguous
+               and result._layout.contiguous and x._kind.floating
+         end,
+         run = function(dim, x, result)
+            local length = x._layout.size[dim]
+            local rows = x._layout.count / length
+            local odd = rows % ROWS_AT_ONCE
+            together[x._kind](x, result, rows - odd, length)
+            if odd == 0 then return end
+            local rest, shift = layouts.of(odd, length), (rows - odd) * length
+            lanes(2, view(x, rest, shift), view(result, rest, shift))
+         end,
+      },
+      {name = 'loop', run = lanes},
+   })
+end
+
 ---Running sums and products.
-reduce.cumsum = define('reduce.cumsum', ALONG, loop.lanes('x, result', SCAN:format(0, '+')))
-reduce.cumprod = define('reduce.cumprod', ALONG, loop.lanes('x, result', SCAN:format(1, '*')))
+reduce.cumsum, reduce.cumprod = scan('reduce.cumsum', 0, '+'), scan('reduce.cumprod', 1, '*')
 
 ---It multiplies in order: regrouping could overflow where that does not.
 reduce.product = define('reduce.product', ALONG, loop.lanes('x, result', [[
@@ -152,7 +192,40 @@ local laneVariance = loop.lanes('x, result; divisor, root', [[
 
 local sum, deviations = fold('x', 'x', 'sum'), fold('x, mean', '(x - mean) * (x - mean)', 'sum')
 local divide, divideAndRoot = map('x; n', 'x / n'), map('x; n', 'sqrt(x / n)')
-local FOLDS_FROM = 4096
+local FOLDS_FROM, WIDENED_AT_ONCE, MOST_WIDENED = 4096, 2 ^ 15, 2 ^ 21
+local widened, widenedResults = scratch(), scratch()
+
+local function foldVariance(dim, x, result, divisor, root)
+   local size, mean = x._layout.size[dim], blank(x._kind, result._layout)
+   sum(mean, grouped(x, dim))
+   divide(mean, mean, size)
+   deviations(result, grouped(x, dim), grouped(stretched(mean, dim, size), dim))
+   local finish = root and divideAndRoot or divide
+   finish(result, result, divisor)
+end
+
+-- Floats become doubles a few slices at a time, along this other dimension, if there is one.
+local function across(dim, layout) return dim == 1 and layout.dim > 1 and 2 or 1 end
+
+local function slices(t, dim, first, count)
+   return view(t, layouts.narrowed(t._layout, dim, count), first * t._layout.stride[dim])
+end
+
+local function widenedVariance(dim, x, result, divisor, root)
+   local cut, layout = across(dim, x._layout), x._layout
+   local total = layout.size[cut]
+   local each = cut == dim and total
+      or max(floor(WIDENED_AT_ONCE * total / layout.count),
+             layout.stride[cut] == 1 and LONG_ROW or 1)
+   for first = 0, total - 1, each do
+      local count = min(each, total - first)
+      local part = slices(x, cut, first, count)
+      local answers = cut == dim and result or slices(result, cut, first, count)
+      local wide = widenedResults(kinds.Double, answers._layout)
+      foldVariance(dim, copy.into(widened(kinds.Double, part._layout), part), wide, divisor, root)
+      copy.into(answers, wide)
+   end
+end
 
 ---The squared deviations from the mean, over `divisor`, and with `root` the square root of that.
 ---It takes two passes in double, since the one-pass formula cancels when the mean is large.
@@ -160,14 +233,16 @@ reduce.variance = define('reduce.variance', ALONG .. ', divisor, root', {
    {
       name = 'formula',
       suits = function(_, x) return x._kind == kinds.Double and x._layout.count >= FOLDS_FROM end,
-      run = function(dim, x, result, divisor, root)
-         local size, mean = x._layout.size[dim], blank(x._kind, result._layout)
-         sum(mean, grouped(x, dim))
-         divide(mean, mean, size)
-         deviations(result, grouped(x, dim), grouped(stretched(mean, dim, size), dim))
-         local finish = root and divideAndRoot or divide
-         finish(result, result, divisor)
+      run = foldVariance,
+   },
+   {
+      name = 'widened',
+      suits = function(dim, x)
+         local layout, cut = x._layout, across(dim, x._layout)
+         local least = cut == dim and layout.count or LONG_ROW * layout.count / layout.size[cut]
+         return x._kind == kinds.Float and layout.count >= FOLDS_FROM and least <= MOST_WIDENED
       end,
+      run = widenedVariance,
    },
    {name = 'loop', run = laneVariance},
 })
@@ -215,7 +290,7 @@ reduce.histogram = define('reduce.histogram', 'dim, x, counts:update, low, high'
          local bin = min(floor(cast(cast(cast(value - low) / width) * countsSize)), countsSize - 1)
          counts[bin] = counts[bin] + 1
       end
-   end]], {floor = math.floor, min = math.min}))
+   end]], {floor = floor, min = min}))
 
 local countZeros = fold('x', 'eq(x, 0)', 'sum')
 

@@ -23,7 +23,7 @@ end
 ---@param helpers? table<string, any>
 ---@return table<Kind, function>
 function loop.typed(source, helpers)
-   return lazy(function(kind) return compile('return ' .. source, kind, helpers) end)
+   return lazy(function(kind) return compile('return ' .. source, kind, helpers, {}) end)
 end
 
 local WALK = [[
@@ -31,10 +31,15 @@ local function visit($parameters)
    $body
 end
 
+local function visitPacked($parameters)
+   $packedBody
+end
+
 return function(dim <<1,$tensors:, t@>> <<1,$scalars:, s@>>)
    <<1,$tensors:local p@, l@ = pointer(t@), t@._layout >>
    <<1,$tensors:local starts@, step@, size@ = without(l@, dim), l@.stride[dim], l@.size[dim] >>
    local result
+   local visit = size1 >= $long <<1,$tensors:and step@ == 1 >> and visitPacked or visit
    if starts1.count == 1 then
       result = visit(<<1,$tensors:p@, 0, step@, size@, >> <<1,$scalars:s@, >> nil)
    else
@@ -53,6 +58,9 @@ local function withOffsets(body, name)
    end))
 end
 
+-- A long one repays that, if its elements are side by side: the loop then needs no arithmetic.
+local LONG_LANE = 48
+
 ---Returns `kernel(dim, tensors..., scalars...)`, which runs the statements on each lane. The
 ---tensors must agree in every other dimension, and the first gives the kind. The lane of a tensor
 ---named `x` is `x[0]` to `x[xSize - 1]`. If there is one lane, the statements may return a value.
@@ -66,9 +74,11 @@ function loop.lanes(parameters, statements, helpers)
       local body = statements
       local operands, tensors = tensorNames:gsub('(%w+),?', '%1, %1At, %1Step, %1Size,')
       for name in tensorNames:gmatch('%w+') do body = withOffsets(body, name) end
+      local packedBody = tensorNames:gsub('(%w+),?', 'local %1 = %1 + %1At ') .. statements
       local others, scalars = scalarNames:gsub('(%w+),?', '%1,')
       return compile(WALK, kind, helpers, {
          parameters = operands .. others .. ' _', body = body, tensors = tensors, scalars = scalars,
+         packedBody = packedBody, long = LONG_LANE,
       })
    end)
    return function(dim, first, a, b, c, d, e, f, g)

@@ -6,6 +6,7 @@ local floor = math.floor
 local quicksort = {}
 
 local CUT_OFF = 10
+quicksort.CUT_OFF = CUT_OFF
 
 local function swap(keys, places, a, b)
    keys[a], keys[b], places[a], places[b] = keys[b], keys[a], places[b], places[a]

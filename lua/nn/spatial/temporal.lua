@@ -48,6 +48,7 @@ filters.implement(Convolution, window.fields(TEMPORAL, 'inputFrameSize', 'output
                   function(self, input)
    return planConvolution(self, input, false, layer.whole(self, 'outputFrameSize', 1), 1)
 end)
+require('nn.spatial.sequences')(Convolution)
 
 -- A shared weight takes its update directly, as an unshared one does.
 function Convolution:sharedAccUpdateGradParameters(input, gradOutput, rate)

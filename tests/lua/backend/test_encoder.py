@@ -33,6 +33,7 @@ GENERAL = {
     "c:store(M, r10) c:addTo(M, rsi)": "mov 8M, r10; add 8M, rsi",
     "c:lea(r11, M) c:add(r11, M) c:subtract(rdx, r8)": "lea r11, M; add r11, 8M; sub rdx, r8",
     "c:multiply(r14, M) c:compare(rdi, r9)": "imul r14, 8M; cmp rdi, r9",
+    "c:halve(r9)": "shr r9, 1",
     "c:moveIfGreater(r8, M) c:mask(rsp, r9)": "cmovg r8, 8M; and rsp, r9",
     "c:clear(r10) c:decrement(r10) c:decrement(M)": "xor r10, r10; dec r10; dec 8M",
     "c:call(r11) c:call(M) c:prefetch(M)": "call r11; call 8M; prefetcht0 1M",

@@ -75,6 +75,7 @@ function Assembler:compare(register, other) self:wide(register, other, 0x3b) end
 function Assembler:moveIfGreater(register, other) self:wide(register, other, 0x0f, 0x4f) end
 function Assembler:mask(register, other) self:wide(register, other, 0x23) end
 function Assembler:clear(register) self:wide(register, register, 0x33) end
+function Assembler:halve(register) self:wide(5, register, 0xd1) end
 function Assembler:decrement(place) self:wide(1, place, 0xff) end
 function Assembler:call(target) self:wide(2, target, 0xff) end
 function Assembler:prefetch(place) self:wide(1, place, 0x0f, 0x18) end

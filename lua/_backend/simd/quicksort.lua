@@ -1,0 +1,272 @@
+-- `_backend/loop/quicksort.lua` as generated code, for doubles without NaN. It leaves every key in
+-- the same place, ties included, but its scans have no branch that depends on a key: a partition
+-- first lists where the scan from each end would stop, and then swaps those in pairs.
+local ffi = require 'ffi'
+local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local lazy = require '_host.lazy'
+local scratch = require('_tensor.scratch')()
+local target = require '_backend.simd.target'
+local tensor = require '_tensor'
+local CUT_OFF = require('_backend.loop.quicksort').CUT_OFF
+local at = target.at
+
+local quicksort = {}
+
+local job = ffi.new 'struct { void *keys, *places, *highs, *lows; int64_t first, last, wanted; }'
+
+local JOB, KEYS, PLACES, I = unpack(target.arguments)
+local A, B, HIGH, LOW, UP = unpack(target.scratch)
+local DOWN, FIRST, LAST, BELOW, ABOVE = unpack(target.saved)
+
+local function field(name) return at(JOB, ffi.offsetof(job, name)) end
+local function key(index, shift) return at(KEYS, 8 * (shift or 0), index, 8) end
+local function place(index, shift) return at(PLACES, 8 * (shift or 0), index, 8) end
+
+local function advance(code, register, by) code:lea(register, at(register, by)) end
+
+local function jumpUnlessLess(code, a, b)
+   code:compare(a, b)
+   return code:jumpIf('notLess')
+end
+
+local function whileLess(code, a, b, emitBody)
+   local skip, top = jumpUnlessLess(code, a, b), code:here()
+   emitBody()
+   code:compare(a, b)
+   code:jumpIf('less', top)
+   skip()
+end
+
+local function swap(code, i, j)
+   for _, element in ipairs{key, place} do
+      code:load(A, element(i))
+      code:load(B, element(j))
+      code:store(element(i), B)
+      code:store(element(j), A)
+   end
+end
+
+local function order(code, i, j)
+   code:load(A, key(j))
+   local ordered = jumpUnlessLess(code, A, key(i))
+   swap(code, i, j)
+   ordered()
+end
+
+local function loadRange(code)
+   code:load(FIRST, field('first'))
+   code:load(LAST, field('last'))
+end
+
+-- Turns doubles into integers in the same order, with both zeros as one; or back again.
+local function recode(code)
+   loadRange(code)
+   advance(code, LAST, 1)
+   code:set(LOW, -0x7fffffffffffffffLL - 1)
+   code:clear(HIGH)
+   whileLess(code, FIRST, LAST, function()
+      code:load(A, key(FIRST))
+      code:load(B, LOW)
+      code:subtract(B, A)
+      code:compare(HIGH, A)
+      code:moveIfGreater(A, B)
+      code:store(key(FIRST), A)
+      advance(code, FIRST, 1)
+   end)
+   loadRange(code)
+end
+
+-- Appends I to a list, and keeps it there if `greater` exceeds `less`.
+local function offer(code, list, greater, less)
+   code:store(at(list), I)
+   code:lea(B, at(list, 8))
+   code:compare(greater, less)
+   code:moveIfGreater(list, B)
+end
+
+-- Both lists run from UP to LAST, whose keys are on the right sides already.
+local function listStops(code)
+   code:load(A, key(FIRST))
+   code:lea(BELOW, at(A, -1))
+   code:lea(ABOVE, at(A, 1))
+   code:load(HIGH, field('highs'))
+   code:load(LOW, field('lows'))
+   for _, list in ipairs{HIGH, LOW} do
+      code:store(at(list), UP)
+      advance(code, list, 8)
+   end
+   code:lea(I, at(UP, 1))
+   whileLess(code, I, LAST, function()
+      code:load(A, key(I))
+      offer(code, HIGH, A, BELOW)
+      offer(code, LOW, ABOVE, A)
+      advance(code, I, 1)
+   end)
+   code:store(at(HIGH), LAST)
+   code:store(at(LOW), LAST)
+   code:load(HIGH, field('highs'))
+end
+
+local function nextPair(code)
+   advance(code, HIGH, 8)
+   advance(code, LOW, -8)
+   code:load(UP, at(HIGH))
+   code:load(DOWN, at(LOW))
+end
+
+-- Leaves the pivot at DOWN, and the upper part from UP.
+local function partition(code)
+   code:lea(UP, at(FIRST, 1))
+   code:lea(I, at(FIRST, 0, LAST, 1))
+   code:halve(I)
+   swap(code, I, UP)
+   order(code, UP, LAST)
+   order(code, FIRST, LAST)
+   order(code, UP, FIRST)
+   listStops(code)
+   nextPair(code)
+   whileLess(code, UP, DOWN, function()
+      swap(code, UP, DOWN)
+      nextPair(code)
+   end)
+   -- A scan also stops at the last pair that was swapped. If the two meet on a key, they go on.
+   code:load(A, at(HIGH, -8))
+   code:load(B, at(LOW, 8))
+   code:compare(UP, DOWN)
+   local crossed = code:jumpIf('notZero')
+   nextPair(code)
+   crossed()
+   code:compare(UP, B)
+   code:moveIfGreater(UP, B)
+   code:compare(A, DOWN)
+   code:moveIfGreater(DOWN, A)
+   swap(code, FIRST, DOWN)
+end
+
+-- The longer part waits on the stack, which bounds its depth, above a range that starts below 0.
+local function roughSort(code)
+   code:set(A, -1)
+   code:push(A)
+   code:push(A)
+   local top = code:here()
+   code:lea(A, at(FIRST, CUT_OFF - 1))
+   whileLess(code, A, LAST, function()
+      partition(code)
+      advance(code, DOWN, -1)
+      code:lea(A, at(DOWN, 0, UP, 1))
+      code:lea(B, at(FIRST, 0, LAST, 1))
+      local lowerIsLonger = jumpUnlessLess(code, A, B)
+      code:push(UP)
+      code:push(LAST)
+      code:load(LAST, DOWN)
+      local chosen = code:jumpIf('always')
+      lowerIsLonger()
+      code:push(FIRST)
+      code:push(DOWN)
+      code:load(FIRST, UP)
+      chosen()
+      code:lea(A, at(FIRST, CUT_OFF - 1))
+   end)
+   code:pop(LAST)
+   code:pop(FIRST)
+   code:clear(A)
+   code:compare(FIRST, A)
+   code:jumpIf('notLess', top)
+end
+
+local function insertionSort(code)
+   loadRange(code)
+   code:load(UP, LAST)
+   whileLess(code, FIRST, UP, function()
+      advance(code, UP, -1)
+      code:load(I, UP)
+      code:load(HIGH, key(I))
+      code:load(LOW, place(I))
+      local top = code:here()
+      code:load(A, key(I, 1))
+      local settled = jumpUnlessLess(code, A, HIGH)
+      code:load(B, place(I, 1))
+      code:store(key(I), A)
+      code:store(place(I), B)
+      advance(code, I, 1)
+      code:compare(I, LAST)
+      code:jumpIf('less', top)
+      settled()
+      code:store(key(I), HIGH)
+      code:store(place(I), LOW)
+   end)
+end
+
+local BODIES = {}
+
+function BODIES.sort(code)
+   code:lea(A, at(FIRST, CUT_OFF))
+   local short = jumpUnlessLess(code, A, LAST)
+   roughSort(code)
+   short()
+   insertionSort(code)
+end
+
+function BODIES.select(code)
+   code:lea(A, at(FIRST, 1))
+   whileLess(code, A, LAST, function()
+      partition(code)
+      code:load(A, field('wanted'))
+      code:lea(B, at(A, 1))
+      code:compare(B, DOWN)
+      code:moveIfGreater(FIRST, UP)
+      code:lea(B, at(DOWN, 1))
+      advance(code, DOWN, -1)
+      code:compare(B, A)
+      code:moveIfGreater(LAST, DOWN)
+      code:lea(A, at(FIRST, 1))
+   end)
+   local single = jumpUnlessLess(code, FIRST, LAST)
+   order(code, FIRST, LAST)
+   single()
+end
+
+local kernels = lazy(function(name)
+   local code = target.assembler()
+   code:enter(target.saved)
+   code:load(KEYS, field('keys'))
+   code:load(PLACES, field('places'))
+   recode(code)
+   BODIES[name](code)
+   recode(code)
+   code:leave()
+   return code:finish('quicksort-' .. name, 'void (*)(void *)')
+end)
+
+local SHORT = 1024
+local shortLists = kinds.Long.array(2 * SHORT)
+
+local function run(name, keys, places, first, last)
+   local length, lists, data = last - first + 3, nil, shortLists
+   if length > SHORT then
+      lists = scratch(kinds.Long, layouts.of(2 * length))
+      data = tensor.pointer(lists)
+   end
+   job.keys, job.places, job.first, job.last = keys, places, first, last
+   job.highs, job.lows = data, data + length
+   kernels[name](job)
+   tensor.keep(lists)
+end
+
+---@param keys ffi.cdata*
+---@param places ffi.cdata*
+---@param first integer
+---@param last integer
+function quicksort.sort(keys, places, first, last) run('sort', keys, places, first, last) end
+
+---@param keys ffi.cdata*
+---@param places ffi.cdata*
+---@param count integer
+---@param wanted integer from 0
+function quicksort.select(keys, places, count, wanted)
+   job.wanted = wanted
+   run('select', keys, places, 0, count - 1)
+end
+
+return quicksort
