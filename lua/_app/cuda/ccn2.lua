@@ -3,7 +3,7 @@ require 'cunn'
 
 local borrowed = require '_app.cuda.borrowed'
 local checks = require 'nn.checks'
-local unsupported = require '_standins._unsupported'
+local fail = require('_host.errors').fail
 
 local ccn2 = {}
 _G.ccn2 = ccn2
@@ -34,5 +34,9 @@ borrowed.define('ccn2.SpatialCrossResponseNormalization', {
    end,
 })
 
-return unsupported.add(ccn2, 'ccn2.', [[SpatialConvolutionLocal SpatialCrossMaxPooling
-   SpatialResponseNormalization SpatialContrastNormalization SpatialResizeBilinear]])
+for name in ([[SpatialConvolutionLocal SpatialCrossMaxPooling SpatialResponseNormalization
+   SpatialContrastNormalization SpatialResizeBilinear]]):gmatch('%S+') do
+   ccn2[name] = function() fail('ccn2.%s is not supported by --cuda-on-cpu', name) end
+end
+
+return ccn2

@@ -9,7 +9,7 @@ local equals = require 'torch.t7.gpu.cudnn'
 local fbnn = require 'fbnn'
 local nn = require 'nn'
 local torch = require 'torch'
-local unsupported = require '_standins._unsupported'
+local fail = require('_host.errors').fail
 local ipairs = ipairs
 
 -- Layers -------------------------------------------------------------------------------------
@@ -64,8 +64,10 @@ for _, name in ipairs{'BatchNormalization', 'SpatialBatchNormalization'} do
    end
 end
 
-unsupported.add(nn, "fbcunn's nn.",
-                'OneBitDataParallel OneBitQuantization HalfPrecision FFTWrapper CuBLASWrapper')
+for name in ([[OneBitDataParallel OneBitQuantization HalfPrecision FFTWrapper
+   CuBLASWrapper]]):gmatch('%S+') do
+   nn[name] = function() fail("fbcunn's nn.%s is not supported by --cuda-on-cpu", name) end
+end
 
 -- Containers that give each of their modules a device -------------------------------------------
 
