@@ -15,10 +15,32 @@ from mkltorch_lua.export.calls import leaves
 RECORDS = Path(__file__).parent / "equals"
 PROJECTS = sorted(path.name.removesuffix(".t7.gz") for path in RECORDS.glob("*.t7.gz"))
 
+LOAD = """
+local policy = require('_app.model.classes').policy(require 'torch.t7.live')
+local cases, results = require('torch.t7.load').fromPath(file, {policy = policy}), {}
+local nests = require '_app.model.equals.nests'
+local clone = nests.clone
+"""
+
+REPLAY = """
+for name, case in pairs(cases) do
+   case.network:evaluate()
+   local recorded, direct = case.network:clone(), case.network
+   local ok, recording = pcall(require('_ops.recorder').record,
+      function(input) return recorded:forward(input) end, clone(case.input))
+   assert(ok, name .. ': ' .. tostring(recording))
+   local other = nests.map(case.input, function(t)
+      return t:index(1, torch.range(t:size(1), 1, -1):long())
+   end)
+   torch.manualSeed(1)
+   results[name] = {clone(require('_ops.replay')(recording, clone(other), torch._gen._state))}
+   torch.manualSeed(1)
+   results[name][2] = direct:forward(other)
+end
+return results
+"""
+
 CHECK = """
-local cases, results = require('torch.t7.load').fromPath(file, {
-   policy = require('_app.model.classes').policy(require 'torch.t7.live')}), {}
-local clone = require('_app.model.equals.nests').clone
 for name, case in pairs(cases) do
    local ok, problem = pcall(function()
       local network, result = case.network:clone(), {outputs = {}}
@@ -63,11 +85,20 @@ def assert_same(got, wanted, label=""):
 @pytest.mark.parametrize("project", PROJECTS)
 def test_passes_give_what_the_real_layers_gave(unpacked, project):
     with mt.Runtime() as runtime:
-        results = runtime.run(CHECK, file=unpacked(project))
+        results = runtime.run(LOAD + CHECK, file=unpacked(project))
     for name, case in mt.load(unpacked(project)).items():
         for what in case.keys() & {"outputs", "trained", "gradInput", "gradients"}:
             assert_same(results[name][what], case[what], f"{name} {what}")
         assert results[name].get("text") == case.get("text")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("project", PROJECTS)
+def test_a_recording_replays_on_other_input(unpacked, project):
+    with mt.Runtime() as runtime:
+        results = runtime.run(LOAD + REPLAY, file=unpacked(project))
+    for name, (replayed, direct) in results.items():
+        assert_same(replayed, direct, name)
 
 
 @pytest.mark.parametrize(
