@@ -159,3 +159,11 @@ def test_state_dict_reaches_what_a_custom_layer_keeps_in_fields(saved):
         "gains.1",
         *(f"norm.{name}" for name in ("weight", "bias", "running_mean", "running_var")),
     }
+
+
+def test_nns_one_hot_runs_char_rnns_fields_and_refuses_others(saved):
+    fields = "{output = torch.Tensor(), gradInput = torch.Tensor(), _eye = torch.eye(3), %s = 3}"
+    code = f"return torch.setmetatable({fields}, 'nn.OneHot')"
+    assert_array_equal(mt.Model(saved(code % "outputSize"))([3, 1]), np.eye(3)[[2, 0]])
+    with pytest.raises(mt.LuaError, match=r"nn\.OneHot.*outputSize"):
+        mt.Model(saved(code % "classes"))([3, 1])

@@ -116,7 +116,7 @@ function OneHot:__init(size)
 end
 
 function OneHot:updateOutput(input)
-   local size, layout = self.outputSize, layouts.POINT
+   local size, layout = checks.integer(self, self.outputSize, 'its outputSize', 1), layouts.POINT
    if type(input) == 'number' then
       input = torch.DoubleTensor{input}
    else
