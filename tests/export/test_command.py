@@ -1,11 +1,14 @@
 """`t7 export`, and its promise that no function in the file runs."""
 
+import re
 import signal
+import subprocess
 import sys
 
 import numpy as np
 import pytest
 import torch
+from support import ROOT
 
 from mkltorch_lua.t7tool import cli
 
@@ -108,3 +111,11 @@ def test_a_copy_with_another_function_is_refused(t7, saved):
     status, said = t7(path, "net.py", "--input", "2x3")
     assert status == 1
     assert "of an nn.Copy is a function stored" in said
+
+
+@pytest.mark.slow
+def test_the_example():
+    printed = subprocess.check_output([sys.executable, ROOT / "examples/fine_tune.py"], text=True)
+    scores = [int(score) for score in re.findall(r"classes: (\d+)%", printed)]
+    assert len(scores) == 2
+    assert min(scores) > 90

@@ -67,7 +67,7 @@ def compare(net, given, wanted, with_gradients):
 
     pairs = zip(outputs, leaves(wanted["gradOutput"]), strict=True)
     loss = sum((y * torch.tensor(g)).sum() for y, g in pairs) + 0 * sum(x.sum() for x in variables)
-    parameters = list(net.parameters())
+    parameters = [parameter for parameter in net.parameters() if parameter.requires_grad]
     found = torch.autograd.grad(loss, variables + parameters, materialize_grads=True)
     by_input = zip(leaves(given), leaves(wanted["gradInput"]), strict=False)
     lua_gradients = [gradient for x, gradient in by_input if x.dtype.kind == "f"]
