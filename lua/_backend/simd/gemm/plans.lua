@@ -23,7 +23,7 @@ local FEW_ROWS, FEW_FOR_DOTS, SMALL = 64, dots.ROWS * 5 + 2, 2 ^ 15
 -- A b this large comes from main memory, so each block fetches the next as it goes.
 local UNCACHED = 2 ^ 23
 -- A thread is worth waking for this many multiplications, times the size of an element.
-local GRAIN = 2 ^ 20
+local GRAIN = 2 ^ 21
 
 -- Panels are a line further apart than they are long, which keeps them out of each other's sets.
 local PACKED_B = BLOCK * 1.25
