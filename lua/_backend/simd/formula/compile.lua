@@ -126,8 +126,9 @@ function Compiler:wholeVectors(root, copies, hasTotals, finish)
 end
 
 -- Takes what is left of the block, which is less than a vector, at once.
-function Compiler:partialVector(root, finish)
-   local code, body = self.code, self:body{lanes = self.fullWidth, isPartial = true}
+function Compiler:partialVector(root, hasTotals, finish)
+   local code = self.code
+   local body = self:body{lanes = self.fullWidth, isPartial = true, hasTotals = hasTotals}
    code:load(LIMIT, BLOCK_LENGTH)
    code:subtract(LIMIT, IN_BLOCK)
    local none = code:jumpIf('zero')
@@ -142,7 +143,7 @@ function Compiler:stage(root, canVectorise, storesAsIs, finish)
    if canVectorise and not self:isStrided(root, {}) then
       self:wholeVectors(root, self.lowered.isDeep and MOST_COPIES or 1, false, finish)
       -- A masked store is not forwarded to the next load, so it must save more than a few steps.
-      if storesAsIs and self.lowered.isDeep then return self:partialVector(root, finish) end
+      if storesAsIs and self.lowered.isDeep then return self:partialVector(root, false, finish) end
       if self.fullWidth > SHORT_VECTOR then self:sweep(root, {lanes = SHORT_VECTOR}, finish) end
    end
    self:sweep(root, {lanes = 1}, finish)
@@ -154,15 +155,25 @@ function Compiler:reduceRow(root)
    local function accumulate(body, values) body:accumulate(reducer, values) end
    self:startStage()
    totals:startTotals(self:identity())
-   if not self:isStrided(root, {}) then
+   if self:isStrided(root, {}) then
+      self:sweep(root, single, accumulate)
+   elseif self.lowered.isDeep and reducer == 'sum' then
+      self:wholeVectors(root, bodies.TOTALS, true, accumulate)
+      self:partialVector(root, true, function(body, values)
+         body.v:keep(values[1], bodies.MASK, values[1])
+         accumulate(body, values)
+      end)
+      totals:gatherTotals(reducer)
+   else
+      -- A row that is shorter than a vector is taken in order, as Torch7 takes it.
       self.code:set(LIMIT, self.fullWidth)
       self.code:compare(BLOCK_LENGTH, LIMIT)
       local isShort = self.code:jumpIf('less')
       self:wholeVectors(root, bodies.TOTALS, true, accumulate)
       totals:gatherTotals(reducer)
       isShort()
+      self:sweep(root, single, accumulate)
    end
-   self:sweep(root, single, accumulate)
    totals:finishTotals(reducer, (self:element(0)))
 end
 
@@ -214,8 +225,12 @@ function Compiler:block()
    local writesResult = not self.reducer and self.resultKind == self.kind and self:mode(0) == 'u'
    for _, node in ipairs(self.lowered.calls) do
       if node == root and writesResult then return self:callVml(node, {operand = 0}) end
-      node.buffer = self:newBuffer()
-      self:callVml(node, node)
+      if node.vml then
+         node.buffer = self:newBuffer()
+         self:callVml(node, node)
+      else
+         node.buffer = self:gather(node[1]).buffer
+      end
    end
    self:lastStage(root)
 end
@@ -303,8 +318,8 @@ end
 ---not at all (`b`), or by any stride (`s`)
 ---@return ffi.cdata*? kernel nil if the formula does not fit
 local function compile(program, resultKind, kind, reducer, depth, modes)
-   local lowered = lower(program, kind)
-   if not lowered or #lowered.calls > 0 and not mkl.available() then return nil end
+   local lowered = lower(program, kind, modes)
+   if not lowered or lowered.callsVml and not mkl.available() then return nil end
    local copies = MOST_COPIES
    while copies >= 1 do
       local ok, kernel = pcall(Compiler.kernel, setmetatable({

@@ -46,24 +46,46 @@ local function newBuilder(kind, constants)
    end})
 end
 
+local function isInLoop(op) return functions[op] ~= nil and target.hasMultiplyAdd end
+
 ---@class Lowered
 ---@field root table a node: `op`, `how` and its operands, or with `isLeaf` a value in memory
----@field calls table[] the nodes that VML computes, in order; each is a leaf to its users
+---@field calls table[] the nodes that go through a buffer, in order; each is a leaf to its users.
+---VML computes those with `vml`, and the others only hold their operand's values side by side.
 ---@field constants ffi.cdata*[] the bits of each constant leaf
 ---@field isDeep boolean whether it has a function's long chain of operations
+---@field callsVml boolean
 
 ---@param program Program
 ---@param kind Kind
+---@param modes string see `compile`
 ---@return Lowered? nil if some operation has no vector form
-local function lower(program, kind)
-   local nodes, lowered = {}, {calls = {}, constants = {}, isDeep = false}
+local function lower(program, kind, modes)
+   local nodes, lowered = {}, {calls = {}, constants = {}, isDeep = false, callsVml = false}
+   for _, step in ipairs(program.steps) do
+      lowered.isDeep = lowered.isDeep or isInLoop(step.op)
+   end
    local o, calls = newBuilder(kind, lowered.constants), lowered.calls
    local signBit = bit.lshift(1LL, 8 * kind.bytes - 1)
+
+   local function call(vml, a, b)
+      calls[#calls + 1] = {op = 'call', vml = vml, isLeaf = true, a, b}
+      return calls[#calls]
+   end
+
+   -- A strided operand would make the whole loop scalar, which costs a function more than a copy.
+   local function gathered(node, operand)
+      local isStrided = modes:sub(operand + 1, operand + 1) == 's'
+      return lowered.isDeep and isStrided and node.op ~= 'call' and call(nil, node) or node
+   end
 
    local function translate(step, a, b, c)
       local op = step.op
       if op == 'constant' then return o.constant(step.value) end
-      if not a then return {op = op, index = step.index, isLeaf = true} end
+      if op == 'scalar' then return {op = op, index = step.index, isLeaf = true} end
+      if op == 'input' then
+         return gathered({op = op, index = step.index, isLeaf = true}, step.index)
+      end
       if DIRECT[op] then return o[op](a, b) end
       if ROUNDINGS[op] then return o.round(a, op) end
       if op == 'neg' then return o.bitXor(a, o.bits(signBit)) end
@@ -72,13 +94,10 @@ local function lower(program, kind)
       if op == 'where' then
          return o.select(a.op == 'keep' and a[1] or o.compare(a, 0, 'ne'), b, c)
       end
-      if functions[op] and target.hasMultiplyAdd then
-         lowered.isDeep = true
-         return functions[op](o, a)
-      end
+      if isInLoop(op) then return functions[op](o, a) end
       if primitives[op].vml then
-         calls[#calls + 1] = {op = 'call', vml = primitives[op].vml, isLeaf = true, a, b}
-         return calls[#calls]
+         lowered.callsVml = true
+         return call(primitives[op].vml, a, b)
       end
    end
 
@@ -86,7 +105,7 @@ local function lower(program, kind)
       nodes[position] = translate(step, nodes[step[1]], nodes[step[2]], nodes[step[3]])
       if not nodes[position] then return nil end
    end
-   lowered.root = nodes[#nodes]
+   lowered.root = gathered(nodes[#nodes], 0)
    return lowered
 end
 

@@ -20,8 +20,8 @@ local BLOCK = max(LEAST_BLOCK, min(target.cacheBytes / 2, 2 ^ 19))
 local DEPTH, DEPTH_IN_PLACE, DOT_BYTES = 256, 128, 8192
 -- So few rows do not repay packing b, or transposing it; nor does an operand of so few bytes.
 local FEW_ROWS, FEW_FOR_DOTS, SMALL = 64, dots.ROWS * 5 + 2, 2 ^ 15
--- A b this large comes from main memory, so each block fetches the next as it goes.
-local UNCACHED = 2 ^ 23
+-- In a real program a b this large has left the caches, so each block fetches the next as it goes.
+local UNCACHED = 2 ^ 19
 -- A thread is worth waking for this many multiplications, times the size of an element.
 local GRAIN = 2 ^ 21
 
@@ -73,6 +73,14 @@ local function setBlock(p, bytes, depth, panelColumns, blockBytes)
    local columns = floor(blockBytes / (depth * bytes * panelColumns)) * panelColumns
    p.depth, p.blockColumns = depth, columns
    return columns
+end
+
+-- The sum across lanes costs as much as a few vectors of terms. Short rows of a stay in the first
+-- cache, so there may be more of them.
+local function suitsDots(s, bytes)
+   local rowBytes = s.inner * bytes
+   local most = min(4 * rowBytes / VECTOR, FEW_FOR_DOTS * (rowBytes <= DOT_BYTES / 4 and 2 or 1))
+   return s.aAcross == 1 and s.bDown == 1 and min(s.rows, s.columns) <= most
 end
 
 local function asDots(p, kind, s)
@@ -145,10 +153,7 @@ function plans.fill(p, kind, s)
    p.tileADown, p.tileAAcross, p.tileBDown = p.aDown, p.aAcross, p.bDown
    p.packA, p.packB, p.bandRows, p.packedBBytes = nil, nil, s.rows, PACKED_B
    fetchAhead(p, 0, 0, 1)
-   -- The sum across lanes costs as much as a few vectors of terms.
-   local isDots = s.aAcross == 1 and s.bDown == 1
-      and min(s.rows, s.columns) <= min(FEW_FOR_DOTS, 4 * s.inner * bytes / VECTOR)
-   local tileRows, panelColumns = (isDots and asDots or asTiles)(p, kind, s)
+   local tileRows, panelColumns = (suitsDots(s, bytes) and asDots or asTiles)(p, kind, s)
 
    -- A short side leaves the product waiting for memory, which a second thread also shares.
    local work = s.batches * (s.rows + 4) * (s.columns + 4) * (s.inner + 4) * bytes
