@@ -63,7 +63,7 @@ end
 local function recode(code)
    loadRange(code)
    advance(code, LAST, 1)
-   code:set(LOW, -0x7fffffffffffffffLL - 1)
+   code:set(LOW, -2 ^ 63)
    code:clear(HIGH)
    whileLess(code, FIRST, LAST, function()
       code:load(A, key(FIRST))
