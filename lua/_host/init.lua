@@ -3,7 +3,7 @@
 -- LuaJIT's limits suit small programs: on reaching one it throws all compiled code away, or
 -- leaves a shared function, such as a tensor method that sees many types, to the interpreter.
 jit.opt.start('maxtrace=20000', 'maxrecord=16000', 'maxirconst=2000', 'maxside=400',
-   'maxsnap=2000', 'sizemcode=1024', 'maxmcode=131072')
+   'maxsnap=2000', 'sizemcode=256', 'maxmcode=131072')
 -- Tail calls count against `loopunroll`, and a tensor operation makes several. Side traces cost
 -- more to compile than a short program gains from them, so they wait longer.
 jit.opt.start('loopunroll=60', 'hotexit=40')

@@ -52,6 +52,8 @@ for name, description in pairs{
    METAMETHODS['__' .. name] = operator(name, description)
 end
 
+class.METAMETHODS = METAMETHODS
+
 function METAMETHODS.__len(self)
    local handler = rawmetatable(self).__len__
    if not handler then fail('%s has no length operator', typename(self)) end
