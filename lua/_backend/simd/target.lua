@@ -41,7 +41,8 @@
 ---@field storePartial fun(self, to: Place, from: integer, mask: integer)
 ---@field loadBlock fun(self, to: integer, from: Place, block: integer) in order from block 0
 ---@field storeBlock fun(self, to: Place, from: integer, block: integer)
----@field loadStrided fun(self, to: integer, from: Place, stride: integer) a block of floats
+---@field loadStrided fun(self, to: integer, from: Place, stride: integer) a block of floats or,
+---given `hasMultiplyAdd` and a stride of at most 2, more
 ---@field storeTruths fun(self, to: Place, from: integer, spare: integer) 0 or 1, as bytes; loses
 ---both registers
 ---@field zero fun(self, to: integer)

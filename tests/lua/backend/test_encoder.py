@@ -60,6 +60,9 @@ VECTOR = {
     "f8:loadBlock(9, M, 0) f8:loadBlock(9, M, 1)": "vmovups x9, 16M; vinsertf128 y9, y9, 16M, 1",
     "f8:storeBlock(M, 9, 0) f8:storeBlock(M, 9, 1)": "vmovups 16M, x9; vextractf128 16M, y9, 1",
     "f4:loadStrided(9, at(r8), 2)": "vmovups x9, 16[r8]; vshufps x9, x9, 16[r8 + 0xc], 0xd8",
+    "f8:loadStrided(9, at(r8), 2)": (
+        "vmovups y9, 32[r8]; vshufps y9, y9, 32[r8 + 0x1c], 0xd8; vpermpd y9, y9, 0xd8"
+    ),
     "f4:loadStrided(9, at(r8), 3)": (
         "vmovss x9, 4[r8]; vinsertps x9, x9, 4[r8 + 0xc], 0x10; "
         "vinsertps x9, x9, 4[r8 + 0x18], 0x20; vinsertps x9, x9, 4[r8 + 0x24], 0x30"
@@ -164,6 +167,10 @@ WIDE = {source: text for source, text in VECTOR.items() if not RESPELT.search(so
     "f16:storeTruths(M, 25, 1) d8:storeTruths(M, 25, 1) f4:storeTruths(M, 9, 1)": (
         "vcvttps2dq z25, z25; vpmovdb 16M, z25; vcvttpd2dq y25, z25; vpmovdb 8M, y25; "
         "vcvttps2dq x9, x9; vpmovdb 4M, x9"
+    ),
+    "f16:loadStrided(25, at(r8), 2)": (
+        "vmovups z25, 64[r8]; vshufps z25, z25, 64[r8 + 0x3c], 0xd8; vpermpd z25, z25, 0xd8; "
+        "vshuff32x4 z25, z25, z25, 0xd8"
     ),
     "f16:broadcast(25, M) d8:broadcast(25, M)": "vbroadcastss z25, 4M; vbroadcastsd z25, 8M",
     "i8:broadcastGeneral(25, r10) d8:broadcastGeneral(1, rax)": (

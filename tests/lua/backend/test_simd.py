@@ -44,6 +44,7 @@ def test_opcodes_and_registers_stay_with_their_processor():
         ("formulas", "formula-Float"),
         ("functions", "formula-Double"),
         ("gemm", "gemm-Double"),
+        ("maxima", "pooling"),
         ("random", "twister"),
         ("transpose", "transpose"),
         ("winograd", "winograd"),

@@ -72,15 +72,21 @@ function Vectors:storeBlock(to, from, block)
 end
 
 local SHUFFLE, EVENS_THEN_ODDS, INSERT = {0, 1, 0xc6}, 0xd8, {1, 3, 0x21}
+local PERMUTE_PAIRS = {1, 3, 0x01, wide = true}
 
 -- Reads nothing but the span of the elements.
 function Vectors:loadStrided(to, from, stride)
-   assert(self.type == 'Float' and self.bytes == BLOCK, 'only a block of floats can be strided')
+   assert(self.type == 'Float' and (self.bytes == BLOCK or self.bytes > BLOCK and stride <= 2),
+          'no such strided load')
    local function element(i)
       return at(from.base, from.displacement + 4 * i, from.index, from.scale)
    end
-   self:of('Float', stride > 2 and 1 or 4):load(to, from)
-   if stride == 2 then emit(self, SHUFFLE, to, to, element(3), EVENS_THEN_ODDS) end
+   self:of('Float', stride > 2 and 1 or self.lanes):load(to, from)
+   if stride == 2 then
+      emit(self, SHUFFLE, to, to, element(self.lanes - 1), EVENS_THEN_ODDS)
+      -- That works within blocks, so the pairs from the two loads now alternate.
+      if self.bytes > BLOCK then emit(self, PERMUTE_PAIRS, to, nil, to, EVENS_THEN_ODDS) end
+   end
    for lane = 1, stride > 2 and 3 or 0 do
       emit(self, INSERT, to, to, element(lane * stride), lane * 16)
    end

@@ -53,7 +53,14 @@ function Vectors:keep(to, mask, ifSet) self:loadPartial(to, ifSet, mask) end
 
 local NARROW_TO_BYTES, DUPLICATE = {2, 2, 0x31}, {3, 1, 0x12, wide = true}
 local EXTRACT_HALF, PICK_BLOCKS = {1, 3, 0x1b, wide = true}, {1, 3, 0x23}
-local ALTERNATE = {[32] = {[0] = 0, 3}, [64] = {[0] = 0x88, 0xdd}}
+local EVENS_THEN_ODDS, ALTERNATE = 0xd8, {[32] = {[0] = 0, 3}, [64] = {[0] = 0x88, 0xdd}}
+
+function Vectors:loadStrided(to, from, stride)
+   Avx.loadStrided(self, to, from, stride)
+   if stride == 2 and self.bytes == self.WIDEST then
+      self:encode(PICK_BLOCKS, to, to, to, EVENS_THEN_ODDS)
+   end
+end
 
 function Vectors:storeTruths(to, from, spare)
    if self.lanes < 4 then return Avx.storeTruths(self, to, from, spare) end
