@@ -72,7 +72,9 @@ def _disagreement(layer: Layer, module: Module) -> Any:
         is_data = _is_float(x) and (x % 1 != 0).any()
         return (2 * random.normal(size=x.shape)).astype(x.dtype) if is_data else x
 
-    for given, scale in (layer.given, 1), (layer.given, 0), (each(layer.given, widened), 1):
+    # The given values may sit on a kink, where either gradient is right.
+    usual, _ = layer.fresh({}, "evaluate") or (layer.given, None)
+    for given, scale in (usual, 1), (usual, 0), (each(usual, widened), 1):
         with contextlib.suppress(LuaError, RuntimeError):
             seed = _differs(rehearsal, given, scale)
             if seed is not None:

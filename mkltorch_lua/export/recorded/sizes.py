@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from mkltorch_lua.export.modules import literal
@@ -13,7 +13,14 @@ Terms = dict[str, Series]
 
 LARGEST_DIVISOR = 16
 _MOST_FACTORS = 4
-_POWERS = {1: "{c} * {t}", -1: "{c} / {t}", 0.5: "{c} * {t} ** 0.5", -0.5: "{c} / {t} ** 0.5"}
+# How a fraction may follow a count. The last makes a variance unbiased.
+_FORMS: dict[str, Callable[[float], float]] = {
+    "{c} * {t}": lambda t: t,
+    "{c} / {t}": lambda t: 1 / t,
+    "{c} * {t} ** 0.5": math.sqrt,
+    "{c} / {t} ** 0.5": lambda t: t**-0.5,
+    "{c} * {t} / ({t} - 1)": lambda t: t / (t - 1) if t > 1 else math.inf,
+}
 
 
 def text(value: float) -> str:
@@ -75,11 +82,11 @@ def _shifted(factors: Terms) -> Terms:
     }
 
 
-def _power(term: str, values: Series, wanted: Series) -> str | None:
+def _fraction(term: str, values: Series, wanted: Series) -> str | None:
     if min(values) <= 0:
         return None
-    for power, form in _POWERS.items():
-        ratios = [w / v**power for v, w in zip(values, wanted, strict=True)]
+    for form, function in _FORMS.items():
+        ratios = [w / function(v) for v, w in zip(values, wanted, strict=True)]
         # Lua may have rounded the number to a float.
         if all(math.isclose(ratio, ratios[0], rel_tol=3e-7) for ratio in ratios):
             factor = text(float(f"{ratios[0]:.7g}"))
@@ -112,7 +119,7 @@ class Solver:
             _quotients(sizes),
         )
         for term, values in itertools.chain(*families):
-            found = (_linear if is_whole else _power)(term, values, wanted)
+            found = (_linear if is_whole else _fraction)(term, values, wanted)
             if found:
                 self.period = max([self.period, *map(int, re.findall(r"// (\d+)$", term))])
                 return found

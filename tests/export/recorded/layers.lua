@@ -267,7 +267,7 @@ layer('Selecting', function(_, x)
 end)
 
 layer('Counting', function(_, x)
-   return x:narrow(2, 1, x:gt(-1):sum() / 10):clone() -- refused: Counting
+   return x:narrow(2, 1, x:gt(-1):sum() / 9):clone() -- refused: Counting
 end)
 
 layer('Factoring', function(_, x)

@@ -141,6 +141,7 @@ end
 local function placed(message, method)
    if type(message) ~= 'string' or message:find('^[^\n]-:%d+: ') then return message end
    local info = debug.getinfo(method, 'S')
+   if errors.isLibrary(info.source) then return message end
    return ('%s:%d: %s'):format(info.short_src, info.linedefined, message)
 end
 

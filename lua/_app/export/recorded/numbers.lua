@@ -9,6 +9,7 @@ local fold = require '_ops.fold'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
+local operations = require '_ops'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local ipairs, pairs, rawget, rawset, select, type = ipairs, pairs, rawget, rawset, select, type
@@ -30,7 +31,8 @@ local METAMETHODS = '__add __sub __mul __div __mod __newindex'
 local session, cells, firstPlace, marks
 
 local function refuse()
-   session:refuse('its path depends on the data: it tests a number that it took from a tensor')
+   session:refuse('its path depends on the data: it tests a number that it took from a tensor'
+      .. ', or drew at random')
 end
 
 local meta = {__eq = function(a, b) return type(a) ~= 'nil' and type(b) ~= 'nil' and refuse() end}
@@ -107,6 +109,8 @@ local function reduced(call)
    local result, name = cell(), call.operation.name
    if name == 'fold' then
       call.operation.call(result, unpack(call, 2, call.n))
+   elseif name:find('^sampling%..*Number$') then
+      operations.find(name:sub(1, -#'Number' - 1))(result, unpack(call, 1, call.n))
    elseif REDUCTIONS[name] then
       REDUCTIONS[name](result, unpack(call, 1, call.n))
    else

@@ -123,4 +123,9 @@ def _sequencer(call: Call) -> Module | None:
     if not any(map(_steps, first)) and not before:
         return sequence(chain)
     doc = "Runs its layers over a sequence, whose first axis is time."
-    return sequences.stateful_sequence(call.name[3:], chain, doc, (before, after))
+    module = sequences.stateful_sequence(call.name[3:], chain, doc, (before, after))
+    # The parts stand for no one Lua layer, so they could not be named in a note.
+    for _, part in module.walk():
+        part.notes = [note for note in part.notes if note != STATE]
+    module.notes.append(STATE)
+    return module

@@ -1,0 +1,108 @@
+"""Well-known layers, against what their real classes computed in Torch7."""
+
+import gzip
+import inspect
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+from support import ROOT
+
+import mkltorch_lua as mt
+from mkltorch_lua import export
+from mkltorch_lua.export.calls import each, leaves
+
+RECORDS = ROOT / "tests" / "api" / "equals"
+LOAD = """return require('torch.t7.load').fromPath(file, {
+   policy = require('_app.model.classes').policy(require 'torch.t7.live')})"""
+
+
+@pytest.fixture
+def cases(tmp_path):
+    with mt.Runtime() as runtime:
+
+        def load(project):
+            file = tmp_path / "cases.t7"
+            file.write_bytes(gzip.decompress((RECORDS / f"{project}.t7.gz").read_bytes()))
+            found = runtime.run(LOAD, file=file)
+            return {n: (export.Network(runtime, c["network"]), c) for n, c in found.items()}
+
+        yield load
+
+
+def kinds(net):
+    return {type(module) for module in net.modules()}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("project", sorted(p.name[:-6] for p in RECORDS.glob("*.t7.gz")))
+def test_every_recorded_network(cases, project):
+    for name, (network, case) in cases(project).items():
+        net = export.to_torch(network, [case["input"]])
+        got = leaves(net(each(case["input"], torch.tensor)))
+        is_random = "random even when" in " ".join(inspect.getmodule(net).__doc__.split())
+        for ours, theirs in zip(got, leaves(network.run([case["input"]])), strict=True):
+            assert ours.shape == theirs.shape, name
+            if not is_random:
+                assert_allclose(ours.detach(), theirs, rtol=1e-6, atol=1e-8, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    ("project", "name", "kind"),
+    [
+        ("torch-rnn", "lstmFromBoth", torch.nn.LSTM),
+        ("torch-rnn", "normalised", torch.nn.RNN),
+        ("rnn", "stacked", torch.nn.LSTM),
+        ("rnn", "seqBoth", torch.nn.LSTM),
+        ("fast-neural-style", "instance", torch.nn.InstanceNorm2d),
+    ],
+)
+def test_the_usual_pytorch_layer_is_used(cases, project, name, kind):
+    network, case = cases(project)[name]
+    assert kind in kinds(export.to_torch(network, [case["input"]]))
+
+
+def test_a_language_model_carries_the_state_that_it_is_given(cases):
+    network, case = cases("torch-rnn")["language"]
+    net = export.to_torch(network, [case["input"]])
+    text, state = torch.tensor([[1, 3, 2, 2, 1, 3, 1]]), []
+    parts = [net(text[:, :3], state), net(text[:, 3:], state)]
+    assert_allclose(torch.cat(parts, 1).detach(), network.run([text.numpy()]), rtol=1e-6)
+
+
+@pytest.mark.slow
+def test_a_language_model_takes_any_length_in_onnx(cases, tmp_path):
+    network, case = cases("torch-rnn")["language"]
+    report = export.export(network, str(tmp_path / "net.onnx"), [case["input"]])
+    assert not any(size.isdigit() for size in report.inputs[0].split(",")[0].split(" x "))
+
+
+def test_total_variation_keeps_its_penalty(cases):
+    network, case = cases("fast-neural-style")["variation"]
+    x = torch.tensor(case["input"], requires_grad=True)
+    export.to_torch(network, [case["input"]])(x).backward(torch.tensor(case["gradOutput"]))
+    assert_allclose(x.grad, case["gradInput"], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"),
+    [("BLSTM(3, 4, 2, true)", torch.nn.LSTM), ("GRU(3, 4, 1)", torch.nn.GRU)],
+)
+def test_cudnn_layers(code, kind):
+    with mt.Runtime() as runtime:
+        layer = runtime.run(f"require 'nn'; return require('_app.cuda.rnn').{code}")
+        network, x = export.Network(runtime, layer), np.random.default_rng(0).random((7, 5, 3))
+        net = export.to_torch(network, [(2, 2, 3)])
+        assert kind in kinds(net)
+        assert_allclose(net(torch.tensor(x).float()).detach(), network.run([x]), atol=1e-5)
+
+
+def test_a_namesake_is_recorded_instead(model):
+    setup = """
+        local Own = torch.class('nn.InstanceNormalization', 'nn.Module')
+        function Own:updateOutput(x) return x * self.nOutput end
+    """
+    net = model("local m = nn.InstanceNormalization(); m.nOutput = 2; return m", setup)
+    x = torch.ones(1, 2, 3, 3, dtype=torch.float64)
+    assert torch.equal(net.to_torch(x)(x), 2 * x)
