@@ -87,7 +87,7 @@ def test_sizes_stay_free_in_readable_code(make, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(FREE.keys() - {"Solve"}) + ["Trace", "Decay", "Reversal"])
+@pytest.mark.parametrize("name", [*sorted(FREE.keys() - {"Solve"}), "Trace", "Decay", "Reversal"])
 def test_in_onnx(make, name, tmp_path):
     shapes = FREE[name][0] if name in FREE else {"Decay": "2x4x3"}.get(name, "3x3")
     report = export.export(make(name), str(tmp_path / "net.onnx"), drawn(shapes))
