@@ -114,6 +114,20 @@ check.case('a NaN anywhere reaches a maximum or minimum', function()
    end
 end)
 
+check.case('threads that share out rows join their totals', function()
+   for _, columns in ipairs{5, 512, 513, 2048, 2049} do
+      local x = torch.FloatTensor(math.ceil(2 ^ 18 / columns), columns):random(99)
+      x[{-1, 2}] = 0 / 0
+      for _, reducer in ipairs{'sum', 'max'} do
+         local kernel = fold('x', 'x', reducer)
+         local got, wanted = torch.ones(columns), torch.ones(columns)
+         kernel(got, x:t())
+         kernel(wanted, x:t():contiguous())
+         check.equal(got, wanted)
+      end
+   end
+end)
+
 check.case('floats are summed in double', function()
    check.equal(fold('x', 'x', 'sum')(false, torch.FloatTensor(100001):fill(16777215)),
                16777215 * 100001)

@@ -47,8 +47,17 @@ local function expandedTotals(result, input)
    return prepend(groups, 1, prepend(input._layout.count / groups, 0, POINT))
 end
 
-local SCRATCH_TOTALS = 4096
+local SCRATCH_TOTALS = 2 ^ 14
 local scratch
+
+-- Joins each piece's own row of totals to the first's.
+local function joinRows(combine, totals, count, last, spacing)
+   for start = spacing, last, spacing do
+      for i = 0, count - 1 do
+         totals[i] = combine(Double.load(totals, i), Double.load(totals, start + i))
+      end
+   end
+end
 
 -- Runs a reduction whose other arguments are in place.
 local function reduce(plan, addresses, variant, result)
@@ -58,8 +67,11 @@ local function reduce(plan, addresses, variant, result)
       local layout = result._layout.packed
       local totals = layout.count <= SCRATCH_TOTALS and tensor.wrap(Double, scratch, 0, layout)
          or tensor.blank(Double, layout)
-      addresses[0] = tensor.address(variant.copy.fill(totals, rule.identity))
+      local last = (plan.pieces - 1) * spacing
+      local all = last > 0 and tensor.view(totals, layouts.of(last + layout.count)) or totals
+      addresses[0] = tensor.address(variant.copy.fill(all, rule.identity))
       simd.launch(plan, addresses)
+      if last > 0 then joinRows(rule.combine, scratch._data, layout.count, last, spacing) end
       variant.copy.into(result, totals)
       return
    end

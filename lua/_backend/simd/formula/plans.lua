@@ -9,7 +9,7 @@ local lazy = require '_host.lazy'
 local nest = require '_backend.simd.formula.nest'
 local primitives = require('_tensor.formula').primitives
 local simd = require '_backend.simd'
-local min, floor, ipairs = math.min, math.floor, ipairs
+local min, floor, ceil, ipairs = math.min, math.floor, math.ceil, ipairs
 
 -- Below this many elements, libm in a Lua loop is as quick as vector code, and compiles none.
 local VML_FROM = 16
@@ -18,6 +18,8 @@ local VML_FROM = 16
 local GRAIN_BYTES, FUNCTION_GRAIN_BYTES, VML_GRAIN_BYTES = 65536, 16384, 8192
 -- When every piece adds to one total, each has its own, this many doubles apart.
 local TOTAL_SPACING = 8
+-- Likewise a row of totals, in whole pages, which keeps the threads' prefetchers apart.
+local PAGE_TOTALS, MOST_ROW_TOTALS, MOST_ROW_PIECES, LEAST_ROWS = 512, 2048, 8, 16
 
 local function canStore(program, resultKind)
    local last = primitives[program.steps[#program.steps].op]
@@ -53,6 +55,13 @@ local function kernelsOf(variant, depth, modes)
    return compile(program, variant.resultKind, variant.kind, variant.reducer, depth, modes) or false
 end
 
+-- Short rows that are reduced onto each other are better shared out whole than cut. That regroups
+-- the terms, which only floats' totals have the spare digits to hide.
+local function piecesOfRows(plan, totals, outermost, wanted)
+   if plan.bytes[2] == 8 or totals.reach > MOST_ROW_TOTALS or outermost[1] > 0 then return 1 end
+   return min(wanted, backend.cores(), MOST_ROW_PIECES, floor(outermost.count / LEAST_ROWS))
+end
+
 local function planAny(plan, operands)
    local bytes, count = plan.bytes, operands[1].count
    local n = #bytes
@@ -62,17 +71,25 @@ local function planAny(plan, operands)
    for k = 1, n do kernel = kernel[min(innermost[k], 2)] end
    if not kernel then return false end
 
-   local privateTotals = plan.reduces and operands[1].reach == 1
-   local split, pieces = nest.chooseSplit(depth, wantedPieces(count, plan.grain), not privateTotals)
+   local totals, wanted = operands[1], wantedPieces(count, plan.grain)
+   local spacing = plan.reduces and totals.reach == 1 and TOTAL_SPACING or 0
+   local split, pieces = nest.chooseSplit(depth, wanted, spacing == 0)
+   if plan.reduces and spacing == 0 and split == 1 then
+      local byRows = piecesOfRows(plan, totals, nest.loops[depth], wanted)
+      if byRows > 1 then
+         split, pieces, spacing = depth, byRows, ceil(totals.reach / PAGE_TOTALS) * PAGE_TOTALS
+      end
+   end
    local length = n + depth * (n + 1)
    if pieces * length > plan.capacity then
       plan.words, plan.capacity = kinds.Long.array(pieces * length), pieces * length
    end
    for piece = 0, pieces - 1 do
       nest.describePiece(plan.words, piece * length, depth, bytes, split, piece, pieces)
-      if privateTotals then plan.words[piece * length] = piece * TOTAL_SPACING * bytes[1] end
+      if spacing > 0 then plan.words[piece * length] = piece * spacing * bytes[1] end
    end
    plan.kernel, plan.pieces, plan.pieceBytes = kernel, pieces, 8 * length
+   plan.totalSpacing = spacing
    return plan
 end
 
@@ -126,7 +143,7 @@ return function(variant)
    for k = 2, n do bytes[k] = kind.bytes end
    local plan = {
       kernel = false, words = kinds.Long.array(3 * n + 2), capacity = 3 * n + 2, pieces = 1,
-      pieceBytes = 0, totalSpacing = TOTAL_SPACING, bytes = bytes, reduces = variant.reducer ~= nil,
+      pieceBytes = 0, totalSpacing = 0, bytes = bytes, reduces = variant.reducer ~= nil,
       leader = variant.reducer and 2 or 1, least = program.needsVml and VML_FROM or 1,
       grain = grainBytes(program) / kind.bytes,
       kernels = lazy(function(depth) return kernelsOf(variant, depth, '') end),
