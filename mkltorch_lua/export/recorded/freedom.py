@@ -17,6 +17,7 @@ _NAMES = {
 }
 _MOST_STEPS_TRIED = 5
 _MOST_AXES_COMBINED = 6
+_SMALL = 16
 
 
 @dataclass(eq=False)
@@ -27,6 +28,8 @@ class Free:
     given: int
     step: int = 1
     name: str = ""
+    # The size above which it is recorded. A smaller one than the given saves time and memory.
+    low: int = 0
     # Lua takes another path at these sizes.
     excluded: list[int] = field(default_factory=list)
 
@@ -41,6 +44,10 @@ class Solution:
     free: list[Free]
     listings: dict[str, Listing]
     lines: dict[str, list[str]]
+
+
+def _outlines(listings: list[Listing] | None) -> list[object]:
+    return [listing.outline for listing in listings or ()]
 
 
 class Explorer:
@@ -78,13 +85,16 @@ class Explorer:
         size = self.given[axes[0]]
         steps = [step for step in range(1, size + 1) if size % step == 0]
         for step in dict.fromkeys([*steps[:_MOST_STEPS_TRIED], size]):
-            free = Free(axes, size, step)
+            free = Free(axes, size, step, low=size)
             # Two steps up, no size is 1, and none is the end of a range that fits the given size.
             first = self._listings(free.at(size + 2 * step))
             second = first and self._listings(free.at(size + 3 * step))
             if not (first and second):
                 continue
-            if all(a.outline == b.outline for a, b in zip(first, second, strict=True)):
+            if _outlines(first) == _outlines(second):
+                low = -(-_SMALL // step) * step
+                if 2 * low < size and _outlines(self._listings(free.at(low))) == _outlines(first):
+                    free.low = low
                 return free
             self.accepted.update(axes)
             if first[0].steps < second[0].steps:
@@ -114,14 +124,14 @@ class Explorer:
         """A point at which all sizes differ, and others that move one size from there."""
         base: Sizes = {}
         for each in free:
-            size = each.given + 2 * each.step
+            size = each.low + 2 * each.step
             while size in base.values():
                 size += each.step
             base |= each.at(size)
         moved = []
         for each in free:
             start = base[each.axes[0]]
-            far = start + (each.given // each.step + run + 3) * each.step
+            far = max(start + each.low + (run + 3) * each.step, each.given + 2 * each.step)
             near = range(start + each.step, start + (run + 1) * each.step, each.step)
             moved += [(each, base | each.at(size)) for size in [*near, far]]
         if len(free) > 1:
@@ -135,14 +145,14 @@ class Explorer:
         passes = [self._listings(base)]
         if not passes[0]:
             return free[-1]
-        outlines = [listing.outline for listing in passes[0]]
+        outlines = _outlines(passes[0])
         for culprit, point in moved:
             found = self._listings(point)
-            if not found or [listing.outline for listing in found] != outlines:
+            if not found or _outlines(found) != outlines:
                 return culprit
             passes.append(found)
         points, given = [base, *(point for _, point in moved)], self._listings({})
-        if given and [listing.outline for listing in given] == outlines:
+        if given and _outlines(given) == outlines:
             points, passes = [*points, self.given], [*passes, given]
         solver = sizes.Solver({f.name: tuple(p[f.axes[0]] for p in points) for f in free})
         solution = Solution(free, {}, {})

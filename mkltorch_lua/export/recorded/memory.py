@@ -59,7 +59,8 @@ class Storage:
         """A diagonal is no box, so the whole of its matrix is written instead."""
         size = where.count
         square = Strided(where.offset, (size, size), (size, 1))
-        if self._pieces and not self._pieces[-1].read(square):
+        matrices = (piece for piece in self._pieces if piece.where.shape[-2:] == square.shape)
+        if not any(piece.read(square) for piece in matrices):
             return where, value
         eye = f"torch.eye({mark(size)}, dtype=torch.bool, device={{like}}.device)"
         operands = Node(eye, (), square.shape, "bool", name="diagonal"), value, self.read(square)

@@ -86,6 +86,12 @@ layer('Trace', function(_, x)
    return y
 end)
 
+layer('Affine', function(self, x)
+   self.output:resize(x:size(1), 2, 3):zero()
+   self.output[{{}, 1, 1}]:copy(x:select(2, 1))
+   self.output[{{}, 2, 3}]:copy(x:select(2, 2))
+end)
+
 layer('Halves', function(_, x)
    local half = x:size(2) / 2
    assert(half % 1 == 0)

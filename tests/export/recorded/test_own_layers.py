@@ -18,7 +18,7 @@ LAYERS = Path(__file__).with_name("layers.lua")
 
 # The sizes that a layer is exported at, others that it must take, and code that it must have.
 FREE = {
-    "Gram": ("2x3x4x4", "1x5x2x7", "/ (channels * height * width)"),
+    "Gram": ("2x3x40x50", "1x5x2x7", "/ (channels * height * width)"),
     "Gate": ("2x4x5x5", "3x4x2x9", "torch.sigmoid(x[:, :2]) * x[:, 2:]"),
     "Shuffle": ("1x8x3x3", "2x4x5x2", "channels // 4"),
     "Interleave": ("2x3", "5x1", "torch.stack([torch.sin(x), torch.cos(x)], 2)"),
@@ -26,6 +26,7 @@ FREE = {
     "Differences": ("2x2x4x4", "1x3x9x2", "x[:, :, 1:, :-1]"),
     "Centre": ("1x2x8x8", "2x1x37x3", "height // 4"),
     "Windows": ("2x7", "3x12", "x.unfold(1, 3, 2)"),
+    "Affine": ("3x2", "4x2", "x.new_zeros("),
     "Halves": ("2x6", "1x14", "x[:, :features // 2]"),
     "Attention": ("2x3x4 2x5x4 2x5x6", "3x1x9 3x7x9 3x7x2", "x1 @ x2.transpose(1, 2)"),
     "Causal": ("2x4x4", "1x7x7", ".triu(1)"),
