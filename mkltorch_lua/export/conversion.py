@@ -14,6 +14,9 @@ from mkltorch_lua.export.lowering import lower
 from mkltorch_lua.export.program import Program
 from mkltorch_lua.host import extras
 
+_RESHAPED = "the number of outputs, or of their axes, depends on it"
+_SQUEEZED = "Lua drops an axis of that size; to free it, give a larger example"
+
 
 @dataclass(frozen=True)
 class Report:
@@ -54,8 +57,9 @@ class Conversion:
         if not inputs:
             raise ExportError("an export needs an example of each input, or its shape")
         self.example, self.root = samples.traced(network, inputs)
-        types = {network.dtype, *(x.dtype for x in leaves(self.example) if x.dtype.kind == "f")}
-        dtype = np.dtype(np.float64 if types == {np.dtype(float)} and not single else np.float32)
+        types = {x.dtype for x in leaves(self.example) if x.dtype.kind == "f"}
+        is_double = types == {network.dtype} == {np.dtype(np.float64)} and not single
+        dtype = np.dtype(np.float64 if is_double else np.float32)
         self.program = Program(lower(self.root), dtype, len(inputs) if self.root.spread else 0)
         self.check = check.Check(network, self.program, self.example)
         self.net = self.program.instantiate(self.program.source(), share=True)
@@ -138,7 +142,8 @@ class Conversion:
 
     def write_onnx(self, path: str) -> Report:
         reshaping = [axis for axis in self.free if axis in self.check.reshaping]
-        self._fix(reshaping, "the outputs change their number or their dimensions with it")
+        self._fix([axis for axis in reshaping if axis.size == 1], _SQUEEZED)
+        self._fix([axis for axis in reshaping if axis.size > 1], _RESHAPED)
         with Drafts(path) as drafts:
             self._onnx_draft(drafts.of(path))
             files = [name for name in (path, f"{path}.data") if os.path.exists(drafts.of(name))]

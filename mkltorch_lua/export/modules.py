@@ -25,6 +25,8 @@ class Weight:
 
     array: Array
     trainable: bool = True
+    # The memory of Lua's that it is a rearranged copy of, if it is not a view.
+    original: Array | None = None
 
 
 @dataclass(frozen=True)

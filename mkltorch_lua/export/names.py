@@ -18,12 +18,22 @@ RESERVED = frozenset(
     set_extra_state set_submodule share_memory state_dict to to_empty train training type xpu
     zero_grad""".split()  # noqa: SIM905
 )
+# From the name of a class to that of a variable.
+_SHORTER = {
+    r"^(Spatial|Temporal|Volumetric|C(?=[A-Z][a-z]+Table))|Table$": "",
+    r"FullConvolution": "Deconv",
+    r"Convolution(MM)?": "Conv",
+    r"Normalization": "Norm",
+    r"(?<=Pool)ing": "",
+    r"SoftMax": "Softmax",
+    r"^gModule$": "Graph",
+}
 
 
 def _stem(class_name: str) -> str:
-    name = re.sub(
-        r"^(Spatial|Volumetric|C(?=[A-Z][a-z]+Table))|Table$", "", class_name.split(".")[-1]
-    )
+    name = class_name.rpartition(".")[2]
+    for long, short in _SHORTER.items():
+        name = re.sub(long, short, name)
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z])", "_", name).lower()
 
 

@@ -17,14 +17,14 @@ from mkltorch_lua.export import source
 from mkltorch_lua.export.calls import ExportError
 from mkltorch_lua.export.modules import Definition, Module, Weight, literal
 from mkltorch_lua.export.samples import Sizes
-from mkltorch_lua.values.arrays import Array
 
 Path = tuple[str, ...]
 
 
-def _place(array: Array) -> tuple[object, ...]:
+def _place(weight: Weight) -> tuple[object, ...]:
+    array = weight.array if weight.original is None else weight.original
     steps = tuple(step for step, size in zip(array.strides, array.shape, strict=True) if size > 1)
-    return array.ctypes.data, array.shape, steps
+    return array.ctypes.data, weight.array.shape, steps
 
 
 def same_code(first: Module, second: Module) -> bool:
@@ -64,8 +64,7 @@ class Program:
     def _ties(self) -> list[str]:
         first: dict[tuple[object, ...], Path] = {}
         earlier = {
-            path: first.setdefault(_place(weight.array), path)
-            for path, weight in self.weights.items()
+            path: first.setdefault(_place(weight), path) for path, weight in self.weights.items()
         }
         pairs: list[tuple[Path, Path]] = []
         for path, module in self.modules.items():
@@ -101,7 +100,7 @@ class Program:
 
     def _overlaps(self) -> list[str]:
         """Notes on the parameters that share only some of their elements."""
-        trained = {_place(w.array): (w.array, p) for p, w in self.weights.items() if w.trainable}
+        trained = {_place(w): (w.array, p) for p, w in self.weights.items() if w.trainable}
         ordered = sorted(trained.values(), key=lambda entry: byte_bounds(entry[0]))
         return [
             f"{'.'.join(path)} and {'.'.join(other)} overlap in Lua, and are separate here"
@@ -156,8 +155,11 @@ class Program:
             linecache.cache[file.__file__] = len(text), None, text.splitlines(True), file.__file__
             exec(compile(text, file.__file__, "exec"), vars(file))
             sys.modules[name] = file
-        with torch.random.fork_rng(devices=[]):
-            net: torch.nn.Module = sys.modules[name].build()
+        try:
+            with torch.random.fork_rng(devices=[]):
+                net: torch.nn.Module = sys.modules[name].build()
+        except (AssertionError, RuntimeError, TypeError, ValueError) as error:
+            raise ExportError(f"PyTorch refuses the settings of a layer: {error}") from error
         state = net.state_dict(keep_vars=True)
         for path, weight in self.weights.items():
             slot = state[".".join(path)]

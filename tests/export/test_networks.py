@@ -130,6 +130,14 @@ def test_shared_and_flattened_weights(model):
     agree(net, lua, sample(4, 3))
 
 
+def test_shared_weights_that_are_rearranged(model):
+    net = model("""
+        local first = nn.SpatialDepthWiseConvolution(2, 2, 1, 1)
+        return nn.ConcatTable():add(first):add(first:clone('weight', 'bias'))
+    """).to_torch((2, 2, 3, 3))
+    assert net[0] is net[1]
+
+
 def test_weights_that_only_overlap_are_noted(model, tmp_path):
     lua = model("""
         local big, small = nn.Linear(3, 3), nn.Linear(3, 2)

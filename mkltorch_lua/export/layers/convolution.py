@@ -45,8 +45,9 @@ def _depth_wise(call: Call) -> Module:
     # Lua lists each plane's first filters before any of the second.
     stacked = _filters(call, "HW").array
     each, planes, *kernel = stacked.shape
-    filters = Weight(stacked.swapaxes(0, 1).reshape(-1, 1, *kernel))
-    bias = None if call["bias"] is None else Weight(call["bias"].reshape(each, planes).T.ravel())
+    filters = Weight(stacked.swapaxes(0, 1).reshape(-1, 1, *kernel), original=stacked)
+    bias = weight(call, "bias", each, planes)
+    bias = bias and Weight(bias.array.T.ravel(), original=bias.array)
     return _convolution(call, "HW", filters, bias, planes)
 
 

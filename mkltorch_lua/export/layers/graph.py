@@ -53,7 +53,7 @@ class _Graph:
         self.names = NodeNames(node["name"] for node in call.nodes if "name" in node)
         self.members: dict[str, Module] = {}
         self.statements: dict[str, ast.expr] = {}
-        # Nameless results of formulas, which may be written where they are used.
+        # Nameless results, which may be written where they are used.
         self.foldable: set[str] = set()
         self.renamed: dict[str, ast.expr] = {}
         self.is_table = call.spread or call.whole("nInputs", 1) > 1
@@ -71,8 +71,9 @@ class _Graph:
             return self._label(value, label)
         is_formula = module.inline and not (label or module.notes)
         name = self.names.of_layer(call.name, label)
-        if module.inline and is_formula:
+        if not label:
             self.foldable.add(name)
+        if module.inline and is_formula:
             return self._assign(name, _expression(module.inline, x=value, xs=value))
         self.members[name] = module
         return self._assign(name, _expression(f"self.{name}(x)", x=value))
@@ -104,19 +105,22 @@ class _Graph:
         return next(v for v, node in zip(values, self.call.nodes, strict=True) if node["isEnd"])
 
     def _fold(self, result: ast.expr) -> ast.expr:
-        """Write each formula that is used once in its user, while the line has room."""
-        if any(call.overwrites for call in self.call.walk()):
-            return result  # the order of reads and writes matters
+        """Write each step that is used once in its user, while the line has room."""
         statements = self.statements
         statements["return"] = result
         uses = Counter(name for value in statements.values() for name in _names_in(value))
+        # Then only a step that comes just before its user can move.
+        keeps_order = self.call.unpooled or any(call.overwrites for call in self.call.walk())
+        steps, previous = set(statements), None
         for name in list(statements):
-            for used in _names_in(statements[name]):
+            read = [used for used in _names_in(statements[name]) if used in steps]
+            for used in read if not keeps_order or read == [previous] else []:
                 if used in self.foldable and uses[used] == 1:
                     folded = _substituted(statements[name], {used: statements[used]})
-                    if len(f"{name} = {ast.unparse(folded)}") <= _ROOM - 16:
+                    if len(f"{name} = {ast.unparse(folded)}") <= _ROOM - 8:
                         statements[name] = folded
                         del statements[used]
+            previous = name
         return statements.pop("return")
 
     def lower(self) -> Module:

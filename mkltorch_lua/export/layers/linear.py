@@ -66,13 +66,11 @@ def _lookup(call: Call) -> Module:
 
 
 @known("nn.OneHot")
-def one_hot(call: Call) -> Module:
-    body = "return F.one_hot(x.long() - 1, self.classes).to(self.like.dtype)"
-    like = Weight(call["output"].ravel()[:1] * 0, trainable=False)
-    doc = "Its indices count from 1. `like` has the type of the output."
-    return noted(
-        custom("OneHot", body, doc=doc, classes=call.output.shape[-1], like=like), FROM_ONE
-    )
+def _one_hot(call: Call) -> Module:
+    dtype = "x.dtype" if call.input.dtype.kind == "f" else "torch.get_default_dtype()"
+    body = f"return F.one_hot(x.long() - 1, self.size).to({dtype})"
+    doc = "Turns indices that count from 1 into rows of zeros with a one."
+    return noted(custom("OneHot", body, doc=doc, size=call.output.shape[-1]), FROM_ONE)
 
 
 def _elementwise(name: str, field: str, operator: str) -> None:

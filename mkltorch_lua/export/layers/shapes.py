@@ -1,7 +1,7 @@
 """Layers that reshape, cut, pad, reduce or convert one tensor."""
 
 from mkltorch_lua.export.calls import Call
-from mkltorch_lua.export.layers.common import axis, identity, inlined, weight
+from mkltorch_lua.export.layers.common import axis, compact, identity, inlined, weight
 from mkltorch_lua.export.lowering import known
 from mkltorch_lua.export.modules import Module, custom, stock
 
@@ -68,7 +68,9 @@ def _squeeze(call: Call) -> Module:
     dims = [dim for dim in range(first, rank) if call.input.shape[dim] == 1]
     # A tensor of Lua's always keeps one dimension.
     dims = dims[len(dims) == rank :]
-    return custom("Squeeze", "return x.squeeze(self.dim)", dim=tuple(dims)) if dims else identity()
+    if not dims:
+        return identity()
+    return custom("Squeeze", "return x.squeeze(self.dim)", dim=compact(tuple(dims)))
 
 
 @known("nn.Unsqueeze")
@@ -82,6 +84,8 @@ def _replicate(call: Call) -> Module:
     rank, sample_rank, dim = call.input.ndim, call["ndim"], call.whole("dim", 1) - 1
     if sample_rank is not None:
         dim += (rank > sample_rank) - rank - 1
+    if call.whole("nfeatures") == 1:
+        return custom("Unsqueeze", "return x.unsqueeze(self.dim)", dim=dim)
     body = """
         sizes = [-1] * (x.dim() + 1)
         sizes[self.dim] = self.copies
