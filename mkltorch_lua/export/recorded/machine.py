@@ -121,7 +121,7 @@ class Machine:
                 )
                 return nodes.expand(found, where.shape)
 
-            storage = self._storages[index] = Storage(background, self.constant)
+            storage = self._storages[index] = Storage(told["size"], background, self.constant)
             # Where fields overlap, the later write wins: parameters, then the largest, the nearest.
             fields = list(told.get("fields", ()))[::-1]
             for each in sorted(fields, key=lambda f: (f["isParameter"], _strided(f).count)):

@@ -37,10 +37,10 @@ def _with(box: Box, axis: int, side: range) -> Box:
 
 class Storage:
     def __init__(
-        self, background: Callable[[Strided], Node], constant: Callable[[Array], Node]
+        self, size: int, background: Callable[[Strided], Node], constant: Callable[[Array], Node]
     ) -> None:
         """`background` gives elements that were never written."""
-        self._background, self._constant = background, constant
+        self._size, self._background, self._constant = size, background, constant
         self._pieces: list[Piece] = []
 
     def write(self, where: Strided, value: Node) -> None:
@@ -60,7 +60,7 @@ class Storage:
         size = where.count
         square = Strided(where.offset, (size, size), (size, 1))
         matrices = (piece for piece in self._pieces if piece.where.shape[-2:] == square.shape)
-        if not any(piece.read(square) for piece in matrices):
+        if square.count != self._size and not any(piece.read(square) for piece in matrices):
             return where, value
         eye = f"torch.eye({mark(size)}, dtype=torch.bool, device={{like}}.device)"
         operands = Node(eye, (), square.shape, "bool", name="diagonal"), value, self.read(square)

@@ -130,6 +130,10 @@ layer('Masked', function(_, x)
    return torch.cmul(x[1], keep:typeAs(x[1])):clamp(0.1, 0.8):add(torch.round(x[1] * 3))
 end)
 
+layer('Native', function(self, x)
+   x.THNN.SoftMax_updateOutput((x * 2):cdata(), self.output:cdata())
+end)
+
 layer('Ranked', function(_, x)
    local sorted, order = x:sort(2, true)
    return {sorted:cumsum(2), x:gather(2, order:narrow(2, 1, 2)), (x:topk(2, 2, true, true)), order}

@@ -1,7 +1,6 @@
 """Well-known layers, against what their real classes computed in Torch7."""
 
 import gzip
-import inspect
 
 import numpy as np
 import pytest
@@ -41,7 +40,7 @@ def test_every_recorded_network(cases, project):
     for name, (network, case) in cases(project).items():
         net = export.to_torch(network, [case["input"]])
         got = leaves(net(each(case["input"], torch.tensor)))
-        is_random = "random even when" in " ".join(inspect.getmodule(net).__doc__.split())
+        is_random = name in ("filled", "generated")
         for ours, theirs in zip(got, leaves(network.run([case["input"]])), strict=True):
             assert ours.shape == theirs.shape, name
             if not is_random:

@@ -49,7 +49,7 @@ def test_reads_after_writes(seed):
     random = np.random.default_rng(seed)
     for _ in range(60):
         flat, known = np.zeros(72), {}
-        machine = Machine([{"initial": flat.copy()}])
+        machine = Machine([{"size": flat.size, "initial": flat.copy()}])
         for _ in range(random.integers(1, 6)):
             target, view = some_view(flat, random, may_overlap=False)
             target[...], node = random.random(target.shape), Node("given", (), target.shape)

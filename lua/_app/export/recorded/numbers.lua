@@ -10,6 +10,7 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
 local operations = require '_ops'
+local pointers = require 'torch.pointers'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local ipairs, pairs, rawget, rawset, select, type = ipairs, pairs, rawget, rawset, select, type
@@ -156,11 +157,29 @@ local function calculating(compute)
    end
 end
 
+-- THNN only turns `cdata()` back into its tensor, so a token will do. C would refuse one.
+local tokens = setmetatable({}, {__mode = 'k'})
+
+local function tokenising(original)
+   return function(t)
+      if session.isInOperation or not session.tracked[t._storage] then return original(t) end
+      local token = {}
+      tokens[token] = t
+      return token
+   end
+end
+
+local function resolving(original)
+   return function(value) return tokens[value] or original(value) end
+end
+
 local function patchAll(patch)
    local holders = {torch}
+   patch(pointers, 'tensorOf', resolving)
    for _, kind in ipairs(kinds.named('all')) do
       holders[#holders + 1] = kind.Tensor
       patch(kind.Tensor, '__index', indexing)
+      patch(kind.Tensor, 'cdata', tokenising)
       for name in METAMETHODS:gmatch('%S+') do patch(kind.Tensor, name, consuming) end
    end
    for _, holder in ipairs(holders) do
