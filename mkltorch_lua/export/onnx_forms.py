@@ -54,9 +54,20 @@ def _renormalised(layer: Any) -> nn.Parameter:
     return nn.Parameter(layer.weight.detach().renorm(layer.norm_type, 0, layer.max_norm))
 
 
+def _keep_length_free(undo: contextlib.ExitStack) -> None:
+    """The exporter uses these as it traces, and then fixes the length as it decomposes."""
+    with contextlib.suppress(ImportError, AttributeError):
+        from torch.export import _patches
+
+        undo.enter_context(_patches.register_lstm_while_loop_decomposition())
+        undo.enter_context(_patches.register_gru_while_loop_decomposition())
+
+
 @contextlib.contextmanager
 def in_use(net: nn.Module) -> Iterator[None]:
     with contextlib.ExitStack() as undo:
+        if any(isinstance(layer, nn.LSTM | nn.GRU) for layer in net.modules()):
+            _keep_length_free(undo)
         for layer in net.modules():
             if type(layer) in _FORMS:
                 layer.forward = partial(_FORMS[type(layer)], layer)

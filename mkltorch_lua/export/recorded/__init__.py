@@ -36,8 +36,10 @@ def _ones(leaf: Any) -> Any:
 def lower(call: Call) -> Module:
     layer = Layer(call, each(call.input, _ones) if call.given is None else call.given)
     guess = familiar.guess(call)
-    if guess and not Rehearsal(layer, guess).difference({}):
-        return guess
+    # A namesake's weights may not even fit.
+    with contextlib.suppress(ValueError, TypeError, RuntimeError):
+        if guess and not Rehearsal(layer, guess).difference({}):
+            return guess
     layer.keep_children()
     while True:
         try:

@@ -172,8 +172,15 @@ def _resampled(m: Machine, x: Node, axis: dict[str, Any]) -> Node:
                 if np.pad(np.arange(size), margins, mode).tolist() == sources:  # type: ignore
                     template = f"F.pad({{0}}[:, None], (0, 0, {marks(margins)}), '{name}')[:, 0]"
                     return Node(template, (x,), shape, name="padded")
+    targets = list(axis["to"])
+    if targets and set(axis["weight"]) == {1}:
+        before = targets[0] - sources[0]
+        kept = range(max(-before, 0), min(size, count - before))
+        if sources == list(kept) and targets == [source + before for source in kept]:
+            template = f"F.pad({{0}}, (0, 0, {marks((before, count - size - before))}))"
+            return Node(template, (x,), shape, name="padded")
     matrix = np.zeros((count, size))
-    np.add.at(matrix, (list(axis["to"]), sources), list(axis["weight"]))
+    np.add.at(matrix, (targets, sources), list(axis["weight"]))
     return Node("{0} @ {1}", (m.constant(matrix, "resampling"), x), shape)
 
 
