@@ -37,7 +37,7 @@ def test_opcodes_and_registers_stay_with_their_processor():
 
 
 @pytest.mark.usefixtures("kernels_run")
-@pytest.mark.parametrize("bits", [128, 256])
+@pytest.mark.parametrize("bits", [pytest.param(128, marks=pytest.mark.slow), 256])
 @pytest.mark.parametrize(
     ("suite", "kernel"),
     [
