@@ -49,9 +49,29 @@ local function rowLoops(to, from)
 end
 local gathering, scattering = rowLoops('near', 'far'), rowLoops('far', 'near')
 
+-- With few taps, one pass along a row takes them all: on short rows, starting a loop is the cost.
+local FEW_TAPS = 32
+local ALL_TAPS = [[
+return function(small, large, weights, taps, corners, length)
+   <<1,$taps:local weight@, tap@ = weights[@ - 1] + $zero, taps[@] >>
+   for row = 0, corners.count / length - 1 do
+      local near, far = small + row * length, large + offset(corners, row * length)
+      for i = 0, length - 1 do near[i] = near[i] <<1,$taps: + weight@ * far[i + tap@]>> end
+   end
+end]]
+
+local gatheringAtOnce = lazy(function(taps)
+   return lazy(function(kind)
+      return generate.run('correlation', ALL_TAPS, {offset = offset},
+                          {taps = taps, zero = kind.integer and '0LL' or '0'})
+   end)
+end)
+
 local function byLoops(result, input, kernel, isFull)
    local small, large = isFull and input or result, isFull and result or input
-   local window, loop = kernel._layout.tail.tail, (isFull and scattering or gathering)[input._kind]
+   local window = kernel._layout.tail.tail
+   local loop = (isFull and scattering or window.count <= FEW_TAPS and gatheringAtOnce[window.count]
+                    or gathering)[input._kind]
    local taps = offsetsOf(within(window, large._layout.tail))
    local corners = within(small._layout.tail, large._layout.tail)
    local inputs, length = input._layout.length, corners.size[corners.dim]

@@ -1,15 +1,18 @@
 -- Reading and writing through indices, which count from 1 and have passed `indexed.check`.
 -- Sizes agree, and what is written overlaps nothing that is read.
+local ffi = require 'ffi'
 local bytes = require '_tensor.bytes'
 local copy = require '_ops.copy'
 local layouts = require '_tensor.layout'
+local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
 local tensor = require '_tensor'
+local Byte = require('_tensor.kinds').Byte
 local define = require('_ops').define
 local fail = require('_host.errors').fail
 local view, pointer, keep, without = tensor.view, tensor.pointer, tensor.keep, layouts.without
-local tonumber, copyBytes = tonumber, bytes.copy
+local tonumber, min, copyBytes = tonumber, math.min, bytes.copy
 
 local indexed = {}
 
@@ -90,14 +93,27 @@ local function copySlice(to, from)
    end
 end
 
-local readRows = loop.typed([[function(x, index, result, width)
-   local from, rows, to, pitch = pointer(x), pointer(index), pointer(result), x._layout.pitch
-   local bytes = width * x._kind.bytes
+local READ_ROWS = [[function(x, index, result)
+   local from, to = asBytes(pointer(x)), asBytes(pointer(result))
+   local rows, pitch = pointer(index), x._layout.pitch * x._kind.bytes
+   local length = %s
    for i = 0, index._layout.count - 1 do
-      copyBytes(to + i * width, from + (rows[i] - 1) * pitch, bytes)
+      move(to + i * length, from + (rows[i] - 1) * pitch, length)
    end
    keep(x, index, result)
-end]], {copyBytes = copyBytes})
+end]]
+
+local function rowReader(length, move)
+   local function asBytes(data) return (ffi.cast(Byte.pointer, data)) end
+   return loop.typed(READ_ROWS:format(length), {move = move, asBytes = asBytes})[Byte]
+end
+
+-- The compiler turns a short `ffi.copy` of a constant length into a few moves.
+local LONGEST_INLINED = 64
+local rowReaders = lazy(function(length)
+   if length <= LONGEST_INLINED then return rowReader(length, ffi.copy) end
+   return rowReader('x._layout.tail.count * x._kind.bytes', copyBytes)
+end)
 
 ---Slice `i` of `result` along `dim` becomes slice `index[i]` of `x`. Here and below, the index is
 ---a contiguous vector.
@@ -106,10 +122,11 @@ indexed.readSlices = define('indexed.readSlices', 'dim, x, index, result:write',
       name = 'rows',
       suits = function(dim, x, _, result)
          local row = x._layout.tail
-         return dim == 1 and row.count > 2 and row.contiguous and result._layout.contiguous
+         return dim == 1 and row.count > 1 and row.contiguous and result._layout.contiguous
       end,
       run = function(_, x, index, result)
-         readRows[x._kind](x, index, result, x._layout.tail.count)
+         local length = x._layout.tail.count * x._kind.bytes
+         rowReaders[min(length, LONGEST_INLINED + 1)](x, index, result)
       end,
    },
    byLanes(gather),

@@ -5,6 +5,7 @@ local fold = require '_ops.fold'
 local indexed = require '_ops.indexed'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
+local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
 local mkl = require '_backend.mkl'
@@ -128,7 +129,7 @@ local SCAN = [[
    end]]
 
 -- Each total waits for the one before, so rows go several at a time.
-local ROWS_AT_ONCE = 4
+local ROWS_AT_ONCE, UNROLLED_FROM = 4, 1024
 local SCAN_ROWS = [[function(x, result, rows, length)
    for row = 0, rows - 1, 4 do
       local from0, to0 = pointer(x) + row * length, pointer(result) + row * length
@@ -142,16 +143,42 @@ local SCAN_ROWS = [[function(x, result, rows, length)
    keep(x, result)
 end]]
 
+-- Starting a loop would cost more than a short row does.
+local SCAN_SHORT_ROWS = [[function(x, result, count)
+   local from, to = pointer(x), pointer(result)
+   for at = 0, count - 1, $length do
+      local total = ZERO + $start
+      <<0,$last:total = total $operator from[at + @] to[at + @] = total >>
+   end
+   keep(x, result)
+end]]
+
+local function hasRows(dim, x, result)
+   return dim == x._layout.dim and x._layout.contiguous and result._layout.contiguous
+end
+
 local function scan(name, start, operator)
    local lanes = loop.lanes('x, result', SCAN:format(start, operator))
    local together = loop.typed(SCAN_ROWS:format(start, operator))
+   local unrolled = lazy(function(length)
+      local fragments = {length = length, last = length - 1, start = start, operator = operator}
+      return loop.typed((SCAN_SHORT_ROWS:gsub('%$(%a+)', fragments)))
+   end)
    return define(name, ALONG, {
+      {
+         name = 'unrolled',
+         suits = function(dim, x, result)
+            return x._layout.count >= UNROLLED_FROM and x._layout.size[dim] < LONG_ROW
+               and x._kind.floating and hasRows(dim, x, result)
+         end,
+         run = function(dim, x, result)
+            unrolled[x._layout.size[dim]][x._kind](x, result, x._layout.count)
+         end,
+      },
       {
          name = 'rows',
          suits = function(dim, x, result)
-            local layout = x._layout
-            return dim == layout.dim and layout.size[dim] >= LONG_ROW and layout.contiguous
-               and result._layout.contiguous and x._kind.floating
+            return x._layout.size[dim] >= LONG_ROW and x._kind.floating and hasRows(dim, x, result)
          end,
          run = function(dim, x, result)
             local length = x._layout.size[dim]

@@ -3,6 +3,7 @@
 local define = require('_ops').define
 local loop = require '_backend.loop'
 local map = require '_ops.map'
+local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local pointer, keep, view, tonumber = tensor.pointer, tensor.keep, tensor.view, tonumber
 
@@ -41,6 +42,34 @@ local function addWideRows(to, toRows, from, fromRows, values, scale)
    keep(toRows, fromRows, values)
 end
 
+local LONGEST_UNROLLED = 128
+local addUnrolled = loop.typed([[function(kernel, to, toRows, from, fromRows, values, scale)
+   local target, targets, toPitch = pointer(to), pointer(toRows), to._layout.pitch
+   local source, sources, fromPitch = pointer(from), pointer(fromRows), from._layout.pitch
+   local factors, factor = pointer(values), to._kind.array(1)
+   for entry = 0, values._layout.count - 1 do
+      if factors[entry] ~= 0 then
+         factor[0] = scale * factors[entry]
+         kernel(target + (targets[entry] - 1) * toPitch, source + (sources[entry] - 1) * fromPitch,
+                factor)
+      end
+   end
+   keep(to, toRows, from, fromRows, values)
+end]])
+
+local unrolled = {
+   name = 'simd',
+   suits = function(to, _, from)
+      local width = to._layout.size[2]
+      return width > 1 and width <= LONGEST_UNROLLED and to._kind.floating and simd.available()
+         and from._kind == to._kind and to._layout.tail.contiguous and from._layout.tail.contiguous
+         and require('_backend.simd.rows')[to._kind][width]
+   end,
+   run = function(to, toRows, from, fromRows, values, scale, kernel)
+      addUnrolled[to._kind](kernel, to, toRows, from, fromRows, values, scale)
+   end,
+}
+
 local function addByLoop(to, toRows, from, fromRows, values, scale)
    local target, source = to._layout, from._layout
    addEntries[to._kind](values._layout.count, target.size[2], scale, pointer(values),
@@ -58,6 +87,7 @@ end
 ---@param values Tensor
 ---@param scale number
 sparse.addRows = define('nn.sparse.addRows', 'to:update, toRows, from, fromRows, values, scale', {
+   unrolled,
    {name = 'formula', suits = function(to) return to._layout.size[2] >= WIDE end,
     run = addWideRows},
    {name = 'loop', run = addByLoop},

@@ -217,11 +217,7 @@ local function writeAscii(self, kind, data, count)
    if kind.bytes == 1 then
       return device:write(data, count) and (not spaced or device:write('\n', 1))
    end
-   for i = 0, count - 1 do
-      local separator = not spaced and '' or i < count - 1 and ' ' or '\n'
-      if not text.print(device, kind, data, i, separator) then return false end
-   end
-   return true
+   return text.print(device, kind, data, count, spaced)
 end
 
 local function writeConverted(self, kind, data, count)

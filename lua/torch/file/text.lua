@@ -1,6 +1,6 @@
 -- Elements as decimal text, read as `scanf` reads them and written as `printf` writes them.
 local ffi = require 'ffi'
-local C, tonumber = ffi.C, tonumber
+local C, tonumber, abs, min = ffi.C, tonumber, math.abs, math.min
 
 ffi.cdef[[
 double mt_file_strtod(const char *, char **) asm("strtod");
@@ -86,22 +86,41 @@ function text.scan(device, kind, data, index)
    return true
 end
 
----Writes `data[index]`, with enough digits to read it back exactly.
+local pending, BATCH = require('string.buffer').new(), 4096
+
+-- LuaJIT formats numbers faster than `printf`, but rounds an exact half the other way. Only a
+-- multiple of 1 / `grid` can be such a half at so many digits.
+local REALS = {
+   [4] = {format = '%.9g', grid = 2 ^ 14}, [8] = {format = '%.17g', grid = 2 ^ 25},
+}
+
+local function put(kind, data, index)
+   if kind.integer then return (pending:putf('%d', int64(data[index]))) end
+   local value, real = kind.load(data, index), REALS[kind.bytes == 8 and 8 or 4]
+   if value * real.grid % 1 > 0 or value % 1 == 0 and abs(value) < 1e9 then
+      pending:putf(real.format, value)
+   else
+      pending:putcdata(word, C.mt_file_snprintf(word, LONGEST, real.format, value))
+   end
+end
+
+---Writes elements, with enough digits to read them back exactly.
 ---@param device Device
 ---@param kind Kind
 ---@param data ffi.cdata*
----@param index integer
----@param separator string
+---@param count integer at least 1
+---@param spaced boolean put a space between them, and a line feed after the last
 ---@return boolean written
-function text.print(device, kind, data, index, separator)
-   local length
-   if kind.integer then
-      length = C.mt_file_snprintf(word, LONGEST, '%lld%s', int64(data[index]), separator)
-   else
-      local format = kind.bytes == 8 and '%.17g%s' or '%.9g%s'
-      length = C.mt_file_snprintf(word, LONGEST, format, kind.load(data, index), separator)
+function text.print(device, kind, data, count, spaced)
+   for first = 0, count - 1, BATCH do
+      pending:reset()
+      for i = first, min(first + BATCH, count) - 1 do
+         put(kind, data, i)
+         if spaced then pending:put(i < count - 1 and ' ' or '\n') end
+      end
+      if not device:write(pending:ref()) then return false end
    end
-   return device:write(word, length)
+   return true
 end
 
 return text

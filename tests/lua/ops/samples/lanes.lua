@@ -18,6 +18,8 @@ local samples = {
    {'reduce.variance', 'widened loop', function() torch.randn(300, 250):float():std(1) end},
    {'reduce.variance', 'widened loop', function() torch.randn(300, 250):float():var(2) end},
    {'reduce.cumsum', 'rows loop', function() torch.randn(7, 50):cumsum(2) end},
+   {'reduce.cumsum', 'unrolled loop', function() torch.randn(300, 7):cumsum(2) end},
+   {'reduce.cumprod', 'unrolled loop', function() torch.randn(1100, 1):cumprod(2) end},
    {'reduce.cumprod', 'rows loop', function() torch.randn(3, 3, 50):float():cumprod(3) end},
    {'reduce.variance', 'loop', function() torch.randn(7, 8):var(2) end},
    {'reduce.sumOfSquares', 'formula loop', function() torch.randn(50):norm() end},

@@ -7,6 +7,8 @@ local function lookUp(width)
 end
 
 return {
-   {'nn.sparse.addRows', 'formula loop', lookUp(9)},
-   {'nn.sparse.addRows', 'loop', lookUp(2)},
+   {'nn.sparse.addRows', 'simd formula loop', lookUp(31)},
+   {'nn.sparse.addRows', 'formula loop', lookUp(130)},
+   {'nn.sparse.addRows', 'simd loop', lookUp(3)},
+   {'nn.sparse.addRows', 'loop', lookUp(1)},
 }

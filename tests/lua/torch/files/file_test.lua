@@ -184,5 +184,13 @@ check.case('shared memory is unlinked with its storage', function()
    check.equal({held[1], (io.open('/dev/shm/' .. name))}, {})
 end)
 
+check.case('ascii rounds an exact half to even, as C does', function()
+   local file = torch.MemoryFile()
+   file:writeFloat(torch.FloatStorage{1 + 2 ^ -9, 2 ^ -14, 0.1, 1000000064})
+   file:writeDouble(1 + 2 ^ -17)
+   check.equal(file:seek(1):readString('*a'),
+               '1.00195312 6.10351562e-05 0.100000001 1.00000006e+09\n1.0000076293945312\n')
+end)
+
 os.remove(path)
 check.done()
