@@ -20,6 +20,7 @@ Runner = Callable[[list[Any]], Any]
 # Relative to the largest magnitude in an output. Rounding alone stays a hundred times below it.
 TOLERANCE = 1e-3
 _FLOOR = 1e-3
+_REFUSALS = RuntimeError, ValueError, IndexError, AssertionError
 
 
 @dataclass
@@ -179,8 +180,12 @@ class Check:
             self._vary(axis, run, base)
 
     def _vary(self, axis: samples.Axis, run: Runner, base: Trial) -> bool:
-        """Whether Lua takes another size: an odd one, which shows rounding, or else double."""
-        for size in dict.fromkeys([axis.size + (axis.size // 4 | 1), 2 * axis.size]):
+        """Whether both take another size: an odd one, which shows rounding, or else double."""
+        sizes = dict.fromkeys([axis.size + (axis.size // 4 | 1), 2 * axis.size])
+        # Lua would keep the working memory of each larger pass.
+        if not any(self._takes(run, samples.resized({axis: size})) for size in sizes):
+            return False
+        for size in sizes:
             if trial := self.trial(samples.resized({axis: size})):
                 self._classify(axis, size, run, trial)
                 if trial.ranks != base.ranks:
@@ -188,10 +193,17 @@ class Check:
                 return True
         return False
 
+    def _takes(self, run: Runner, sizes: samples.Sizes) -> bool:
+        *_, cautious = samples.fresh(self.example, sizes, self.random)
+        with contextlib.suppress(*_REFUSALS):
+            run(cautious)
+            return True
+        return False
+
     def _classify(self, axis: samples.Axis, size: int, run: Runner, trial: Trial) -> None:
         try:
             found = difference(run, trial, shapes_only=self.program.random)
-        except (RuntimeError, ValueError, IndexError, AssertionError):
+        except _REFUSALS:
             return  # the module refuses this size by itself
         if found:
             self.pinned.append(axis)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,11 @@ def parse(text: str) -> Array | Shape:
             raise ExportError(f"cannot read the input {text} as a .npy file: {error}") from None
 
 
+def _is_numbers(value: Any) -> bool:
+    """Lists of numbers are one array, and any other list is a table."""
+    return all(map(_is_numbers, value)) if isinstance(value, list) else isinstance(value, Real)
+
+
 def _example(value: Any) -> Any:
     if isinstance(value, str | os.PathLike):
         value = parse(os.fspath(value))
@@ -64,9 +70,7 @@ def _example(value: Any) -> Any:
         return {key: _example(entry) for key, entry in value.items()}
     if isinstance(value, tuple) and value and all(isinstance(size, int) for size in value):
         return Shape(tuple(value))
-    if isinstance(value, list | tuple) and not all(map(np.isscalar, leaves(value))):
-        return [_example(entry) for entry in value]
-    if isinstance(value, list | tuple) and any(isinstance(entry, str) for entry in value):
+    if isinstance(value, list | tuple) and not _is_numbers(list(value)):
         return [_example(entry) for entry in value]
     array = np.atleast_1d(value.detach().cpu() if is_pytorch(value) else value)
     if array.dtype.kind not in "biuf" or array.size == 0:
@@ -84,6 +88,9 @@ def readings(inputs: list[Any]) -> Iterator[list[Any]]:
     yield first
     if any(x.dtype.kind != "f" for x in leaves(first)):
         yield each(first, lambda x: x if x.dtype.kind == "f" else x.astype(np.float32))
+    if any(isinstance(x, Shape) and x.top for x in leaves(examples)):
+        pairs = zip(leaves(first), leaves(examples), strict=True)
+        yield like(first, [x.astype(np.int64) if getattr(e, "top", 0) else x for x, e in pairs])
     if any(isinstance(x, Shape) and not x.top for x in leaves(examples)):
         yield each(examples, lambda x: x.draw(2) if isinstance(x, Shape) else x)
 
@@ -102,6 +109,8 @@ def traced(network: Network, inputs: list[Any]) -> tuple[list[Any], Call]:
 def _in_range(example: Array, shape: list[int], random: np.random.Generator) -> Array:
     finite = example[np.isfinite(example)]
     low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
+    if set(np.unique(finite[:1000])) == {-1, 1}:
+        return random.choice([-1, 1], shape).astype(example.dtype)  # labels, among which 0 is none
     if example.dtype.kind != "f" or (low < high and (finite % 1 == 0).all()):
         return random.integers(int(low), int(high) + 1, shape).astype(example.dtype)
     return random.uniform(low, high if low < high else low + 1, shape).astype(example.dtype)

@@ -204,6 +204,22 @@ def test_indices(model, tmp_path):
     assert "count from 1" in ast.get_docstring(ast.parse((tmp_path / "net.py").read_text()))
 
 
+@pytest.mark.parametrize(
+    ("code", "inputs"),
+    [
+        ("nn.Index(1)", [(4, 3), "2:4"]),
+        ("nn.Sequential():add(nn.JoinTable(1)):add(nn.Linear(4, 2))", [[1, 2], [3, 4]]),
+        ("nn.SelectTable('b')", [{"a": (2,), "b": torch.ones(3, requires_grad=True)}]),
+        ("nn.CriterionTable(nn.MarginRankingCriterion(0.1))", [[(9,), (9,)], [1.0, -1, 1] * 3]),
+        ("nn.CriterionTable(nn.CosineEmbeddingCriterion(0.1))", [[(8, 3)] * 2, [1.0, -1] * 4]),
+    ],
+)
+def test_forms_of_input(model, tmp_path, code, inputs):
+    report = model(f"return {code}").export(tmp_path / "net.py", *inputs)
+    assert report.error < 1e-5
+    assert "fixed" not in str(report)
+
+
 def test_the_type_is_float32_unless_all_is_float64(model):
     lua = model("return nn.Linear(3, 2)")
     assert lua.to_torch((2, 3)).weight.dtype == torch.float32

@@ -65,7 +65,9 @@ _routing("nngraph.JustTable", "[xs]")
 def _join(call: Call) -> Module:
     first = call.input[0]
     dim = axis(call["dimension"], first.ndim, call["nInputDims"])
-    return _of_table("JoinTable", "torch.cat(xs, self.dim)", dim=dim)
+    casts = call.output.dtype.kind == "f" and all(x.dtype.kind != "f" for x in call.input)
+    formula = "torch.cat(xs, self.dim)" + ".to(torch.get_default_dtype())" * casts
+    return _of_table("JoinTable", formula, dim=dim)
 
 
 @known("nn.SplitTable")
