@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
 
 from mkltorch_lua.export import check, lowering
-from mkltorch_lua.export.calls import leaves
+from mkltorch_lua.export.calls import Array
 from mkltorch_lua.export.modules import Definition, Module, identifier
 from mkltorch_lua.export.program import Program
 from mkltorch_lua.export.recorded import classes
@@ -91,18 +90,19 @@ def sample_by_sample(generaliser: Generaliser, looping: Module) -> Module | None
     """For a layer that loops over its batch: its code for one sample, mapped over any number."""
     layer, modes = generaliser.layer, generaliser.explorer.modes
     axes = {(place, 0) for place in range(len(layer.arrays))}
-    is_flat = isinstance(layer.given, np.ndarray) or leaves(layer.given) == layer.given
-    is_stateless = not any("self." in line.partition(" = ")[0] and " = " in line
-        for mode in modes for line in layer.listing(mode, {}).lines)  # fmt: skip
-    has_one_output = not isinstance(layer.call.output, list | dict)
-    # A child, such as batch normalisation, may look across the batch while it trains.
-    if looping.children or not (axes <= generaliser.explorer.looped and is_flat):
+    entries = layer.given if isinstance(layer.given, list) else [layer.given]
+    is_flat = all(isinstance(entry, np.ndarray) for entry in entries)
+    if not (
+        is_flat and axes <= generaliser.explorer.looped and isinstance(layer.call.output, Array)
+    ):
         return None
-    if not (is_stateless and has_one_output) or looping.random:
+    # A child, such as batch normalisation, may look across the batch while it trains.
+    lines = [line for mode in modes for line in layer.listing(mode, {}).lines]
+    if looping.children or looping.random or any(line.startswith("self.") for line in lines):
         return None
     single = Generaliser(Layer(layer.call, layer.input(dict.fromkeys(axes, 1))), modes)
     single.explorer.given = {a: n for a, n in single.explorer.given.items() if a not in axes}
-    rows: Any = "x[:, None]" if isinstance(layer.given, np.ndarray) else "[x[:, None] for x in xs]"
+    rows = "x[:, None]" if isinstance(layer.given, np.ndarray) else "[x[:, None] for x in xs]"
     body = f'return torch.vmap(super().forward, randomness="different")({rows}).flatten(0, 1)'
     module = subclass(single.module(), body, "Lua loops over the samples of a batch.")
     rehearsal, size = Rehearsal(layer, module), layer.arrays[0].shape[0]

@@ -49,7 +49,7 @@ def _differs(rehearsal: Rehearsal, given: Any, scale: float) -> Any:
     inputs = check.tensors(given, rehearsal.dtype)
     sources = [x.requires_grad_() if x.is_floating_point() else None for x in check.ordered(inputs)]
     pairs = zip(check.ordered(rehearsal.net(inputs)), check.ordered(seed), strict=True)
-    total = torch.stack([(y * torch.from_numpy(g)).sum() for y, g in pairs]).sum()
+    total = torch.stack([(y * torch.as_tensor(g)).sum() for y, g in pairs]).sum()
     for source, wanted in zip(sources, theirs, strict=False):
         if source is None or not _is_float(wanted) or wanted.size != source.numel():
             continue

@@ -208,6 +208,10 @@ layer('Overwriting', function(self, x)
    return self.net:forward(y) + y
 end, holding(function() return nn.Sequential():add(nn.ReLU(true)):add(nn.Linear(5, 5)) end))
 
+layer('Tapping', function(self, x)
+   return {self.net:forward(x), self.net:get(1).output}
+end, holding(function() return nn.Sequential():add(nn.Linear(5, 4)):add(nn.Tanh()) end))
+
 layer('Hyper', function(self, x)
    self.net.weight:copy(x:mean(1):expand(2, 5))
    return self.net:forward(x)

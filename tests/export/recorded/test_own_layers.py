@@ -47,6 +47,7 @@ FREE = {
     "Flattening": ("1x3x9x9", "2x3x14x5", "self.net(x)"),
     "Resizing": ("2x3x5", "4x1x5", "self.net_2("),
     "Overwriting": ("2x5", "3x5", "self.net_1("),
+    "Tapping": ("2x5", "3x5", "net_1_out]"),
     "Hyper": ("3x5", "6x5", "self.net_bias"),
 }
 QUICK = {"Gate", "Halves", "Dense", "Masked", "Hot", "Rescale", "EachRow", "Highway", "Overwriting"}

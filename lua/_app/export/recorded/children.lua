@@ -3,7 +3,7 @@ local contents = require '_app.export.recorded.contents'
 local intercept = require '_app.export.intercept'
 local kindOf = require('_tensor').kindOf
 local traverse = require('_host.tables').traverse
-local ipairs, rawget, type = ipairs, rawget, type
+local ipairs, pairs, rawget, type = ipairs, pairs, rawget, type
 
 local children = {}
 children.__index = children
@@ -23,7 +23,7 @@ function children.new(session, held, paths)
          kept[module] = {path = path, parts = parts, fingerprint = contents.fingerprint(parts)}
       end
    end
-   return setmetatable({session = session, kept = kept, written = {}}, children)
+   return setmetatable({session = session, kept = kept, written = {}, hidden = {}}, children)
 end
 
 -- Whether the parent has changed the child's settings or weights, or steps it through time.
@@ -69,9 +69,21 @@ function children:around(module, input, proceed)
    if overwritesUnseen(self.running.written, input, output) then
       self.entangled = self.entangled or child.path
    end
+   for storage in pairs(self.running.written) do
+      if not self.session.tracked[storage] then self.hidden[storage] = child.path end
+   end
    self.running, child.wasCalled = nil, true
    child.fingerprint = self.session:unrecorded(contents.fingerprint, child.parts)
    return output
+end
+
+---Notices if the parent has read what a child keeps inside, such as an inner layer's output.
+---@param output any the parent's
+function children:finish(output)
+   self.session:describe(output)
+   for _, storage in ipairs(self.session.sources) do
+      self.entangled = self.entangled or self.hidden[storage]
+   end
 end
 
 return children
