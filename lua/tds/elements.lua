@@ -10,6 +10,9 @@ local elements = {}
 ---The key under which a container keeps its contents, out of a script's way.
 elements.STATE = {}
 
+---The classes, by name, whose objects a container may hold. `tds.elem` adds to them.
+elements.classes = {['tds.Hash'] = true, ['tds.Vec'] = true}
+
 local PLAIN = {['nil'] = true, number = true, string = true, boolean = true}
 local SHOWN = 20
 
@@ -18,7 +21,7 @@ local SHOWN = 20
 function elements.checked(value)
    if PLAIN[type(value)] or torch.isTensor(value) or torch.isStorage(value) then return value end
    local name = torch.type(value)
-   if name ~= 'tds.Hash' and name ~= 'tds.Vec' then
+   if not elements.classes[name] then
       fail('tds: unsupported key/value type <%s>; a container holds numbers, strings, booleans, '
          .. 'tensors, storages, tds.Hash and tds.Vec', name)
    end
@@ -35,7 +38,7 @@ function elements.hasOnlyNumberKeys(source)
 end
 
 local function converted(value)
-   if type(value) ~= 'table' then return value end
+   if type(value) ~= 'table' or elements.classes[torch.type(value)] then return value end
    return require(elements.hasOnlyNumberKeys(value) and 'tds.vec' or 'tds.hash')(value)
 end
 

@@ -54,4 +54,15 @@ check.case('the saved form is a count and then the objects', function()
    check.equal(torch.deserialize('4\n1\n8\ntds_hash\n1\n1\n1\n1\n2\n')[1], 2)
 end)
 
+check.case('tds.elem lets containers hold another class', function()
+   local elem, class = require 'tds.elem', {__typename = 'Words'}
+   torch.metatype('Words', class)
+   local words = setmetatable({'a', 'b'}, class)
+   check.raises('unsupported key/value type <Words>', function() tds.Vec()[1] = words end)
+   elem.addctype(elem.type(words))
+   check.equal({tds.Vec(1, words)[2][2], tds.Hash{k = words}.k[1]}, {'b', 'a'})
+   check.raises('expected the name of a class', elem.addctype, 3)
+   check.raises('tds.elem.get is not supported', elem.get)
+end)
+
 check.done()
