@@ -7,7 +7,7 @@ local fail = require('_host.errors').fail
 local type = require('_host.userdata').type
 local getmetatable, select, tonumber, rawget = getmetatable, select, tonumber, rawget
 local describe, integer = arguments.describe, arguments.integer
-local isLongStorage = arguments.isLongStorage
+local isLongStorage, plainSizes = arguments.isLongStorage, arguments.plainSizes
 
 local construct, methods = {}, {}
 
@@ -91,7 +91,11 @@ end
 ---@param ... any the arguments of `torch.Tensor`
 ---@return Tensor
 function construct.tensor(kind, ...)
-   if type((...)) == 'table' then return fromTable(kind, (...)) end
+   local count, a, b, c, d = select('#', ...), ...
+   if count == 0 then return tensor.empty(kind) end
+   local plain = plainSizes(count, a, b, c, d)
+   if plain then return tensor.new(kind, plain) end
+   if type(a) == 'table' then return fromTable(kind, a) end
    return described(kind, ...)
 end
 
@@ -100,6 +104,9 @@ function methods:set(...)
 end
 
 function methods:resize(...)
+   local count, a, b, c, d = select('#', ...), ...
+   local plain = plainSizes(count, a, b, c, d)
+   if plain then return tensor.resize(arguments.tensor(self, 'resize'), plain, true) end
    local layout, strided = readLayout(...)
    if strided then return tensor.setLayout(arguments.tensor(self, 'resize'), layout) end
    return tensor.resize(arguments.tensor(self, 'resize'), layout, true)

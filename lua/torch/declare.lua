@@ -70,11 +70,16 @@ end
 
 local function torchFunction(name)
    return function(...)
-      local first, second = ...
+      local count, first, second, third = select('#', ...), ...
       local kind = kindOfClass[getmetatable(first)] or kindOfClass[getmetatable(second)]
          or rawtype(first) == 'table' and kindOfClass[getmetatable(rawget(first, 1))]
-      if kind then return implementation(kind, name)(...) end
-      return callWithoutTensor(name, ...)
+      if not kind then return callWithoutTensor(name, ...) end
+      -- A trace that starts in the middle of a function cannot pass `...` on.
+      local run = implementation(kind, name)
+      if count == 1 then return run(first) end
+      if count == 2 then return run(first, second) end
+      if count == 3 then return run(first, second, third) end
+      return run(...)
    end
 end
 

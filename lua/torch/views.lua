@@ -96,15 +96,26 @@ function methods:unfold(dim, size, step)
    return view(self, layouts.new(sizes, strides))
 end
 
--- Makes `f([result,] source, ...)` from a function that computes the view's layout.
-local function withOptionalResult(name, tensorArguments, layoutOf)
+-- Makes `f([result,] source, sizes...)` from two functions that compute the view's layout.
+-- `quickly(layout, count, a, b, c, d)` may give nothing. It keeps the usual calls clear of `...`,
+-- which a trace that starts in the middle of a function cannot pass on.
+local function toSizes(name, quickly, layoutOf)
    methods[name] = function(first, ...)
+      local count, a, b, c, d = select('#', ...), ...
+      local layout = quickly(checkTensor(first, name)._layout, count, a, b, c, d)
+      if layout then return view(first, layout) end
+      if not kindOf(a) then return view(first, layoutOf(first, ...)) end
+      return tensor.set(first, view(checkTensor(a, name, first._kind), layoutOf(...)))
+   end
+end
+
+-- The same for `f([result,] source, template)`.
+local function toTemplate(name, layoutOf)
+   methods[name] = function(first, second, third)
       checkTensor(first, name)
-      if not kindOf((select(tensorArguments, ...))) then
-         return view(first, layoutOf(first, ...))
-      end
-      local source = checkTensor(..., name, first._kind)
-      return tensor.set(first, view(source, layoutOf(...)))
+      if not kindOf(third) then return view(first, layoutOf(first, checkTensor(second, name))) end
+      local source = checkTensor(second, name, first._kind)
+      return tensor.set(first, view(source, layoutOf(source, third)))
    end
 end
 
@@ -134,24 +145,28 @@ local function checkViewable(source, layout, sizes)
    return layout
 end
 
-withOptionalResult('view', 1, function(source, ...)
-   local count, given, a, b, c, d = source._layout.count, select('#', ...), ...
+local function plainView(from, given, a, b, c, d)
+   local count = from.count
    if a == -1 and given <= 2 then
       a = count / (given == 1 and 1 or tonumber(b) or 0)
    elseif b == -1 and given == 2 then
       b = count / (tonumber(a) or 0)
    end
    local plain = max(tonumber(a) or 0, tonumber(b) or 0) <= count and plainSizes(given, a, b, c, d)
-   if plain and plain.count == count then return checkViewable(source, plain) end
+   return plain and plain.count == count and from.contiguous and plain
+end
+
+toSizes('view', plainView, function(source, ...)
+   local count = source._layout.count
    local sizes = inferSize(arguments.list(...), count)
-   for k = 1, #sizes do
-      if sizes[k] < 1 and count > 0 then checkViewable(source, layouts.EMPTY, sizes) end
+   for d = 1, #sizes do
+      if sizes[d] < 1 and count > 0 then checkViewable(source, layouts.EMPTY, sizes) end
    end
    return checkViewable(source, layouts.new(sizes), sizes)
 end)
 
-withOptionalResult('viewAs', 2, function(source, template)
-   local layout = checkTensor(template, 'viewAs')._layout
+toTemplate('viewAs', function(source, template)
+   local layout = template._layout
    return checkViewable(source, layout.packed, layout.size)
 end)
 
@@ -171,14 +186,17 @@ local function expanded(from, sizes)
    return layouts.new(sizes, strides)
 end
 
-withOptionalResult('expand', 1, function(source, ...)
-   local plain = plainSizes(select('#', ...), ...)
-   return plain and layouts.expanded(source._layout, plain)
-      or expanded(source._layout, arguments.list(...))
+local function plainExpansion(from, given, a, b, c, d)
+   local plain = plainSizes(given, a, b, c, d)
+   return plain and layouts.expanded(from, plain)
+end
+
+toSizes('expand', plainExpansion, function(source, ...)
+   return expanded(source._layout, arguments.list(...))
 end)
 
-withOptionalResult('expandAs', 2, function(source, template)
-   local wanted = checkTensor(template, 'expandAs')._layout
+toTemplate('expandAs', function(source, template)
+   local wanted = template._layout
    return layouts.expanded(source._layout, wanted) or expanded(source._layout, wanted.size)
 end)
 
