@@ -5,7 +5,7 @@ from typing import Any
 
 from mkltorch_lua.export.calls import each, leaves
 from mkltorch_lua.export.modules import literal
-from mkltorch_lua.export.recorded import nodes, operations, windows  # noqa: F401 (they fill a table)
+from mkltorch_lua.export.recorded import algebra, draws, nodes, operations, windows  # noqa: F401
 from mkltorch_lua.export.recorded.machine import Field, Machine, Step, View, member_name, parse
 from mkltorch_lua.export.recorded.nodes import Kind, Node, Unsupported
 
