@@ -58,10 +58,17 @@ def supply(rock: str) -> Supply | None:
     return listed or (Supply.BUNDLED if not known and _has(Path(LUA_ROOT), rock) else None)
 
 
+@functools.cache
+def entry_of(module: str) -> Entry | None:
+    """What is known of `module`, or of the package that it is in."""
+    dotted = module.replace("/", ".") + "."
+    parents = [entry for entry in entries() if dotted.startswith(f"{entry.module}.")]
+    return max(parents, key=lambda entry: len(entry.module), default=None)
+
+
 def rock_of(module: str) -> str | None:
-    """The rock that is known to bring `module`, or the package that it is in."""
-    parents = [entry for entry in entries() if f"{module}.".startswith(f"{entry.module}.")]
-    return max(parents, key=lambda entry: len(entry.module)).rock if parents else None
+    entry = entry_of(module)
+    return entry.rock if entry else None
 
 
 def preferred(rock: str) -> Dependency:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mkltorch_lua.host.state import rocks_folder
-from mkltorch_lua.rocks import catalogue, index, sources, tree
+from mkltorch_lua.rocks import catalogue, check, index, sources, tree
 from mkltorch_lua.rocks.installer import Installer
 from mkltorch_lua.rocks.report import RockError, notice, say
 from mkltorch_lua.rocks.toolkit import Settings
@@ -61,8 +61,8 @@ def _with_versions(words: list[str]) -> list[str]:
     return targets
 
 
-def install(options: argparse.Namespace) -> int:
-    """Install each of `options.words`. One that fails does not stop the others."""
+def _install_each(options: argparse.Namespace, words: list[str]) -> int:
+    """One that fails does not stop the others."""
     installer = _installer(options)
 
     def one(target: str) -> None:
@@ -71,7 +71,19 @@ def install(options: argparse.Namespace) -> int:
         else:
             installer.install_name(Dependency.parse(target))
 
-    return max(_attempt(functools.partial(one, word)) for word in _with_versions(options.words))
+    return max(_attempt(functools.partial(one, word)) for word in _with_versions(words))
+
+
+def install(options: argparse.Namespace) -> int:
+    return _install_each(options, options.words)
+
+
+def _check(options: argparse.Namespace) -> int:
+    return check.check(
+        Path(options.words[0] if options.words else "."),
+        functools.partial(_tree, options),
+        functools.partial(_install_each, options) if options.install else None,
+    )
 
 
 def _make(options: argparse.Namespace) -> int:
@@ -138,6 +150,7 @@ def _remove(options: argparse.Namespace) -> int:
 
 # Each command's function, the least and the most words that it takes, and its help.
 _COMMANDS: dict[str, tuple[Callable[[argparse.Namespace], int], int, float, str]] = {
+    "check": (_check, 0, 1, "[FOLDER or SCRIPT]: what a repository lacks, without running it"),
     "install": (install, 1, math.inf, "NAME [VERSION], a rockspec, a rock, a git URL or a folder"),
     "build": (install, 1, math.inf, "the same as install"),
     "make": (_make, 0, 1, "[ROCKSPEC]: install the project in the working directory"),
@@ -165,6 +178,7 @@ def _parser() -> argparse.ArgumentParser:
     add("command", choices=_COMMANDS, metavar="COMMAND", help="see below")
     add("words", nargs="*", default=[], help=argparse.SUPPRESS)
     add("--version", action="version", version=f"mkltorch-lua {__version__}")
+    add("--install", action="store_true", help="with check: install what is missing")
     add("--server", "--from", action="append", default=[], metavar="URL", help="look here first")
     add("--only-server", "--only-from", action="append", metavar="URL", help="look only here")
     add("--tree", "--to", metavar="FOLDER", help="use this tree, not MKLTORCH_ROCKS or your own")
@@ -198,7 +212,10 @@ def main() -> int:
     run, least, most, usage = _COMMANDS[options.command]
     if not least <= len(options.words) <= most:
         parser.error(f"{options.command} takes {usage.partition(':')[0]}")
-    if run in (_list, _show):  # an install must outlive a connection that breaks
+    if options.install and run is not _check:
+        parser.error("--install goes with check")
+    # An install must outlive a connection that breaks.
+    if run in (_list, _show, _check) and not options.install:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         return _attempt(functools.partial(run, options))

@@ -13,7 +13,7 @@ from mkltorch_lua.rocks.versions import NAME, Dependency
 
 # From the general to the particular, which is the order in which overrides apply.
 _PLATFORMS = ("unix", "bsd", "macosx", "macos") if sys.platform == "darwin" else ("unix", "linux")
-_FOLDERS = (".", "rocks", "rockspec", "rockspecs")
+FOLDERS = (".", "rocks", "rockspec", "rockspecs")
 
 
 def evaluate(text: bytes, name: str) -> Table:
@@ -94,7 +94,7 @@ def split_name(file: str) -> tuple[str, str]:
 
 def within(folder: Path) -> list[Path]:
     """The rockspecs of a project, from the first of the usual places that has any."""
-    places = (sorted((folder / place).glob("*.rockspec")) for place in _FOLDERS)
+    places = (sorted((folder / place).glob("*.rockspec")) for place in FOLDERS)
     return next(filter(None, places), [])
 
 
