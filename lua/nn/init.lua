@@ -22,11 +22,11 @@ require 'nn.shapes.relays'
 require 'nn.shapes.convert'
 require 'nn.Jacobian'
 require 'nn.StochasticGradient'
-require 'nn.THNN'
 require 'nn.activations'
 require 'nn.criteria'
 require 'nn.parametric'
 require 'nn.spatial'
+require 'nn.THNN'
 
 function nn.test()
    require('_host.errors').fail("nn.test is not supported: Torch7's test suite is not included")

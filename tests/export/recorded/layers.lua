@@ -134,6 +134,16 @@ layer('Native', function(self, x)
    x.THNN.SoftMax_updateOutput((x * 2):cdata(), self.output:cdata())
 end)
 
+layer('NativeImages', function(self, x)
+   local planes, finput, indices = x.new(), x.new(), torch.LongTensor()
+   x.THNN.SpatialConvolutionMM_updateOutput(x:cdata(), planes:cdata(), self.weight:cdata(), nil,
+                                            finput:cdata(), nil, 2, 2, 1, 1, 1, 1)
+   x.THNN.SpatialMaxPooling_updateOutput(planes:cdata(), self.output:cdata(), indices:cdata(),
+                                         2, 2, 2, 2, 0, 0, false)
+   self.inplace, self.negval = true, 0.1
+   x.nn.LeakyReLU_updateOutput(self, self.output)
+end, weighted(2, 12))
+
 layer('Ranked', function(_, x)
    local sorted, order = x:sort(2, true)
    return {sorted:cumsum(2), x:gather(2, order:narrow(2, 1, 2)), (x:topk(2, 2, true, true)), order}

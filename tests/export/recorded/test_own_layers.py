@@ -34,6 +34,7 @@ FREE = {
     "Dense": ("1x5", "4x5", "x @ self.weight.t()"),
     "Masked": ("2x5 2x5", "3x2 3x2", "~(x2 < 0.5)"),
     "Native": ("2x5", "3x8", "(x * 2).softmax(1)"),
+    "NativeImages": ("2x3x5x5", "3x3x5x5", "conv2d"),
     "Ranked": ("2x5", "3x8", "x.sort(1, descending=True)"),
     "Hot": ("4:6", "9:6", "index_select"),
     "Reverse": ("2x4", "3x9", "torch.arange(features, 0, -1"),
