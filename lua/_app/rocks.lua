@@ -1,9 +1,13 @@
 -- Lets programs find what `th-rocks` installed.
 local ffi = require 'ffi'
 local modules = require '_host.require'
-local fail = require('_host.errors').fail
+local errors = require '_host.errors'
+local fail = errors.fail
 local tree = require('_host.settings').rocks
 local loadLibrary, pcall, searchpath, type = ffi.load, pcall, package.searchpath, type
+local declare, getinfo = ffi.cdef, debug.getinfo
+
+local function isLibrary(frame) return frame and errors.isLibrary(frame.source) end
 
 local LUA, NATIVE = tree .. '/share/lua/5.1/', tree .. '/lib/lua/5.1/'
 if not tree:find('[;?]') then
@@ -15,15 +19,41 @@ function modules.substitute(file, name)
    return require('_app.unbuilt').find(file, name or file:match('([^/]-)%.so$') or file)
 end
 
+function modules.openExtension(file) return require('_app.native').open(file) end
+
 -- Under Torch7, `LD_LIBRARY_PATH` led to the libraries that rocks install.
-function ffi.load(name, global)
+local function open(name, global)
    local ok, result = pcall(loadLibrary, name, global)
    if ok then return result end
    if type(name) ~= 'string' then fail(result) end
    local stem = name:gsub('^lib', ''):gsub('%.so$', '')
-   local file = name:find('/') and name or searchpath(NATIVE .. 'lib' .. stem, '?.so', '')
+   if stem == 'TH' or stem == 'luaT' then return loadLibrary(require('_app.native').path) end
+   local file = result:match('^(.*): undefined symbol: mkltorch_library')
+      or name:find('/') and name or searchpath(NATIVE .. 'lib' .. stem, '?.so', '')
    local skipped = file and modules.substitute(file)
    if skipped then return skipped() end
-   if not file or file == name then fail(result) end
-   return loadLibrary(file, global)
+   if not file then fail(result) end
+   if require('_host.native').isExtension(file) then require('_app.native').open(file) end
+   ok, result = pcall(loadLibrary, file, global)
+   return ok and result or fail(result)
+end
+
+function ffi.load(name, global)
+   if isLibrary(getinfo(2, 'S')) then return (open(name, global)) end
+   -- The FFI binds a function at its first call, and a missing one would then end the process.
+   if type(name) == 'string' and name:find('/') and require('_host.native').isExtension(name) then
+      require('_app.native').open(name)
+   end
+   local library = open(name, global)
+   if package.loaded['_app.native'] then require '_app.native.namespaces' end
+   return library
+end
+
+function ffi.cdef(text, ...)
+   local ok, problem = pcall(declare, text, ...)
+   if not ok then fail(problem) end
+   if type(text) == 'string' and text:find('TH', 1, true) and not isLibrary(getinfo(2, 'S'))
+      and (text:find('%f[%w]TH%u%l[%w_]*%s*%(') or text:find('%f[%w]TH%u%l+Tensor')) then
+      require('_app.native.namespaces').pointToStructs()
+   end
 end

@@ -1,27 +1,58 @@
--- Readies the process for a Lua module written in C.
+-- Readies the process for a shared library: a Lua module written in C, or one for the FFI.
 local ffi = require 'ffi'
+local modules = require '_host.require'
 local fail = require('_host.errors').fail
 local interpreter = require('_host.settings').interpreter
+local ipairs, loadLibrary = ipairs, ffi.load
 
 local native = {}
 
-local function needsTorch7(path)
+-- `native/include/mkltorch_extension.h` puts this name in every extension.
+local MARK, VERSION = 'mkltorch_library_', '1'
+local OF_TORCH7 = {'%zlibluaT%.', '%zlibTH%.', '%zluaT_%l+%z', '%zTH%u%l+Tensor_%w+%z'}
+
+local function refuse(path, problem)
+   local name = path:match('([^/]*)$'):gsub('^lib', ''):gsub('%..*', '')
+   fail("%s is built on %s. Rebuild it with `th-rocks make` in its source's folder, or with "
+      .. '`th-rocks install --force %s`', path, problem, name)
+end
+
+---Whether a file is an extension, which uses TH or luaT. One that cannot work here is an error.
+---@param path string
+---@return boolean
+function native.isExtension(path)
    local file = io.open(path, 'rb')
    if not file then return false end
-   -- The names of the libraries that a file needs come early in it.
+   -- The names that a library needs come early in it.
    local head = file:read(2 ^ 22) or ''
    file:close()
-   return head:find('\0libluaT.', 1, true) ~= nil
+   local _, marked = head:find(MARK, 1, true)
+   if marked then
+      if head:match('^%d+', marked + 1) == VERSION then return true end
+      refuse(path, 'the C interface of another version of mkltorch-lua')
+   end
+   if head:find('luaT', 1, true) or head:find('TH', 1, true) then
+      for _, sign in ipairs(OF_TORCH7) do
+         if head:find(sign) then refuse(path, "Torch7's C libraries") end
+      end
+   end
+   return false
 end
 
 ---Python loads LuaJIT with its symbols hidden. They are exposed only now, because from then on
 ---importing another of lupa's Lua versions would crash.
----@param path string the module's shared library
-function native.prepare(path)
-   if needsTorch7(path) then
-      fail("%s is built on Torch7's C libraries, which mkltorch-lua does not use", path)
+---@param path string a Lua module's shared library
+---@param find fun(...: any): any gives one of its functions, as a loader or `loadlib` does
+---@param ... any for `find`
+---@return any
+function native.open(path, find, ...)
+   local guard = native.isExtension(path) and modules.openExtension(path)
+   native.interpreter = native.interpreter or loadLibrary(interpreter, true)
+   local function guarded(entry, ...)
+      if not guard or type(entry) ~= 'function' then return entry, ... end
+      return function(...) return guard(entry, ...) end
    end
-   native.interpreter = native.interpreter or ffi.load(interpreter, true)
+   return guarded(find(...))
 end
 
 return native

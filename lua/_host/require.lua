@@ -8,11 +8,15 @@ local package, require, searchpath = package, require, package.searchpath
 local loaders, loadlib, next, rawequal = package.loaders, package.loadlib, next, rawequal
 
 ---`providers` pairs a pattern of class names with the package that defines them; `_app` sets it.
-local modules = {providers = {}}
+local modules = {providers = {}, loadlib = loadlib}
 
 ---What opens in place of a C module that could not be built; `_app` sets it.
 ---@type fun(file: string, name?: string): function?
 modules.substitute = function() end
+
+---Loads an extension of Torch7, and gives what calls its `luaopen` function; `_app` sets it.
+---@type fun(file: string): function?
+modules.openExtension = function() end
 
 -- Our packages come before any old Torch7 on the path, but for these, which are not Torch7's.
 -- Where the module named here is found, the whole package is taken from there.
@@ -46,7 +50,7 @@ local function native(search, stemPattern)
       local file = searchpath(match(name, stemPattern) or name, package.cpath)
       local skipped = file and modules.substitute(file, name)
       if skipped then return skipped end
-      if file then require('_host.native').prepare(file) end
+      if file then return require('_host.native').open(file, search, name) end
       return search(name)
    end
 end
@@ -85,8 +89,7 @@ function _G.package.loadlib(file, entry)
    file = arguments.string('loadlib', 1, file)
    local skipped = modules.substitute(file)
    if skipped then return entry == '*' or skipped end
-   require('_host.native').prepare(file)
-   return loadlib(file, entry)
+   return require('_host.native').open(file, loadlib, file, entry)
 end
 
 return modules

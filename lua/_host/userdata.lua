@@ -2,8 +2,8 @@
 -- Torch7 programs expect userdata, so `type` reports that for the classes marked below.
 local rawtype, getmetatable = type, getmetatable
 
-local userdata = {rawtype = rawtype}
 local marked = {}
+local userdata = {rawtype = rawtype, marked = marked}
 
 ---Makes the instances of a class pass for userdata.
 ---@param class table

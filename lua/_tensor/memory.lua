@@ -25,11 +25,13 @@ local min, max, floor = math.min, math.max, math.floor
 ---@field _owner Block|ffi.cdata*|false keeps the memory alive
 ---@field _fixed? string why the size cannot change
 ---@field _link? Link set once other threads hold it
+---@field _struct? ffi.cdata* set once C code has met it; see `_tensor/mirrors.lua`
 
 ---@class Block
 ---@field base? ffi.cdata* from `blocks.allocate`
 ---@field capacity? integer in elements, while no one else holds the block
 ---@field python? userdata a Python object that keeps the memory alive
+---@field share? fun(block: Block): userdata makes that object, if C code holds the block
 ---@field anchor? any a Lua value that does
 ---@field onOutgrown? fun(size: integer, count: integer) called before a storage grows out of it
 
@@ -100,13 +102,20 @@ end
 
 ---@param storage Storage a concealed one
 function memory.reveal(storage)
-   rawset(storage, '_data', concealed[storage]._data)
+   if not rawget(storage, '_struct') then rawset(storage, '_data', concealed[storage]._data) end
    concealed[storage] = nil
 end
 
 ---@param storage Storage
 ---@return boolean
 function memory.isConcealed(storage) return concealed[storage] ~= nil end
+
+---@return Storage[]
+function memory.allConcealed()
+   local list = {}
+   for storage in next, concealed do list[#list + 1] = storage end
+   return list
+end
 
 ---@param storage Storage a concealed one
 ---@return ffi.cdata*
@@ -116,12 +125,27 @@ function memory.concealedData(storage)
    return holder._data
 end
 
+---Points a storage at other memory.
+---@param storage Storage
+---@param kind Kind
+---@param address number
+---@param count integer
+---@param owner Block|ffi.cdata*
+function memory.assign(storage, kind, address, count, owner)
+   if rawget(storage, '_struct') then
+      return memory.assignToStruct(storage, kind, address, count, owner)
+   end
+   local holder = concealed[storage] or storage
+   holder._data = cast(kind.pointer, address)
+   storage._address, storage._size, storage._owner = address, count, owner
+end
+
 local function move(storage, kind, count, address, owner)
    -- Growing keeps every element, so it is no access.
-   local from = (count > storage._size and concealed[storage] or storage)._data
-   local data, holder = cast(kind.pointer, address), concealed[storage] or storage
-   raw.copy(data, from, min(count, storage._size) * kind.bytes)
-   holder._data, storage._address, storage._size, storage._owner = data, address, count, owner
+   if count <= storage._size and concealed[storage] then memory.concealedData(storage) end
+   raw.copy(cast(kind.pointer, address), cast(kind.pointer, storage._address),
+            min(count, storage._size) * kind.bytes)
+   memory.assign(storage, kind, address, count, owner)
 end
 
 ---Changes the number of elements. Whoever shares the old block keeps it, unchanged.
@@ -181,6 +205,8 @@ function memory.share(storage)
    local block = memory.lend(storage)
    if block.base and not block.python then
       block.python = python.Block(blocks.disown(block.base))
+   elseif block.share and not block.python then
+      block.python = block:share()
    end
    return block.python
 end

@@ -84,6 +84,7 @@ end
 
 local function attach(object, id, link)
    known[id] = rawset(object, '_link', setmetatable(link, Link))
+   if rawget(object, '_struct') then require('_tensor.mirrors').follow(object) end
 end
 
 ---Shares a tensor or a storage, if it is not shared yet.
@@ -117,6 +118,8 @@ end
 
 ---@return userdata? changes what this state has done since the last call, for `links.update`
 function links.takeChanges()
+   local mirrors = package.loaded['_tensor.mirrors']
+   if mirrors then mirrors.noticeChanges() end
    if next(changed) == nil then return nil end
    -- Storages come first, so that no thread finds a tensor that has outgrown its own.
    local changes = propose(propose(nil, true), false)
@@ -144,8 +147,7 @@ function BUILDERS.storage(storage, kind, address, size, owner, fixed, onGpu)
    memory.pressure(size * kind.bytes)
    local fresh = memory.borrow(kind, address, size, {python = owner}, fixed)
    if not storage then return rawset(fresh, '_onGpu', onGpu) end
-   storage._data, storage._address, storage._size = fresh._data, address, size
-   storage._owner = fresh._owner
+   memory.assign(storage, kind, address, size, fresh._owner)
    return storage
 end
 

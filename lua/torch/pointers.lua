@@ -1,80 +1,137 @@
--- Raw pointers for scripts that use the FFI. The structs have the names and fields of Torch7's,
--- so that casts compile. They are snapshots: writing to a field does not change the tensor.
+-- Raw pointers and TH's structs, for scripts that use the FFI and for C code.
 local ffi = require 'ffi'
 local kinds = require '_tensor.kinds'
 local memory = require '_tensor.memory'
 local payloads = require '_tensor.payloads'
 local tensor = require '_tensor'
-local ipairs, getmetatable, setmetatable = ipairs, getmetatable, setmetatable
-local tonumber, type = tonumber, type
+local watch = require '_ops.watch'
+local describe = require('torch.arguments').describe
+local class = require 'torch.class'
+local fail = require('_host.errors').fail
+local holders = require('_host.python').module 'native.holders'
+local rawtype = require('_host.userdata').rawtype
+local getmetatable, setmetatable, rawget, rawset = getmetatable, setmetatable, rawget, rawset
+local tonumber, pairs = tonumber, pairs
+local kindOfTensor, kindOfStorage = kinds.ofTensorClass, kinds.ofStorageClass
 
 local pointers = {}
 
-local STRUCTS = [[
-typedef struct THNameStorage {
-   element *data; ptrdiff_t size; int refcount; char flag; void *allocator, *allocatorContext;
-} THNameStorage;
-typedef struct THNameTensor {
-   long *size, *stride; int nDimension;
-   THNameStorage *storage; ptrdiff_t storageOffset; int refcount; char flag;
-} THNameTensor;]]
-
-for _, kind in ipairs(kinds.list) do
-   -- A script may have declared them itself.
-   pcall(ffi.cdef, (STRUCTS:gsub('Name', kind.name):gsub('element', kind.ctype)))
-end
-
--- Each object keeps one struct, at one address, for as long as it lives.
-local structs = setmetatable({}, {__mode = 'k'})
+-- `data()` alone needs neither.
+local mirrors, structs
+local function load() mirrors, structs = require '_tensor.mirrors', require '_tensor.structs' end
 
 local tensorAt = setmetatable({}, {__mode = 'v'})
-
-local function address(struct) return tonumber(ffi.cast('uintptr_t', struct)) end
-
-local function structOf(object, name)
-   structs[object] = structs[object] or {ffi.new(name .. '[1]')}
-   return ffi.cast(name .. '*', structs[object][1]), structs[object]
-end
 
 ---@param t Tensor
 ---@return ffi.cdata*? pointer to the first element, valid until the storage is resized or collected
 function pointers.data(t)
-   if t._storage == t._kind.nothing then return nil end
-   memory.pin(t._storage)
+   local storage = t._storage
+   if storage == t._kind.nothing then return nil end
+   if not rawget(storage, '_struct') then memory.pin(storage) end
    payloads.expect(t._kind)
    if t._kind == kinds.Char then return ffi.cast('char *', tensor.pointer(t)) end
    return tensor.pointer(t)
 end
 
+-- Whoever gets a struct may read its elements, which the recorder must know.
+local function access(storage)
+   if memory.isConcealed(storage) then memory.concealedData(storage) end
+   if not mirrors then load() end
+end
+
 ---@param storage Storage
 ---@return ffi.cdata*
 function pointers.storageStruct(storage)
-   local kind = kinds.ofStorageClass[getmetatable(storage)]
-   local struct = structOf(storage, 'TH' .. kind.name .. 'Storage')
-   memory.pin(storage)
-   payloads.expect(kind)
-   struct.data, struct.size, struct.refcount = storage._data, storage._size, 1
-   return struct
+   access(storage)
+   return (mirrors.ofStorage(storage))
 end
 
 ---@param t Tensor
 ---@return ffi.cdata*
 function pointers.tensorStruct(t)
-   local struct, held = structOf(t, 'TH' .. t._kind.name .. 'Tensor')
-   local layout = t._layout
-   held.size = ffi.new('long[?]', layout.dim, layout.size)
-   held.stride = ffi.new('long[?]', layout.dim, layout.stride)
-   struct.size, struct.stride, struct.nDimension = held.size, held.stride, layout.dim
-   struct.storage = t._storage ~= t._kind.nothing and pointers.storageStruct(t._storage) or nil
-   struct.storageOffset, struct.refcount = t._offset, 1
-   tensorAt[address(struct)] = t
-   return struct
+   if not rawget(t, '_isListed') then
+      access(t._storage)
+      tensorAt[structs.address(mirrors.ofTensor(t))] = rawset(t, '_isListed', true)
+   elseif watch.active then
+      access(t._storage)
+   end
+   return t._struct
+end
+
+---The struct of a tensor or a storage, for C code that `tensorOf` will not hear from.
+---@param object any
+---@return ffi.cdata*? struct nil for any other value
+function pointers.structOf(object)
+   local owner = getmetatable(object)
+   if kindOfStorage[owner] then return (pointers.storageStruct(object)) end
+   if not kindOfTensor[owner] then return nil end
+   access(tensor.check(object))
+   return (mirrors.ofTensor(object))
 end
 
 ---@param value any
 ---@return Tensor? the one whose `cdata()` it is
 function pointers.tensorOf(value)
-   return type(value) == 'cdata' and tensorAt[address(value)] or nil
+   if rawtype(value) ~= 'cdata' then return nil end
+   if not mirrors then load() end
+   local known = tensorAt[structs.address(value)]
+   if known then return known end
+   for kind, Struct in pairs(structs.Tensors) do
+      if ffi.istype(Struct, value) and value ~= nil then
+         return mirrors.tensorOver(kind, structs.retainTensor(value))
+      end
+   end
+end
+
+---Makes a struct into an object, which takes over one hold on it.
+---@param owner table its class
+---@param struct ffi.cdata*
+---@return Tensor|Storage|nil object nil for any other class
+function pointers.adopt(owner, struct)
+   if not mirrors then load() end
+   local kind = kindOfTensor[owner]
+   if kind then return (mirrors.tensorOver(kind, struct)) end
+   kind = kindOfStorage[owner]
+   return kind and mirrors.storageOver(kind, ffi.cast(structs.Storages[kind], struct))
+end
+
+---Adds a holder, so that the struct outlasts the object.
+---@param object Tensor|Storage
+function pointers.retain(object)
+   local struct = pointers.structOf(object)
+   structs.expectThreads()
+   structs[kindOfTensor[getmetatable(object)] and 'retainTensor' or 'retainStorage'](struct)
+   holders.alias(tonumber(('%p'):format(object)), structs.address(struct))
+end
+
+---Undoes `retain`. The object's own hold stays.
+---@param object Tensor|Storage
+function pointers.free(object)
+   local struct = rawget(object, '_struct')
+   if not struct or struct.refcount < 2 then return end
+   load()
+   structs[kindOfTensor[getmetatable(object)] and 'freeTensor' or 'freeStorage'](struct)
+end
+
+---How to make the userdata of a class that C defines. The compiled library sets it.
+---@type fun(address: ffi.cdata*, name: string): userdata?
+pointers.box = function() end
+
+---`torch.pushudata`.
+---@param pointer number|ffi.cdata*
+---@param name string
+---@return any
+function pointers.push(pointer, name)
+   if rawtype(pointer) ~= 'number' and rawtype(pointer) ~= 'cdata' then
+      fail('torch.pushudata: expected an address or an FFI pointer, got %s', describe(pointer))
+   end
+   local owner = class.find(name) or fail('torch.pushudata: there is no class named %s', name)
+   load()
+   structs.expectThreads()
+   local struct = ffi.cast('void *', holders.resolve(structs.address(pointer)))
+   if struct == nil then return nil end
+   return pointers.adopt(owner, struct) or pointers.box(struct, name)
+      or fail('torch.pushudata: a %s is not a C struct', name)
 end
 
 return pointers

@@ -132,9 +132,15 @@ function methods:__tostring__()
    return require('torch.printing').storage(self)
 end
 
--- The collector owns the memory, so there is no count for these two to change.
-function methods:retain() kindOf(self, 'retain') end
-function methods:free() kindOf(self, 'free') end
+function methods:retain()
+   kindOf(self, 'retain')
+   require('torch.pointers').retain(self)
+end
+
+function methods:free()
+   kindOf(self, 'free')
+   require('torch.pointers').free(self)
+end
 
 function byteMethods:string(text)
    kindOf(self, 'string')

@@ -118,21 +118,26 @@ function methods:totable()
 end
 
 function methods:data() return require('torch.pointers').data(self) end
-function methods:cdata() return require('torch.pointers').tensorStruct(self) end
+
+local pointers
+function methods:cdata()
+   pointers = pointers or require 'torch.pointers'
+   return (pointers.tensorStruct(self))
+end
 
 function methods:__tostring__()
    tensor.check(self)
    return require('torch.printing').tensor(self)
 end
 
--- The collector owns the memory, so there is no count for these two to change.
-function methods:retain() checkTensor(self, 'retain') end
-function methods:free() checkTensor(self, 'free') end
+function methods:retain() require('torch.pointers').retain(checkTensor(self, 'retain')) end
+function methods:free() require('torch.pointers').free(checkTensor(self, 'free')) end
 
 function torch.numel(t) return checkTensor(t, 'numel')._layout.count end
 
 addMethods(methods)
 require 'torch.indexing'
+require '_tensor.ctypes'
 
 for _, kind in ipairs(kinds.list) do
    function kind.Tensor.elementSize() return kind.bytes end -- also called on the class

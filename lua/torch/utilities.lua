@@ -82,8 +82,11 @@ local function rawAccessor(method)
 end
 torch.data, torch.cdata = rawAccessor('data'), rawAccessor('cdata')
 
-function torch.pushudata()
-   fail('torch.pushudata is not supported: tensors here are not C structs')
+---@param pointer number|ffi.cdata* to a struct, of which the result takes over one hold
+---@param name string its class
+---@return any
+function torch.pushudata(pointer, name)
+   return require('torch.pointers').push(pointer, name)
 end
 
 ffi.cdef [[

@@ -113,6 +113,7 @@ def build(
             recipe(spec.build, place, kit)
             recipes.install_listed_files(spec.build, place, kit.prefix)
             kit.collect(folder)
+            unbuilt.check_extensions(folder, toolkit.compiler("CC", settings))
             missing = unbuilt.complete(spec.name, place, folder, failure)
             _wrap_commands(folder)
             return missing

@@ -1,7 +1,7 @@
 """What a rock's build finds in place of an installed Torch7: programs, headers and variables.
 
-The folder `prefix` is laid out like Torch7's `install`, and each build gets a copy. Headers for TH
-and luaT belong in `prefix/include`; what they link to is `_LIBRARIES` and `TorchTargets.cmake`.
+The folder `prefix` is laid out like Torch7's `install`, and each build gets a copy, with the
+headers of TH and luaT added.
 """
 
 import importlib.metadata
@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mkltorch_lua.native import interface
 from mkltorch_lua.rocks import git, process, tree
 from mkltorch_lua.rocks.report import RockError
 from mkltorch_lua.rocks.rockspec import Rockspec
@@ -122,6 +123,7 @@ class Toolkit:
         shutil.copytree(TEMPLATE, self._root, copy_function=shutil.copyfile)
         for folder in (self._root, *self._root.rglob("*/")):
             folder.chmod(0o755)  # the package may be installed read-only
+        interface.write_headers(self._root / "include")
         self._bin.mkdir()
         for part in ("lua", "lib"):
             (self.prefix / part).mkdir(parents=True)
@@ -178,7 +180,7 @@ class Toolkit:
 
         put_first("PATH", [self._bin], os.pathsep, os.defpath)
         put_first("CMAKE_PREFIX_PATH", prefixes, os.pathsep)
-        put_first("CPATH", [prefix / "include" for prefix in prefixes], os.pathsep)
+        put_first("CPATH", [p / "include" for p in prefixes] + [self._root / "include/TH"], ":")
         put_first("LIBRARY_PATH", [prefix / "lib" for prefix in prefixes], os.pathsep)
         # Dependencies of this same install are not yet in the tree.
         templates = [f"{p}/lua/{end}" for p in installed for end in ("?.lua", "?/init.lua")]

@@ -8,13 +8,14 @@ library would have defined: `global NAME`, or `routine TABLE NAME` for `tensor.T
 import re
 from pathlib import Path
 
+from mkltorch_lua.native import cache, checking, compiling
 from mkltorch_lua.rocks import tree
 from mkltorch_lua.rocks.process import CommandError
-from mkltorch_lua.rocks.toolkit import TEMPLATE
+from mkltorch_lua.rocks.report import RockError
 
 _MARK = b"mkltorch-lua: not built\n"
 _C_ENDINGS = {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp"}
-_ON_TORCH = "it is written on Torch7's C libraries, TH and luaT, which mkltorch-lua does not have"
+_LACKING = "it needs {} from Torch7, which mkltorch-lua does not have"
 
 
 def mark(library: Path, reason: str) -> None:
@@ -25,12 +26,25 @@ def explain(error: CommandError) -> str:
     """The line of a failed build that best says why."""
     if header := re.search(r"error: '?([\w./+-]+)'?:? (No such file|file not found)", error.output):
         if re.fullmatch(r"(TH/)?(TH[A-Z]?\w*|luaT)\.h", header[1]):
-            return "it needs CUDA" if header[1].startswith("THC") else _ON_TORCH
+            return "it needs CUDA" if header[1].startswith("THC") else _LACKING.format(header[1])
         return f"the header {header[1]} is not installed"
     cause = r"CMake Error.*\n((?:  .*\n)+)|^(.*(?:\berror\b|cannot find|not found).*)"
     found = re.search(cause, error.output, re.MULTILINE)
     line = " ".join((found[1] or found[2]).split()) if found else str(error).partition("\n")[0]
     return f"its build failed ({line[:300].rstrip(':')})"
+
+
+def check_extensions(prefix: Path, compiler: str | None) -> None:
+    """Mark the libraries that call what our TH lacks, and compile that for the others."""
+    libraries = [file for file in tree.files_under(prefix) if file.suffix == ".so"]
+    for library in filter(checking.is_extension, libraries):
+        if missing := checking.missing_functions(library, libraries):
+            mark(library, _LACKING.format(", ".join(missing)))
+            continue
+        try:
+            cache.library(compiler)
+        except compiling.BuildError as error:
+            raise RockError(str(error)) from None
 
 
 def _text(folder: Path, endings: set[str]) -> str:
@@ -68,8 +82,6 @@ def complete(rock: str, source: Path, prefix: Path, failure: CommandError | None
     c = _text(source, _C_ENDINGS)
     if failure:
         general = explain(failure)
-    elif re.search(r'#\s*include\s*["<](TH/)?(TH|luaT)\.h', c) and not any(TEMPLATE.rglob("TH.h")):
-        general = _ON_TORCH
     else:
         general = "no compiler was found. Install one, and then the rock again"
     lua = _text(prefix, {".lua"})

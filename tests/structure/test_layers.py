@@ -139,6 +139,7 @@ WITH_POINTERS = {
     "torch/t7/": "files",
     "threads/": "memory that states share",
     "tds/atomic": "a counter that states share",
+    "_app/native/": "memory shared with C",
     "_app/embed/": "memory shared with Python",
     "_app/repl/help/": "only describes `data()`",
 }

@@ -12,7 +12,7 @@ PACKAGE = "mkltorch_lua"
 LAYERS = [
     {"version"},
     {"host"},
-    {"values"},
+    {"native", "values"},
     {"bridges", "kernels"},
     {"export"},
     {"api", "repl"},

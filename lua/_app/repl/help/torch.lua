@@ -37,7 +37,7 @@ torch.isTensor(value) | x:isTensor() -- Whether a value is a tensor.
 torch.isStorage(value) -- Whether a value is a storage.
 torch.isequal(a, b) -- Whether two values are the very same object.
 torch.pointer(object) -- A number that identifies an object.
-torch.pushudata() -- Raises an error: tensors here are not C structures.
+torch.pushudata(pointer, typename) -- An object for a C structure, of which it takes over one hold.
 torch.getenv(object) -- The environment table of a function or object.
 torch.setenv(object, table) -- Sets the environment table of a function or object.
 torch.getdefaulttensortype() -- The name of the class that torch.Tensor stands for.
@@ -127,8 +127,8 @@ x:chunk(count, [dim]) | torch.chunk([result], x, count, [dim]) -- A table of at 
 x:totable() | torch.totable(x) -- The elements as nested Lua tables.
 x:data() | torch.data(x, [asNumber]) -- An FFI pointer to the first element.
 x:cdata() | torch.cdata(x, [asNumber]) -- An FFI structure laid out as Torch7's THTensor.
-x:retain() -- Has no effect: the collector alone decides when memory is freed.
-x:free() -- Has no effect: the collector alone decides when memory is freed.
+x:retain() -- Adds a holder to its C structure, which then outlasts it.
+x:free() -- Undoes `retain`.
 x:read(file) -- Reads x from a torch.File, as torch.load does.
 x:write(file) -- Writes x to a torch.File, as torch.save does.
 s:size() -- The number of elements.

@@ -1,4 +1,4 @@
-# The libraries that compiled parts link to. They add nothing, as there is no TH or luaT.
+# The libraries that compiled parts link to. They add nothing: `th` loads ours beforehand.
 foreach(library TH luaT)
   if(NOT TARGET ${library})
     add_library(${library} INTERFACE IMPORTED)

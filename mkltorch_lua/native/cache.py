@@ -1,0 +1,31 @@
+"""The compiled library, which is built on first need and kept in the user's cache folder."""
+
+import os
+import zlib
+
+_HERE = os.path.dirname(os.path.abspath(__file__))
+
+
+def _fingerprint() -> str:
+    """Changes with any file that the library is made from. Importing hashlib would take longer."""
+    crc, length = 0, 0
+    for part in ("", "include", "src", "src/typed"):
+        folder = os.path.join(_HERE, part)
+        for name in sorted(os.listdir(folder)):
+            if name.endswith((".c", ".h", ".py")):
+                with open(os.path.join(folder, name), "rb") as file:
+                    text = file.read()
+                crc, length = zlib.crc32(text, crc), length + len(text)
+    return f"{os.uname().machine}-{length:x}-{crc:08x}"
+
+
+def library(compiler: str | None = None) -> str:
+    """Return the library's path, after compiling it if need be."""
+    base = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    folder = os.path.abspath(os.path.expanduser(os.path.join(base, "mkltorch-lua")))
+    path = os.path.join(folder, f"libmtth-{_fingerprint()}.so")
+    if not os.path.exists(path):
+        from mkltorch_lua.native.compiling import compile_library
+
+        compile_library(path, compiler)
+    return path

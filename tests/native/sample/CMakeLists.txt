@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.5)
+project(sample C CXX)
+find_package(Torch REQUIRED)
+set(CMAKE_C_FLAGS "-std=c99 -pedantic -Wall -Wextra -Werror -fopenmp -O1")
+set(CMAKE_CXX_FLAGS "-Wall -Werror -fopenmp -O1")
+add_torch_package(sample "module.c;plain.c;unwinding.cpp" init.lua)
+target_link_libraries(sample luaT TH)
