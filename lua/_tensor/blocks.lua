@@ -19,7 +19,7 @@ local blocks = {}
 
 local MB, ALIGNMENT, PAGE = 2 ^ 20, 64, 4096
 local HUGE_PAGE_BYTES, MADV_HUGEPAGE = ffi.os == 'Linux' and 4 * MB or math.huge, 14
-local LEAST_GARBAGE, AMPLE_GARBAGE = 64 * MB, 256 * MB
+local LEAST_GARBAGE, AMPLE = 64 * MB, 256 * MB
 local MAX_BYTES, LARGEST_POOLED = 2 ^ 47, 64 * MB
 local uintptr, words = ffi.typeof('uintptr_t'), ffi.typeof('int64_t *')
 
@@ -74,7 +74,7 @@ local function collect()
    -- A collection costs as much as the Lua heap is large, so a larger heap earns more slack, and
    -- the cost for each byte freed has a bound. Up to what Torch7 allowed, the bound is lower.
    local heap = 1024 * collectgarbage('count')
-   slack = max(LEAST_GARBAGE, liveBytes / 4, min(24 * heap, AMPLE_GARBAGE), 2 * heap)
+   slack = max(LEAST_GARBAGE, liveBytes / 4, min(24 * heap, AMPLE - liveBytes - heap), 2 * heap)
    collectAbove = liveBytes + slack
 end
 

@@ -16,8 +16,7 @@ local ipairs, next, unpack = ipairs, next, unpack
 ---@field step integer|false the one stride that walks all of it in order, if there is one
 ---@field runLength integer the length of its innermost stretch of constant stride
 ---@field runStep integer that stride
----@field runs Layout|false where each such stretch starts, unless there is only one
----@field gap number from the end of one to the start of the next; NaN if that varies
+---@field gap number from the end of one such stretch to the next; NaN if that varies
 ---@field packed Layout the same sizes with row-major strides
 ---@field tail Layout without the first dimension
 ---@field length integer size[1]
@@ -28,14 +27,14 @@ local layout = {}
 local MAX_DIM, MAX_ELEMENTS = 64, 2 ^ 46
 layout.MAX_DIM = MAX_DIM
 
--- Stands for the caches of a layout that has none yet: the collector pays for every table.
+-- Stands for the cache of a layout that has none yet: the collector pays for every table.
 local NONE = {}
 
 local function dimensionless(count)
    local new = {
       dim = 0, size = {}, stride = {}, count = count, shape = 'empty', reach = count,
       contiguous = true, step = 1, runLength = count, runStep = 1, length = 0, pitch = 0,
-      runs = false, gap = 0, derived = NONE, byPitch = NONE,
+      gap = 0, derived = NONE,
    }
    new.packed = new
    return new
@@ -52,22 +51,19 @@ layout.POINT = POINT
 local CACHE_ENTRIES = 8000
 local holders, entries = {}, 0
 
-local function enrol(holder)
+local function remember(source, key, value)
    if entries == CACHE_ENTRIES then
-      for each in next, holders do each.derived, each.byPitch = NONE, NONE end
+      for each in next, holders do each.derived = NONE end
       holders, entries = {}, 0
    end
-   holders[holder], entries = true, entries + 1
-end
-
-local function remember(source, key, value)
-   enrol(source)
+   holders[source], entries = true, entries + 1
    if source.derived == NONE then source.derived = {} end
    source.derived[key] = value
    return value
 end
 
--- Keys into `derived`: a number times SLOTS, plus a dimension or one of these; negative; a shape.
+-- Keys into `derived`: a number times SLOTS, plus a dimension or one of these; negative; a shape;
+-- or a stride and a half, for the layouts that have this one as their tail.
 -- None is small and positive, because LuaJIT cannot compile look-ups in a half-filled array.
 local SLOTS, OUTER, ROWS, SELF_OVERLAP = 128, 0, 126, 127
 
@@ -79,9 +75,16 @@ end
 
 local prepend
 
-local function runsOf(size, stride, tail)
-   if size == 1 then return tail.runs end
-   return prepend(size, stride, tail.runs or POINT)
+-- For a layout that is more than one stretch.
+local function gapOf(size, stride, tail)
+   local travel = tail.runLength * tail.runStep
+   if tail.step then return stride - travel end
+   local isEven = size == 1 or stride == (travel + tail.gap) * (tail.count / tail.runLength)
+   return isEven and tail.gap or 0 / 0
+end
+
+local function shapeOf(size, tail)
+   return tail.dim == 0 and size .. '' or size .. 'x' .. tail.shape
 end
 
 local function build(size, stride, tail, strides)
@@ -95,14 +98,14 @@ local function build(size, stride, tail, strides)
       if tail.count == 1 then step = stride
       elseif step and stride ~= step * tail.count then step = false end
    end
-   local runs = not step and runsOf(size, stride, tail)
+   -- A seventeenth field would double the table.
    local new = {
       dim = tail.dim + 1, size = prefixed(size, tail.size), stride = strides,
-      count = count, reach = reach, shape = size .. (tail.dim == 0 and '' or 'x' .. tail.shape),
+      count = count, reach = reach, shape = shapeOf(size, tail),
       contiguous = step == 1, step = step,
-      runLength = step and count or tail.runLength, runStep = step or tail.runStep, runs = runs,
-      gap = runs and (runs.step or 0 / 0) - tail.runLength * tail.runStep or 0,
-      length = size, pitch = stride, tail = tail, packed = false, derived = NONE, byPitch = NONE,
+      runLength = step and count or tail.runLength, runStep = step or tail.runStep,
+      gap = step and 0 or gapOf(size, stride, tail),
+      length = size, pitch = stride, tail = tail, packed = false, derived = NONE,
    }
    local isPacked = tail.packed == tail and stride == tail.count
    new.packed = isPacked and new or prepend(size, tail.count, tail.packed)
@@ -111,11 +114,9 @@ end
 
 -- Layouts that differ only in their first size share one list of strides.
 local function add(size, stride, tail)
-   local siblings = tail.byPitch[stride] or {strides = prefixed(stride, tail.stride)}
+   local siblings = tail.derived[stride + 0.5] or {strides = prefixed(stride, tail.stride)}
    local new = build(size, stride, tail, siblings.strides)
-   enrol(tail)
-   if tail.byPitch == NONE then tail.byPitch = {} end
-   tail.byPitch[stride], siblings[-size] = siblings, new
+   remember(tail, stride + 0.5, siblings)[-size] = new
    return new
 end
 
@@ -125,7 +126,7 @@ end
 ---@param tail Layout
 ---@return Layout
 function prepend(size, stride, tail)
-   local siblings = tail.byPitch[stride]
+   local siblings = tail.derived[stride + 0.5]
    return siblings and siblings[-size] or add(size, stride, tail)
 end
 layout.prepend = prepend

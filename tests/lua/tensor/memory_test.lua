@@ -21,6 +21,7 @@ check.case('blocks in use are not handed out', function()
 end)
 
 check.case('new sizes leave nothing behind for good', function()
+   jit.off() -- compiled traces live in the same heap
    local x, peaks = torch.zeros(300, 300), {0, 0}
    for rows = 1, 300 do
       for columns = 1, 100 do x:sub(1, rows, 1, columns):add(1):sum(1) end
@@ -30,6 +31,7 @@ check.case('new sizes leave nothing behind for good', function()
          peaks[half] = math.max(peaks[half], collectgarbage('count'))
       end
    end
+   jit.on()
    check.equal(x[1][1], 30000)
    check.truthy(peaks[2] < peaks[1] + 4096)
 end)

@@ -1,9 +1,10 @@
 -- The loops that walk several layouts in step: found, ordered for the cache, and cut into pieces.
 -- That is done afresh for each call, in tables that are used again, so a new size costs no more
 -- than an old one and leaves nothing behind.
-local commonLength = require('_tensor.layout').commonLength
+local layouts = require '_tensor.layout'
 local cores = require('_backend.settings').cores
 local lazy = require '_host.lazy'
+local commonLength, rows = layouts.commonLength, layouts.rows
 local floor, min, huge = math.floor, math.min, math.huge
 
 local nest = {}
@@ -18,11 +19,11 @@ nest.SHORTEST_ROW = 4
 local loops = lazy(function() return {count = 0} end)
 nest.loops = loops
 
--- For each operand: the stretch of constant stride that is being walked, and what lies outside it.
-local stretches = lazy(function() return {count = 0, stride = 0, outside = false} end)
+-- For each operand: the stretch of constant stride that is being walked, and the layout it is from.
+local stretches = lazy(function() return {count = 0, stride = 0, whole = false} end)
 
 local function enter(stretch, layout)
-   stretch.count, stretch.stride, stretch.outside = layout.runLength, layout.runStep, layout
+   stretch.count, stretch.stride, stretch.whole = layout.runLength, layout.runStep, layout
 end
 
 -- Returns the depth, or nil if the shapes have no common refinement.
@@ -39,7 +40,9 @@ local function peel(operands, n)
          local stretch = stretches[k]
          loop[k] = stretch.stride
          stretch.count, stretch.stride = stretch.count / count, stretch.stride * count
-         if stretch.count == 1 and left > 1 then enter(stretch, stretch.outside.runs) end
+         if stretch.count == 1 and left > 1 then
+            enter(stretch, rows(stretch.whole, stretch.whole.runLength))
+         end
       end
    until left == 1
    return depth
