@@ -128,7 +128,7 @@ return {
       updateGradInput = BACKWARD .. ADJUSTMENT .. '|' .. BACKWARD,
       accGradParameters = ACCUMULATE:gsub('%$', '$' .. ADJUSTMENT) .. '|' .. ACCUMULATE,
       early = function(self, module)
-         self.padT, self.padW, self.padH = module.pT, module.pW, module.pH
+         if module.pW then self.padT, self.padW, self.padH = module.pT, module.pW, module.pH end
       end,
    }),
    convolution('VolumetricFullDilatedConvolution', 'VolumetricFullConvolution',

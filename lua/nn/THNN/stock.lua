@@ -1,29 +1,33 @@
--- The layers' methods as nn defined them. Programs replace methods with their own, which call the
--- routines, so a routine that looked in the class would call itself.
+-- The layers' passes as nn defined them. Programs replace a pass with their own, which calls a
+-- routine, so a routine that looked in the class would call itself.
 local nn = require 'nn.namespace'
-local torch = require 'torch'
-local getmetatable, next, rawget = getmetatable, next, rawget
+local find = require('torch').getmetatable
+local next, setmetatable = next, setmetatable
 
-local classes, copies = {}, {}
+jit.off(true) -- compiling the loop below would take longer than running it
+
+local PASSES = {
+   'updateOutput', 'updateGradInput', 'accGradParameters', 'backward', 'renorm',
+   'accUpdateGradParameters', 'updateParameters', 'zeroGradParameters',
+}
+
+-- One flat list, since every program that loads nn pays for it: each class, and then its passes.
+local list, placeOf, count = {}, {}, 0
 
 for name in next, nn do
-   local class = torch.getmetatable('nn.' .. name)
+   local class = find('nn.' .. name)
    if class then
-      local own = {}
-      for key, value in next, class do own[key] = value end
-      classes[name], copies[class] = class, own
+      count = count + 1
+      list[count], placeOf[name] = class, count
+      for i = 1, #PASSES do list[count + i] = class[PASSES[i]] or false end
+      count = count + #PASSES
    end
 end
 
 ---@param name string without 'nn.'
----@return table methods with those that the class inherits
+---@return table methods
 return function(name)
-   local methods, class = {}, classes[name]
-   while copies[class] do
-      for key, value in next, copies[class] do
-         if rawget(methods, key) == nil then methods[key] = value end
-      end
-      class = getmetatable(class)
-   end
-   return methods
+   local methods, place = {}, placeOf[name]
+   for i = 1, #PASSES do methods[PASSES[i]] = list[place + i] end
+   return setmetatable(methods, {__index = list[place]})
 end

@@ -32,6 +32,10 @@ local function isKept(finput)
    return finput and torch.type(finput) == finput._kind.tensorName
 end
 
+-- The storages that `keep` wrote. Any other may hold the columns of an input long gone, as when a
+-- module from a file runs our own layer's forward pass and its own backward one.
+local filled = setmetatable({}, {__mode = 'k'})
+
 ---Fills `self.finput`, after a forward pass.
 ---@param self table
 function unfolding.keep(self)
@@ -42,6 +46,7 @@ function unfolding.keep(self)
    local matrix = layouts.of(g.inputPlanes * g.taps, g.outputArea)
    local batch = input._layout.dim == g.rank + 2 and layouts.prepend(g.batch, matrix.count, matrix)
    unfold(g, tensor.setLayout(finput, batch or matrix, true), copy.contiguous(input))
+   filled[finput._storage] = true
 end
 
 ---If `self.finput` holds columns, makes them the input of a convolution with a kernel of 1.
@@ -50,7 +55,7 @@ end
 ---@return boolean
 function unfolding.recall(self, axes)
    local finput, gradWeight = self.finput, self.gradWeight
-   if not isKept(finput) then return false end
+   if not (isKept(finput) and filled[finput._storage]) then return false end
    local batch, _, sizes = layer.planesOf(self, self.gradOutput, #axes)
    local rows = checks.dimensions(self, gradWeight, 2, #axes + 2, 'gradWeight').tail.count
    if finput._layout.count ~= batch * rows * geometry.product(sizes) then return false end

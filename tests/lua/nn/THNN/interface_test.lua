@@ -66,8 +66,12 @@ check.case("a class's own method can be replaced by one that calls the routine",
 end)
 
 check.case('a call keeps no tensor alive', function()
-   local held = setmetatable({torch.ones(2), new()}, {__mode = 'v'})
-   held[1] = (function(x, y) call('Abs_updateOutput', x, y) held[2] = y return x end)(new(), new())
+   local held = setmetatable({}, {__mode = 'v'})
+   local function run(input, output)
+      held.input, held.output = input, output
+      call('Abs_updateOutput', input, output)
+   end
+   run(torch.ones(2), new())
    for _ = 1, 4 do collectgarbage() end
    check.equal(next(held), nil)
 end)
@@ -80,6 +84,9 @@ check.case("finput holds the windows, and gives the weight's gradient", function
    call('SpatialConvolutionMM_accGradParameters', input * 0, torch.ones(1, 1, 2), gradWeight, nil,
         finput, new(), 2, 2, 1, 1, 0, 0, 1)
    check.equal(gradWeight, torch.Tensor{{3, 5, 9, 11}})
+   call('SpatialConvolutionMM_accGradParameters', input, torch.ones(1, 1, 2), gradWeight, nil,
+        torch.zeros(4, 2), new(), 2, 2, 1, 1, 0, 0, 1)
+   check.equal(gradWeight, torch.Tensor{{6, 10, 18, 22}}, 'with columns from elsewhere')
    local columns, sums = torch.zeros(4, 2), torch.zeros(1, 2, 3)
    call('unfolded_copy', columns, input, 2, 2, 1, 1, 0, 0, 1, 3, 2, 2, 1)
    call('unfolded_acc', columns, sums, 2, 2, 1, 1, 0, 0, 1, 3, 2, 2, 1)

@@ -148,7 +148,7 @@ for _, case in ipairs(CASES) do
       if lists[1]:find('%f[%a]indices') then check.equal(fields.indices, layer.indices) end
    end)
 
-   if not (case.name or name == 'VolumetricFullConvolution') then
+   if not case.name then
       check.case('input.nn.' .. name, function()
          local layer, module, input, gradOutput = prepared(case)
          check.truthy(input.nn[name .. '_updateOutput'](module, input) == module.output)
