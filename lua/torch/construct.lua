@@ -93,7 +93,8 @@ end
 function construct.tensor(kind, ...)
    local count, a, b, c, d = select('#', ...), ...
    if count == 0 then return tensor.empty(kind) end
-   local plain = plainSizes(count, a, b, c, d)
+   -- To a LongTensor, a LongStorage holds elements rather than sizes.
+   local plain = getmetatable(a) ~= kind.Storage and plainSizes(count, a, b, c, d)
    if plain then return tensor.new(kind, plain) end
    if type(a) == 'table' then return fromTable(kind, a) end
    return described(kind, ...)

@@ -192,4 +192,10 @@ check.case('a class knows its element size without an instance', function()
    check.equal({torch.LongStorage(1):elementSize(), torch.ByteTensor():elementSize()}, {8, 1})
 end)
 
+check.case('a LongStorage is the elements of a LongTensor, and the sizes of any other', function()
+   local storage = torch.LongStorage{5, 4}
+   check.equal(torch.LongTensor(storage):totable(), {5, 4})
+   check.equal(torch.IntTensor(storage):size():totable(), {5, 4})
+end)
+
 check.done()
