@@ -61,6 +61,7 @@ class Conversion:
         is_double = types == {network.dtype} == {np.dtype(np.float64)} and not single
         dtype = np.dtype(np.float64 if is_double else np.float32)
         self.program = Program(lower(self.root), dtype, len(inputs) if self.root.spread else 0)
+        network.lua["release"](self.root.module)
         self.check = check.Check(network, self.program, self.example)
         self.net = self.program.instantiate(self.program.source(), share=True)
         run = check.runner(self.net, dtype)

@@ -1,6 +1,7 @@
 """ONNX, through PyTorch's exporter."""
 
 import contextlib
+import ctypes
 import io
 import logging
 import os
@@ -83,13 +84,16 @@ def _write(
 
 
 def _session(path: str) -> Any:
+    # glibc keeps what the earlier trials freed, and the runtime is about to map the weights again.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
     library = extras.require("onnxruntime", "export")
     options = library.SessionOptions()
     options.log_severity_level = 4
     # Each of these would keep another copy of the weights, or of the activations.
     options.graph_optimization_level = library.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.add_session_config_entry("session.disable_prepacking", "1")
-    options.enable_cpu_mem_arena = False
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     return library.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 

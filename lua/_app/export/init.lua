@@ -53,6 +53,14 @@ function export.trace(network, input, keepsValues)
    return onCopy(network, trace, input, keepsValues)
 end
 
+---Drops the activations of a traced copy, once it has been lowered.
+---@param subject table
+function export.release(subject)
+   for _, module in ipairs(intercept.modulesIn(subject)) do
+      module.output, module.indices = nil, nil
+   end
+end
+
 function export.collect()
    collectgarbage()
    collectgarbage()
