@@ -1,5 +1,5 @@
--- mklnn.SpatialConvolution. When oneDNN is the back end for a pass, its result stays in oneDNN's
--- layout. The others are only chosen where they win in spite of the conversions.
+-- mklnn.SpatialConvolution. When oneDNN does a pass, its result stays in oneDNN's layout.
+-- Winograd's method wins in spite of the conversions.
 local blocked = require '_ops.nn.blocked'
 local checks = require 'nn.checks'
 local convolution = require '_ops.nn.convolution'
@@ -16,8 +16,7 @@ local asItIs = operands.asItIs
 local function planFor(self, pass, input)
    local x = input._under
    local plan = self:_planFor(x)
-   return x._layout.dim == 4 and convolution.preferred(pass, plan.geometry, x._kind) == 'dnnl'
-      and plan
+   return x._layout.dim == 4 and convolution.suitsBlocks(pass, plan.geometry, x._kind) and plan
 end
 
 local function operandFor(result, sizes, value, role)

@@ -2,6 +2,7 @@
 -- the right number of elements; only the geometry says what their shapes are. The weight is
 -- outputPlanes x inputPlanes/groups x kernel. A transposed convolution is `backwardData`.
 local define = require('_ops').define
+local oneDnn = require '_backend.dnnl.convolution'
 
 ---@alias Pass 'forward'|'backwardData'|'backwardWeights'
 
@@ -20,6 +21,7 @@ local convolution = {}
 local METHODS = {
    (require '_ops.nn.winograd'),
    require('_ops.nn.phases')(convolution),
+   (require '_ops.nn.direct'),
    (require '_ops.nn.onednn'),
    (require '_ops.nn.unfolded'),
 }
@@ -56,6 +58,16 @@ function convolution.preferred(pass, g, kind)
    local i = 1
    while METHODS[i].suits and not METHODS[i].suits(pass, g, kind) do i = i + 1 end
    return METHODS[i].name
+end
+
+---Whether oneDNN should do a pass whose batches may stay in its layouts.
+---@param pass Pass
+---@param g Geometry
+---@param kind Kind
+---@return boolean
+function convolution.suitsBlocks(pass, g, kind)
+   local name = convolution.preferred(pass, g, kind)
+   return name ~= 'winograd' and name ~= 'phases' and oneDnn.suits(pass, g, kind)
 end
 
 return convolution

@@ -85,8 +85,9 @@ check.case('oneDNN agrees with matrix products wherever it has a kernel', functi
 end)
 
 local LARGE = {
-   slices = square(7, 8, 8, 100, 2, 1, 1), phases = square(3, 3, 32, 99, 11, 4, 2),
-   ['phases that leave a margin'] = square(2, 4, 64, 102, 8, 4, 0),
+   slices = square(7, 8, 8, 100, 2, 1, 1), phases = square(3, 3, 64, 131, 11, 4, 2),
+   ['phases that leave a margin'] = square(2, 4, 128, 134, 12, 4, 0),
+   ['phases of many planes'] = square(4, 64, 128, 48, 4, 2, 1),
 }
 for name, g in pairs(LARGE) do
    check.case('large batches and NaN: ' .. name, function()
@@ -102,10 +103,9 @@ for name, g in pairs(LARGE) do
    end)
 end
 
-check.case('doubles and tiny layers use matrix products', function()
+check.case('layers with few windows use matrix products', function()
    for _, pass in ipairs(PASSES) do
-      check.equal(convolution.preferred(pass, LARGE.slices, kinds.Double), 'unfolded')
-      check.equal(convolution.preferred(pass, square(1, 8, 8, 6, 3, 1, 1), kinds.Float), 'unfolded')
+      check.equal(convolution.preferred(pass, square(1, 8, 8, 6, 6, 1, 0), kinds.Float), 'unfolded')
    end
 end)
 

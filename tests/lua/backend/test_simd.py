@@ -41,6 +41,7 @@ def test_opcodes_and_registers_stay_with_their_processor():
 @pytest.mark.parametrize(
     ("suite", "kernel"),
     [
+        ("direct", "direct"),
         ("formulas", "formula-Float"),
         ("functions", "formula-Double"),
         ("gemm", "gemm-Double"),

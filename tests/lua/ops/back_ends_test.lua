@@ -21,9 +21,11 @@ torch.setnumthreads(2)
 local hasMkl, hasSimd = require('_backend.mkl').available(), require('_backend.simd').available()
 local hasDnnl = require('_backend.dnnl.library').available()
 local PRESENT = {
-   mkl = hasMkl, dnnl = hasDnnl, phases = hasDnnl, simd = hasSimd,
-   winograd = hasMkl and target.hasMultiplyAdd,
+   mkl = hasMkl, dnnl = hasDnnl, simd = hasSimd,
 }
+for _, name in ipairs{'winograd', 'phases', 'direct'} do
+   PRESENT[name] = hasSimd and target.hasMultiplyAdd
+end
 for _, name in ipairs{'gemm', 'batchGemm', 'gemv', 'ger'} do
    PRESENT['blas.' .. name .. ' simd'] = hasSimd and target.hasMultiplyAdd and not target.isMklTuned
 end

@@ -39,14 +39,17 @@ local function run(backEnd, g, t)
    return {forward = output, backwardData = gradInput, backwardWeights = gradWeight}
 end
 
-local function reference(g, t)
+local function doubled(t)
    local doubles = {}
    for name, value in pairs(t) do doubles[name] = value:double() end
-   return run(unfolded, g, doubles)
+   return doubles
 end
 
+local function reference(g, t) return run(unfolded, g, doubled(t)) end
+
 local function checkClose(got, wanted, label)
-   check.near((got:double() - wanted:double()):norm() / wanted:norm(), 0, 3e-6, label)
+   local tolerance = got:type() == 'torch.FloatTensor' and 6e-6 or 2e-14
+   check.near((got:double() - wanted:double()):norm() / wanted:norm(), 0, tolerance, label)
 end
 
 -- Where Winograd declines, the plain method repeats the pass, as the chooser would have it do.
@@ -58,8 +61,10 @@ for _, pass in ipairs(PASSES) do
 end
 
 local function checkPasses(g, t)
-   local got, wanted = run(winograd, g, t), reference(g, t)
-   for _, pass in ipairs(PASSES) do checkClose(got[pass], wanted[pass], pass .. ' ' .. g.key) end
+   local wanted = reference(g, t)
+   for _, got in ipairs{run(winograd, g, t), run(winograd, g, doubled(t))} do
+      for _, pass in ipairs(PASSES) do checkClose(got[pass], wanted[pass], pass .. ' ' .. g.key) end
+   end
 end
 
 local function chosen(g, kind, pass)
@@ -70,12 +75,12 @@ backend.setThreads(2)
 mkltorch.winograd(true)
 local WIDE = shape(2, 128, 128, {24, 24}, 3, {1, 1})
 
-check.case('is chosen for wide float layers only', function()
+check.case('is chosen for wide layers only', function()
    check.equal(chosen(WIDE), winograd.available())
-   check.equal(chosen(WIDE, kinds.Double), false)
+   check.equal(chosen(WIDE, kinds.Double), winograd.available())
    check.truthy(backend.accelerated or not winograd.available())
    for _, g in ipairs{
-      shape(2, 3, 128, {64, 64}, 3, {1, 1}), shape(2, 128, 124, {24, 24}, 3, {1, 1}),
+      shape(2, 1, 128, {64, 64}, 3, {1, 1}),
       shape(2, 128, 128, {24, 24}, 1, {0, 0}), shape(1, 32, 32, {8, 8}, 3, {1, 1}),
       shape(64, 256, 256, {3, 3}, 3, {0, 0}),
       shape(2, 128, 128, {24, 24}, 3, {1, 1}, {stride = {1, 2}}),
@@ -98,12 +103,12 @@ end)
 
 if not winograd.available() then return check.done() end
 
-check.case('any size and padding', function()
+check.case('any size, padding and number of planes', function()
    for _ = 1, 60 do
-      local taps, pad = 1 + 2 * math.random(2), {math.random(0, 5), math.random(0, 5)}
+      local taps, pad = ({2, 3, 3, 4, 5, 7})[math.random(6)], {math.random(0, 5), math.random(0, 5)}
       local input = {}
       for d = 1, 2 do input[d] = math.max(taps - 2 * pad[d], 1) + math.random(0, 11) end
-      local g = shape(math.random(3), 16 * math.random(3), 16 * math.random(3), input, taps, pad)
+      local g = shape(math.random(3), math.random(50), math.random(50), input, taps, pad)
       checkPasses(g, operands(g))
    end
 end)
@@ -112,6 +117,7 @@ check.case('batches and images that take several chunks', function()
    for _, g in ipairs{
       shape(37, 16, 32, {13, 13}, 3, {1, 1}), shape(2, 32, 16, {101, 70}, 3, {1, 0}),
       shape(1, 16, 16, {5, 2501}, 3, {1, 1}), shape(2, 16, 16, {51, 47}, 5, {2, 2}),
+      shape(9, 200, 170, {18, 19}, 3, {1, 1}), shape(1, 150, 40, {7, 7}, 3, {1, 1}),
       shape(1, 16, 16, {3, 3}, 3, {70, 70}), shape(1, 16, 16, {3, 3}, 3, {0, 2000}),
    } do
       checkPasses(g, operands(g))

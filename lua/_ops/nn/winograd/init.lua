@@ -1,14 +1,13 @@
--- The Winograd back end of convolution: F(4x4, 3x3) and F(2x2, 5x5), which share their 6 x 6 tiles
--- and take 4 and 2.8 times fewer multiplications than the direct method.
-local backend = require '_backend.settings'
+-- The Winograd back end of convolution: such as F(4x4, 3x3), which takes a quarter of the direct
+-- method's multiplications.
+local cuts = require '_ops.nn.cuts'
 local geometry = require '_tensor.geometry'
-local mkl = require '_backend.mkl'
 local problem = require '_ops.nn.winograd.problem'
+local simd = require '_backend.simd'
 local switch = require '_host.switch'
 local target = require '_backend.simd.target'
-local Float = require('_tensor.kinds').Float
 local fail = require('_host.errors').fail
-local ceil, require, ipairs, type = math.ceil, require, ipairs, type
+local require, type = require, type
 
 ---A pass that meets NaN or infinity declines. The next back end taints only the windows that hold
 ---one.
@@ -16,7 +15,7 @@ local ceil, require, ipairs, type = math.ceil, require, ipairs, type
 local winograd = {name = 'winograd', mayDecline = true}
 
 -- Less than this is not worth the larger rounding error.
-local LEAST_GAIN, LEAST_MULTIPLICATIONS = 1.35, 2 ^ 22
+local LEAST_GAIN, LEAST_MULTIPLICATIONS = 1.25, 2 ^ 22
 
 local enabled = switch('MKLTORCH_WINOGRAD', true)
 
@@ -32,50 +31,49 @@ function winograd.switch(on)
    return wasOn
 end
 
--- The rate at which our kernels multiply, as a share of the direct method's; 0 if they cannot run.
-local function findRate()
-   if not (target.hasMultiplyAdd and mkl.available()) then return 0 end
-   return target.shareOfPeak * 32 / target.vectorBytes
-end
-
-local rate
-
 ---Whether this machine and back end can run the kernels.
 ---@return boolean
 function winograd.available()
-   rate = rate or findRate()
-   return rate > 0
+   return simd.available() and target.hasMultiplyAdd
 end
 
-local problems = geometry.memoised(function(g)
-   local byPass = {}
-   for _, pass in ipairs{'forward', 'backwardData', 'backwardWeights'} do
-      byPass[pass] = problem.new(pass, g)
-   end
-   return byPass
+local problems = geometry.memoised(function()
+   return {forward = {}, backwardData = {}, backwardWeights = {}}
 end)
 
-function winograd.suits(pass, g, kind)
-   local p = enabled and kind == Float and problems(g)[pass]
-   if not (p and p.multiplications >= LEAST_MULTIPLICATIONS and winograd.available()) then
-      return false
-   end
-   local jobsEach = p.target.count / problem.CELL / backend.threads()
-   return p.gain * rate * jobsEach / ceil(jobsEach) >= LEAST_GAIN
+local function problemOf(pass, g, kind)
+   local byKind = problems(g)[pass]
+   if byKind[kind] == nil then byKind[kind] = problem.new(pass, g, kind) or false end
+   return byKind[kind]
 end
+
+---The expected speed, as a multiple of the direct method's; 0 if the method does not apply.
+---@param pass Pass
+---@param g Geometry
+---@param kind Kind
+---@return number
+function winograd.gain(pass, g, kind)
+   local p = enabled and cuts.multiplications(g) >= LEAST_MULTIPLICATIONS
+      and winograd.available() and problemOf(pass, g, kind)
+   return p and p.gain or 0
+end
+
+function winograd.suits(pass, g, kind) return winograd.gain(pass, g, kind) >= LEAST_GAIN end
 
 local function passes() return require '_ops.nn.winograd.passes' end
 
 function winograd.forward(g, output, input, weight, bias)
-   return passes().convolve(problems(g).forward, output, input, weight, bias)
+   return passes().convolve(problemOf('forward', g, input._kind), output, input, weight, bias)
 end
 
 function winograd.backwardData(g, gradInput, gradOutput, weight)
-   return passes().convolve(problems(g).backwardData, gradInput, gradOutput, weight)
+   return passes().convolve(problemOf('backwardData', g, weight._kind), gradInput, gradOutput,
+                            weight)
 end
 
 function winograd.backwardWeights(g, gradWeight, input, gradOutput, scale)
-   return passes().correlate(problems(g).backwardWeights, gradWeight, input, gradOutput, scale)
+   local p = problemOf('backwardWeights', g, input._kind)
+   return passes().correlate(p, gradWeight, input, gradOutput, scale)
 end
 
 return winograd

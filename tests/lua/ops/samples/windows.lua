@@ -16,8 +16,8 @@ local function convolution(inputs, outputs, side, stride, ...)
 end
 
 local wide = convolution(64, 64, 3, 1, 4, 64, 24, 24)
--- Too few planes and windows for oneDNN, whatever the processor.
-local narrow = convolution(2, 16, 8, 4, 920, 2, 16, 16)
+local strided = convolution(64, 128, 4, 2, 4, 64, 32, 32)
+local solid = step(function() return nn.VolumetricConvolution(16, 16, 3, 3, 3) end, 2, 16, 8, 8, 8)
 local max = step(function() return nn.SpatialMaxPooling(3, 3, 2, 2, 1, 1) end, 4, 16, 40, 40)
 local average = step(function() return nn.SpatialAveragePooling(3, 3, 1, 1) end, 4, 16, 40, 40)
 
@@ -33,8 +33,9 @@ local samples = {
    {'softmax.logForward', 'dnnl formula', step(nn.LogSoftMax, 300, 300)},
 }
 for _, pass in ipairs{'forward', 'backwardData', 'backwardWeights'} do
-   samples[#samples + 1] = {'nn.convolution.' .. pass, 'winograd dnnl unfolded', wide}
-   samples[#samples + 1] = {'nn.convolution.' .. pass, 'phases unfolded', narrow}
+   samples[#samples + 1] = {'nn.convolution.' .. pass, 'winograd direct unfolded', wide}
+   samples[#samples + 1] = {'nn.convolution.' .. pass, 'phases direct unfolded', strided}
+   samples[#samples + 1] = {'nn.convolution.' .. pass, 'dnnl unfolded', solid}
 end
 for name, class in pairs{forward = nn.SoftMax, backward = nn.SoftMax, logForward = nn.LogSoftMax,
                          logBackward = nn.LogSoftMax} do

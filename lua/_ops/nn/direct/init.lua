@@ -1,0 +1,89 @@
+-- The direct back end of convolution: two dimensions with any stride, dilation and groups, in float
+-- and double. It reads the weights as they lie and generates no code for a size.
+local copy = require '_ops.copy'
+local cuts = require '_ops.nn.cuts'
+local geometry = require '_tensor.geometry'
+local layouts = require '_tensor.layout'
+local lazy = require '_host.lazy'
+local map = require '_ops.map'
+local scratch = require '_tensor.scratch'
+local simd = require '_backend.simd'
+local target = require '_backend.simd.target'
+local tensor = require '_tensor'
+local require = require
+
+---The backward-data pass declines if its result is not finite: it multiplies the padding by weights
+---that Torch7 does not.
+---@type ConvolutionMethod
+local direct = {name = 'direct', mayDecline = true}
+
+local modules = lazy(function(name) return require('_ops.nn.' .. name) end)
+local add, shareBuffer = map('x, y', 'x + y'), scratch()
+
+-- With fewer windows the weight's gradient is mostly sums across lanes.
+local LEAST_DOT = 64
+-- Backwards, a smaller share of useful terms loses to adding windows back.
+local LEAST_USEFUL = 0.45
+
+---Whether this machine and back end can run the kernels on a geometry.
+---@param g Geometry
+---@return boolean
+function direct.supports(g) return g.rank == 2 and simd.available() and target.hasMultiplyAdd end
+
+-- Where matrix products over unfolded windows were measured to be quicker.
+local function losesToProducts(pass, g, kind)
+   if g.groups > 1 then return false end
+   local windows, isPlain = g.batch * g.outputArea, g.taps == 1 and g.inputArea == g.outputArea
+   if isPlain and g.batch == 1 or windows * kind.bytes < target.vectorBytes then return true end
+   if pass == 'backwardWeights' then return windows < LEAST_DOT or g.outputArea < 4 end
+   if pass == 'forward' then return g.outputArea < 4 end
+   return g.outputArea * g.stride[1] * g.stride[2] < LEAST_USEFUL * g.inputArea
+      or g.inputPlanes == 1 and g.batch == 1 and g.outputPlanes >= g.taps
+end
+
+function direct.suits(pass, g, kind)
+   return direct.supports(g) and not losesToProducts(pass, g, kind)
+end
+
+local schedules = geometry.memoised(function() return {} end)
+
+local function teamFor(pass, g, source, result, weight, numbers)
+   local kind, known = weight._kind, schedules(g)
+   local threads, last = modules.team.sizeFor(cuts.multiplications(g), kind), known[pass]
+   if not (last and last.kind == kind and last.threads == threads) then
+      last = pass == 'backwardWeights' and modules['direct.correlate'](g, kind)
+         or modules['direct.convolve'](g, kind, pass == 'backwardData', threads)
+      last.threads = threads
+      known[pass] = last
+   end
+   return modules.team.new(last, threads, source, result, weight, numbers)
+end
+
+function direct.forward(g, output, input, weight, bias)
+   bias = modules.team.padded(weight._kind, g.outputPlanes, bias)
+   teamFor('forward', g, input, output, weight, bias):run()
+end
+
+function direct.backwardData(g, gradInput, gradOutput, weight)
+   local zeros = modules.team.padded(weight._kind, g.inputPlanes)
+   local team = teamFor('backwardData', g, gradOutput, gradInput, weight, zeros)
+   team:run()
+   return team:sawOnlyFinite()
+end
+
+function direct.backwardWeights(g, gradWeight, input, gradOutput, scale)
+   local kind, count = gradWeight._kind, gradWeight._layout.count
+   local factor = modules.team.padded(kind, 1)
+   tensor.pointer(factor)[0] = scale
+   local team = teamFor('backwardWeights', g, input, gradOutput, gradWeight, factor)
+   local others = team.schedule.shares - 1
+   if others == 0 then return team:run() end
+   local shares = copy.zero(shareBuffer(kind, layouts.of(others * count)))
+   team:share(require('_backend.simd.stages').areas.COMMON, shares)
+   team:run()
+   for share = 0, others - 1 do
+      add(gradWeight, gradWeight, tensor.view(shares, layouts.of(count), share * count))
+   end
+end
+
+return direct
