@@ -1,10 +1,8 @@
 -- The interface of LuaFileSystem 1.7.
-local ffi = require 'ffi'
+local system = require '_host.system'
 local arguments = require '_host.arguments'
 local fail = require('_host.errors').fail
 local attempt = require('_host.python').module('bridges.files').attempt
-
-ffi.cdef 'int mt_lfs_fileno(void *) asm("fileno");'
 
 local lfs = {
    _VERSION = 'LuaFileSystem 1.7.0',
@@ -121,7 +119,7 @@ end
 local function descriptor(name, file)
    if not io.type(file) then arguments.refuse(name, 1, 'FILE*', file) end
    if io.type(file) ~= 'file' then fail('%s: closed file', name) end
-   return ffi.C.mt_lfs_fileno(file)
+   return system.descriptor(file)
 end
 
 ---Locks a file, or a part of it, without waiting.

@@ -1,17 +1,15 @@
 -- The one place that standard output passes through: `print`, `io.write` and `io.stdout:write`.
 -- As in Lua 5.2, a successful write returns its file.
-local ffi = require 'ffi'
 local arguments = require '_host.arguments'
+local system = require '_host.system'
 local fail = require('_host.errors').fail
 local concat, gsub, pcall, select = table.concat, string.gsub, pcall, select
 local stdout, current, getenv = io.stdout, io.output, os.getenv
 local methods = getmetatable(stdout).__index
 local writeFile, writeCurrent = methods.write, io.write
 
-ffi.cdef 'int mt_host_isatty(int) asm("isatty");'
-
 local output = {}
-local colourTerminal = ffi.C.mt_host_isatty(1) == 1
+local colourTerminal = system.isTerminal(1)
    and (getenv('NO_COLOR') or '') == '' and (getenv('TERM') or 'dumb') ~= 'dumb'
 local sink
 -- Tracked here because a call of `io.output` would keep loops that write from being compiled.

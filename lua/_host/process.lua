@@ -2,12 +2,12 @@
 local ffi = require 'ffi'
 local arguments = require '_host.arguments'
 local deferred = require '_host.deferred'
-local band, rshift, format = bit.band, bit.rshift, string.format
-local next, tonumber, ioType = next, tonumber, io.type
+local system = require '_host.system'
+local next, tonumber, ioType, format = next, tonumber, io.type, string.format
 local methods = getmetatable(io.stdout).__index
 local execute, popen, closeFile, close = os.execute, io.popen, methods.close, io.close
 
-ffi.cdef [[
+system.declare [[
 int mt_host_pclose(void *) asm("pclose");
 const char *mt_host_strerror(int) asm("strerror");
 ]]
@@ -20,9 +20,8 @@ local function outcome(status)
       local code = ffi.errno()
       return nil, ffi.string(ffi.C.mt_host_strerror(code)), code
    end
-   local signal, code = band(status, 127), band(rshift(status, 8), 255)
-   if signal ~= 0 then return nil, 'signal', signal end
-   return code == 0 or nil, 'exit', code
+   local how, code = system.ending(status)
+   return how == 'exit' and code == 0 or nil, how, code
 end
 
 -- LuaJIT's own `close` drops the exit status. Its handle begins with the C stream, and counts

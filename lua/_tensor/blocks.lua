@@ -4,6 +4,7 @@
 -- several times the work of an operation on it. So freed blocks wait here for the next request.
 local ffi = require 'ffi'
 local raw = require '_tensor.bytes'
+local system = require '_host.system'
 local C, cast, gc = ffi.C, ffi.cast, ffi.gc
 local tonumber, collectgarbage = tonumber, collectgarbage
 local min, max, ceil, floor, log = math.min, math.max, math.ceil, math.floor, math.log
@@ -12,13 +13,12 @@ ffi.cdef[[
 int64_t *mt_malloc(size_t) asm("malloc");
 int64_t *mt_calloc(size_t, size_t) asm("calloc");
 void mt_free(void *) asm("free");
-int mt_madvise(uintptr_t, size_t, int) asm("madvise");
 ]]
 
 local blocks = {}
 
-local MB, ALIGNMENT, PAGE = 2 ^ 20, 64, 4096
-local HUGE_PAGE_BYTES, MADV_HUGEPAGE = ffi.os == 'Linux' and 4 * MB or math.huge, 14
+local MB, ALIGNMENT = 2 ^ 20, 64
+local HUGE_PAGE_BYTES = 4 * MB
 local LEAST_GARBAGE, AMPLE = 64 * MB, 256 * MB
 local MAX_BYTES, LARGEST_POOLED = 2 ^ 47, 64 * MB
 local uintptr, words = ffi.typeof('uintptr_t'), ffi.typeof('int64_t *')
@@ -90,9 +90,7 @@ local function fresh(bytes, dirty)
    local base = dirty and C.mt_malloc(bytes + ALIGNMENT) or C.mt_calloc(bytes + ALIGNMENT, 1)
    if base == nil then return nil end
    base[0] = bytes
-   if bytes >= HUGE_PAGE_BYTES then
-      C.mt_madvise(addressOf(base) - addressOf(base) % PAGE, bytes, MADV_HUGEPAGE)
-   end
+   if bytes >= HUGE_PAGE_BYTES then system.adviseHugePages(addressOf(base), bytes) end
    return base
 end
 

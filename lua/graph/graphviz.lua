@@ -53,7 +53,7 @@ end
 ---Opens a file in the desktop's viewer.
 ---@param path string
 function graphviz.show(path)
-   os.execute((jit.os == 'OSX' and 'open ' or 'xdg-open ') .. word(path))
+   os.execute(require('_host.system').opener .. ' ' .. word(path))
 end
 
 graph._dotEscape = dot.escape

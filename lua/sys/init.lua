@@ -1,19 +1,13 @@
 -- Clocks, shell commands and other small conveniences.
-local ffi = require 'ffi'
 local paths = require 'paths'
 local arguments = require '_host.arguments'
+local host = require '_host.system'
 local fail = require('_host.errors').fail
 local listing = require('_host.python').module 'bridges.listing'
 local system = require('_host.python').module 'bridges.system'
-local tonumber = tonumber
-
-ffi.cdef [[
-struct mt_sys_time { long seconds, nanoseconds; };
-int mt_sys_clock_gettime(int, struct mt_sys_time *) asm("clock_gettime");
-]]
 
 local sys = {
-   OS = ({Linux = 'linux', OSX = 'macos', Windows = 'windows'})[ffi.os] or '?',
+   OS = host.name,
    COLORS = require 'sys.colors',
    prefix = system.prefix(),
    fpath = require 'sys.fpath',
@@ -21,15 +15,12 @@ local sys = {
    concat = paths.concat,
 }
 
-local REALTIME = 0
-local now = ffi.new('struct mt_sys_time')
 local started
 
 ---Seconds since 1970, with their fraction.
 ---@return number
 function sys.clock()
-   ffi.C.mt_sys_clock_gettime(REALTIME, now)
-   return tonumber(now.seconds) + tonumber(now.nanoseconds) / 1e9
+   return host.calendar()
 end
 
 function sys.tic()

@@ -1,20 +1,12 @@
 -- `tds.AtomicCounter`.
-local ffi = require 'ffi'
 local arguments = require 'torch.arguments'
 local elements = require 'tds.elements'
 local kinds = require '_tensor.kinds'
 local memory = require '_tensor.memory'
+local system = require '_host.system'
 local keep = require('_tensor').keep
 local fail = require('_host.errors').fail
 local setmetatable, tostring, STATE = setmetatable, tostring, elements.STATE
-
-local C = ffi.C
-
-ffi.cdef[[
-int mt_mutex_init(void *, void *) asm("pthread_mutex_init");
-int mt_mutex_lock(void *) asm("pthread_mutex_lock");
-int mt_mutex_unlock(void *) asm("pthread_mutex_unlock");
-]]
 
 -- A counter is a storage: its value, then room for the mutex of any system.
 local CELL_LONGS, MUTEX_AT = 18, 2
@@ -27,10 +19,10 @@ end
 
 local function exchange(counter, added, replacement)
    local cell = counter[STATE]
-   C.mt_mutex_lock(cell._data + MUTEX_AT)
+   system.lock(cell._data + MUTEX_AT)
    local before = cell._data[0]
    cell._data[0] = replacement or before + added
-   C.mt_mutex_unlock(cell._data + MUTEX_AT)
+   system.unlock(cell._data + MUTEX_AT)
    keep(cell)
    return tonumber(before)
 end
@@ -60,6 +52,6 @@ function Counter:__read(file) self:set(file:readLong()) end
 return elements.define('tds.AtomicCounter', Counter, function()
    local cell = memory.storage(kinds.Long, CELL_LONGS)
    memory.pin(cell)
-   C.mt_mutex_init(cell._data + MUTEX_AT, nil)
+   system.prepareMutex(cell._data + MUTEX_AT)
    return Counter.over(cell)
 end)

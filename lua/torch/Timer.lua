@@ -1,33 +1,14 @@
 -- torch.Timer, torch.tic and torch.toc.
-local ffi = require 'ffi'
+local system = require '_host.system'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local userdata = require '_host.userdata'
 
-local C, tonumber, type = ffi.C, tonumber, type
-
-ffi.cdef [[
-struct mt_timer_instant { long seconds, nanoseconds; };
-struct mt_timer_usage { struct { long seconds; int microseconds; } user, sys; long counters[14]; };
-int mt_timer_clock(int, struct mt_timer_instant *) asm("clock_gettime");
-int mt_timer_usage(int, struct mt_timer_usage *) asm("getrusage");
-]]
-
-local CALENDAR, MONOTONIC, THIS_PROCESS = 0, ffi.os == 'OSX' and 6 or 1, 0
-local instant, usage = ffi.new('struct mt_timer_instant'), ffi.new('struct mt_timer_usage')
-
-local function readClock(clock)
-   C.mt_timer_clock(clock, instant)
-   return tonumber(instant.seconds) + tonumber(instant.nanoseconds) / 1e9
-end
-
-local function seconds(interval)
-   return tonumber(interval.seconds) + interval.microseconds / 1e6
-end
+local tonumber, type = tonumber, type
 
 local function now()
-   C.mt_timer_usage(THIS_PROCESS, usage)
-   return {real = readClock(MONOTONIC), user = seconds(usage.user), sys = seconds(usage.sys)}
+   local user, sys = system.processorTimes()
+   return {real = system.monotonic(), user = user, sys = sys}
 end
 
 local function since(times)
@@ -80,7 +61,7 @@ end
 
 ---@return number seconds since 1970
 function torch.tic()
-   return readClock(CALENDAR)
+   return system.calendar()
 end
 
 ---@param start number from `torch.tic`
@@ -88,7 +69,7 @@ end
 function torch.toc(start)
    local moment = tonumber(start)
    if not moment then fail('torch.toc: expected a number from torch.tic, got %s', type(start)) end
-   return readClock(CALENDAR) - moment
+   return system.calendar() - moment
 end
 
 return Timer

@@ -1,5 +1,6 @@
 -- The default type, type queries, thread counts and the other odds and ends of `torch`.
 local ffi = require 'ffi'
+local system = require '_host.system'
 local arguments = require 'torch.arguments'
 local backend = require '_backend.settings'
 local kinds = require '_tensor.kinds'
@@ -89,11 +90,6 @@ function torch.pushudata(pointer, name)
    return require('torch.pointers').push(pointer, name)
 end
 
-ffi.cdef [[
-int mt_torch_isatty(int) asm("isatty");
-int mt_torch_fileno(void *) asm("fileno");
-]]
-
 ---@param file file*
 ---@return boolean
 function torch.isatty(file)
@@ -101,7 +97,7 @@ function torch.isatty(file)
       fail('torch.isatty: expected an open Lua file, got %s',
            io.type(file) and 'a closed one' or arguments.describe(file))
    end
-   return ffi.C.mt_torch_isatty(ffi.C.mt_torch_fileno(file)) == 1
+   return system.isTerminal(system.descriptor(file))
 end
 
 local environments = setmetatable({}, {__mode = 'k'})

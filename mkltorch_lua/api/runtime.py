@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from mkltorch_lua.api.session import Session
+from mkltorch_lua.host import system
 from mkltorch_lua.host.state import MOST_DEVICES
 from mkltorch_lua.values.objects import LuaObject
 
@@ -127,7 +128,7 @@ class _Shared:
     def __init__(self) -> None:
         self._runtime: Runtime | None = None
         self._renew_lock()
-        os.register_at_fork(after_in_child=self._renew_lock)
+        system.at_fork(after_in_child=self._renew_lock)
 
     def _renew_lock(self) -> None:
         self._lock = threading.Lock()

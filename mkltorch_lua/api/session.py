@@ -1,7 +1,6 @@
 """A Lua state inside a Python program: one call at a time, errors as exceptions, and an end."""
 
 import atexit
-import os
 import sys
 import threading
 import weakref
@@ -12,6 +11,7 @@ from typing import Any
 
 import lupa.luajit21 as luajit21
 
+from mkltorch_lua.host import system
 from mkltorch_lua.host.errors import LuaError
 from mkltorch_lua.host.interrupts import Interrupts
 from mkltorch_lua.host.state import new_state
@@ -167,4 +167,4 @@ def _for_each_session(method: Callable[[Session], None]) -> None:
 
 
 atexit.register(_for_each_session, Session.finish)
-os.register_at_fork(after_in_child=partial(_for_each_session, Session.check_after_fork))
+system.at_fork(after_in_child=partial(_for_each_session, Session.check_after_fork))

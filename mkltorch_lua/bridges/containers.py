@@ -3,16 +3,17 @@
 Each change is one operation on a list or a dict, so unsynchronised threads cannot damage them.
 """
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
+
+from mkltorch_lua.host import system
 
 Entries = dict[object, object]
 Items = list[object]
 
 # Threads that fill different places past the end of a vector must not both lengthen it.
 _growing = threading.RLock()
-os.register_at_fork(
+system.at_fork(
     before=_growing.acquire, after_in_parent=_growing.release, after_in_child=_growing.release
 )
 

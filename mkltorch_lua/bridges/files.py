@@ -3,6 +3,8 @@
 import os
 import stat
 
+from mkltorch_lua.host import system
+
 Failure = tuple[None, bytes, int]
 
 _KINDS = {
@@ -50,23 +52,12 @@ def _touch(path: bytes, access: float | None, modification: float | None) -> Non
         os.utime(path, (access, access if modification is None else modification))
 
 
-def _lock(descriptor: int, mode: bytes, start: int, length: int) -> None:
-    import fcntl
-
-    operations = {
-        b"r": fcntl.LOCK_SH | fcntl.LOCK_NB,
-        b"w": fcntl.LOCK_EX | fcntl.LOCK_NB,
-        b"u": fcntl.LOCK_UN,
-    }
-    fcntl.lockf(descriptor, operations[mode], length, start)
-
-
 _OPERATIONS = {
     b"chdir": os.chdir,
     b"cwd": os.getcwdb,
     b"link": os.link,
     b"list": _list,
-    b"lock": _lock,
+    b"lock": system.lock_range,
     b"mkdir": os.mkdir,
     b"readlink": os.readlink,
     b"rmdir": os.rmdir,
@@ -95,6 +86,5 @@ def kind(path: bytes, follow: bool) -> bytes | None:
 
 def temporary_name() -> bytes:
     """A name in the temporary folder that nobody has or could guess."""
-    folder = os.environb.get(b"TMPDIR", b"")
     name = b"luatmp" + os.urandom(8).hex().encode()
-    return os.path.join(folder if os.path.isdir(folder) else b"/tmp", name)
+    return os.path.join(system.temporary_folder(), name)

@@ -7,8 +7,10 @@ import mmap
 import os
 import weakref
 
+from mkltorch_lua.host import system
+
 _SHARED_MEMORY = b"/dev/shm/"
-_libc = ctypes.CDLL(None, use_errno=True)
+_libc = system.c_library()
 _libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
 _libc.mmap.restype = ctypes.c_ssize_t
 _libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]

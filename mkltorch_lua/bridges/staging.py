@@ -6,11 +6,12 @@ locked while in use, and the next save to the same target removes one that is no
 
 import contextlib
 import errno
-import fcntl
 import itertools
 import os
 import stat
 from collections.abc import Iterator
+
+from mkltorch_lua.host import system
 
 _MAX_LINKS = 40
 _COPY_BYTES = 1 << 20
@@ -43,7 +44,7 @@ def _remove_if_stale(draft: bytes) -> None:
     with contextlib.suppress(OSError):
         descriptor = os.open(draft, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            system.lock_file(descriptor, wait=False)
             if _is_named(descriptor, draft):
                 os.remove(draft)
         finally:
@@ -58,7 +59,7 @@ def _is_named(descriptor: int, path: bytes) -> bool:
 def _lock(descriptor: int) -> None:
     # Where there are no locks, nothing is ever taken for stale.
     with contextlib.suppress(OSError):
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        system.lock_file(descriptor, wait=True)
 
 
 def _draft_names(folder: bytes, name: bytes) -> Iterator[bytes]:
@@ -129,7 +130,7 @@ def _begin(path: bytes, named: bool) -> bytes | None:
     try:
         return _create(folder, name, 0o600, named)
     except PermissionError:
-        return _create(os.environb.get(b"TMPDIR") or b"/tmp", name, 0o600, named)
+        return _create(system.temporary_folder(), name, 0o600, named)
 
 
 def begin(path: bytes, *, named: bool = False) -> bytes | None:

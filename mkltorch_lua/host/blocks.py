@@ -2,7 +2,9 @@
 
 import ctypes
 
-_free = ctypes.CDLL(None).free
+from mkltorch_lua.host import system
+
+_free = system.c_library().free
 _free.argtypes = [ctypes.c_void_p]
 _free.restype = None
 

@@ -10,7 +10,6 @@ may write to it. Another thread sends that one a signal, and the handler does th
 """
 
 import ctypes
-import os
 import signal
 import threading
 import time
@@ -19,8 +18,9 @@ from typing import NamedTuple
 
 import lupa.luajit21 as luajit21
 
+from mkltorch_lua.host import system
+
 _GLOBALS_FIELD, _SEARCHED_BYTES = 16, 6144
-_SIGNAL = signal.SIGRTMIN + 7 if hasattr(signal, "SIGRTMIN") else getattr(signal, "SIGURG", 0)
 _DELIVERY_SECONDS = 1.0
 
 _pointer = ctypes.c_void_p
@@ -103,7 +103,7 @@ def _probe() -> tuple[int, _Fields | None]:
         _api.lua_sethook(state, dispatcher, mask, 1)
         masks[mask] = ctypes.string_at(_globals(state), _SEARCHED_BYTES)
     # The profiler remembers its callback and calls it when it meets the flag: any harmless one.
-    callback = ctypes.cast(ctypes.CDLL(None).getpid, _pointer)
+    callback = ctypes.cast(system.c_library().getpid, _pointer)
     timer = signal.getitimer(signal.ITIMER_PROF)
     for mode in b"lf":
         _api.luaJIT_profile_start(state, b"%ci1000000" % mode, callback, None)
@@ -138,12 +138,12 @@ class _Courier:
         with self._lock:
             handler, order = _handler(thread)
             order.dispatcher, order.mask, order.state = dispatcher, mask, state
-            if not _SIGNAL:
+            if not system.THREAD_SIGNAL:
                 # Windows cannot signal a thread, so there the race remains.
                 ctypes.CFUNCTYPE(None, ctypes.c_int)(handler)(0)
                 return
-            ctypes.CDLL(None).signal(int(_SIGNAL), _pointer(handler))
-            signal.pthread_kill(thread, _SIGNAL)
+            system.c_library().signal(int(system.THREAD_SIGNAL), _pointer(handler))
+            signal.pthread_kill(thread, system.THREAD_SIGNAL)
             deadline = time.monotonic() + _DELIVERY_SECONDS
             while order.state and time.monotonic() < deadline:
                 time.sleep(0.0005)
@@ -151,8 +151,7 @@ class _Courier:
 
 
 _courier = _Courier()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_courier.reset)
+system.at_fork(after_in_child=_courier.reset)
 
 
 class Hook:

@@ -16,9 +16,9 @@ from typing import Any
 
 import lupa.luajit21 as luajit21
 
+from mkltorch_lua.host import system
 from mkltorch_lua.host.hooks import Hook
 
-_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGALRM}
 # Library code gets this many seconds to finish or clean up before an error is raised inside it.
 _GRACE = 0.1
 _RETRY = 0.05
@@ -64,7 +64,7 @@ class _Watcher:
             if self.displaced >= 0:
                 with suppress(OSError):
                     os.write(self.displaced, numbers)
-            if _SIGNALS.intersection(numbers):
+            if system.WATCHED_SIGNALS.intersection(numbers):
                 self._alert(self.target)
 
     @staticmethod
@@ -74,7 +74,7 @@ class _Watcher:
 
 
 _watchers: list[_Watcher] = []
-os.register_at_fork(after_in_child=_watchers.clear)
+system.at_fork(after_in_child=_watchers.clear)
 
 
 def _watcher() -> _Watcher:

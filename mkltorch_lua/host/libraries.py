@@ -5,6 +5,8 @@ import sys
 from functools import cache
 from typing import TYPE_CHECKING
 
+from mkltorch_lua.host import system
+
 if TYPE_CHECKING:
     import ctypes
 
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
 _MKL_PARTS = ("mkl_core", "mkl_intel_lp64", "mkl_intel_thread", "mkl_def", "mkl_vml_def")
 _MKL_PROCESSOR_PARTS = ("mkl_avx2", "mkl_avx512", "mkl_vml_avx2", "mkl_vml_avx512")
 
-_FORKED_WITHOUT_EXEC, _SOFT_PAUSE = 0x40, 1
+_SOFT_PAUSE = 1
 
 _warned: set[bytes] = set()
 
@@ -22,7 +24,7 @@ def _in_folder(folder: str, name: str) -> str | None:
         files = sorted(os.listdir(folder))
     except OSError:
         return None
-    found = [file for file in files if file.startswith(f"lib{name}.so")]
+    found = [file for file in files if system.is_library(file, name)]
     return os.path.join(folder, found[0]) if found else None
 
 
@@ -33,14 +35,14 @@ def _from_metadata(distribution: str, name: str) -> str | None:
         files = metadata.files(distribution) or []
     except metadata.PackageNotFoundError:
         return None
-    paths = (str(file.locate()) for file in files if file.name.startswith(f"lib{name}.so"))
+    paths = (str(file.locate()) for file in files if system.is_library(file.name, name))
     return next((os.path.normpath(path) for path in paths if os.path.exists(path)), None)
 
 
 def locate(distribution: str, name: str) -> str:
     """Return the path of `libNAME.so` from a distribution, or raise `FileNotFoundError`."""
     # Reading the metadata takes longer than starting `th`, so the usual folder comes first.
-    path = _in_folder(os.path.join(sys.prefix, "lib"), name) or _from_metadata(distribution, name)
+    path = _in_folder(system.library_folder(), name) or _from_metadata(distribution, name)
     if path is None:
         raise FileNotFoundError(f"the {distribution} package is not installed")
     return path
@@ -83,13 +85,8 @@ def prepare_threads() -> bool:
     If GNU's OpenMP runtime came first, as it does with PyTorch, MKL and oneDNN use it. In a forked
     child it waits for ever on the parent's threads, unless they were stopped before the fork.
     """
-    os.register_at_fork(before=_stop_gnu_threads)
-    try:
-        with open("/proc/self/stat", "rb") as file:
-            flags = int(file.read().rpartition(b")")[2].split()[6])
-    except OSError:
-        return True
-    return not (flags & _FORKED_WITHOUT_EXEC and _gnu_openmp())
+    system.at_fork(before=_stop_gnu_threads)
+    return not (system.is_forked() and _gnu_openmp())
 
 
 def warn_once(message: bytes) -> None:

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from mkltorch_lua.host import system
 from mkltorch_lua.host.state import rocks_folder
 from mkltorch_lua.rocks import catalogue, check, index, sources, tree
 from mkltorch_lua.rocks.installer import Installer
@@ -201,7 +202,7 @@ def main() -> int:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Unwinding stops a build, and removes what it wrote.
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in system.ENDING_SIGNALS:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     parser = _parser()
@@ -216,7 +217,7 @@ def main() -> int:
         parser.error("--install goes with check")
     # An install must outlive a connection that breaks.
     if run in (_list, _show, _check) and not options.install:
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        system.end_on_broken_pipe()
     try:
         return _attempt(functools.partial(run, options))
     except KeyboardInterrupt:

@@ -1,18 +1,17 @@
 """A rockspec: what a rock is called, what it needs, where its source is and how it is built."""
 
 import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mkltorch_lua.host import system
 from mkltorch_lua.rocks import sandbox, versions
 from mkltorch_lua.rocks.report import RockError
 from mkltorch_lua.rocks.sandbox import Table
 from mkltorch_lua.rocks.versions import NAME, Dependency
 
 # From the general to the particular, which is the order in which overrides apply.
-_PLATFORMS = ("unix", "bsd", "macosx", "macos") if sys.platform == "darwin" else ("unix", "linux")
 FOLDERS = (".", "rocks", "rockspec", "rockspecs")
 
 
@@ -49,7 +48,7 @@ def _merged(base: Table, override: Table) -> Table:
 def _section(fields: Table, key: str) -> Table:
     section = table(fields, key)
     overrides = table(section, "platforms")
-    for platform in _PLATFORMS:
+    for platform in system.ROCK_PLATFORMS:
         section = _merged(section, table(overrides, platform))
     return {key: value for key, value in section.items() if key != "platforms"}
 

@@ -7,7 +7,6 @@ that a program can see, so an install happens wholly or not at all.
 
 import contextlib
 import dataclasses
-import fcntl
 import json
 import os
 import secrets
@@ -15,6 +14,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from mkltorch_lua.host import system
 from mkltorch_lua.rocks.report import RockError, notice
 
 _LUA, _NATIVE = "share/lua/5.1", "lib/lua/5.1"
@@ -121,10 +121,10 @@ class Tree:
         while True:
             with path.open("w") as file:
                 try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    system.lock_file(file.fileno(), wait=False)
                 except BlockingIOError:
                     notice(f"waiting for another th-rocks to finish with {self.root}")
-                    fcntl.flock(file, fcntl.LOCK_EX)
+                    system.lock_file(file.fileno(), wait=True)
                 try:
                     if not os.path.samestat(os.fstat(file.fileno()), path.stat()):
                         continue

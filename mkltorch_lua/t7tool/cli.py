@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import lupa.luajit21
 
+from mkltorch_lua.host import system
 from mkltorch_lua.host.errors import LuaError
 from mkltorch_lua.t7tool import report, tree
 from mkltorch_lua.t7tool.terminal import escaped
@@ -44,7 +45,7 @@ def _inspect(options: argparse.Namespace) -> None:
 
 def _unwind_on_signals() -> None:
     """Unwinding removes a draft that has a name."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in system.ENDING_SIGNALS:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
 
@@ -154,7 +155,7 @@ def _reason(error: Exception) -> str:
 
 def main() -> int:
     """Run `t7`, and return its exit status."""
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    system.end_on_broken_pipe()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     options = _parser().parse_args()
     try:

@@ -7,6 +7,7 @@ import sys
 
 import lupa.luajit21
 
+from mkltorch_lua.host import system
 from mkltorch_lua.host.state import new_state
 from mkltorch_lua.th.options import HELP, Options, UsageError, parse
 from mkltorch_lua.version import __version__
@@ -20,7 +21,7 @@ def _use_unix_signals() -> None:
     """Let the kernel end the process: no handler could run inside a compiled loop or MKL."""
     if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
-    _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
+    system.end_on_broken_pipe()
 
 
 def _leave(status: int) -> None:

@@ -1,10 +1,8 @@
 -- The prompt: on a terminal through `mkltorch_lua/repl`, and otherwise line by line.
-local ffi = require 'ffi'
+local system = require '_host.system'
 local session = require '_app.repl.session'
 local syntax = require '_app.repl.syntax'
 local stdin = io.stdin
-
-ffi.cdef 'int mt_repl_isatty(int) asm("isatty");'
 
 local repl = {}
 
@@ -43,7 +41,7 @@ end
 ---Takes entries from standard input until `exit` or its end.
 function repl.open()
    local command = package.loaded['_app.command']
-   if command and ffi.C.mt_repl_isatty(0) == 1 then
+   if command and system.isTerminal(0) then
       session.prepare()
       io.stdout:flush()
       command.interact()

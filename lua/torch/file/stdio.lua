@@ -1,8 +1,9 @@
 -- The device behind disk and pipe files: a C stream, so that its buffer is flushed at exit.
 local ffi = require 'ffi'
+local system = require '_host.system'
 local C, tonumber, setmetatable = ffi.C, tonumber, setmetatable
 
-ffi.cdef[[
+system.declare[[
 void *mt_file_fopen(const char *, const char *) asm("fopen");
 void *mt_file_popen(const char *, const char *) asm("popen");
 int mt_file_fclose(void *) asm("fclose");
@@ -29,7 +30,7 @@ Stream.__index = Stream
 
 local stdio = {}
 
-local FROM_START, FROM_END, UNBUFFERED, NO_SUCH_FILE = 0, 2, 2, 2
+local FROM_START, FROM_END = 0, 2
 
 local function lastError()
    return ffi.string(C.mt_file_strerror(ffi.errno()))
@@ -107,7 +108,7 @@ function Stream:flush()
 end
 
 function Stream:stopBuffering()
-   return C.mt_file_setvbuf(self.handle, nil, UNBUFFERED, 0) == 0
+   return C.mt_file_setvbuf(self.handle, nil, system.UNBUFFERED, 0) == 0
 end
 
 function Stream:close()
@@ -126,11 +127,9 @@ local function wrap(handle, closer, twoWay)
    }, Stream)
 end
 
-local TOO_MANY_OPEN = 24
-
 local function fopen(path, mode)
    local handle = C.mt_file_fopen(path, mode)
-   if handle ~= nil or ffi.errno() ~= TOO_MANY_OPEN then return handle end
+   if handle ~= nil or ffi.errno() ~= system.TOO_MANY_OPEN then return handle end
    -- Files that a script dropped without closing them hold their descriptors until collected.
    collectgarbage()
    return C.mt_file_fopen(path, mode)
@@ -143,7 +142,7 @@ end
 function stdio.open(path, mode)
    if path:find('\0', 1, true) then return nil, 'the name has a zero byte' end
    local handle = fopen(path, mode == 'rw' and 'r+b' or mode .. 'b')
-   if handle == nil and mode == 'rw' and ffi.errno() == NO_SUCH_FILE then
+   if handle == nil and mode == 'rw' and ffi.errno() == system.NO_SUCH_FILE then
       handle = fopen(path, 'w+b')
    end
    return wrap(handle, C.mt_file_fclose, mode == 'rw')

@@ -11,6 +11,8 @@ import threading
 import time
 from collections.abc import Callable
 
+from mkltorch_lua.host import system
+
 from .. import display, staging
 
 _LEAST_PAUSE_S = 1.0
@@ -93,4 +95,4 @@ def _after_fork() -> None:
     lock.release()
 
 
-os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=_after_fork)
+system.at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=_after_fork)

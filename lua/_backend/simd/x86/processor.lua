@@ -7,7 +7,7 @@ local CPUID, XGETBV = '\x0f\xa2', '\x0f\x01\xd0'
 
 -- What an instruction leaves in a register; 0 if it cannot be run.
 local function ask(instruction, leaf, register)
-   if ffi.arch ~= 'x64' or ffi.os ~= 'Linux' then return 0 end
+   if ffi.arch ~= 'x64' or ffi.os == 'Windows' then return 0 end
    local code = assembler.new()
    code:push(r.rbx)
    code:set(r.rax, leaf)
@@ -34,7 +34,7 @@ local extended = avx and ask(CPUID, 0, r.rax) >= 7 and ask(CPUID, 7, r.rbx) or 0
 local avx512 = has(extended, AVX512) and has(ask(XGETBV, 0, r.rax), SAVES_ZMM_AND_MASKS)
 
 return {
-   ---Whether this is Linux on a processor with AVX, and the system saves its registers.
+   ---Whether the processor has AVX, and the system saves its registers.
    hasAvx = avx,
    ---The second cache of one core; 0 if it does not say.
    cacheBytes = 1024 * bit.rshift(ask(CPUID, SECOND_CACHE, r.rcx), 16),

@@ -1,0 +1,40 @@
+-- What differs between operating systems. `mkltorch_lua/host/system` is the Python half.
+local ffi = require 'ffi'
+
+---@class System
+---@field name 'linux'|'macos'|'windows'|'?'
+---@field symbols table<string, string> the C library's names for functions that POSIX names
+---@field opener string the shell command that shows a file to the user
+---@field UNBUFFERED integer for `setvbuf`
+---@field calendar fun(): number seconds since 1970
+---@field monotonic fun(): number seconds since some moment
+---@field processorTimes fun(): number, number seconds in this process, and in the system for it
+---@field allocatePages fun(bytes: integer): ffi.cdata*? writable
+---@field makeExecutable fun(pages: ffi.cdata*, bytes: integer): boolean and no longer writable
+---@field releasePages fun(pages: ffi.cdata*, bytes: integer)
+---@field adviseHugePages fun(address: number, bytes: integer)
+---@field lock fun(mutex: ffi.cdata*) like `unlock`, and `prepareMutex`, which takes 128 zero bytes
+---@field ending fun(status: integer): 'exit'|'signal', integer how a shell command ended
+---@field isTerminal fun(descriptor: integer): boolean
+local system = require '_host.system.posix'
+
+system.name = ({Linux = 'linux', OSX = 'macos', Windows = 'windows'})[ffi.os] or '?'
+
+-- Values of `errno`, which all systems happen to share.
+system.NO_SUCH_FILE, system.ALREADY_EXISTS, system.TOO_MANY_OPEN = 2, 17, 24
+
+---`ffi.cdef`, for functions of the C library that are declared with `asm("posix_name")`.
+---@param declarations string
+function system.declare(declarations)
+   ffi.cdef((declarations:gsub('%f[^"]([%w_]+)%f["]', system.symbols)))
+end
+
+system.declare 'int mt_system_fileno(void *) asm("fileno");'
+
+---@param file file* open
+---@return integer
+function system.descriptor(file)
+   return ffi.C.mt_system_fileno(file)
+end
+
+return system

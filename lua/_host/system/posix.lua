@@ -1,0 +1,73 @@
+-- Linux and macOS. `init.lua` describes the fields.
+local ffi = require 'ffi'
+local C, band, rshift, tonumber = ffi.C, bit.band, bit.rshift, tonumber
+
+ffi.cdef [[
+struct mt_system_instant { long seconds, nanoseconds; };
+struct mt_system_usage { struct { long seconds; int microseconds; } user, sys; long counters[14]; };
+int mt_system_clock(int, struct mt_system_instant *) asm("clock_gettime");
+int mt_system_usage(int, struct mt_system_usage *) asm("getrusage");
+uint8_t *mt_system_mmap(void *, size_t, int, int, int, int64_t) asm("mmap");
+int mt_system_mprotect(void *, size_t, int) asm("mprotect");
+int mt_system_munmap(void *, size_t) asm("munmap");
+int mt_system_madvise(uintptr_t, size_t, int) asm("madvise");
+int mt_system_mutex(void *, void *) asm("pthread_mutex_init");
+int mt_system_lock(void *) asm("pthread_mutex_lock");
+int mt_system_unlock(void *) asm("pthread_mutex_unlock");
+int mt_system_isatty(int) asm("isatty");
+]]
+
+local isMac = ffi.os == 'OSX'
+local CALENDAR, MONOTONIC, THIS_PROCESS = 0, isMac and 6 or 1, 0
+local READ_WRITE, READ_EXECUTE, PRIVATE_ANONYMOUS = 3, 5, isMac and 0x1002 or 0x22
+local PAGE, HUGE_PAGES = 4096, ffi.os == 'Linux' and 14
+
+local posix = {symbols = {}, opener = isMac and 'open' or 'xdg-open', UNBUFFERED = 2}
+
+local instant, usage = ffi.new('struct mt_system_instant'), ffi.new('struct mt_system_usage')
+
+local function readClock(clock)
+   C.mt_system_clock(clock, instant)
+   return tonumber(instant.seconds) + tonumber(instant.nanoseconds) / 1e9
+end
+
+function posix.calendar() return readClock(CALENDAR) end
+function posix.monotonic() return readClock(MONOTONIC) end
+
+local function seconds(interval)
+   return tonumber(interval.seconds) + interval.microseconds / 1e6
+end
+
+function posix.processorTimes()
+   C.mt_system_usage(THIS_PROCESS, usage)
+   return seconds(usage.user), seconds(usage.sys)
+end
+
+function posix.allocatePages(bytes)
+   local pages = C.mt_system_mmap(nil, bytes, READ_WRITE, PRIVATE_ANONYMOUS, -1, 0)
+   return ffi.cast('intptr_t', pages) ~= -1 and pages or nil
+end
+
+function posix.makeExecutable(pages, bytes)
+   return C.mt_system_mprotect(pages, bytes, READ_EXECUTE) == 0
+end
+
+function posix.releasePages(pages, bytes) C.mt_system_munmap(pages, bytes) end
+
+function posix.adviseHugePages(address, bytes)
+   if HUGE_PAGES then C.mt_system_madvise(address - address % PAGE, bytes, HUGE_PAGES) end
+end
+
+function posix.prepareMutex(mutex) C.mt_system_mutex(mutex, nil) end
+function posix.lock(mutex) C.mt_system_lock(mutex) end
+function posix.unlock(mutex) C.mt_system_unlock(mutex) end
+
+function posix.ending(status)
+   local signal = band(status, 127)
+   if signal ~= 0 then return 'signal', signal end
+   return 'exit', band(rshift(status, 8), 255)
+end
+
+function posix.isTerminal(descriptor) return C.mt_system_isatty(descriptor) == 1 end
+
+return posix
