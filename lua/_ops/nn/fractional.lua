@@ -1,44 +1,49 @@
 -- Max pooling over windows whose places come from a uniform sample for each plane and dimension.
-local define = require('_ops').define
+local layouts = require '_tensor.layout'
 local regions = require '_ops.nn.regions'
+local scratch = require '_tensor.scratch'
 local tensor = require '_tensor'
+local Long = require('_tensor.kinds').Long
 local floor, min = math.floor, math.min
 
 local fractional = {}
 
+local intervalBuffer = scratch()
+
 -- The arithmetic is in the input's precision, so that the windows are Torch7's.
-local function startsOf(sample, room, count, round)
-   local starts, step = {}, round(room / (count - 1))
+local function place(intervals, sample, room, count, length, round)
+   local step = round(room / (count - 1))
    local origin = floor(round(sample * step))
-   for i = 1, count - 1 do
-      local start = floor(round(round(i - 1 + sample) * step)) - origin
-      starts[i] = start >= 0 and min(start, room) or 0
+   for i = 0, count - 2 do
+      local start = floor(round(round(i + sample) * step)) - origin
+      intervals[2 * i], intervals[2 * i + 1] = start >= 0 and min(start, room) or 0, length
    end
-   starts[count] = room
-   return starts
+   intervals[2 * count - 2], intervals[2 * count - 1] = room, length
 end
 
----Tensors are contiguous. The lists have an entry for each dimension, the slowest first.
----@param output Tensor
----@param positions Tensor of Long
----@param input Tensor
----@param samples Tensor for each plane, its fastest dimension first
----@param sizes integer[] of a plane
----@param pool integer[] of a window
----@param counts integer[] of windows
----@param boxes Boxes
-local function maxForward(output, positions, input, samples, sizes, pool, counts, boxes)
-   regions.maxForward(output, positions, input, boxes, function(plane)
-      local starts = {}
-      for d = 1, #sizes do
-         local sample = tensor.pointer(samples)[(plane + 1) * #sizes - d]
-         starts[d] = startsOf(sample, sizes[d] - pool[d], counts[d], input._kind.cast)
+local function boxesOf(samples, sizes, pool, counts)
+   local rank, step = #sizes, 0
+   for d = 1, rank do step = step + 2 * counts[d] end
+   local planes = samples._layout.count / rank
+   local intervals, at = intervalBuffer(Long, layouts.of(planes * step)), 0
+   for d = 1, rank do
+      for plane = 0, planes - 1 do
+         place(tensor.pointer(intervals) + plane * step + at,
+               tensor.pointer(samples)[(plane + 1) * rank - d], sizes[d] - pool[d], counts[d],
+               pool[d], samples._kind.cast)
       end
-      return regions.origins(sizes, starts)
-   end)
+      at = at + 2 * counts[d]
+   end
+   return {sizes = sizes, counts = counts, intervals = intervals, planeStep = step}
 end
 
-fractional.maxForward = define('nn.fractional.maxForward',
-   'output:write, positions:write, input, samples, sizes, pool, counts, boxes', maxForward)
+---Tensors are contiguous, and positions are Longs. The samples list each plane's fastest dimension
+---first. The sizes of a plane and of a window, and the counts of windows, list the slowest first.
+---@type fun(output: Tensor, positions: Tensor, input: Tensor, samples: Tensor, ...: integer[])
+fractional.maxForward = regions.define('nn.fractional.maxForward',
+   'output:write, positions:write, input, samples, sizes, pool, counts',
+   function(pool, output, positions, input, samples, sizes, window, counts)
+      pool(output, positions, input, boxesOf(samples, sizes, window, counts))
+   end)
 
 return fractional

@@ -11,7 +11,9 @@ local loop = require '_backend.loop'
 local map = require '_ops.map'
 local maxima = require '_backend.simd.maxima'
 local positions = require '_ops.nn.positions'
+local regions = require '_ops.nn.regions'
 local scratch = require '_tensor.scratch'
+local simd = require '_backend.simd'
 local tabulate = require '_ops.nn.tabulate'
 local tensor = require '_tensor'
 local windows = require '_ops.nn.windows'
@@ -84,6 +86,28 @@ local function maxInVectors(g, output, indices, input, plan)
    end
 end
 
+-- The windows without their padding; none if that is not all there is to them.
+local boxesOf = geometry.memoised(function(g)
+   local starts, lengths = {{}, {}}, {{}, {}}
+   for d = 1, 2 do
+      for i = 1, g.output[d] do
+         local from = (i - 1) * g.stride[d] - g.pad[d]
+         starts[d][i] = max(from, 0)
+         lengths[d][i] = min(from + g.kernel[d], g.input[d]) - starts[d][i]
+         if lengths[d][i] < 1 or g.dilation[d] > 1 then return {} end
+      end
+   end
+   return regions.boxes(g.input, starts, lengths)
+end)
+
+local inBoxes = {name = 'boxes'}
+
+function inBoxes.suits(g) return g.rank == 2 and simd.available() and boxesOf(g).sizes ~= nil end
+
+function inBoxes.run(g, output, indices, input)
+   regions.maxForward(output, indices, input, boxesOf(g))
+end
+
 local function maxInWindows(g, output, indices, input)
    local kind, tiles, places = input._kind, tilesOf(g), pooling.placesOf(g)
    for i = 1, #tiles do
@@ -101,6 +125,7 @@ end
 ---@type fun(g: Geometry, output: Tensor, indices: Tensor, input: Tensor)
 pooling.maxForward = define('nn.pooling.maxForward', 'g, output:write, indices:write, input', {
    {name = 'simd', suits = maxima.suits, run = maxInVectors},
+   inBoxes,
    {name = 'windows', run = maxInWindows},
 })
 

@@ -1,43 +1,23 @@
--- Max pooling over boxes that are not evenly spaced, with the rules of `pooling.maxForward`.
--- The boxes are gathered into windows of one size; a smaller box repeats its last elements.
-local copy = require '_ops.copy'
+-- Max pooling over boxes that need not be evenly spaced, with the rules of `pooling.maxForward`.
 local geometry = require '_tensor.geometry'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local loop = require '_backend.loop'
-local scratch = require '_tensor.scratch'
+local simd = require '_backend.simd'
 local tabulate = require '_ops.nn.tabulate'
 local tensor = require '_tensor'
 local windows = require '_ops.nn.windows'
 local define = require('_ops').define
-local Int = kinds.Int
-local pointer, prepend, POINT = tensor.pointer, layouts.prepend, layouts.POINT
-local floor, min, max, ipairs, tonumber = math.floor, math.min, math.max, ipairs, tonumber
+local pointer, require = tensor.pointer, require
+local floor, max, ipairs, tonumber = math.floor, math.max, ipairs, tonumber
 
----@class Boxes the sizes of the boxes in a plane
----@field count integer
----@field taps integer the elements of the largest
----@field offsets Tensor taps x count: how far each element lies from its box's first
----@field owners Tensor taps x count: the number of the box
+---@class Boxes each is an interval in every dimension, within the plane and not empty
+---@field sizes integer[] of a plane, in two or three dimensions
+---@field counts integer[] of intervals
+---@field intervals Tensor of Long: a start, from 0, and a length, for one dimension after another
+---@field planeStep integer how much further the next plane's intervals are; 0 if they are the same
 
 local regions = {}
-
-local TILE_ELEMENTS = 2 ^ 16
-
-local gatheredBuffer = scratch()
-
-local gather = loop.typed([=[
-function(to, plane, count, origins, offsets, owners)
-   for i = 0, count - 1 do to[i] = plane[origins[owners[i]] + offsets[i]] end
-end]=])
-
-local locate = loop.typed([=[
-function(at, winners, count, origins, offsets, none)
-   for box = 0, count - 1 do
-      local tap = winners[box]
-      at[box] = tap < none and origins[box] + offsets[tap * count + box] + 1 or 0
-   end
-end]=])
 
 local function countsOf(lists)
    local counts = {}
@@ -45,28 +25,20 @@ local function countsOf(lists)
    return counts
 end
 
----@param input integer[] the sizes of a plane
----@param lengths integer[][] for each dimension, the length of each interval
+---Boxes that are the same in every plane.
+---@param sizes integer[] of a plane
+---@param starts integer[][] for each dimension, the start of each interval, from 0
+---@param lengths integer[][]
 ---@return Boxes
-function regions.boxes(input, lengths)
-   local counts, longest = countsOf(lengths), {}
-   for d, list in ipairs(lengths) do
-      longest[d] = 1
-      for _, length in ipairs(list) do longest[d] = max(longest[d], length) end
+function regions.boxes(sizes, starts, lengths)
+   local counts, total, at = countsOf(starts), 0, 0
+   for _, count in ipairs(counts) do total = total + count end
+   local intervals = tensor.blank(kinds.Long, layouts.of(total, 2))
+   local data = pointer(intervals)
+   for d, count in ipairs(counts) do
+      for i = 1, count do data[at], data[at + 1], at = starts[d][i], lengths[d][i], at + 2 end
    end
-   local count, taps = geometry.product(counts), geometry.product(longest)
-   local offsets, within = tensor.blank(Int, layouts.of(taps, count)), {}
-   local function place(outer, d, i)
-      return outer * input[d] + min(within[d], lengths[d][i + 1] - 1)
-   end
-   for tap = 0, taps - 1 do
-      local rest = tap
-      for d = #input, 1, -1 do within[d], rest = rest % longest[d], floor(rest / longest[d]) end
-      copy.into(tensor.view(offsets, layouts.of(count), tap * count),
-                tabulate(Int, counts, 0, place))
-   end
-   return {count = count, taps = taps, offsets = offsets,
-           owners = tabulate(Int, {taps, count}, 0, function(_, _, i) return i end)}
+   return {sizes = sizes, counts = counts, intervals = intervals, planeStep = 0}
 end
 
 ---Where each box starts in its plane, from 0.
@@ -74,38 +46,77 @@ end
 ---@param starts integer[][] for each dimension, the start of each interval, from 0
 ---@return Tensor
 function regions.origins(input, starts)
-   return tabulate(Int, countsOf(starts), 0, function(place, d, i)
+   return tabulate(kinds.Int, countsOf(starts), 0, function(place, d, i)
       return place * input[d] + starts[d][i + 1]
    end)
 end
 
----The boxes must lie within the plane.
----@param output Tensor contiguous, overwritten
----@param positions Tensor a contiguous LongTensor, overwritten
----@param input Tensor contiguous
----@param boxes Boxes
----@param originsOf fun(plane: integer): Tensor the planes count from 0
-function regions.maxForward(output, positions, input, boxes, originsOf)
-   local kind, count, size = input._kind, boxes.count, boxes.count * boxes.taps
-   local total, chunk = output._layout.count / count, max(1, floor(TILE_ELEMENTS / size))
-   local area, offsets = input._layout.count / total, pointer(boxes.offsets)
-   for first = 0, total - 1, chunk do
-      local planes, origins = min(chunk, total - first), {}
-      local gathered = gatheredBuffer(kind, layouts.of(planes * size))
-      for i = 0, planes - 1 do
-         origins[i] = originsOf(first + i)
-         gather[kind](pointer(gathered) + i * size, pointer(input) + (first + i) * area, size,
-                      pointer(origins[i]), offsets, pointer(boxes.owners))
-      end
-      local winners = windows.max(tensor.view(output, layouts.of(planes * count), first * count),
-                                  gathered, prepend(planes, size, layouts.of(count)),
-                                  prepend(boxes.taps, count, POINT))
-      for i = 0, planes - 1 do
-         locate[kind](pointer(positions) + (first + i) * count, pointer(winners) + i * count, count,
-                      pointer(origins[i]), offsets, boxes.taps)
-      end
-      tensor.keep(origins, winners, positions, boxes)
+local scan = loop.typed([=[
+function(plane, first, length, best, winner)
+   for i = first, first + length - 1 do
+      if plane[i] > best then best, winner = plane[i], i + 1 end
    end
+   return best, winner
+end]=])
+
+local WHOLE = {[0] = 0, 1}
+
+local function poolBox(kind, plane, height, width, frames, rows, columns)
+   local best, winner, run = windows.lowest[kind], 0, scan[kind]
+   local left, length = tonumber(columns[0]), tonumber(columns[1])
+   for t = tonumber(frames[0]), tonumber(frames[0] + frames[1]) - 1 do
+      for y = tonumber(rows[0]), tonumber(rows[0] + rows[1]) - 1 do
+         best, winner = run(plane, (t * height + y) * width + left, length, best, winner)
+      end
+   end
+   return best, winner
+end
+
+local function poolInLoops(output, positions, input, boxes)
+   local sizes, counts, rank = boxes.sizes, boxes.counts, #boxes.sizes
+   local area, depth, n = geometry.product(sizes), rank == 3 and counts[1] or 0, 0
+   local values, at = pointer(output), pointer(positions)
+   for plane = 0, input._layout.count / area - 1 do
+      local frames = pointer(boxes.intervals) + plane * boxes.planeStep
+      local rows, source = frames + 2 * depth, pointer(input) + plane * area
+      local columns = rows + 2 * counts[rank - 1]
+      for t = 0, max(depth, 1) - 1 do
+         for y = 0, counts[rank - 1] - 1 do
+            for x = 0, counts[rank] - 1 do
+               values[n], at[n] = poolBox(input._kind, source, sizes[rank - 1], sizes[rank],
+                                          depth > 0 and frames + 2 * t or WHOLE, rows + 2 * y,
+                                          columns + 2 * x)
+               n = n + 1
+            end
+         end
+      end
+   end
+   tensor.keep(output, positions, input, boxes)
+end
+
+---Pools with generated code, which must be available, but for volumes. Tensors are contiguous.
+---@param output Tensor overwritten
+---@param positions Tensor of Long, overwritten
+---@param input Tensor
+---@param boxes Boxes
+function regions.maxForward(output, positions, input, boxes)
+   if #boxes.sizes > 2 or boxes.sizes[1] * boxes.sizes[2] >= 2 ^ 31 then
+      return poolInLoops(output, positions, input, boxes)
+   end
+   require('_backend.simd.pooling.boxes')(output, positions, input, boxes,
+                                          windows.lowest[input._kind])
+end
+
+---Defines an operation whose back ends differ only in the `pool` that they give to `run`.
+---@param name string
+---@param parameters string
+---@param run fun(pool: fun(output: Tensor, positions: Tensor, input: Tensor, boxes: Boxes), ...)
+---@return function
+function regions.define(name, parameters, run)
+   return define(name, parameters, {
+      {name = 'simd', suits = simd.available, run = function(...) run(regions.maxForward, ...) end},
+      {name = 'loop', run = function(...) run(poolInLoops, ...) end},
+   })
 end
 
 local function toCoordinates(indices, origins, width)
@@ -125,12 +136,12 @@ end
 ---those that Torch7's adaptive pooling keeps: rows within the box, then columns, both from 1.
 ---A column of 0 stands for no element.
 ---@type fun(output: Tensor, indices: Tensor, input: Tensor, Boxes, origins: Tensor, width: integer)
-regions.adaptiveMax = define('nn.regions.adaptiveMax',
-                             'output:write, indices:write, input, boxes, origins, width',
-                             function(output, indices, input, boxes, origins, width)
-   regions.maxForward(output, indices, input, boxes, function() return origins end)
-   toCoordinates(indices, origins, width)
-end)
+regions.adaptiveMax = regions.define('nn.regions.adaptiveMax',
+   'output:write, indices:write, input, boxes, origins, width',
+   function(pool, output, indices, input, boxes, origins, width)
+      pool(output, indices, input, boxes)
+      toCoordinates(indices, origins, width)
+   end)
 
 ---Turns those indices into positions, of which there are half as many.
 ---@type fun(positions: Tensor, indices: Tensor, origins: Tensor, width: integer)

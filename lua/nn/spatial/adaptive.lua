@@ -64,7 +64,7 @@ layer.implement(Max, {
       local output, origins = layer.resized(input, unpack(counts)), regions.origins(sizes, starts)
       return {
          output = output, indices = layouts.prepend(2, output.count, output), width = sizes[2],
-         planes = batch * planes, boxes = regions.boxes(sizes, lengths),
+         planes = batch * planes, boxes = regions.boxes(sizes, starts, lengths),
          origins = origins,
       }
    end,

@@ -6,7 +6,6 @@ local indices = require 'nn.spatial.indices'
 local layer = require 'nn.spatial.layer'
 local layouts = require '_tensor.layout'
 local positions = require '_ops.nn.positions'
-local regions = require '_ops.nn.regions'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local window = require 'nn.spatial.window'
@@ -15,7 +14,7 @@ local ipairs, select, unpack = ipairs, select, unpack
 
 local function plan(self, axes, input)
    local batch, planes, sizes = layer.planesOf(self, input, #axes)
-   local pool, counts, lengths = window.list(self, axes, 'poolSize', 1), {}, {}
+   local pool, counts = window.list(self, axes, 'poolSize', 1), {}
    for d, axis in ipairs(axes) do
       local ratio = self['ratio' .. axis]
       counts[d] = ratio and floor(sizes[d] * ratio) or layer.whole(self, 'out' .. axis, 1)
@@ -23,13 +22,11 @@ local function plan(self, axes, input)
          checks.fail(self, 'input of size %s is too small for %d windows of poolSize%s = %d',
                      input._layout.shape, counts[d], axis, pool[d])
       end
-      lengths[d] = {}
-      for i = 1, counts[d] do lengths[d][i] = pool[d] end
    end
    return {
       output = layer.resized(input, unpack(window.requireRoom(self, input, counts))),
       samples = layouts.of(batch, planes, #axes), planes = batch * planes,
-      sizes = sizes, pool = pool, counts = counts, boxes = regions.boxes(sizes, lengths),
+      sizes = sizes, pool = pool, counts = counts,
    }
 end
 
@@ -45,7 +42,7 @@ end
 local function forward(self, p, output, input)
    local samples = drawSamples(self, p.samples, input._kind)
    fractional.maxForward(output, indices.prepare(self, p.output), input, samples, p.sizes, p.pool,
-                         p.counts, p.boxes)
+                         p.counts)
 end
 
 local function backward(self, p, gradInput, gradOutput)

@@ -21,7 +21,7 @@ torch.setnumthreads(2)
 local hasMkl, hasSimd = require('_backend.mkl').available(), require('_backend.simd').available()
 local hasDnnl = require('_backend.dnnl.library').available()
 local PRESENT = {
-   mkl = hasMkl, dnnl = hasDnnl, simd = hasSimd,
+   mkl = hasMkl, dnnl = hasDnnl, simd = hasSimd, boxes = hasSimd,
 }
 for _, name in ipairs{'winograd', 'phases', 'direct'} do
    PRESENT[name] = hasSimd and target.hasMultiplyAdd

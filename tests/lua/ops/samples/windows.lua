@@ -22,7 +22,11 @@ local max = step(function() return nn.SpatialMaxPooling(3, 3, 2, 2, 1, 1) end, 4
 local average = step(function() return nn.SpatialAveragePooling(3, 3, 1, 1) end, 4, 16, 40, 40)
 
 local samples = {
-   {'nn.pooling.maxForward', 'simd windows', max},
+   {'nn.pooling.maxForward', 'simd boxes windows', max},
+   {'nn.regions.adaptiveMax', 'simd loop',
+    step(function() return nn.SpatialAdaptiveMaxPooling(7, 5) end, 4, 16, 30, 41)},
+   {'nn.fractional.maxForward', 'simd loop',
+    step(function() return nn.SpatialFractionalMaxPooling(2, 3, 0.7, 0.6) end, 4, 16, 30, 41)},
    {'nn.positions.scatterAdd', 'simd loop', max},
    {'nn.pooling.averageForward', 'dnnl windows', average},
    {'nn.pooling.averageBackward', 'dnnl windows', average},
