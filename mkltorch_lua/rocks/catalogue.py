@@ -51,6 +51,8 @@ def _has(folder: Path, module: str) -> bool:
 def supply(rock: str) -> Supply | None:
     """Whether, and how, programs have `rock` without installing it."""
     known = [entry for entry in entries() if entry.rock == rock]
+    if any(entry.kind == "wanted" for entry in known):
+        return None
     names = [entry.module for entry in known] or [rock]
     listed = _KINDS.get(known[0].kind) if known else None
     if listed in (None, Supply.NO_GPU) and any(_has(Path(LUA_ROOT, "_standins"), n) for n in names):

@@ -36,6 +36,11 @@ class Providers:
         self._named: dict[str, list[str]] = {}
         # The well-known modules whose repositories it says to clone.
         self.cloned: set[str] = set()
+        modules = root / ".gitmodules"
+        listed = re.findall(r"path\s*=\s*(.*\S)", _text(modules)) if modules.is_file() else []
+        self.absent_submodules = {
+            Path(p).name for p in listed if not any(root.joinpath(p).glob("*"))
+        }
         for file in files:
             with contextlib.suppress(RockError, OSError):
                 if file.suffix == ".rockspec":
@@ -74,5 +79,5 @@ class Providers:
         """The arguments of the `luarocks install` that seems meant for `module`, if any."""
         rock = catalogue.rock_of(module)
         words = self._named.get(_essence(rock or package_of(module)), [])
-        # An address of a well-known rock is more likely to be dead than to be a fork.
-        return words if not rock or words[:1] == [rock] else []
+        # The index is kept up, and an old address is not.
+        return words if not rock or words[:1] == [rock] or catalogue.source_of(rock) else []

@@ -47,8 +47,7 @@ def _joined(folder: Path, path: str) -> Path:
     return Path(os.path.normpath(folder / path))
 
 
-@functools.cache
-def _source(file: Path) -> Source:
+def _read(file: Path) -> Source:
     try:
         return Source() if file.suffix == ".so" else requires.read(file.read_bytes())
     except OSError:  # reported with the files that do not parse
@@ -59,19 +58,20 @@ class Repository:
     def __init__(self, root: Path, runtime: Runtime) -> None:
         self.root = root
         self._runtime = runtime
+        self._source = functools.cache(_read)
         files = list(_files(root))
         self.sources = [file for file in files if _is_lua(file)]
         self.providers = Providers(root, files)
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for file in files:
             self._by_name[file.name].append(file)
-        self._defined = {name for file in self.sources for name in _source(file).defined}
-        self.names = {name for file in self.sources for name in _source(file).names}
-        self.computes_names = any(_source(file).computes_names for file in self.sources)
+        self._defined = {name for file in self.sources for name in self._source(file).defined}
+        self.names = {name for file in self.sources for name in self._source(file).names}
+        self.computes_names = any(self._source(file).computes_names for file in self.sources)
         self._added = dict.fromkeys(
             _joined(base, folder)
             for file in self.sources
-            for folder in _source(file).folders
+            for folder in self._source(file).folders
             for base in self._above(file)
         )
 
@@ -123,7 +123,7 @@ class Repository:
             if file in reached and reached[file] >= need:
                 continue
             reached[file] = need
-            for load in _source(file).loads:
+            for load in self._source(file).loads:
                 if load.name in self._defined or not (is_own or load.need is Need.ALWAYS):
                     continue
                 joint = min(need, load.need)
@@ -141,7 +141,7 @@ class Repository:
         loaded = {
             target
             for file in self.sources
-            for load in _source(file).loads
+            for load in self._source(file).loads
             for target in self._targets(load, file, file)
             if target != file
         }

@@ -179,3 +179,35 @@ def test_failures(world):
     assert "found no rock 'unheard'" in world.rocks("check", folder, "--install", status=1)
     assert "no folder or script" in world.rocks("check", "absent", status=1)
     assert "no Lua files" in world.rocks("check", "index", status=1)
+
+
+def test_a_submodule_is_not_taken_for_a_rock(survey):
+    files = {"main.lua": "require 'talk.misc'", ".gitmodules": "[submodule]\r\n\tpath = talk\r\n"}
+    output = survey(files)[1]
+    assert "git submodule update" in output
+    assert "th-rocks install" not in output
+
+
+def test_the_clock_of_luasocket_needs_no_install(survey, world):
+    assert survey({"main.lua": "require 'socket' socket.gettime()"})[0] == 0
+    output = survey({"main.lua": "require 'socket' socket.tcp()"})[1]
+    assert command(output) == "th-rocks install luasocket"
+    assert world.value("math.abs(require('socket').gettime() - os.time()) < 60") == "true"
+    for code in ("require('socket').tcp()", "require 'socket.http'"):
+        assert "th-rocks install luasocket" in world.value(code)
+    world.publish(
+        "luasocket",
+        {"a.lua": "return 7"},
+        "build = {modules = {socket = 'a.lua'}, type = 'builtin'}",
+    )
+    world.rocks("install", "luasocket")
+    assert world.value("require 'socket'") == "7"
+
+
+def test_a_dead_address_gives_way_to_the_rocks_name(world):
+    world.publish(*world.plain("rlenvs"))
+    address = f"{world.url}/gone/rlenvs-scm-1.rockspec"
+    files = {"main.lua": "require 'rlenvs'", "README.md": f"luarocks install {address}"}
+    folder = world.write("repository", files)
+    assert command(world.rocks("check", folder, status=1)).endswith(address)
+    assert "Installed rlenvs" in world.rocks("check", folder, "--install")
