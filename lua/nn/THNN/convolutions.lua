@@ -32,7 +32,16 @@ local function kernelFrom(axes, dim)
    end
 end
 
-local solidKernel = kernelFrom(VOLUMETRIC, 5)
+local planarKernel, solidKernel = kernelFrom(SPATIAL, 3), kernelFrom(VOLUMETRIC, 5)
+
+-- Torch7 does not check the size of this bias, and programs pass one zero for all the planes.
+local function connected(self)
+   planarKernel(self)
+   local bias = self.bias
+   if bias and bias._layout.count == 1 then
+      self.bias = bias:view(1):expand(layer.whole(self, 'nOutputPlane', 1))
+   end
+end
 
 local function throughColumns(axes)
    return function(self, run, pass)
@@ -106,7 +115,7 @@ return {
    convolution('SpatialConvolutionLocal', nil, PLANAR .. ' iW iH oW oH', {derive = untied}),
    convolution('SpatialConvolutionMap SpatialFullConvolutionMap', nil,
                'connTable nInputPlane nOutputPlane dW dH', {
-      updateOutput = 'input output weight bias $', derive = kernelFrom(SPATIAL, 3),
+      updateOutput = 'input output weight bias $', derive = connected,
       updateGradInput = 'input gradOutput gradInput weight _ $',
       accGradParameters = 'input gradOutput gradWeight gradBias $ scale',
    }),

@@ -93,6 +93,13 @@ check.case("finput holds the windows, and gives the weight's gradient", function
    check.equal(sums, torch.Tensor{{{1, 4, 3}, {4, 10, 6}}})
 end)
 
+check.case('one bias serves all the planes of a connection table', function()
+   local output = new()
+   call('SpatialConvolutionMap_updateOutput', torch.ones(2, 1, 1), output, torch.ones(2, 1, 1),
+        torch.Tensor{3}, nn.tables.oneToOne(2), 2, 2, 1, 1)
+   check.equal(output:view(2), torch.Tensor{4, 4})
+end)
+
 check.case('batch normalisation, with both lists of arguments', function()
    local layer, input, gradOutput = nn.BatchNormalization(3), torch.randn(4, 3), torch.randn(4, 3)
    local m, mean, std, gradInput = layer:clone(), new(), new(), new()
