@@ -37,13 +37,13 @@ local function remember(value)
    end
 end
 
-function actions.lua(entry, name)
+function actions.lua(entry, name, front)
    local chunk, problem = scope.compile(entry.code, name)
    if not chunk then return problem end
    if problem then session.complain(problem) end
    local values = pack(chunk())
    remember(values[1])
-   if not entry.silent then show.results(values) end
+   if not entry.silent then (front.results or show.results)(values) end
 end
 
 function actions.invalid(entry)
@@ -80,12 +80,19 @@ function session.isFinished(text)
    return syntax.parse(text).kind ~= 'unfinished'
 end
 
+---@class Front what a notebook does in its own way
+---@field name? string the chunk's name
+---@field results? fun(values: {n: integer}) shows them
+---@field report? fun(problem: any): string the message handler
+
 ---Runs one entry and prints its results.
 ---@param text string
+---@param front? Front
 ---@return 'blank'|'exit'|'done'|'ran' outcome 'ran' for Lua code, whose time is of interest
 ---@return string? problem
-function session.run(text)
-   local name = ('=[entry %d]'):format(entryCount + 1)
+function session.run(text, front)
+   front = front or {}
+   local name = front.name or ('=[entry %d]'):format(entryCount + 1)
    local entry = syntax.parse(text, name)
    -- A variable of the user's wins over the command of the same name.
    if entry.kind == 'exit' and scope.get(entry.argument) ~= nil then
@@ -93,7 +100,8 @@ function session.run(text)
    end
    if not actions[entry.kind] then return entry.kind end
    entryCount = entryCount + 1
-   local ok, problem = xpcall(actions[entry.kind], traceback.report, entry, name)
+   local ok, problem = xpcall(actions[entry.kind], front.report or traceback.report, entry, name,
+                              front)
    require('_host.deferred').run()
    stdout:flush()
    if not ok then problem = trimmed(traceback.describe(problem)) end

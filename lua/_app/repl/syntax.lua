@@ -149,8 +149,10 @@ end
 function syntax.parseLua(text, name)
    local entry, found = parseLua(text, name), syntax.scan(text)
    -- Whoever loads a package does not want pages of its contents.
-   entry.silent = found[1] and found[#found].text == ';'
-      or find(text, '^%s*require%s*%(?%s*[\'"][^\'"]*[\'"]%s*%)?%s*$') ~= nil
+   local ending = ''
+   for i = math.max(#found - 3, 1), #found do ending = ending .. ' ' .. found[i].text end
+   entry.silent = (find(ending, ';$') or find(ending, ' require "$')
+      or find(ending, ' require %( " %)$')) ~= nil
    return entry
 end
 
