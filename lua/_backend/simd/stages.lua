@@ -38,7 +38,8 @@ local Step = ffi.typeof([[struct {
    int64_t counts[$], loops[$];
    $ operands[3];
 }]], COUNTS, DEPTH, Operand)
-local Words = ffi.typeof('int64_t[?]')
+local Words, Pointer, Address =
+   ffi.typeof('int64_t[?]'), ffi.typeof('void *'), ffi.typeof('intptr_t')
 
 ---A thread's own state. Kernels have `spill` for temporaries, and add what they watch to `sum`.
 local Frame = ffi.typeof([[struct __attribute__((aligned(64))) {
@@ -158,9 +159,10 @@ end
 
 local worker = compileWorker()
 
-local function addressOf(object)
-   return tonumber(ffi.cast('intptr_t', ffi.cast('void *', object)))
-end
+-- The calls of the stage that is being built. All share it, so that planning leaves less garbage.
+local words = {}
+
+local function addressOf(object) return tonumber(ffi.cast(Address, ffi.cast(Pointer, object))) end
 
 ---@class Schedule its array part holds the stages
 ---@field kind Kind
@@ -175,7 +177,7 @@ Schedule.__index = Schedule
 function stages.schedule(kind)
    return setmetatable({
       kind = kind, lanes = VECTOR / kind.bytes, room = {}, width = 1,
-      kept = {}, words = {}, length = 0, ends = {[0] = 0},
+      kept = {}, length = 0, ends = {[0] = 0},
    }, Schedule)
 end
 
@@ -222,7 +224,7 @@ end
 ---@param second? integer
 ---@param third? integer
 function Schedule:call(step, first, second, third)
-   local words, n, bytes = self.words, self.length, self.kind.bytes
+   local n, bytes = self.length, self.kind.bytes
    words[n + 1], words[n + 2] = step, bytes * (first or 0)
    words[n + 3], words[n + 4] = bytes * (second or 0), bytes * (third or 0)
    self.length = n + CALL_WORDS
@@ -232,7 +234,7 @@ end
 function Schedule:endJob() self.ends[#self.ends + 1] = self.length end
 
 function Schedule:endStage()
-   local words, ends, length, jobs = self.words, self.ends, self.length, #self.ends
+   local ends, length, jobs = self.ends, self.length, #self.ends
    local encoded = Words(2 * jobs + length)
    local calls = addressOf(encoded) + 16 * jobs
    for job = 0, jobs - 1 do
@@ -241,7 +243,7 @@ function Schedule:endStage()
    end
    for i = 1, length do encoded[2 * jobs + i - 1] = words[i] end
    self[#self + 1] = {kernel = worker, words = encoded, pieces = jobs, pieceBytes = 16}
-   self.words, self.length, self.ends, self.width = {}, 0, {[0] = 0}, max(self.width, jobs)
+   self.length, self.ends, self.width = 0, {[0] = 0}, max(self.width, jobs)
 end
 
 ---@param stage Plan

@@ -15,7 +15,7 @@ local floor, ceil, min, max, unpack = math.floor, math.ceil, math.min, math.max,
 
 local LEAST_GAIN, LEAST_WORK, SLICE_ELEMENTS = 1.2, 2 ^ 24, 2 ^ 21
 -- In multiplications: splitting an element of the input, and of the weight.
-local INPUT_COST, WEIGHT_COST = 24, 40
+local INPUT_COST, WEIGHT_COST = 24, 100
 
 local add, largest = map('x, y', 'x + y'), fold('x', 'abs(x)', 'max')
 local frameBuffer, batchBuffer, weightBuffer = scratch(), scratch(), scratch()

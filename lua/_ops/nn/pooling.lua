@@ -2,7 +2,7 @@
 -- Tensors are contiguous and have the right number of elements; only the geometry gives shapes.
 local columns = require '_ops.nn.columns'
 local copy = require '_ops.copy'
-local dnnlPooling = require '_backend.dnnl.pooling'
+local direct = require '_ops.nn.direct'
 local geometry = require '_tensor.geometry'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
@@ -23,10 +23,10 @@ local min, max = math.min, math.max
 
 local pooling = {}
 
-local TILE_WINDOWS, TILE_ELEMENTS = 2 ^ 15, 2 ^ 19
+local TILE_WINDOWS, TILE_ELEMENTS, LEAST_WINDOWS = 2 ^ 15, 2 ^ 19, 16
 
 local divide = map('x, divisor', 'x / divisor')
-local rowBuffer = scratch()
+local rowBuffer, onesBuffer = scratch(), scratch()
 
 local tilesOf = geometry.memoised(function(g)
    return columns.tiles(g, g.batch * g.inputPlanes, 1, min(TILE_WINDOWS, TILE_ELEMENTS / g.taps))
@@ -175,6 +175,44 @@ local function divisorsOf(g, tile, kind, countsPadding)
    return view(sizes, prepend(tile.samples, 0, layouts.of(tile.positions)), tile.position)
 end
 
+-- Sums of windows are a convolution of each plane alone with a filter of ones.
+local planeByPlane = geometry.memoised(function(g)
+   return geometry.new{
+      batch = g.batch * g.inputPlanes, inputPlanes = 1, input = g.input, output = g.output,
+      kernel = g.kernel, stride = g.stride, pad = g.pad, dilation = g.dilation,
+   }
+end)
+
+local function suitsConvolution(g)
+   return direct.supports(g) and g.outputArea >= LEAST_WINDOWS and g.stride[2] <= 2
+end
+
+local function onesFor(g, kind) return copy.fill(onesBuffer(kind, layouts.of(g.taps)), 1) end
+
+local function allDivisors(g, kind, countsPadding)
+   local sizes = (countsPadding and sizesWithPadding or sizesWithin)[kind](g)
+   return view(sizes, prepend(g.batch * g.inputPlanes, 0, sizes._layout))
+end
+
+local function convolveForward(g, output, input, countsPadding)
+   direct.forward(planeByPlane(g), output, input, onesFor(g, input._kind))
+   divide(output, output, allDivisors(g, input._kind, countsPadding))
+end
+
+local function convolveBackward(g, gradInput, gradOutput, countsPadding)
+   local kind = gradOutput._kind
+   local shares = rowBuffer(kind, gradOutput._layout)
+   divide(shares, gradOutput, allDivisors(g, kind, countsPadding))
+   direct.backwardData(planeByPlane(g), gradInput, shares, onesFor(g, kind))
+end
+
+local function averaging(convolve, byWindows)
+   return {
+      {name = 'direct', suits = suitsConvolution, run = convolve},
+      {name = 'windows', run = byWindows},
+   }
+end
+
 local function averageForward(g, output, input, countsPadding)
    local tiles = tilesOf(g)
    for i = 1, #tiles do
@@ -189,7 +227,7 @@ end
 ---@type fun(g: Geometry, output: Tensor, input: Tensor, countsPadding: boolean)
 pooling.averageForward =
    define('nn.pooling.averageForward', 'g, output:write, input, countsPadding',
-          {dnnlPooling.averageForward, {name = 'windows', run = averageForward}})
+          averaging(convolveForward, averageForward))
 
 local function averageBackward(g, gradInput, gradOutput, countsPadding)
    local kind, tiles = gradOutput._kind, tilesOf(g)
@@ -205,6 +243,6 @@ end
 ---@type fun(g: Geometry, gradInput: Tensor, gradOutput: Tensor, countsPadding: boolean)
 pooling.averageBackward =
    define('nn.pooling.averageBackward', 'g, gradInput:write, gradOutput, countsPadding',
-          {dnnlPooling.averageBackward, {name = 'windows', run = averageBackward}})
+          averaging(convolveBackward, averageBackward))
 
 return pooling

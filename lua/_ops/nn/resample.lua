@@ -18,7 +18,17 @@ local floor, min, max, ipairs, unpack = math.floor, math.min, math.max, ipairs, 
 ---@field to integer[]
 ---@field from integer[]
 ---@field weight number[]
----@field runs {first: integer, length: integer}[] entries that move neighbours to neighbours alike
+---@field runs ResampleRun[] the same entries
+---@field isCovered boolean the runs that overwrite reach every output
+
+---@class ResampleRun entries of one weight, evenly spaced on both sides
+---@field to integer
+---@field from integer
+---@field toStep integer
+---@field fromStep integer
+---@field length integer
+---@field weight number
+---@field overwrites boolean no earlier run reaches its outputs
 
 local resample = {}
 
@@ -28,7 +38,7 @@ local LONGEST_AXIS = 2 ^ 24
 -- Planes go through all the dimensions a few at a time, so the steps between stay in the cache.
 local CHUNK_ELEMENTS = 2 ^ 16
 
-local addScaled = map('y, x; weight', 'y + weight * x')
+local scaled, addScaled = map('x; weight', 'weight * x'), map('y, x; weight', 'y + weight * x')
 local buffers = {scratch(), scratch()}
 
 -- A formula would walk down the columns, one run at a time.
@@ -39,6 +49,45 @@ function(y, x, rows, yWidth, xWidth, to, from, weight)
       y, x = y + yWidth, x + xWidth
    end
 end]=])
+
+-- Joins entries that are `period` apart, and so many outputs and inputs.
+local function runsOf(axis, period, toStep, fromStep)
+   local to, from, weight, runs, holder = axis.to, axis.from, axis.weight, {}, {}
+   for n = 1, #to do
+      local run, before = holder[n - period], n - period
+      if not (run and to[n] == to[before] + toStep and from[n] == from[before] + fromStep
+              and weight[n] == weight[before]) then
+         run = {to = to[n], from = from[n], toStep = toStep, fromStep = fromStep, length = 0,
+                weight = weight[n]}
+         runs[#runs + 1] = run
+      end
+      holder[n], run.length = run, run.length + 1
+   end
+   return runs
+end
+
+local function withRuns(axis)
+   local up, down = axis.output / axis.input, axis.input / axis.output
+   local runs, factor, longest = runsOf(axis, 1, 1, 1), max(up, down), 1
+   if factor > 1 and factor % 1 == 0 then
+      local spaced = runsOf(axis, factor, max(up, 1), max(down, 1))
+      if #spaced < #runs then runs = spaced end
+   end
+   for r, run in ipairs(runs) do
+      if run.length > runs[longest].length then longest = r end
+   end
+   if longest > 1 then table.insert(runs, 1, table.remove(runs, longest)) end
+   local reached, overwritten = {}, 0
+   for _, run in ipairs(runs) do
+      run.overwrites = true
+      for i = run.to, run.to + (run.length - 1) * run.toStep, run.toStep do
+         run.overwrites, reached[i] = run.overwrites and not reached[i], true
+      end
+      if run.overwrites then overwritten = overwritten + run.length end
+   end
+   axis.runs, axis.isCovered = runs, overwritten == axis.output
+   return axis
+end
 
 ---Describes one dimension. `sources(i, take)` calls `take(from, weight)` for each input that
 ---output `i` draws on; both count from 0.
@@ -58,38 +107,40 @@ function resample.axis(input, output, sources)
          to[n], from[n], weight[n] = i, source, share
       end)
    end
-   local runs, last = {}, nil
-   for n = 1, #to do
-      if last and to[n] == to[n - 1] + 1 and from[n] == from[n - 1] + 1
-         and weight[n] == weight[n - 1] then
-         last.length = last.length + 1
-      else
-         last = {first = n, length = 1}
-         runs[#runs + 1] = last
-      end
-   end
-   return {input = input, output = output, to = to, from = from, weight = weight, runs = runs}
+   return withRuns{input = input, output = output, to = to, from = from, weight = weight}
 end
 
 local function transpose(axis)
-   return {input = axis.output, output = axis.input, to = axis.from, from = axis.to,
-           weight = axis.weight, runs = axis.runs}
+   return withRuns{input = axis.output, output = axis.input, to = axis.from, from = axis.to,
+                   weight = axis.weight}
+end
+
+local function partOf(t, outer, size, inner, first, step, length)
+   return view(t, prepend(outer, size * inner, prepend(length, step * inner, layouts.of(inner))),
+               first * inner)
 end
 
 -- Both tensors are outer x size x inner.
 local function apply(axis, target, source, outer, inner)
-   local to, from, weight, runs = axis.to, axis.from, axis.weight, axis.runs
-   copy.zero(target)
-   if inner == 1 and 2 * #runs > #to then
+   local runs = axis.runs
+   local isScattered = inner == 1 and 2 * #runs > #axis.to
+   if isScattered or not axis.isCovered then copy.zero(target) end
+   if isScattered then
       alongRows[target._kind](pointer(target), pointer(source), outer, axis.output, axis.input,
-                              to, from, weight)
+                              axis.to, axis.from, axis.weight)
       return tensor.keep(target, source)
    end
    for r = 1, #runs do
-      local n, row = runs[r].first, layouts.of(runs[r].length * inner)
-      local part = view(target, prepend(outer, axis.output * inner, row), to[n] * inner)
-      addScaled(part, part, view(source, prepend(outer, axis.input * inner, row), from[n] * inner),
-                weight[n])
+      local run = runs[r]
+      local y = partOf(target, outer, axis.output, inner, run.to, run.toStep, run.length)
+      local x = partOf(source, outer, axis.input, inner, run.from, run.fromStep, run.length)
+      if not run.overwrites then
+         addScaled(y, y, x, run.weight)
+      elseif run.weight == 1 then
+         copy.into(y, x)
+      else
+         scaled(y, x, run.weight)
+      end
    end
 end
 

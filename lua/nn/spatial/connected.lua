@@ -6,12 +6,15 @@ local geometry = require '_tensor.geometry'
 local layer = require 'nn.spatial.layer'
 local layouts = require '_tensor.layout'
 local planes = require '_ops.nn.planes'
+local scratch = require '_tensor.scratch'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local weights = require 'nn.spatial.weights'
 local window = require 'nn.spatial.window'
 local SPATIAL, view = window.SPATIAL, tensor.view
-local sqrt, ipairs, unpack = math.sqrt, ipairs, unpack
+local sqrt, insert, ipairs, unpack = math.sqrt, table.insert, ipairs, unpack
+
+local buffers = {large = scratch(), small = scratch(), filters = scratch()}
 
 local function rowsOf(self, connections)
    if not (tensor.kindOf(connections) and connections:dim() == 2 and connections:size(2) == 2) then
@@ -20,34 +23,63 @@ local function rowsOf(self, connections)
    return connections:totable()
 end
 
+local function isSequence(list, count)
+   for i = 1, count do
+      if list[i] ~= i then return false end
+   end
+   return #list == count
+end
+
+-- An index of some of `count` slices; none if it is all of them, in order.
+local function indexOf(list, count)
+   return not isSequence(list, count) and torch.LongTensor(list)
+end
+
 -- The filters read the large planes (the input's, or the output's if transposed) and write the
--- small ones. Those of one large plane, a fan, are an ordinary convolution of that plane alone.
-local function fansOf(self, g, transposed)
-   local fans, byPlane, counts = {}, {}, {self.nInputPlane, self.nOutputPlane}
-   for filter, row in ipairs(rowsOf(self, self.connTable)) do
+-- small ones. Those of one large plane, a fan, are an ordinary convolution of that plane alone, and
+-- all fans of one width, a sheaf, are the groups of a single convolution.
+local function sheavesOf(self, g, transposed, given)
+   local fans, counts, rows =
+      {}, {self.nInputPlane, self.nOutputPlane}, rowsOf(self, self.connTable)
+   local large, small = transposed and 2 or 1, transposed and 1 or 2
+   for filter, row in ipairs(rows) do
       for side, plane in ipairs(row) do
          if not (plane >= 1 and plane <= counts[side] and plane % 1 == 0) then
             checks.fail(self, 'row %d of the connection table names plane %.14g; there are %d',
                         filter, plane, counts[side])
          end
       end
-      local large, small = row[transposed and 2 or 1], row[transposed and 1 or 2]
-      if not byPlane[large] then
-         byPlane[large] = {plane = large, filters = {}, targets = {}}
-         fans[#fans + 1] = byPlane[large]
-      end
-      local fan = byPlane[large]
-      fan.filters[#fan.filters + 1], fan.targets[#fan.targets + 1] = filter, small
+      fans[row[large]] = fans[row[large]] or {}
+      insert(fans[row[large]], filter)
    end
-   for _, fan in ipairs(fans) do
-      fan.geometry = geometry.new{
-         batch = g.batch, inputPlanes = 1, outputPlanes = #fan.filters,
-         input = g.input, output = g.output,
+   local sheaves, byWidth = {}, {}
+   for plane = 1, counts[large] do
+      local fan = fans[plane]
+      if fan and not byWidth[#fan] then
+         byWidth[#fan] = {large = {}, small = {}, filters = {}}
+         insert(sheaves, byWidth[#fan])
+      end
+      if fan then
+         local sheaf = byWidth[#fan]
+         insert(sheaf.large, plane)
+         for _, filter in ipairs(fan) do
+            insert(sheaf.filters, filter)
+            insert(sheaf.small, rows[filter][small])
+         end
+      end
+   end
+   counts[1] = given
+   for _, sheaf in ipairs(sheaves) do
+      sheaf.geometry = geometry.new{
+         batch = g.batch, groups = #sheaf.large, inputPlanes = #sheaf.large,
+         outputPlanes = #sheaf.small, input = g.input, output = g.output,
          kernel = g.kernel, stride = g.stride, pad = g.pad, dilation = g.dilation,
       }
-      fan.filters, fan.targets = torch.LongTensor(fan.filters), torch.LongTensor(fan.targets)
+      sheaf.large, sheaf.small =
+         indexOf(sheaf.large, counts[large]), indexOf(sheaf.small, counts[small])
+      sheaf.filters = indexOf(sheaf.filters, #rows)
    end
-   return fans
+   return sheaves
 end
 
 local function planFor(self, input, transposed)
@@ -64,7 +96,8 @@ local function planFor(self, input, transposed)
    end
    g = window.slide(self, input, g)
    return {
-      geometry = g, fans = fansOf(self, g, transposed), connections = self.connTable:clone(),
+      geometry = g, sheaves = sheavesOf(self, g, transposed, count),
+      connections = self.connTable:clone(),
       output = layer.resized(input, self.nOutputPlane, unpack(transposed and g.input or g.output)),
       weight = layouts.of(self.connTable:size(1), g.taps), bias = layouts.of(self.nOutputPlane),
    }
@@ -74,39 +107,51 @@ local function asPlanes(t, g, area)
    return view(t, layouts.of(g.batch, t._layout.count / (g.batch * area), area))
 end
 
--- Calls `visit(fan, largePlane, smallPlanes, filters)` for each fan.
-local function eachFan(plan, large, small, weight, visit)
+local function room(role, t, dim, index)
+   return buffers[role](t._kind, layouts.narrowed(t._layout, dim, index._layout.count).packed)
+end
+
+local function pick(role, t, dim, index)
+   return index and room(role, t, dim, index):index(t, dim, index) or t
+end
+
+-- Calls `visit(sheaf, largePlanes, smallPlanes, filters)` for each sheaf.
+local function eachSheaf(plan, large, small, weight, visit)
    local g = plan.geometry
    large, small = asPlanes(large, g, g.inputArea), asPlanes(small, g, g.outputArea)
-   for _, fan in ipairs(plan.fans) do
-      visit(fan, large:select(2, fan.plane), small, view(weight, plan.weight))
-   end
+   for _, sheaf in ipairs(plan.sheaves) do visit(sheaf, large, small, view(weight, plan.weight)) end
 end
 
 local function shrink(plan, result, source, weight)
-   eachFan(plan, source, copy.zero(result), weight, function(fan, plane, small, filters)
-      local g = fan.geometry
-      local terms = tensor.blank(plane._kind, layouts.of(g.batch, g.outputPlanes, g.outputArea))
-      convolution.forward(g, terms, copy.contiguous(plane), filters:index(1, fan.filters))
-      small:indexAdd(2, fan.targets, terms)
+   eachSheaf(plan, source, copy.zero(result), weight, function(sheaf, large, small, filters)
+      local isAlone = not sheaf.small and #plan.sheaves == 1
+      local terms = isAlone and small or buffers.small(small._kind, layouts.of(
+         sheaf.geometry.batch, sheaf.geometry.outputPlanes, sheaf.geometry.outputArea))
+      convolution.forward(sheaf.geometry, terms, pick('large', large, 2, sheaf.large),
+                          pick('filters', filters, 1, sheaf.filters))
+      if sheaf.small then
+         small:indexAdd(2, sheaf.small, terms)
+      elseif not isAlone then
+         small:add(terms)
+      end
    end)
 end
 
 local function grow(plan, result, source, weight)
-   eachFan(plan, copy.zero(result), source, weight, function(fan, plane, small, filters)
-      local sum = tensor.blank(plane._kind, plane._layout)
-      convolution.backwardData(fan.geometry, sum, small:index(2, fan.targets),
-                               filters:index(1, fan.filters))
-      copy.into(plane, sum)
+   eachSheaf(plan, copy.zero(result), source, weight, function(sheaf, large, small, filters)
+      local sums = sheaf.large and room('large', large, 2, sheaf.large) or large
+      convolution.backwardData(sheaf.geometry, sums, pick('small', small, 2, sheaf.small),
+                               pick('filters', filters, 1, sheaf.filters))
+      if sheaf.large then large:indexCopy(2, sheaf.large, sums) end
    end)
 end
 
-local function accumulate(plan, large, small, gradWeight, scale)
-   eachFan(plan, large, small, gradWeight, function(fan, plane, smallPlanes, filters)
-      local sums = filters:index(1, fan.filters)
-      convolution.backwardWeights(fan.geometry, sums, copy.contiguous(plane),
-                                  smallPlanes:index(2, fan.targets), scale)
-      filters:indexCopy(1, fan.filters, sums)
+local function accumulate(plan, input, gradOutput, gradWeight, scale)
+   eachSheaf(plan, input, gradOutput, gradWeight, function(sheaf, large, small, filters)
+      local sums = pick('filters', filters, 1, sheaf.filters)
+      convolution.backwardWeights(sheaf.geometry, sums, pick('large', large, 2, sheaf.large),
+                                  pick('small', small, 2, sheaf.small), scale)
+      if sheaf.filters then filters:indexCopy(1, sheaf.filters, sums) end
    end)
 end
 

@@ -10,7 +10,7 @@ local axes = {}
 ---@field index integer in the filter, from 0
 ---@field offset integer
 
----@class Axis
+---@class DirectAxis
 ---@field phases Tap[][]
 ---@field step integer
 ---@field source integer its size
@@ -47,7 +47,7 @@ end
 ---@param g Geometry
 ---@param d integer
 ---@param isBackward boolean the target is the geometry's input
----@return Axis
+---@return DirectAxis
 function axes.new(g, d, isBackward)
    local stride, phases = g.stride[d], {}
    for phase = 1, isBackward and stride or 1 do
@@ -70,7 +70,7 @@ function axes.new(g, d, isBackward)
 end
 
 ---The part of a line that lies within the source.
----@param axis Axis
+---@param axis DirectAxis
 ---@param start integer the line's offset
 ---@param first integer the position that it is for
 ---@param length integer

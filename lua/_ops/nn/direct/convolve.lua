@@ -7,7 +7,7 @@ local cuts = require '_ops.nn.cuts'
 local rows = require '_backend.simd.direct.rows'
 local stages = require '_backend.simd.stages'
 local sums = require '_backend.simd.direct.sums'
-local ceil, min, max, concat = math.ceil, math.min, math.max, table.concat
+local ceil, floor, min, max, concat = math.ceil, math.floor, math.min, math.max, table.concat
 local ipairs, setmetatable, areas = ipairs, setmetatable, stages.areas
 
 local PRODUCT_BYTES, STAGING_BYTES, RUN_BYTES = 2 ^ 18, 2 ^ 18, 2 ^ 14
@@ -53,21 +53,17 @@ function Plan:shapeOf(box)
 end
 
 function Plan:terms(shape, ys, xs, depth)
-   local bytes, count = self.schedule.kind.bytes, 0
-   local list = List(depth * #ys * #xs * sums.TERM_WORDS)
-   for plane = 0, depth - 1 do
-      for _, y in ipairs(ys) do
-         for _, x in ipairs(xs) do
-            local weight = plane * self.bySource + y.index * self.g.kernel[2] + x.index
-            local at = count * sums.TERM_WORDS
-            list[at] = bytes * weight
-            list[at + 1] = bytes * (plane * shape.staging.plane + shape.staging:place(y, x))
-            list[at + 2] = bytes * (weight + (sums.ROWS + count % sums.ROWS) * self.byTarget)
-            count = count + 1
-         end
-      end
+   local taps, bytes = #ys * #xs, self.schedule.kind.bytes
+   local list = List(depth * taps * sums.TERM_WORDS)
+   for term = 0, depth * taps - 1 do
+      local plane, tap, at = floor(term / taps), term % taps, term * sums.TERM_WORDS
+      local y, x = ys[floor(tap / #xs) + 1], xs[tap % #xs + 1]
+      local weight = plane * self.bySource + y.index * self.g.kernel[2] + x.index
+      list[at] = bytes * weight
+      list[at + 1] = bytes * (plane * shape.staging.plane + shape.staging:place(y, x))
+      list[at + 2] = bytes * (weight + (sums.ROWS + term % sums.ROWS) * self.byTarget)
    end
-   return list, count
+   return list, depth * taps
 end
 
 -- The calls that add `depth` staged planes to `planes` of the target, in every phase.

@@ -20,8 +20,8 @@ local direct = {name = 'direct', mayDecline = true}
 local modules = lazy(function(name) return require('_ops.nn.' .. name) end)
 local add, shareBuffer = map('x, y', 'x + y'), scratch()
 
--- With fewer windows the weight's gradient is mostly sums across lanes.
-local LEAST_DOT = 64
+-- With fewer windows the weight's gradient is mostly sums across lanes; wide layers need more.
+local LEAST_DOT, LEAST_WIDE_DOT, WIDE = 64, 160, 128
 -- Backwards, a smaller share of useful terms loses to adding windows back.
 local LEAST_USEFUL = 0.45
 
@@ -35,7 +35,9 @@ local function losesToProducts(pass, g, kind)
    if g.groups > 1 then return false end
    local windows, isPlain = g.batch * g.outputArea, g.taps == 1 and g.inputArea == g.outputArea
    if isPlain and g.batch == 1 or windows * kind.bytes < target.vectorBytes then return true end
-   if pass == 'backwardWeights' then return windows < LEAST_DOT or g.outputArea < 4 end
+   if pass == 'backwardWeights' then
+      return windows < (g.outputPlanes < WIDE and LEAST_DOT or LEAST_WIDE_DOT) or g.outputArea < 4
+   end
    if pass == 'forward' then return g.outputArea < 4 end
    return g.outputArea * g.stride[1] * g.stride[2] < LEAST_USEFUL * g.inputArea
       or g.inputPlanes == 1 and g.batch == 1 and g.outputPlanes >= g.taps

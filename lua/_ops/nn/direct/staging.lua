@@ -18,8 +18,8 @@ Staging.__index = Staging
 local COPY_COST = 8
 
 ---@param schedule Schedule
----@param down Axis
----@param across Axis
+---@param down DirectAxis
+---@param across DirectAxis
 ---@param box Box
 ---@param sourcePlanes integer in an image
 ---@param work? number the multiplications of each staged position; without it none is dropped

@@ -36,7 +36,7 @@ function Steps.new(p, capacity)
    local schedule = stages.schedule(p.kind)
    return setmetatable({
       p = p, schedule = schedule, lanes = schedule.lanes, capacity = capacity, known = {},
-      points = p.side * p.side,
+      points = p.side * p.side, gatherers = {}, filterers = {},
    }, Steps)
 end
 
@@ -153,46 +153,57 @@ function Steps:target(box, sums, panel)
    end
 end
 
--- Stages the filters from `count` planes of the source, from `first`, to a cell of the target.
-function Steps:gatherFilters(cell, first, count)
-   local p, lanes, planes = self.p, self.lanes, self:planesIn(self.p.target, cell)
-   local taps, isForward = p.taps * p.taps, p.pass == 'forward'
-   -- Backwards, the planes swap roles.
-   local across, down = p.source.count * taps, taps
-   if not isForward then across, down = taps, p.target.count * taps end
-   local length = isForward and count * taps or taps
-   self.schedule:call(self:once('gather ' .. planes .. ' ' .. count, function()
-      return {
-         kernel = move(p.kind, 'gather', planes), counts = {length, length},
-         loops = {isForward and 1 or count},
-         {down, area = WEIGHT, across = across, down = isForward and length or 4 * down},
-         {taps * lanes, area = STAGING},
-      }
-   end), cell * lanes * across + first * down)
+-- The weight's strides between planes of the target, and of the source. Backwards they swap roles.
+local function weightStrides(p)
+   local taps = p.taps * p.taps
+   if p.pass == 'forward' then return p.source.count * taps, taps end
+   return taps, p.target.count * taps
+end
+
+-- The step that stages the filters from `count` planes of the source to a cell of so many planes.
+function Steps:gatherer(planes, count)
+   local key, taps = count * self.lanes + planes, self.p.taps * self.p.taps
+   if self.gatherers[key] then return self.gatherers[key] end
+   local across, down = weightStrides(self.p)
+   local isOneRun = down == taps
+   local length = isOneRun and count * taps or taps
+   self.gatherers[key] = self.schedule:step{
+      kernel = move(self.p.kind, 'gather', planes), counts = {length, length},
+      loops = {isOneRun and 1 or count},
+      {down, area = WEIGHT, across = across, down = isOneRun and length or 4 * down},
+      {taps * self.lanes, area = STAGING},
+   }
+   return self.gatherers[key]
+end
+
+-- The step that transforms them. Backwards, `way` is -1, which turns each filter round.
+function Steps:filterer(filters, width, count, way)
+   local key, lanes, taps = count * WIDTH + width, self.lanes, self.p.taps
+   self.filterers[key] = self.filterers[key] or self.schedule:step{
+      kernel = self:kernel('filter'), loops = {count},
+      {taps * taps * lanes, area = STAGING, across = way * lanes, down = way * taps * lanes},
+      {width * lanes, area = filters.area, across = filters.pitch,
+       down = self.p.side * filters.pitch},
+   }
+   return self.filterers[key]
 end
 
 ---Transforms a panel's filters for `cells` cells of the source, from `first`, to `offset`.
 function Steps:filters(filters, offset, panel, first, cells)
    local p, lanes, width, schedule = self.p, self.lanes, self:width(panel), self.schedule
-   local taps, beyond = p.taps * p.taps, (first + cells) * lanes
-   -- Backwards, each filter is turned round.
-   local way = p.pass == 'forward' and 1 or -1
+   local taps, beyond, way =
+      p.taps * p.taps, (first + cells) * lanes, p.pass == 'forward' and 1 or -1
+   local across, down = weightStrides(p)
    schedule:reserve(STAGING, FILTER_PLANES * taps * lanes)
    for plane = first * lanes, beyond - 1, FILTER_PLANES do
       local count = min(FILTER_PLANES, beyond - plane)
       local present = min(count, p.source.count - plane)
-      local step = self:once('filter ' .. width .. ' ' .. count, function()
-         return {
-            kernel = self:kernel('filter'), loops = {count},
-            {taps * lanes, area = STAGING, across = way * lanes, down = way * p.taps * lanes},
-            {width * lanes, area = filters.area, across = filters.pitch,
-             down = p.side * filters.pitch},
-         }
-      end)
       if present < count then schedule:call(schedule:clearing(STAGING, count * taps * lanes)) end
       for cell = 0, width - 1 do
-         self:gatherFilters(panel + cell, plane, present)
-         schedule:call(step, way < 0 and (taps - 1) * lanes or 0,
+         schedule:call(self:gatherer(self:planesIn(p.target, panel + cell), present),
+                       (panel + cell) * lanes * across + plane * down)
+         schedule:call(self:filterer(filters, width, count, way),
+                       way < 0 and (taps - 1) * lanes or 0,
                        offset + ((plane - first * lanes) * width + cell) * lanes)
       end
    end

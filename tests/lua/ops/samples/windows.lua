@@ -28,8 +28,8 @@ local samples = {
    {'nn.fractional.maxForward', 'simd loop',
     step(function() return nn.SpatialFractionalMaxPooling(2, 3, 0.7, 0.6) end, 4, 16, 30, 41)},
    {'nn.positions.scatterAdd', 'simd loop', max},
-   {'nn.pooling.averageForward', 'dnnl windows', average},
-   {'nn.pooling.averageBackward', 'dnnl windows', average},
+   {'nn.pooling.averageForward', 'direct windows', average},
+   {'nn.pooling.averageBackward', 'direct windows', average},
    {'nn.blocks.convert', 'dnnl formula', function()
       blocks.convert(torch.FloatTensor(2, 16, 3, 3), 8, torch.randn(2, 16, 3, 3):float(), 1)
    end},
