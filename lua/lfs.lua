@@ -149,7 +149,7 @@ end
 ---@return userdata?, string?, integer?
 function lfs.lock_dir(path)
    local marker = arguments.string('lock_dir', 1, path) .. '/lockfile.lfs'
-   local held, reason, code = attempt('symlink', 'lock', marker)
+   local held, reason, code = attempt('mark', marker)
    if not held then return nil, reason, code end
    local function free()
       if held then os.remove(marker) end
@@ -160,7 +160,7 @@ function lfs.lock_dir(path)
    return lock
 end
 
----Files have only one mode on Unix.
+---Files are binary on every system.
 ---@param file file*
 ---@param mode 'binary'|'text'
 ---@return boolean, string

@@ -1,6 +1,7 @@
 -- File names and folders.
 local arguments = require '_host.arguments'
 local fail = require('_host.errors').fail
+local host = require '_host.system'
 local python = require '_host.python'
 local files, system = python.module 'bridges.files', python.module 'bridges.system'
 local getinfo, concat = debug.getinfo, table.concat
@@ -8,7 +9,7 @@ local getinfo, concat = debug.getinfo, table.concat
 local paths = {home = os.getenv('HOME') or '.'}
 
 local function path(name, value)
-   return arguments.string(name, 1, value)
+   return host.slashes(arguments.string(name, 1, value))
 end
 
 ---Whether something other than a folder has this name.
@@ -40,9 +41,10 @@ end
 ---@return string
 function paths.dirname(name)
    name = path('dirname', name)
+   local root = host.root(name)
    local folder = name:match('^(.*)/[^/]')
-   if folder then return folder == '' and '/' or folder end
-   return name:sub(1, 1) == '/' and name or '.'
+   if folder and #folder >= #(root or '') then return folder end
+   return root and (folder and root or name) or '.'
 end
 
 ---What follows the last dot, or nothing.
@@ -62,11 +64,16 @@ end
 ---@param ... string
 ---@return string
 function paths.concat(...)
-   local parts = {}
+   local root, parts = '/', {}
    for position = 0, select('#', ...) do
       local name = position == 0 and paths.cwd()
-         or arguments.string('concat', position, (select(position, ...)))
-      if name:sub(1, 1) == '/' then parts = {} end
+         or host.slashes(arguments.string('concat', position, (select(position, ...))))
+      local start = host.root(name)
+      if start then
+         -- A lone slash stays on the same drive.
+         if start ~= '/' then root = start:gsub('/?$', '/', 1) end
+         parts, name = {}, name:sub(#start + 1)
+      end
       for part in name:gmatch('[^/]+') do
          if part == '..' then
             parts[#parts] = nil
@@ -75,13 +82,13 @@ function paths.concat(...)
          end
       end
    end
-   return '/' .. concat(parts, '/')
+   return root .. concat(parts, '/')
 end
 
 ---The folder of the `th` program.
 ---@return string
 function paths.execdir()
-   return system.prefix() .. '/bin'
+   return system.programs()
 end
 
 ---The names in a folder, `.` and `..` first and the rest sorted; nil if it cannot be read.
@@ -206,8 +213,9 @@ end
 ---@return string?
 function paths.findprogram(...)
    for _, program in ipairs{...} do
-      for folder in (os.getenv('PATH') or '.'):gmatch('[^:]+') do
+      for folder in (os.getenv('PATH') or '.'):gmatch('[^' .. host.searchSeparator .. ']+') do
          local file = paths.concat(folder, program)
+         if not paths.filep(file) then file = file .. host.programEnding end
          if paths.filep(file) then return file end
       end
    end
@@ -237,7 +245,7 @@ function paths.is_mac()
 end
 
 function paths.getregistryvalue()
-   fail('paths.getregistryvalue exists only on Windows')
+   fail('paths.getregistryvalue is not supported')
 end
 
 _G.paths = paths

@@ -11,6 +11,7 @@ jit.opt.start('loopunroll=60', 'hotexit=40')
 _G.python, package.loaded.python = nil, nil
 _G.type = require('_host.userdata').type
 
+require '_host.system'
 require '_host.lua52'
 require '_host.length'
 require '_host.format'

@@ -1,6 +1,7 @@
 -- Readies the process for a shared library: a Lua module written in C, or one for the FFI.
 local ffi = require 'ffi'
 local modules = require '_host.require'
+local system = require '_host.system'
 local fail = require('_host.errors').fail
 local interpreter = require('_host.settings').interpreter
 local ipairs, loadLibrary = ipairs, ffi.load
@@ -46,6 +47,7 @@ end
 ---@param ... any for `find`
 ---@return any
 function native.open(path, find, ...)
+   if system.noModulesInC then fail('cannot load %s: %s', path, system.noModulesInC) end
    local guard = native.isExtension(path) and modules.openExtension(path)
    native.interpreter = native.interpreter or loadLibrary(interpreter, true)
    local function guarded(entry, ...)

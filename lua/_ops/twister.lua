@@ -4,7 +4,7 @@ local ffi = require 'ffi'
 local define = require('_ops').define
 local fail = require('_host.errors').fail
 local band, bor, bxor, lshift, rshift = bit.band, bit.bor, bit.bxor, bit.lshift, bit.rshift
-local arshift, tobit, min, open, require = bit.arshift, bit.tobit, math.min, io.open, require
+local arshift, tobit, min, require = bit.arshift, bit.tobit, math.min, require
 
 local twister = {}
 
@@ -58,12 +58,8 @@ twister.seed = define('twister.seed', 'state:draw, seed', sow)
 ---The seed has 32 bits, so a Lua number holds it exactly and can replay the stream.
 ---@param state Twister
 function twister.seedFromSystem(state)
-   local source, problem = open('/dev/urandom', 'rb')
-   if not source then fail('cannot seed the random generator: %s', problem) end
-   source:setvbuf('no')
-   local a, b, c, d = source:read(4):byte(1, 4)
-   source:close()
-   sow(state, ((a * 256 + b) * 256 + c) * 256 + d)
+   local word, problem = require('_host.system').randomWord()
+   sow(state, word or fail('cannot seed the random generator: %s', problem))
 end
 
 ---@param state Twister

@@ -2,14 +2,16 @@
 local ffi = require 'ffi'
 local kinds = require '_tensor.kinds'
 
-local ELEMENTS = {Char = 'char', Long = 'long', Half = 'THHalf'}
+-- On Windows a `long` is too short.
+local LONG = ffi.sizeof('long') == 8 and 'long' or 'int64_t'
+local ELEMENTS = {Char = 'char', Long = LONG, Half = 'THHalf'}
 local STRUCTS = [[
 typedef struct TH%sStorage {
    %s *data; ptrdiff_t size; int refcount; char flag;
    THAllocator *allocator; void *allocatorContext; struct TH%sStorage *view;
 } TH%sStorage;
 typedef struct TH%sTensor {
-   long *size, *stride; int nDimension;
+   ]] .. LONG .. [[ *size, *stride; int nDimension;
    TH%sStorage *storage; ptrdiff_t storageOffset; int refcount; char flag;
 } TH%sTensor;]]
 

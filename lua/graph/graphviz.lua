@@ -1,13 +1,14 @@
 -- Pictures of graphs. DOT files need nothing; the rest runs Graphviz's `dot` program.
 local dot = require 'graph.dot'
 local graph = require 'graph.namespace'
+local system = require '_host.system'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local format, open, popen, tonumber = string.format, io.open, io.popen, tonumber
 
 local graphviz = {}
 
-local function word(text) return "'" .. text:gsub("'", [['\'']]) .. "'" end
+local word = system.shellWord
 
 local function outputOf(command)
    local pipe = popen(command)
@@ -16,7 +17,7 @@ local function outputOf(command)
    return output
 end
 
-local function isInstalled() return outputOf('command -v dot') ~= '' end
+local function isInstalled() return outputOf(system.whereIs .. ' dot') ~= '' end
 
 local function store(path, content)
    local file, problem = open(path, 'wb')
@@ -53,7 +54,7 @@ end
 ---Opens a file in the desktop's viewer.
 ---@param path string
 function graphviz.show(path)
-   os.execute(require('_host.system').opener .. ' ' .. word(path))
+   os.execute(system.opener .. ' ' .. word(path))
 end
 
 graph._dotEscape = dot.escape

@@ -33,9 +33,7 @@ def _status(path: bytes, follow: bool) -> tuple[bytes | float, ...]:
         _kind(found.st_mode),
         permissions.encode(),
         *found[stat.ST_INO :],
-        found.st_rdev,
-        found.st_blocks,
-        found.st_blksize,
+        *system.device_fields(found),
     )
 
 
@@ -54,10 +52,11 @@ def _touch(path: bytes, access: float | None, modification: float | None) -> Non
 
 _OPERATIONS = {
     b"chdir": os.chdir,
-    b"cwd": os.getcwdb,
+    b"cwd": lambda: system.lua_path(os.getcwdb()),
     b"link": os.link,
     b"list": _list,
     b"lock": system.lock_range,
+    b"mark": system.make_marker,
     b"mkdir": os.mkdir,
     b"readlink": os.readlink,
     b"rmdir": os.rmdir,
@@ -72,7 +71,8 @@ def attempt(operation: bytes, *arguments: object) -> object | Failure:
     try:
         result = _OPERATIONS[operation](*arguments)  # type: ignore[operator]
     except OSError as error:
-        return None, os.fsencode(error.strerror or str(error)), error.errno
+        reason = os.strerror(error.errno) if error.errno else str(error)
+        return None, os.fsencode(reason), error.errno
     return True if result is None else result
 
 
@@ -87,4 +87,4 @@ def kind(path: bytes, follow: bool) -> bytes | None:
 def temporary_name() -> bytes:
     """A name in the temporary folder that nobody has or could guess."""
     name = b"luatmp" + os.urandom(8).hex().encode()
-    return os.path.join(system.temporary_folder(), name)
+    return system.lua_path(os.path.join(system.temporary_folder(), name))

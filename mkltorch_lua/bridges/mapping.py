@@ -1,19 +1,11 @@
-"""Files mapped into memory. Python's own `mmap` would hold a descriptor for each."""
+"""Files mapped into memory."""
 
 import contextlib
-import ctypes
 import errno
-import mmap
 import os
 import weakref
 
 from mkltorch_lua.host import system
-
-_SHARED_MEMORY = b"/dev/shm/"
-_libc = system.c_library()
-_libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
-_libc.mmap.restype = ctypes.c_ssize_t
-_libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
 
 _unlinkers: list["weakref.finalize[[bytes, int], Mapping]"] = []
 
@@ -25,18 +17,14 @@ class Mapping:
         self.address: int = 0
         if not size:
             return
-        access = mmap.PROT_READ | mmap.PROT_WRITE
-        sharing = mmap.MAP_SHARED if shared else mmap.MAP_PRIVATE
-        self.address = _libc.mmap(None, size, access, sharing, descriptor, 0)
-        if self.address == -1:
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        self.address, unmap = system.map_file(descriptor, size, shared)
         # Other exit handlers may still read the memory.
-        weakref.finalize(self, _libc.munmap, self.address, size).atexit = False
+        weakref.finalize(self, unmap).atexit = False
 
 
 def _unlink(path: bytes, creator: int) -> None:
     if os.getpid() == creator:
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(FileNotFoundError, PermissionError):
             os.unlink(path)
 
 
@@ -54,7 +42,7 @@ def _extend(descriptor: int, old: int, size: int) -> None:
 
 def _map(path: bytes, size: int, *, shared: bool) -> tuple[Mapping, int]:
     access = os.O_RDWR | os.O_CREAT if shared else os.O_RDONLY
-    descriptor = os.open(path, access | os.O_NONBLOCK, 0o600)
+    descriptor = system.open_file(path, access, 0o600)
     try:
         present = os.fstat(descriptor).st_size
         if size > present:
@@ -69,7 +57,7 @@ def _map(path: bytes, size: int, *, shared: bool) -> tuple[Mapping, int]:
 
 def map_file(name: bytes, shared: bool, size: int, shared_memory: bool) -> tuple[Mapping, int, int]:
     """Map `size` bytes, or the whole file for 0. Return the keeper, the address and the size."""
-    path = _SHARED_MEMORY + name.lstrip(b"/") if shared_memory else name
+    path = system.shared_memory_folder() + b"/" + name.lstrip(b"/") if shared_memory else name
     try:
         if shared_memory and b"/" in name.lstrip(b"/"):
             raise ValueError("the name of a shared memory object cannot contain a slash")

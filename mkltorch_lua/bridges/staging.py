@@ -42,7 +42,7 @@ def _status(path: bytes) -> os.stat_result | None:
 
 def _remove_if_stale(draft: bytes) -> None:
     with contextlib.suppress(OSError):
-        descriptor = os.open(draft, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        descriptor = system.open_file(draft, os.O_WRONLY | system.GUARDED)
         try:
             system.lock_file(descriptor, wait=False)
             if _is_named(descriptor, draft):
@@ -80,7 +80,7 @@ def _create(folder: bytes, name: bytes, mode: int, named: bool) -> bytes:
             return draft
     for draft in _draft_names(folder, name):
         with contextlib.suppress(FileExistsError):
-            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+            descriptor = system.open_file(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
             _lock(descriptor)
             # Until it was locked, another process could take it for stale.
             if _is_named(descriptor, draft):
@@ -150,10 +150,10 @@ def _replace(draft: bytes, target: bytes, old: os.stat_result) -> bool:
     if old.st_nlink > 1:
         return False
     # Without this, a power cut soon after the rename could lose both versions.
-    with open(draft, "rb") as written:
+    with open(draft, "r+b") as written:
         os.fsync(written.fileno())
     try:
-        os.chown(draft, old.st_uid, old.st_gid)
+        system.copy_owner(draft, old)
         with contextlib.suppress(OSError, AttributeError):
             for attribute in os.listxattr(target):
                 os.setxattr(draft, attribute, os.getxattr(target, attribute))

@@ -4,16 +4,22 @@ import os
 import sys
 import time
 
+from mkltorch_lua.host import system
+
 
 def uname() -> tuple[bytes, ...]:
     """The names of the system, the host and the processor."""
-    names = os.uname()
-    return tuple(map(os.fsencode, (names.sysname, names.nodename, names.machine)))
+    return tuple(map(os.fsencode, system.names()))
 
 
 def prefix() -> bytes:
     """The folder that holds `bin/th`."""
-    return os.fsencode(sys.prefix)
+    return system.lua_path(sys.prefix)
+
+
+def programs() -> bytes:
+    """The folder that holds `th`."""
+    return system.lua_path(os.path.join(sys.prefix, system.PROGRAMS))
 
 
 def sleep(seconds: float) -> None:
@@ -26,7 +32,7 @@ def columns() -> int:
     wanted = os.environ.get("COLUMNS", "")
     if wanted.isdecimal() and int(wanted) > 0:
         return int(wanted)
-    terminal = next((stream for stream in (1, 2, 0) if os.isatty(stream)), None)
+    terminal = next((stream for stream in (1, 2, 0) if system.is_terminal(stream)), None)
     return 80 if terminal is None else os.get_terminal_size(terminal).columns or 80
 
 

@@ -1,7 +1,6 @@
 """ONNX, through PyTorch's exporter."""
 
 import contextlib
-import ctypes
 import io
 import logging
 import os
@@ -16,7 +15,7 @@ import torch
 
 from mkltorch_lua.export import check, onnx_forms, samples
 from mkltorch_lua.export.calls import leaves
-from mkltorch_lua.host import extras
+from mkltorch_lua.host import extras, system
 
 FLOAT = np.dtype(np.float32)
 # Protocol buffers are built in memory, so larger weights go in a file of their own.
@@ -85,7 +84,7 @@ def _write(
 
 def _session(path: str) -> Any:
     # glibc keeps what the earlier trials freed, and the runtime is about to map the weights again.
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+    if trim := getattr(system.c_library(), "malloc_trim", None):
         trim(0)
     library = extras.require("onnxruntime", "export")
     options = library.SessionOptions()

@@ -1,7 +1,7 @@
 """Makes a running Lua state call its debug hook, from any thread.
 
 Compiled code ignores hooks, but it can be made to test a flag of LuaJIT's profiler, and to return
-to the interpreter when that is set. `_host/interrupt.lua` puts one such test in each loop. The two
+to the interpreter when that is set. `_host/interrupt.lua` puts one such test in each loop. The
 fields involved have no API, so they are found by watching the API change them in a scratch state.
 If they are not found, only interpreted code can be stopped.
 
@@ -10,7 +10,7 @@ may write to it. Another thread sends that one a signal, and the handler does th
 """
 
 import ctypes
-import signal
+import sys
 import threading
 import time
 from functools import cache
@@ -20,17 +20,17 @@ import lupa.luajit21 as luajit21
 
 from mkltorch_lua.host import system
 
-_GLOBALS_FIELD, _SEARCHED_BYTES = 16, 6144
+_SEARCHED_BYTES = 6144
 _DELIVERY_SECONDS = 1.0
 
 _pointer = ctypes.c_void_p
-# PyDLL keeps the GIL, so these calls never overlap one another.
-_api = ctypes.PyDLL(luajit21.__file__)
-_api.lua_sethook.argtypes = [_pointer, _pointer, ctypes.c_int, ctypes.c_int]
-_api.lua_gethook.argtypes = [_pointer]
-_api.lua_gethook.restype = _pointer
-_api.luaJIT_profile_start.argtypes = [_pointer, ctypes.c_char_p, _pointer, _pointer]
-_api.luaJIT_profile_stop.argtypes = [_pointer]
+_sethook_address = system.lua_sethook(luajit21.__file__)
+# This kind of function keeps the GIL, so calls never overlap one another.
+_SetHook = ctypes.PYFUNCTYPE(None, _pointer, _pointer, ctypes.c_int, ctypes.c_int)
+_sethook = _SetHook(_sethook_address) if _sethook_address else lambda *_: None
+
+# The profiler remembers its callback, which does nothing in a state other than this.
+_PROFILE = "require('jit.profile').start(..., function() end)"
 
 # Hooks belong to the whole state, so any coroutine serves as its handle.
 _HANDLE = b"""
@@ -76,8 +76,19 @@ class _Fields(NamedTuple):
     profile_mode: int
 
 
+@cache
+def _has_wide_references() -> bool:
+    return bool(luajit21.LuaRuntime().eval("require('ffi').abi('gc64')"))
+
+
 def _globals(state: int) -> int:
-    return ctypes.c_size_t.from_address(state + _GLOBALS_FIELD).value
+    if _has_wide_references():
+        return ctypes.c_uint64.from_address(state + 16).value
+    return ctypes.c_uint32.from_address(state + 8).value
+
+
+def _picture(state: int) -> bytes:
+    return ctypes.string_at(_globals(state), _SEARCHED_BYTES)
 
 
 def _follower(pictures: dict[int, bytes]) -> int | None:
@@ -93,23 +104,30 @@ def _probe() -> tuple[int, _Fields | None]:
     """Return the C function behind `debug.sethook`, and where the fields are."""
     lua = luajit21.LuaRuntime()
     state = lua.execute(_HANDLE)
+    marker = 0x5EE0_5EE0_5EE0
+    _sethook(state, marker, 1, 1)
+    hook_at = _picture(state).find(marker.to_bytes(8, sys.byteorder))
+    _sethook(state, None, 0, 0)
+    if hook_at < 0:
+        return 0, None
     lua.execute("debug.sethook(function() end, 'l')")
-    dispatcher = _api.lua_gethook(state)
-    if not lua.eval("require('ffi').abi('gc64')"):
+    dispatcher = ctypes.c_size_t.from_address(_globals(state) + hook_at).value
+    if not _has_wide_references():
         return dispatcher, None
 
     masks, modes = {}, {}
     for mask in (5, 10, 0):
-        _api.lua_sethook(state, dispatcher, mask, 1)
-        masks[mask] = ctypes.string_at(_globals(state), _SEARCHED_BYTES)
-    # The profiler remembers its callback and calls it when it meets the flag: any harmless one.
-    callback = ctypes.cast(system.c_library().getpid, _pointer)
-    timer = signal.getitimer(signal.ITIMER_PROF)
-    for mode in b"lf":
-        _api.luaJIT_profile_start(state, b"%ci1000000" % mode, callback, None)
-        modes[mode] = ctypes.string_at(_globals(state), _SEARCHED_BYTES)
-        _api.luaJIT_profile_stop(state)
-    signal.setitimer(signal.ITIMER_PROF, *timer)
+        _sethook(state, dispatcher, mask, 1)
+        masks[mask] = _picture(state)
+
+    def watch_modes() -> None:
+        for mode in "lf":
+            lua.execute(_PROFILE, f"{mode}i{system.PROBE_MILLISECONDS}")
+            modes[ord(mode)] = _picture(state)
+            lua.execute("require('jit.profile').stop()")
+
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(lua))
+    system.keep_profiler(lambda: lua.execute(_PROFILE, "i1000000000"), watch_modes)
 
     mask_at, mode_at = _follower(masks), _follower(modes)
     return dispatcher, _Fields(mask_at, mode_at) if mask_at and mode_at else None
@@ -121,8 +139,7 @@ def _handler(_thread: int) -> tuple[int, _Order]:
     lua, order = luajit21.LuaRuntime(), _Order()
     # A signal may come while Python is shutting down, so these are never freed.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object((lua, order)))
-    sethook = ctypes.cast(_api.lua_sethook, _pointer).value
-    return lua.execute(_HANDLER, ctypes.addressof(order), sethook), order
+    return lua.execute(_HANDLER, ctypes.addressof(order), _sethook_address), order
 
 
 class _Courier:
@@ -138,12 +155,7 @@ class _Courier:
         with self._lock:
             handler, order = _handler(thread)
             order.dispatcher, order.mask, order.state = dispatcher, mask, state
-            if not system.THREAD_SIGNAL:
-                # Windows cannot signal a thread, so there the race remains.
-                ctypes.CFUNCTYPE(None, ctypes.c_int)(handler)(0)
-                return
-            system.c_library().signal(int(system.THREAD_SIGNAL), _pointer(handler))
-            signal.pthread_kill(thread, system.THREAD_SIGNAL)
+            system.run_in_thread(thread, handler)
             deadline = time.monotonic() + _DELIVERY_SECONDS
             while order.state and time.monotonic() < deadline:
                 time.sleep(0.0005)
@@ -173,7 +185,8 @@ class Hook:
         `thread` is the one that runs the state, and must not end meanwhile.
         """
         mask = _globals(self._state) + self._fields.hook_mask if self._fields else None
-        _courier.deliver(thread, self._state, self._dispatcher, mask)
+        if self._dispatcher:
+            _courier.deliver(thread, self._state, self._dispatcher, mask)
 
     def disarm(self) -> None:
-        _api.lua_sethook(self._state, None, 0, 0)
+        _sethook(self._state, None, 0, 0)

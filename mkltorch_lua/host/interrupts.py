@@ -54,8 +54,7 @@ class _Watcher:
     def __init__(self) -> None:
         self.target: Interrupts | None = None
         self.displaced = -1
-        self._incoming, self.descriptor = os.pipe()
-        os.set_blocking(self.descriptor, False)
+        self._incoming, self.descriptor = system.wakeup_pipe()
         threading.Thread(target=self._watch, name="mkltorch-signals", daemon=True).start()
 
     def _watch(self) -> None:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     import ctypes
 
 # MKL opens these on its first call, and ends the process if one is absent.
-_MKL_PARTS = ("mkl_core", "mkl_intel_lp64", "mkl_intel_thread", "mkl_def", "mkl_vml_def")
+_MKL_PARTS = ("mkl_core", *system.MKL_INTERFACE, "mkl_intel_thread", "mkl_def", "mkl_vml_def")
 _MKL_PROCESSOR_PARTS = ("mkl_avx2", "mkl_avx512", "mkl_vml_avx2", "mkl_vml_avx512")
 
 _SOFT_PAUSE = 1
@@ -56,7 +56,12 @@ def mkl_paths() -> tuple[bytes, bytes]:
             raise FileNotFoundError(f"lib{part} is missing beside {mkl}")
     # Choosing the layer by a call instead gives wrong products once PyTorch is loaded.
     os.environ.setdefault("MKL_THREADING_LAYER", "INTEL")
-    return os.fsencode(locate("intel-openmp", "iomp5")), os.fsencode(mkl)
+    return system.loadable(locate("intel-openmp", system.OPENMP)), system.loadable(mkl)
+
+
+def has_onednn() -> bool:
+    """Whether the release of oneDNN that we use exists for this system."""
+    return system.HAS_ONEDNN
 
 
 def onednn_path() -> bytes:
@@ -65,12 +70,7 @@ def onednn_path() -> bytes:
 
 
 def _gnu_openmp() -> "ctypes.CDLL | None":
-    import ctypes
-
-    try:
-        return ctypes.CDLL("libgomp.so.1", os.RTLD_NOLOAD | os.RTLD_LAZY)
-    except OSError:
-        return None
+    return system.loaded_library("libgomp.so.1")
 
 
 def _stop_gnu_threads() -> None:

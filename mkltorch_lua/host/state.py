@@ -5,6 +5,8 @@ import sys
 
 import lupa.luajit21 as luajit21  # `from lupa import` would load `re`, a fifth of the start-up
 
+from mkltorch_lua.host import system
+
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 # A wheel carries the Lua inside the package; a checkout keeps it alongside.
 LUA_ROOT = os.path.join(_PACKAGE, "lua")
@@ -51,9 +53,10 @@ def _explain(error: object) -> bytes | None:
 
 def new_state() -> luajit21.LuaRuntime:
     """Return a Lua state with the globals of `th`, in which `require 'torch'` works."""
+    system.prepare_process()
     lua = luajit21.LuaRuntime(
         encoding=None, unpack_returned_tuples=True, register_eval=False, register_builtins=False
     )
-    paths = map(os.fsencode, (LUA_ROOT, rocks_folder(), luajit21.__file__))
+    paths = map(system.lua_path, (LUA_ROOT, rocks_folder(), luajit21.__file__))
     lua.execute(_BOOT, *paths, _find, _explain)
     return lua

@@ -3,6 +3,8 @@
 import os
 import zlib
 
+from mkltorch_lua.host import system
+
 _HERE = os.path.dirname(os.path.abspath(__file__))
 
 
@@ -16,7 +18,7 @@ def _fingerprint() -> str:
                 with open(os.path.join(folder, name), "rb") as file:
                     text = file.read()
                 crc, length = zlib.crc32(text, crc), length + len(text)
-    return f"{os.uname().machine}-{length:x}-{crc:08x}"
+    return f"{system.names()[2]}-{length:x}-{crc:08x}"
 
 
 def library(compiler: str | None = None) -> str:

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from mkltorch_lua.host import system
 from mkltorch_lua.rocks.report import RockError
 
 _LINES_SHOWN = 25
@@ -46,7 +46,7 @@ def run(
             child.wait()
         except BaseException:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+                system.end_group(child.pid)
             raise
     if child.returncode:
         raise CommandError(what, output.decode(errors="replace"))

@@ -62,7 +62,7 @@ def _run(options: Options) -> None:
         command[b"run"](b"info", *_versions())
     attempt = command[b"attempt"]
     steps = [(step.encode(), os.fsencode(value)) for step, value in options.steps()]
-    if options.interactive and os.isatty(0):
+    if options.interactive and system.is_terminal(0):
         # Ctrl-C stops the script and leads to the prompt, where its globals can be examined.
         succeeded = all(prompt.terminal.call(attempt, *step) for step in steps)
     else:
@@ -76,7 +76,7 @@ def main() -> int:
     """Run `th`. Once Lua has started, the process ends without returning here."""
     _use_unix_signals()
     try:
-        options = parse(sys.argv[1:], terminal=os.isatty(0))
+        options = parse(sys.argv[1:], terminal=system.is_terminal(0))
     except UsageError as error:
         print(f"th: {error}\n\n{HELP}", file=sys.stderr)
         return 2

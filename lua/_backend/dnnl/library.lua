@@ -113,10 +113,12 @@ local function load()
    api.primitive_attr_set_scratchpad_mode(dnnl.attributes, USER_SCRATCHPAD)
 end
 
+local function isWanted() return libraries.has_onednn() and mkl.available() end
+
 ---Loads oneDNN if it is wanted. When it is wanted and missing, warns once.
 ---@type fun(): boolean
 dnnl.available =
-   optional(mkl.available, load, 'oneDNN did not load (%s); convolutions will be slower')
+   optional(isWanted, load, 'oneDNN did not load (%s); convolutions will be slower')
 
 ---Sets the number of threads, which a primitive needs to be the same when made and when run.
 ---The setting belongs to the calling thread, and other libraries change it.

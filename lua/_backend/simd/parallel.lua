@@ -2,6 +2,7 @@
 local ffi = require 'ffi'
 local backend = require '_backend.settings'
 local mkl = require '_backend.mkl'
+local system = require '_host.system'
 local target = require '_backend.simd.target'
 local at, min = target.at, math.min
 
@@ -31,7 +32,7 @@ local function compileWorker()
    code:add(piece, field('pieces'))
    code:load(arguments, field('arguments'))
    code:load(number, thread)
-   code:call(field('kernel'))
+   code:callC(field('kernel'))
    code:jumpIf('always', top)
    done()
    code:leave()
@@ -48,8 +49,8 @@ local function parallel(plan, arguments)
    queue.pieces, queue.arguments, queue.kernel = plan.words, arguments, plan.kernel
    local threads = min(plan.threads or backend.threads(), plan.pieces)
    if threads > 1 and mkl.available() then
-      fork = fork or mkl.bindOpenmp('GOMP_parallel', 'void(void (*)(void *), void *, int, int)')
-      fork(worker, queue, threads, 0)
+      fork = fork or system.threadStarter(mkl.bindOpenmp)
+      fork(worker, queue, threads)
    else
       worker(queue)
    end

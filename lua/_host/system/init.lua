@@ -16,7 +16,17 @@ local ffi = require 'ffi'
 ---@field lock fun(mutex: ffi.cdata*) like `unlock`, and `prepareMutex`, which takes 128 zero bytes
 ---@field ending fun(status: integer): 'exit'|'signal', integer how a shell command ended
 ---@field isTerminal fun(descriptor: integer): boolean
-local system = require '_host.system.posix'
+---@field randomWord fun(): integer?, string? 32 bits, or why there are none
+---@field slashes fun(path: string): string with `/` for every separator
+---@field root fun(path: string): string? the start of an absolute path that has forward slashes
+---@field searchSeparator string between the folders of PATH
+---@field programEnding string
+---@field shellWord fun(path: string): string quoted for the shell
+---@field whereIs string the shell command that prints where a program is, given its name
+---@field threadStarter fun(bind: function): fun(worker, argument, threads) runs a C function on
+---the threads of the OpenMP runtime whose functions `bind` finds
+---@field noModulesInC? string why Lua modules that are written in C cannot load
+local system = require(ffi.os == 'Windows' and '_host.system.windows' or '_host.system.posix')
 
 system.name = ({Linux = 'linux', OSX = 'macos', Windows = 'windows'})[ffi.os] or '?'
 

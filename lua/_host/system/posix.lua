@@ -1,6 +1,6 @@
 -- Linux and macOS. `init.lua` describes the fields.
 local ffi = require 'ffi'
-local C, band, rshift, tonumber = ffi.C, bit.band, bit.rshift, tonumber
+local C, band, rshift, open, tonumber = ffi.C, bit.band, bit.rshift, io.open, tonumber
 
 ffi.cdef [[
 struct mt_system_instant { long seconds, nanoseconds; };
@@ -22,7 +22,10 @@ local CALENDAR, MONOTONIC, THIS_PROCESS = 0, isMac and 6 or 1, 0
 local READ_WRITE, READ_EXECUTE, PRIVATE_ANONYMOUS = 3, 5, isMac and 0x1002 or 0x22
 local PAGE, HUGE_PAGES = 4096, ffi.os == 'Linux' and 14
 
-local posix = {symbols = {}, opener = isMac and 'open' or 'xdg-open', UNBUFFERED = 2}
+local posix = {
+   opener = isMac and 'open' or 'xdg-open', UNBUFFERED = 2, searchSeparator = ':',
+   programEnding = '', whereIs = 'command -v', symbols = {},
+}
 
 local instant, usage = ffi.new('struct mt_system_instant'), ffi.new('struct mt_system_usage')
 
@@ -69,5 +72,23 @@ function posix.ending(status)
 end
 
 function posix.isTerminal(descriptor) return C.mt_system_isatty(descriptor) == 1 end
+
+function posix.randomWord()
+   local source, problem = open('/dev/urandom', 'rb')
+   if not source then return nil, problem end
+   source:setvbuf('no')
+   local a, b, c, d = source:read(4):byte(1, 4)
+   source:close()
+   return ((a * 256 + b) * 256 + c) * 256 + d
+end
+
+function posix.slashes(path) return path end
+function posix.root(path) return path:match('^/') end
+function posix.shellWord(path) return "'" .. path:gsub("'", "'\\''") .. "'" end
+
+function posix.threadStarter(bind)
+   local fork = bind('GOMP_parallel', 'void(void (*)(void *), void *, int, int)')
+   return function(worker, argument, threads) fork(worker, argument, threads, 0) end
+end
 
 return posix

@@ -7,6 +7,7 @@ import sys
 TYPE_CHECKING = False  # `typing` is slow to import
 if TYPE_CHECKING:
     import ctypes
+    from collections.abc import Callable
 
 _IS_MAC = sys.platform == "darwin"
 _FORKED_WITHOUT_EXEC = 0x40
@@ -18,9 +19,20 @@ ENDING_SIGNALS = (_signal.SIGTERM, _signal.SIGHUP)
 # Those whose Python handlers may run in the middle of a Lua call.
 WATCHED_SIGNALS = {_signal.SIGINT, _signal.SIGTERM, _signal.SIGALRM}
 # One that nothing else uses, for a thread to get another's attention.
-THREAD_SIGNAL = _signal.SIGURG if _IS_MAC else _signal.SIGRTMIN + 7
+_THREAD_SIGNAL = _signal.SIGURG if _IS_MAC else _signal.SIGRTMIN + 7
+
+HAS_SHELL = HAS_SYMBOLIC_LINKS = HAS_ONEDNN = True
+# The names of Intel's OpenMP runtime, and of the part of MKL that is a file only here.
+OPENMP, MKL_INTERFACE = "iomp5", ("mkl_intel_lp64",)
+# The folder of an environment that holds its commands.
+PROGRAMS = "bin"
+# The flag that keeps `open_file` from following a link.
+GUARDED = os.O_NOFOLLOW
+# An interval for LuaJIT's profiler that lets it be started and stopped without harm.
+PROBE_MILLISECONDS = 1_000_000
 
 at_fork = os.register_at_fork
+is_terminal = os.isatty
 
 
 def is_forked() -> bool:
@@ -80,3 +92,108 @@ def temporary_folder() -> bytes:
     """Where files go that nobody will keep."""
     folder = os.environb.get(b"TMPDIR", b"")
     return folder if os.path.isdir(folder) else b"/tmp"
+
+
+def shared_memory_folder() -> bytes:
+    """Where the files go that stand for shared memory objects."""
+    return temporary_folder() if _IS_MAC else b"/dev/shm"
+
+
+def prepare_process() -> None:
+    """Ready the C library for Lua, which here it is."""
+
+
+def loadable(path: str) -> bytes:
+    """What to give `ffi.load` for a library."""
+    return os.fsencode(path)
+
+
+def loaded_library(file: str) -> "ctypes.CDLL | None":
+    """A library, if the process already has it."""
+    import ctypes
+
+    try:
+        return ctypes.CDLL(file, os.RTLD_NOLOAD | os.RTLD_LAZY)
+    except OSError:
+        return None
+
+
+def lua_path(path: "str | bytes") -> bytes:
+    """A path as Lua programs expect it: bytes, with forward slashes."""
+    return os.fsencode(path)
+
+
+def names() -> tuple[str, str, str]:
+    """Those of the system, the host and the processor."""
+    found = os.uname()
+    return found.sysname, found.nodename, found.machine
+
+
+def open_file(path: bytes, flags: int, mode: int = 0o666) -> int:
+    """Open a file that may be renamed or removed meanwhile. Never wait for a pipe."""
+    return os.open(path, flags | os.O_NONBLOCK, mode)
+
+
+def copy_owner(path: bytes, old: os.stat_result) -> None:
+    """Give a file the owner and group of another."""
+    os.chown(path, old.st_uid, old.st_gid)
+
+
+def device_fields(status: os.stat_result) -> tuple[int, int, int]:
+    """The `rdev`, `blocks` and `blksize` of `lfs`."""
+    return status.st_rdev, status.st_blocks, status.st_blksize
+
+
+def make_marker(path: bytes) -> None:
+    """Take a name, or raise `FileExistsError`."""
+    os.symlink("lock", path)
+
+
+def map_file(descriptor: int, size: int, shared: bool) -> "tuple[int, Callable[[], object]]":
+    """Return a file's address, and what unmaps it. Python's `mmap` would hold a descriptor."""
+    import ctypes
+    import mmap
+
+    library, length = c_library(), ctypes.c_size_t(size)
+    library.mmap.restype = ctypes.c_ssize_t
+    access = mmap.PROT_READ | mmap.PROT_WRITE
+    sharing = mmap.MAP_SHARED if shared else mmap.MAP_PRIVATE
+    address = library.mmap(None, length, access, sharing, descriptor, ctypes.c_int64(0))
+    if address == -1:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    pointer = ctypes.c_void_p(address)
+    return address, lambda: library.munmap(pointer, length)
+
+
+def wakeup_pipe() -> tuple[int, int]:
+    """A pipe whose second end suits `signal.set_wakeup_fd`."""
+    incoming, outgoing = os.pipe()
+    os.set_blocking(outgoing, False)
+    return incoming, outgoing
+
+
+def end_group(process: int) -> None:
+    """Kill a process that leads a session, and all that it started."""
+    os.killpg(process, _signal.SIGKILL)
+
+
+def lua_sethook(interpreter: str) -> int | None:
+    """The address of that function in lupa's library, if it can be found."""
+    import ctypes
+
+    return ctypes.cast(ctypes.CDLL(interpreter).lua_sethook, ctypes.c_void_p).value
+
+
+def run_in_thread(thread: int, handler: int) -> None:
+    """Have a thread drop what it is doing, soon, and call a C function."""
+    import ctypes
+
+    c_library().signal(_THREAD_SIGNAL, ctypes.c_void_p(handler))
+    _signal.pthread_kill(thread, _THREAD_SIGNAL)
+
+
+def keep_profiler(_start: "Callable[[], object]", probe: "Callable[[], None]") -> None:
+    """Run `probe`, which starts and stops LuaJIT's profiler, and undo the harm of that."""
+    timer = _signal.getitimer(_signal.ITIMER_PROF)
+    probe()
+    _signal.setitimer(_signal.ITIMER_PROF, *timer)

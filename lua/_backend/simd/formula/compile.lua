@@ -61,7 +61,7 @@ function Compiler:callVml(node, output)
    code:load(arguments[1], BLOCK_LENGTH)
    code:endVectors()
    code:set(SPARE, vml[(self.kind.name == 'Float' and 'vs' or 'vd') .. node.vml .. '_64'])
-   code:call(SPARE)
+   code:callC(SPARE)
 end
 
 function Compiler:block()

@@ -1,4 +1,4 @@
--- x86-64 with AVX or AVX-512, called as on Linux.
+-- x86-64 with AVX or AVX-512, with the registers used as on Linux.
 local assembler = require '_backend.simd.x86.assembler'
 local kinds = require '_tensor.kinds'
 local processor = require '_backend.simd.x86.processor'

@@ -7,7 +7,7 @@ local CPUID, XGETBV = '\x0f\xa2', '\x0f\x01\xd0'
 
 -- What an instruction leaves in a register; 0 if it cannot be run.
 local function ask(instruction, leaf, register)
-   if ffi.arch ~= 'x64' or ffi.os == 'Windows' then return 0 end
+   if ffi.arch ~= 'x64' then return 0 end
    local code = assembler.new()
    code:push(r.rbx)
    code:set(r.rax, leaf)

@@ -1,0 +1,191 @@
+"""Windows. `posix.py` describes each name."""
+
+import _signal  # type: ignore[import-not-found]
+import errno
+import os
+import sys
+
+assert sys.platform == "win32"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import ctypes
+    from collections.abc import Callable
+
+ROCK_PLATFORMS = ("windows", "win32")
+ENDING_SIGNALS = (_signal.SIGTERM, _signal.SIGBREAK)
+WATCHED_SIGNALS = {_signal.SIGINT, *ENDING_SIGNALS}
+HAS_SHELL = HAS_SYMBOLIC_LINKS = HAS_ONEDNN = False
+OPENMP, MKL_INTERFACE = "libiomp5md", ()
+PROGRAMS = "Scripts"
+GUARDED = 0
+PROBE_MILLISECONDS = 20  # stopping waits for the interval to end
+
+_prepared: list[bool] = []
+
+
+def at_fork(**_handlers: "Callable[[], object]") -> None:
+    """Processes never fork here."""
+
+
+def is_forked() -> bool:
+    return False
+
+
+def end_on_broken_pipe() -> None:
+    """There is no such signal: the write fails."""
+
+
+def c_library() -> "ctypes.CDLL":
+    import ctypes
+
+    return ctypes.CDLL("ucrtbase", use_errno=True)
+
+
+def prepare_process() -> None:
+    if not _prepared:
+        from mkltorch_lua.host.system import win32
+
+        win32.prepare_c_library()
+        _prepared.append(True)
+
+
+def is_terminal(descriptor: int) -> bool:
+    from mkltorch_lua.host.system import win32
+
+    return win32.console_mode(descriptor) is not None
+
+
+def library_folder() -> str:
+    return os.path.join(sys.prefix, "Library", "bin")
+
+
+def is_library(file: str, name: str) -> bool:
+    return file.startswith(f"{name}.") and file.endswith(".dll")
+
+
+def loadable(path: str) -> bytes:
+    """LuaJIT cannot open a library by every path, but finds a loaded one by its name."""
+    import ctypes
+
+    ctypes.CDLL(path)
+    return os.fsencode(os.path.basename(path))
+
+
+def loaded_library(_file: str) -> None:
+    """Only GNU's OpenMP runtime is asked for, which is never here."""
+
+
+def lua_path(path: "str | bytes") -> bytes:
+    return os.fsencode(path).replace(b"\\", b"/")
+
+
+def names() -> tuple[str, str, str]:
+    variable = os.environ.get
+    return "Windows", variable("COMPUTERNAME", ""), variable("PROCESSOR_ARCHITECTURE", "")
+
+
+def open_file(path: bytes, flags: int, _mode: int = 0o666) -> int:
+    from mkltorch_lua.host.system import win32
+
+    return win32.open_file(os.fsdecode(path), flags)
+
+
+def copy_owner(_path: bytes, _old: os.stat_result) -> None:
+    """A new file takes its rights from its folder."""
+
+
+def device_fields(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_dev, -(-status.st_size // 512), 4096
+
+
+def lock_file(descriptor: int, *, wait: bool) -> None:
+    from mkltorch_lua.host.system import win32
+
+    # Locks here forbid reading and writing, so this one is on a byte that no file has.
+    win32.lock(descriptor, b"w", 1 << 62, 1, wait=wait)
+
+
+def lock_range(descriptor: int, mode: bytes, start: int, length: int) -> None:
+    from mkltorch_lua.host.system import win32
+
+    win32.lock(descriptor, mode, int(start), int(length) or 1 << 61, wait=False)
+
+
+def make_marker(path: bytes) -> None:
+    os.close(os.open(path, os.O_CREAT | os.O_EXCL))
+
+
+def map_file(descriptor: int, size: int, shared: bool) -> "tuple[int, Callable[[], object]]":
+    import ctypes
+    import mmap
+
+    view = mmap.mmap(descriptor, size, access=mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY)
+    return ctypes.addressof(ctypes.c_char.from_buffer(view)), view.close
+
+
+def temporary_folder() -> bytes:
+    import tempfile
+
+    chosen = os.environ.get("TMPDIR", "")
+    return lua_path(chosen if os.path.isdir(chosen) else tempfile.gettempdir())
+
+
+shared_memory_folder = temporary_folder
+
+
+def wakeup_pipe() -> tuple[int, int]:
+    return os.pipe()
+
+
+def end_group(process: int) -> None:
+    import subprocess
+
+    subprocess.run(["taskkill", "/f", "/t", "/pid", str(process)], capture_output=True, check=False)
+
+
+def lua_sethook(interpreter: str) -> int | None:
+    from mkltorch_lua.host.system import win32
+
+    # lupa exports none of LuaJIT here. This is how the function loads its state and masks events.
+    return win32.function_with(interpreter, rb"\x48\x8b\x49\x10\x41\x83\xe0\x0f")
+
+
+def run_in_thread(thread: int, handler: int) -> None:
+    from mkltorch_lua.host.system import win32
+
+    win32.call_while_suspended(thread, handler)
+
+
+def keep_profiler(start: "Callable[[], object]", probe: "Callable[[], None]") -> None:
+    """Stopping the profiler destroys a lock that the flag's handler takes, so it is left on."""
+    probe()
+    start()
+
+
+# What `_host/system/likeness.lua` calls.
+
+
+def variable(name: bytes) -> bytes | None:
+    """An environment variable in UTF-8. `HOME` is the user's folder unless it is set."""
+    value = os.environ.get(os.fsdecode(name))
+    if value is None and name == b"HOME":
+        return lua_path(os.path.expanduser("~"))
+    return None if value is None else os.fsencode(value)
+
+
+def rename(source: bytes, target: bytes) -> bool | tuple[None, bytes, int]:
+    """Lua's `os.rename`, which replaces the target as it does on Unix."""
+    try:
+        os.replace(source, target)
+    except OSError as error:
+        code = error.errno or errno.EINVAL
+        return None, b"%s: %s" % (source, os.strerror(code).encode()), code
+    return True
+
+
+def temporary_file() -> bytes:
+    """Lua's `os.tmpname`, which makes the file as it does on Unix."""
+    path = b"%s/lua_%s" % (temporary_folder(), os.urandom(6).hex().encode())
+    make_marker(path)
+    return path
