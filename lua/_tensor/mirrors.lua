@@ -34,7 +34,7 @@ end
 local function shareBlock(block) return structs.share(block.keeper) end
 
 local function keptBy(keeper, block)
-   block.keeper, block.share = gc(keeper, structs.freeStorage), shareBlock
+   block.keeper, block.share = gc(keeper, structs.finishStorage), shareBlock
    return block
 end
 
@@ -108,7 +108,7 @@ mirrors.onConceal = function() end
 function STORAGE_SETTERS._data() mirrors.onConceal() end
 
 local function bind(storage, struct)
-   storageAt[address(struct)] = rawset(storage, '_struct', gc(struct, structs.freeStorage))
+   storageAt[address(struct)] = rawset(storage, '_struct', gc(struct, structs.finishStorage))
    return storage
 end
 
@@ -188,7 +188,7 @@ function mirrors.ofTensor(t)
    local struct = rawget(t, '_struct')
    if struct then return struct end
    local kind, storage, offset, layout = prepare(t._kind), t._storage, t._offset, t._layout
-   struct = gc(structs.newTensor(kind), structs.freeTensor)
+   struct = gc(structs.newTensor(kind), structs.finishTensor)
    if storage ~= kind.nothing then
       struct.storage = structs.retainStorage(mirrors.ofStorage(storage))
    end
@@ -206,7 +206,7 @@ end
 ---@return Tensor
 function mirrors.tensorOver(kind, struct)
    return (setmetatable({
-      _kind = kind, _struct = gc(cast(Tensors[kind], struct), structs.freeTensor),
+      _kind = kind, _struct = gc(cast(Tensors[kind], struct), structs.finishTensor),
       _knownStorage = kind.nothing, _knownOffset = 0, _knownLayout = layouts.EMPTY,
    }, prepare(kind).Tensor))
 end

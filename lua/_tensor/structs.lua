@@ -61,7 +61,7 @@ local mutex
 function structs.expectThreads() mutex = mutex or python.mutex() end
 
 ---Adds to the `int` at an address, and gives its former value. Once the compiled library is
----loaded, its own functions replace this, `freeTensor` and `freeStorage`.
+---loaded, its own functions replace this and those that free.
 ---@param at number
 ---@param change integer
 ---@return integer
@@ -124,6 +124,9 @@ function structs.freeTensor(t)
    C.mt_struct_free(t.stride)
    C.mt_struct_free(t)
 end
+
+---The same two, as finalisers.
+structs.finishTensor, structs.finishStorage = structs.freeTensor, structs.freeStorage
 
 -- Storages -----------------------------------------------------------------------------------
 

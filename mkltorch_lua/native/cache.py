@@ -6,6 +6,7 @@ import zlib
 from mkltorch_lua.host import system
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
+_GENERATORS = ("compiling.py", "forms.py", "interface.py", "maths.py", "scraping.py")
 
 
 def _fingerprint() -> str:
@@ -14,7 +15,7 @@ def _fingerprint() -> str:
     for part in ("", "include", "src", "src/typed"):
         folder = os.path.join(_HERE, part)
         for name in sorted(os.listdir(folder)):
-            if name.endswith((".c", ".h", ".py")):
+            if name.endswith((".c", ".h")) or name in _GENERATORS:
                 with open(os.path.join(folder, name), "rb") as file:
                     text = file.read()
                 crc, length = zlib.crc32(text, crc), length + len(text)

@@ -46,7 +46,8 @@ def forwarder(core: Signature) -> str:
         names.append("(void *) " * bool(parameter[0]) + parameter[1])
     family, name = core.name.split("_")
     head = f"{core.result}TH{family}_({name})({parameters})"
-    head = re.sub(r"\b(Tensor|Storage)\b", r"TH\1", head).replace("Element", "real")
+    head = re.sub(r"\b(Tensor|Storage)\b", r"TH\1", head)
+    head = re.sub(r"\bElement\b", "real", head)
     giving = "return (void *) " if "*" in core.result else "return " * (core.result != "void ")
     return f"PUBLIC {head} {{ {giving}{core.name}({', '.join(names)}); }}\n"
 

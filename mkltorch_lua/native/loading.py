@@ -6,7 +6,8 @@ import threading
 
 import lupa.luajit21 as luajit21
 
-from mkltorch_lua.host.state import new_state
+from mkltorch_lua.host import libraries
+from mkltorch_lua.host.state import new_state, rocks_folder
 from mkltorch_lua.native import cache
 
 _lock = threading.Lock()
@@ -47,13 +48,52 @@ def library() -> bytes:
     return _loaded[0]
 
 
+def _companion(path: str, problem: str) -> str | None:
+    """The library that `problem` asks for, where Torch7's `LD_LIBRARY_PATH` would have led."""
+    name, found, _ = problem.partition(": cannot open shared object file")
+    folders = (os.path.dirname(os.path.realpath(path)), os.path.join(rocks_folder(), "lib/lua/5.1"))
+    places = (os.path.join(folder, name) for folder in folders if found and "/" not in name)
+    return next(filter(os.path.exists, places), None)
+
+
+def _providers(problem: str) -> list[str]:
+    """Torch7's TH brought OpenMP and BLAS with it, so extensions use them without linking."""
+    name = problem.partition("undefined symbol: ")[2]
+    of_openmp = name.startswith(("omp_", "GOMP_"))
+    if not (of_openmp or name.startswith("cblas_") or name.endswith("_")):
+        return []
+    try:
+        openmp, mkl = map(os.fsdecode, libraries.mkl_paths())
+    except FileNotFoundError:
+        return ["libgomp.so.1"] * of_openmp
+    return [openmp] if of_openmp else [openmp, mkl]
+
+
+def _bind(path: str) -> None:
+    seen = set()
+    while True:
+        try:
+            ctypes.CDLL(path, os.RTLD_NOW)
+            return
+        except OSError as error:
+            problem = str(error)
+            if problem in seen:
+                raise
+        seen.add(problem)
+        for provider in _providers(problem):
+            ctypes.CDLL(provider, os.RTLD_GLOBAL)
+        companion = _companion(path, problem)
+        if companion and not os.path.samefile(companion, path):
+            _bind(companion)
+
+
 def bind(path: bytes) -> bytes | None:
     """Load an extension for good, with every function bound. Return what is wrong, if anything.
 
     Its code must outlast the state that asked for it, as its tensors and threads may.
     """
     try:
-        ctypes.CDLL(os.fsdecode(os.path.abspath(path)), os.RTLD_NOW)
+        _bind(os.path.abspath(os.fsdecode(path)))
     except OSError as error:
         return os.fsencode(str(error))
     return None

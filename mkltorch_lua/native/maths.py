@@ -63,6 +63,7 @@ _TENSOR_ROWS: list[tuple[str, ...]] = [
     (ALL, "void", "x d:dim i:Long v:real", "indexFill", "x:indexFill(d, i, v)"),
     (ALL, "void", "r:out x d:dim i:Long", "gather"),
     (ALL, "void", "x d:dim i:Long y", "scatter"),
+    (ALL, "void", "x d:dim i:Long y", "scatterAdd", "help.scatterAdd(x, d, i, y)"),
     (ALL, "void", "x d:dim i:Long v:real", "scatterFill=scatter"),
     # Reductions
     (ALL, "accreal", "x y", "dot"),

@@ -46,6 +46,15 @@ check.case('C makes tensors, and holds one that Lua has dropped', function()
    end
 end)
 
+check.case('an argument that is returned without a hold is not freed twice', function()
+   local x = torch.ones(3)
+   for _ = 1, 3 do
+      sample.unretained(x)
+      collectgarbage()
+   end
+   check.equal({x:cdata().refcount, x:sum()}, {1, 3})
+end)
+
 check.case("C's own allocator frees its memory, once", function()
    local storage = torch.pushudata(C.sample_foreign(), 'torch.DoubleStorage')
    local window = torch.DoubleStorage(storage:fill(3), 2, 2)

@@ -1,5 +1,5 @@
 -- Runs TH's maths for C code, in a state that does nothing else. `native/maths.py` says how each
--- function maps to torch's. The tensors here last for one call, and borrow the structs' memory.
+-- function maps to torch's. The tensors here borrow the structs' memory for one call.
 local ffi = require 'ffi'
 local torch = require 'torch'
 local backend = require '_backend.settings'
@@ -13,7 +13,7 @@ local tensor = require '_tensor'
 local twister = require '_ops.twister'
 local fail = require('_host.errors').fail
 local cast, band, tonumber, setmetatable = ffi.cast, bit.band, tonumber, setmetatable
-local concat, ipairs, address, wrap = table.concat, ipairs, structs.address, tensor.wrap
+local concat, ipairs, address = table.concat, ipairs, structs.address
 
 local engine = {}
 
@@ -26,14 +26,25 @@ local BORROWED, DEFAULT_THREADS = {}, backend.threads()
 
 payloads.expect(kinds.Double)
 
-local function borrow(kind, struct)
-   if struct == nil then return kind.nothing end
-   local fixed = band(struct.flag, structs.RESIZABLE) == 0 and 'a storage of fixed size' or nil
-   return (memory.borrow(kind, address(struct.data), tonumber(struct.size), BORROWED, fixed))
+-- Each parameter keeps one tensor and one storage for all its calls, as making them would cost more
+-- than a small operation does.
+local function newStorage(kind)
+   return rawset(memory.borrow(kind, 0, 0, BORROWED), '_fixed', false)
 end
 
-local function view(kind, struct, storage)
-   return (wrap(kind, storage, tonumber(struct.storageOffset), structs.layoutOf(struct)))
+local function borrow(storage, kind, struct)
+   if struct == nil then return kind.nothing end
+   local at = address(struct.data)
+   if at ~= storage._address then storage._address, storage._data = at, cast(kind.pointer, at) end
+   storage._size, storage._owner = tonumber(struct.size), BORROWED
+   storage._fixed = band(struct.flag, structs.RESIZABLE) == 0 and 'a storage of fixed size'
+   return storage
+end
+
+local function view(t, struct, storage)
+   t._storage, t._offset = storage, tonumber(struct.storageOffset)
+   if not structs.hasLayout(struct, t._layout) then t._layout = structs.layoutOf(struct) end
+   return t
 end
 
 -- Copies a storage that the call made, or moved, to memory that C can own.
@@ -89,7 +100,8 @@ function HELPERS.generator(pointer)
 end
 
 function HELPERS.sizes(pointer)
-   return (borrow(kinds.Long, cast(structs.Storages[kinds.Long], pointer)))
+   return (borrow(newStorage(kinds.Long), kinds.Long,
+                  cast(structs.Storages[kinds.Long], pointer)))
 end
 
 function HELPERS.tensors(kind, pointer)
@@ -97,7 +109,7 @@ function HELPERS.tensors(kind, pointer)
       local list, all = {}, cast('void **', pointer)
       for i = 1, count do
          local struct = cast(structs.Tensors[kind], all[i - 1])
-         list[i] = view(kind, struct, borrow(kind, struct.storage))
+         list[i] = view(tensor.empty(kind), struct, borrow(newStorage(kind), kind, struct.storage))
       end
       return list
    end
@@ -122,9 +134,9 @@ local function readTensor(element, earlier)
       end
    end
    return ('local #Struct = cast(%sStruct, present(@.pointer, "#"))\n'
-      .. 'local #Storage = %sborrow(%sKind, #Struct.storage)\n'
-      .. 'local # = %sview(%sKind, #Struct, #Storage)')
-      :format(element, sameStorage, element, sameTensor, element)
+      .. 'local #Storage = %sborrow(#Spare, %sKind, #Struct.storage)\n'
+      .. 'local # = %sview(#Tensor, #Struct, #Storage)')
+      :format(element, sameStorage, element, sameTensor)
 end
 
 ---@param call userdata the engine's struct, through which arguments and results pass
@@ -146,6 +158,8 @@ function engine.compile(call, kindNumber, name, parameters, body)
          element = element == '' and kind.name or element
          values[element .. 'Kind'] = kinds[element]
          values[element .. 'Struct'] = structs.Tensors[kinds[element]]
+         values[parameter .. 'Tensor'] = tensor.empty(kinds[element])
+         values[parameter .. 'Spare'] = newStorage(kinds[element])
          read = readTensor(element, tensors)
          tensors[#tensors + 1] = {name = parameter, element = element}
          if sort:find('^out') then

@@ -34,7 +34,8 @@ debug.getregistry()['mkltorch.native'] = services
 
 local join = require('_host.require').loadlib(native.path, 'mtth_join')
 ---`guard(f, ...)` calls `f` so that TH's errors reach this state; `address` is its `lua_State`.
-native.guard, pointers.box, native.address = join(userdata.marked)
+native.guard, pointers.box, structs.finishTensor, structs.finishStorage, native.address =
+   join(userdata.marked)
 
 structs.add, structs.freeTensor, structs.freeStorage =
    C.mt_th_add, C.mt_th_freeTensor, C.mt_th_freeStorage
@@ -50,7 +51,7 @@ function native.open(path)
    if missing and (missing:find('^TH') or missing:find('^luaT_')) then
       fail("%s needs %s, a function of Torch7's that mkltorch-lua does not have", path, missing)
    end
-   if problem then fail('cannot load %s', problem) end
+   if problem then fail('cannot load %s: %s', path, problem) end
    -- Once more for each, since it may have brought OpenMP with it.
    if followsThreads then C.mt_th_setThreads(backend.threads())
    else backend.followThreads(C.mt_th_setThreads) end
@@ -96,7 +97,7 @@ services.beforeCall, services.afterCall = native.beforeCall, native.afterCall
 -- Objects --------------------------------------------------------------------------------------
 
 local Generator = class.find('torch.Generator')
-local void, boxes = ffi.typeof('void *'), ffi.typeof('void **')
+local void = ffi.typeof('void *')
 
 local function noStruct(name)
    fail('a %s is not a C struct in mkltorch-lua, so C code cannot use it', name)
@@ -112,8 +113,8 @@ function services.expose(object)
    return object._pointer
 end
 
-function services.adopt(box, owner)
-   return pointers.adopt(owner, cast(boxes, box)[0]) or noStruct(owner.__typename)
+function services.adopt(owner, address)
+   return pointers.adopt(owner, cast(void, address)) or noStruct(owner.__typename)
 end
 
 function services.defineClass(name, parent, new, destructor, factory, module)

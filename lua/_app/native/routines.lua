@@ -31,6 +31,18 @@ function routines.lgamma(result, x)
    result:resizeAs(x):copy(x):apply(function(value) return ffi.C.mt_th_lgamma(value) end)
 end
 
+---@param x Tensor
+---@param dim integer
+---@param indices Tensor
+---@param source Tensor
+function routines.scatterAdd(x, dim, indices, source)
+   -- One slice of indices names no element twice.
+   for i = 1, indices:size(dim) do
+      local slice = indices:narrow(dim, i, 1)
+      x:scatter(dim, slice, x:gather(dim, slice):add(source:narrow(dim, i, 1)))
+   end
+end
+
 -- Convolutions. Each sets `result` to `beta * result + alpha * ...`. ---------------------------
 
 -- Puts `down - 1` rows and `across - 1` columns of zeros between those of each plane.

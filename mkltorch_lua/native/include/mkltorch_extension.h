@@ -46,9 +46,14 @@ MTTH_OWN GOMP_loop_end(void) { mtth_barrier(1); }
 #define luaL_loadbuffer mtth_loadbuffer
 #define luaL_loadstring mtth_loadstring
 #define luaL_loadfile mtth_loadfile
-#ifndef MKLTORCH_PLAIN_LUA
-#define luaL_testudata mtth_testudata
-#define luaL_setfuncs luaT_setfuncs
-#endif
+
+/* Modules from before LuaJIT had these two define them. A definition, which is known by the type
+   before its first parameter, gets another name; a call goes to ours. */
+#define MTTH_SECOND(a, b, ...) b
+#define MTTH_CHOOSE(...) MTTH_SECOND(__VA_ARGS__)
+#define MTTH_SETFUNCS_lua_State , __attribute__((unused)) mtth_unusedSetfuncs,
+#define MTTH_TESTUDATA_lua_State , __attribute__((unused)) mtth_unusedTestudata,
+#define luaL_setfuncs(L, ...) MTTH_CHOOSE(MTTH_SETFUNCS_##L, luaT_setfuncs, )(L, __VA_ARGS__)
+#define luaL_testudata(L, ...) MTTH_CHOOSE(MTTH_TESTUDATA_##L, mtth_testudata, )(L, __VA_ARGS__)
 
 #endif

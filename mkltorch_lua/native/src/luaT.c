@@ -82,6 +82,23 @@ PUBLIC int luaT_classmodulename(const char *name, char *module)
 
 /* Instances -------------------------------------------------------------------------------- */
 
+/* Some modules return an argument without retaining it. Torch7 then used freed memory, and mostly
+   survived. Such a tensor has one holder, which is on the stack. */
+static int pushedSoleHolder(lua_State *L, Tensor *tensor)
+{
+    for (int at = THAtomicGet(&tensor->refcount) == 1 ? lua_gettop(L) : 0; at > 0; at--) {
+        void **box = lua_istable(L, at) ? presentBox(L, at) : NULL;
+        if (box && *box == tensor) return lua_pushvalue(L, at), 1;
+    }
+    return 0;
+}
+
+static int isOfTensors(const char *name)
+{
+    size_t length = strlen(name);
+    return length > 6 && !strcmp(name + length - 6, "Tensor");
+}
+
 /* Lua takes over one hold on the object. */
 PUBLIC void luaT_pushudata(lua_State *L, void *object, const char *name)
 {
@@ -90,14 +107,17 @@ PUBLIC void luaT_pushudata(lua_State *L, void *object, const char *name)
         return;
     }
     if (!luaT_pushmetatable(L, name)) luaL_error(L, "there is no class named %s", name);
-    *(void **) lua_newuserdata(L, sizeof object) = object;
-    lua_insert(L, -2);
-    if (isMarked(L, -1)) {
-        pushService(L, "adopt");
-        lua_insert(L, -3);
-        lua_call(L, 2, 1);
-    } else {
+    if (!isMarked(L, -1)) {
+        *(void **) lua_newuserdata(L, sizeof object) = object;
+        lua_insert(L, -2);
         lua_setmetatable(L, -2);
+    } else if (isOfTensors(name) && pushedSoleHolder(L, object)) {
+        lua_remove(L, -2);
+    } else {
+        pushService(L, "adopt");
+        lua_insert(L, -2);
+        lua_pushnumber(L, (uintptr_t) object);
+        lua_call(L, 2, 1);
     }
 }
 

@@ -28,13 +28,19 @@ static int passesForUserdata(lua_State *L, int table)
 }
 
 /* Where a table keeps the address of its struct: in an FFI pointer, which is made on first need. */
-static void **boxOfTable(lua_State *L, int at)
+INTERNAL void **presentBox(lua_State *L, int at)
 {
-    at = absolute(L, at);
     lua_pushliteral(L, "_struct");
     lua_rawget(L, at);
     const void *box = lua_topointer(L, -1);
     lua_pop(L, 1);
+    return (void **) box;
+}
+
+static void **boxOfTable(lua_State *L, int at)
+{
+    at = absolute(L, at);
+    const void *box = presentBox(L, at);
     if (box || !passesForUserdata(L, at)) return (void **) box;
     pushService(L, "expose");
     lua_pushvalue(L, at);
@@ -89,6 +95,10 @@ static int box(lua_State *L)
     return 1;
 }
 
+/* Finalisers of FFI pointers. The collector calls these more quickly than an FFI function. */
+static int finishTensor(lua_State *L) { return Tensor_free(ByteKind, *(Tensor **) lua_topointer(L, 1)), 0; }
+static int finishStorage(lua_State *L) { return Storage_free(ByteKind, *(Storage **) lua_topointer(L, 1)), 0; }
+
 /* Called by each state with the marked classes. See lua/_app/native/init.lua for its results. */
 HOSTED int mtth_join(lua_State *L)
 {
@@ -97,6 +107,8 @@ HOSTED int mtth_join(lua_State *L)
     lua_rawset(L, LUA_REGISTRYINDEX);
     mtth_pushcclosure(L, callFirst, 0);
     lua_pushcfunction(L, box);
+    lua_pushcfunction(L, finishTensor);
+    lua_pushcfunction(L, finishStorage);
     lua_pushnumber(L, (uintptr_t) L);
-    return 3;
+    return 5;
 }

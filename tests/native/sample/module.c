@@ -10,6 +10,12 @@
 #define TENSOR(at) ((THDoubleTensor *) luaT_checkudata(L, at, "torch.DoubleTensor"))
 #define GIVE(t) (luaT_pushudata(L, t, "torch.DoubleTensor"), 1)
 
+/* As modules did before LuaJIT had it. */
+static void luaL_setfuncs(lua_State *L, const luaL_Reg *list, int upvalues)
+{
+    luaL_openlib(L, NULL, list, upvalues);
+}
+
 static THDoubleTensor *kept;
 
 static int keep(lua_State *L)
@@ -19,6 +25,8 @@ static int keep(lua_State *L)
 }
 
 static int giveBack(lua_State *L) { return GIVE(kept); }
+
+static int unretained(lua_State *L) { return GIVE(TENSOR(1)); }
 
 static int firstOfKept(lua_State *L)
 {
@@ -125,13 +133,13 @@ int luaopen_libsample(lua_State *L)
         {"keep", keep}, {"giveBack", giveBack}, {"firstOfKept", firstOfKept}, {"filled", filled},
         {"first", first}, {"complain", complain}, {"typeOf", typeOf}, {"rankOfBox", rankOfBox},
         {"lastOfLines", lastOfLines}, {"draws", draws}, {"elsewhere", elsewhere},
-        {"unwound", sample_unwound}, {NULL, NULL}};
+        {"unretained", unretained}, {"unwound", sample_unwound}, {NULL, NULL}};
     nn_FloatTwice_init(L);
     nn_DoubleTwice_init(L);
     luaL_register(L, "sample", functions);
     luaT_newmetatable(L, "sample.Counter", NULL, newCounter, freeCounter, NULL);
     lua_pushinteger(L, 10);
-    luaT_setfuncs(L, methods, 1);
+    luaL_setfuncs(L, methods, 1);
     lua_pop(L, 1);
     return 1;
 }
