@@ -15,6 +15,8 @@ def test_the_wheel_runs_on_its_own(tmp_path):
     site = tmp_path / "site"
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(site)
+    assert list(site.glob("*.data/data/share/jupyter/kernels/itorch/kernel.json"))
+    assert (site / "mkltorch_lua/notebook/kernelspec/kernel.json").exists()
 
     code = "require 'mkltorch'; print(torch.packageLuaPath(), torch.ones(3):mkl():th():sum())"
     done = subprocess.run(

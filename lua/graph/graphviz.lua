@@ -1,8 +1,11 @@
--- Pictures of graphs. DOT files need nothing; the rest runs Graphviz's `dot` program.
+-- Pictures of graphs. DOT files need nothing; the rest runs Graphviz's `dot` program, or else the
+-- copy that the `notebook` extra brings.
 local dot = require 'graph.dot'
 local graph = require 'graph.namespace'
 local system = require '_host.system'
 local torch = require 'torch'
+local bundled = require('_host.python').module 'bridges.graphviz'
+local display = require('_host.python').module 'bridges.display'
 local fail = require('_host.errors').fail
 local format, open, popen, tonumber = string.format, io.open, io.popen, tonumber
 
@@ -17,7 +20,8 @@ local function outputOf(command)
    return output
 end
 
-local function isInstalled() return outputOf(system.whereIs .. ' dot') ~= '' end
+local function hasProgram() return outputOf(system.whereIs .. ' dot') ~= '' end
+local function isInstalled() return hasProgram() or bundled.is_installed() end
 
 local function store(path, content)
    local file, problem = open(path, 'wb')
@@ -27,7 +31,8 @@ local function store(path, content)
 end
 
 local function rendered(text, algorithm, fileType)
-   if not isInstalled() then
+   if not hasProgram() then
+      if bundled.is_installed() then return bundled.render(text, algorithm, fileType) end
       fail("graph: making %s needs Graphviz's dot program, which is not on the PATH", fileType)
    end
    local source = os.tmpname()
@@ -39,17 +44,35 @@ local function rendered(text, algorithm, fileType)
    return output
 end
 
----Writes `stem.dot`, and `stem.svg` if Graphviz is installed.
+-- With no window to open, a drawing goes inline or to a temporary file.
+local function showUnnamed(text)
+   if display.in_notebook() then return display.preview(rendered(text, 'dot', 'svg')) end
+   local path = isInstalled() and display.to_file(rendered(text, 'dot', 'svg'), '.svg')
+      or display.to_file(text, '.dot')
+   io.write('graph.dot: ', path, '\n')
+end
+
+---Writes `stem.dot`, and `stem.svg` if Graphviz is installed. A notebook shows the drawing.
 ---@param text string
 ---@param stem? string
 function graphviz.save(text, stem)
-   if type(stem) ~= 'string' then
-      fail('graph.dot: showing a window is not supported; give a file name as the third argument')
+   if stem == nil then
+      showUnnamed(text)
+      return
    end
+   if type(stem) ~= 'string' then fail('graph.dot: the file name is a %s', type(stem)) end
    store(stem .. '.dot', text)
-   if isInstalled() then return store(stem .. '.svg', rendered(text, 'dot', 'svg')) end
-   io.stderr:write(format('graph.dot: wrote %s.dot; install Graphviz to get an SVG too\n', stem))
+   if not isInstalled() then
+      io.stderr:write(format('graph.dot: wrote %s.dot; install Graphviz to get an SVG too\n', stem))
+      return
+   end
+   local svg = rendered(text, 'dot', 'svg')
+   store(stem .. '.svg', svg)
+   if display.in_notebook() then display.preview(svg) end
 end
+
+---Whether drawings appear in a notebook.
+graphviz.isInline = display.in_notebook
 
 ---Opens a file in the desktop's viewer.
 ---@param path string
@@ -61,7 +84,7 @@ graph._dotEscape = dot.escape
 
 ---@param source table a graph.Graph
 ---@param title? string
----@param stem string the files' name, without `.dot` or `.svg`
+---@param stem? string the files' name, without `.dot` or `.svg`
 function graph.dot(source, title, stem)
    graphviz.save(source:todot(title), stem)
 end

@@ -42,9 +42,10 @@ function nngraph.setDebug(isOn)
    passes.observer = isOn and drawFailure or nil
 end
 
----Opens a picture of the network in the desktop's viewer. It needs Graphviz.
+---Opens a picture of the network in the desktop's viewer, or inline. It needs Graphviz.
 ---@param network table an nn.gModule
 function nngraph.display(network)
+   if graphviz.isInline() then return graph.dot(network.fg) end
    local path = os.tmpname()
    os.remove(path)
    graph.graphvizFile(network.fg, 'dot', path .. '.svg')

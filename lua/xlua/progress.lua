@@ -1,6 +1,8 @@
 -- The progress bar, character for character as Torch7 draws it.
 local sys = require 'sys'
 local arguments = require '_host.arguments'
+local settings = require '_host.settings'
+local display = require('_host.python').module 'bridges.display'
 local system = require('_host.python').module 'bridges.system'
 local floor, max, min, rep = math.floor, math.max, math.min, string.rep
 
@@ -27,7 +29,7 @@ function progress.formatTime(seconds)
    return parts[1] .. (parts[2] or '')
 end
 
-local length, bar, lastFilled
+local length, bar, lastFilled, inNotebook
 
 local function timing(current, goal, filled)
    local now = sys.clock()
@@ -44,6 +46,10 @@ end
 local function drawing(current, goal, filled)
    local done = filled < 1 and '' or (rep('=', min(filled - 1, length)) .. '>'):sub(1, length)
    local text, blank = timing(current, goal, filled), TEXT_WIDTH - 4
+   -- A notebook's backspace deletes, where a terminal's only moves.
+   if inNotebook then
+      return (' [%s] %s/%s %-34s'):format(done .. rep('.', length - #done), current, goal, text)
+   end
    return ' [' .. done .. rep('.', length - #done) .. '] ' .. rep(' ', blank) .. rep('\b', blank)
       .. text .. rep('\b', floor(5 + #text + length / 2)) .. ' ' .. current .. '/' .. goal .. ' '
 end
@@ -53,6 +59,7 @@ end
 ---@param goal number
 function progress.draw(current, goal)
    current, goal = arguments.number('progress', 1, current), arguments.number('progress', 2, goal)
+   if not length then inNotebook = settings.embedded and display.in_notebook() end
    length = length or max(NARROWEST, min(system.columns(), WIDEST)) - TEXT_WIDTH
    local filled = goal == 0 and length or floor(current * length / goal)
    if not bar and (not lastFilled or filled < lastFilled) then

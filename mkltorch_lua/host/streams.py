@@ -27,5 +27,7 @@ class Stream:
 
     def flush(self) -> None:
         stream = getattr(sys, self._name)
-        if stream is not None:
+        # Jupyter's streams flush on a timer. A message for each line would be slow, and its server
+        # drops output that comes in more than a thousand messages a second.
+        if stream is not None and not hasattr(stream, "flush_interval"):
             stream.flush()

@@ -44,6 +44,13 @@ def _modules(typed: str, search_path: str) -> tuple[str, list[str]]:
     return start, sorted(name for name in found if name and name.startswith(start))
 
 
+def candidates(kind: str, typed: str, choices: str) -> tuple[str, list[str]]:
+    """The text to complete and its completions, given the answer of `_app/repl/complete.lua`."""
+    if kind == "file":
+        return _files(typed)
+    return _modules(typed, choices) if kind == "module" else (typed, choices.split())
+
+
 class LuaCompleter(Completer):
     def __init__(self, language: Language) -> None:
         self._language = language
@@ -51,11 +58,5 @@ class LuaCompleter(Completer):
     def get_completions(
         self, document: Document, complete_event: CompleteEvent
     ) -> Iterator[Completion]:
-        kind, typed, choices = self._language.complete(document.text_before_cursor)
-        if kind == "file":
-            typed, words = _files(typed)
-        elif kind == "module":
-            typed, words = _modules(typed, choices)
-        else:
-            words = choices.split()
+        typed, words = candidates(*self._language.complete(document.text_before_cursor))
         return (Completion(word, -len(typed)) for word in words)

@@ -49,7 +49,7 @@ def test_the_magic(python, tmp_path):
     expected = [
         r"\[0\.0, 2\.0, 4\.0\]",
         r"Out\[\d+\]: 4\n",
-        r"LuaError: \(python\):2: boom",
+        r"LuaError: \[cell \d+\]:2: boom",
         "-i absent: Python has no variable",
         "-o z: Lua has no global",
         "unrecognized arguments",

@@ -6,7 +6,6 @@ import os
 import random
 import struct
 import sys
-import types
 import zlib
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import pytest
 from PIL import Image, ImageFile
 from support import lua, th
 
-from mkltorch_lua.bridges import display, pictures
+from mkltorch_lua.bridges import pictures
 from mkltorch_lua.host import extras
 
 # The first row and column of each interlaced pass, and its steps.
@@ -163,14 +162,6 @@ def test_display_reuses_its_file(tmp_path):
     [line] = lua(code, env={"TMPDIR": os.fspath(tmp_path)}).splitlines()
     with Image.open(Path(line.removeprefix("image.display: "))) as shown:
         assert shown.size == (12, 8)
-
-
-def test_display_is_inline_in_a_notebook(monkeypatch):
-    ipython, shown = pytest.importorskip("IPython"), []
-    monkeypatch.setattr(ipython, "get_ipython", lambda: types.SimpleNamespace(kernel=1))
-    monkeypatch.setattr("IPython.display.display", lambda bundle, raw: shown.append(bundle))
-    assert display.show(b"png") is None
-    assert shown == [{"image/png": b"png"}]
 
 
 def test_missing_pillow_gives_the_command(monkeypatch):

@@ -68,14 +68,14 @@ def test_everything_missing_is_in_one_command(survey):
     status, output = survey(
         {
             "main.lua": "require 'nn' require 'socket.http' require 'mime' require 'lib.a'\n"
-            "pcall(require, 'itorch') os.remove('main.lua')",
+            "pcall(require, 'posix') os.remove('main.lua')",
             "lib/a.lua": "if x then require 'optnet' require 'clnn' end require 'pl.seq'",
             "test/a.lua": "require 'totem'",
         }
     )
     assert (status, command(output)) == (1, "th-rocks install luasocket optnet penlight")
     optional = output.partition("but optional")[2]
-    assert all(name in optional for name in ("itorch", "clnn", "totem", "main.lua:2"))
+    assert all(name in optional for name in ("posix", "clnn", "totem", "main.lua:2"))
     assert "--cuda-on-cpu is not needed" in output
     assert Path("main.lua").exists()
 

@@ -16,7 +16,7 @@ LAYERS = [
     {"bridges", "kernels"},
     {"export"},
     {"api", "repl"},
-    {"rocks", "t7tool"},
+    {"notebook", "rocks", "t7tool"},
     {"th"},
     {"", "__main__"},
 ]

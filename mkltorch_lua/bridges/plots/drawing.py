@@ -3,6 +3,8 @@
 import io
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
@@ -30,12 +32,12 @@ _DEFAULTS: Any = {
     "savefig.bbox": None,
     "agg.path.chunksize": 10_000,
 }
-_DPI = 100
+DPI = 100
 # matplotlib is not safe on several threads.
 _lock = threading.Lock()
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
@@ -96,16 +98,16 @@ def _image(axes: Any, data: Array, settings: Settings) -> None:
         interpolation="nearest",
     )
     if settings.colour_bar:
-        axes.figure.colorbar(image, label=_literal(scale.label))
+        axes.figure.colorbar(image, label=literal(scale.label))
 
 
 def _arrange_axis(axes: Any, name: str, axis: Axis) -> None:
     drawn = getattr(axes, f"{name}axis")
-    drawn.set_label_text(_literal(axis.label))
+    drawn.set_label_text(literal(axis.label))
     if axis.log:
         axes.set(**{f"{name}scale": "log"})
     if axis.ticks is not None:
-        drawn.set_ticks(list(axis.ticks), list(map(_literal, axis.ticks.values())))
+        drawn.set_ticks(list(axis.ticks), list(map(literal, axis.ticks.values())))
     elif axis.tick_step and axis.tick_step > 0 and not axis.log:
         drawn.set_major_locator(MultipleLocator(axis.tick_step))
     drawn.set_tick_params(labelrotation=axis.tick_angle)
@@ -128,20 +130,20 @@ def _legend(axes: Any, named: list[tuple[Any, str]], settings: Settings) -> None
 def build(plot: Plot) -> Any:
     """Return the matplotlib figure."""
     settings, in_space = plot.settings, plot.kind in ("splot", "scatter3")
-    figure = Figure(plot.inches, _DPI, layout="constrained")
+    figure = Figure(plot.inches, DPI, layout="constrained")
     axes: Any = figure.add_subplot(projection="3d" if in_space else None)
     if plot.kind == "imagesc":
         _image(axes, plot.series[-1].data, settings)
     else:
         add = {"plot": _curve, "splot": _surface, "scatter3": _cloud}[plot.kind]
         drawn = [
-            (add(axes, series, f"C{index}"), _literal(series.legend))
+            (add(axes, series, f"C{index}"), literal(series.legend))
             for index, series in enumerate(plot.series)
         ]
         named = [pair for pair in drawn if pair[1]]
         if named and settings.legend:
             _legend(axes, named, settings)
-    axes.set_title(_literal(settings.title))
+    axes.set_title(literal(settings.title))
     for name in "xyz" if in_space else "xy":
         _arrange_axis(axes, name, settings.axes[name])
     if in_space:
@@ -156,10 +158,17 @@ def build(plot: Plot) -> Any:
     return figure
 
 
-def render(plot: Plot, file_format: str) -> bytes:
-    picture = io.BytesIO()
+@contextmanager
+def drawing() -> Iterator[None]:
+    """Every use of matplotlib goes inside this."""
     with _lock, matplotlib.rc_context(_DEFAULTS), warnings.catch_warnings():
         # They would speak of matplotlib's calls, which the script never made.
         warnings.simplefilter("ignore")
-        build(plot).savefig(picture, format=file_format, dpi=_DPI)
+        yield
+
+
+def render(plot: Plot, file_format: str) -> bytes:
+    picture = io.BytesIO()
+    with drawing():
+        build(plot).savefig(picture, format=file_format, dpi=DPI)
     return picture.getvalue()

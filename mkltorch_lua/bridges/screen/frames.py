@@ -4,16 +4,14 @@ A frame that comes too soon waits, undrawn, and a later one takes its place. A t
 that is left, so the file catches up even if the program shows nothing more.
 """
 
-import os
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable
 
 from mkltorch_lua.host import system
 
-from .. import display, staging
+from .. import display
 
 _LEAST_PAUSE_S = 1.0
 # Slow drawings wait longer, so that a window takes no more than this share of the time.
@@ -62,12 +60,9 @@ class Feed:
         start = time.monotonic()
         contents = render()
         if self._suffix == b".png":
-            self._path = display.show(contents, self._path)
+            self._path = display.show(contents, self._path, self)
         else:
-            if self._path is None:
-                descriptor, self._path = tempfile.mkstemp(self._suffix, b"th-")
-                os.close(descriptor)
-            staging.write(self._path, contents)
+            self._path = display.to_file(contents, self._suffix, self._path)
         end = time.monotonic()
         # The first frame's time is mostly that of imports.
         spent = end - start if self._due else 0

@@ -136,7 +136,7 @@ check.case('graphs are drawn, with the failed node in red', function()
    graph.dot(net.fg, 'Title', stem)
    check.truthy(contentOf(stem .. '.dot'):find('[color=blue label="a \\"b\\" (', 1, true))
    check.truthy(not nngraph.simple_print.todot(net.fg):find('Identity'))
-   check.raises('give a file name', graph.dot, net.fg, 'Title')
+   check.raises('the file name is a table', graph.dot, net.fg, 'Title', {})
    net.name = stem
    nngraph.setDebug(true)
    check.raises('size mismatch', net.forward, net, randn(4))

@@ -1,0 +1,124 @@
+-- The Lua half of the `itorch` kernel; `mkltorch_lua/notebook/kernel.py` drives it.
+local ffi = require 'ffi'
+local Plot = require 'itorch.Plot'
+local input = require '_app.notebook.input'
+local itorch = require 'itorch'
+local names = require '_app.repl.names'
+local session = require '_app.repl.session'
+local show = require '_app.repl.show'
+local syntax = require '_app.repl.syntax'
+local torch = require 'torch'
+local traceback = require '_host.traceback'
+local builtIn = require('_host.library').builtIn
+local globals, io = _G, io
+
+ffi.cdef 'int mt_notebook_fflush(void *) asm("fflush");'
+
+local notebook = {complete = require '_app.repl.complete', indentation = syntax.indentation}
+local lastReport
+
+-- Cells are run again after they are edited, so a class may replace one of the same name.
+local function allowRedefinition()
+   local define, registry = torch.class, debug.getregistry()
+   function torch.class(name, ...)
+      local earlier = type(name) == 'string' and torch.getmetatable(name)
+      if not earlier or name:find('^torch%.') then return define(name, ...) end
+      registry[name] = nil
+      local outcome = table.pack(pcall(define, name, ...))
+      if outcome[1] then return unpack(outcome, 2, outcome.n) end
+      registry[name] = earlier
+      error(outcome[2], 0)
+   end
+end
+
+local function thenRelay(relay, ...)
+   relay()
+   return ...
+end
+
+---@param ask fun(): string? gets a line from the user
+---@param relay fun() passes on what other processes have printed
+---@param pretend fun(devices: integer?) turns on `--cuda-on-cpu`
+function notebook.start(ask, relay, pretend)
+   input.install(ask)
+   allowRedefinition()
+   local execute = os.execute
+   function globals.os.execute(...) return thenRelay(relay, execute(...)) end
+   itorch.cudaOnCpu = pretend
+   globals.arg[0] = 'itorch'
+   builtIn.itorch, builtIn.image = true, true
+   session.prepare()
+end
+
+-- What the prompt would print for these values.
+local function printed(values)
+   local pieces, write = {}, io.write
+   function globals.io.write(...)
+      for _, piece in ipairs{...} do pieces[#pieces + 1] = piece end
+   end
+   local ok, problem = pcall(show.results, values)
+   globals.io.write = write
+   if not ok then error(problem, 0) end
+   return (table.concat(pieces):gsub('\t?\n$', ''))
+end
+
+local function report(problem)
+   local text = traceback.report(problem)
+   -- An interrupt is raised again at each level on its way out.
+   lastReport = lastReport or text
+   return text
+end
+
+---Runs a cell as an entry at the prompt.
+---@param text string
+---@param name string
+---@return string outcome as of `session.run`
+---@return string? problem
+---@return string? result the text of the value that it ends in
+function notebook.run(text, name)
+   local result
+   local function results(values)
+      local isPlot = values.n == 1 and names.field(values[1], 'draw') == Plot.draw
+      if not isPlot then result = printed(values) end
+   end
+   lastReport = nil
+   input.forget()
+   local outcome, problem = session.run(text, {name = '=' .. name, results = results,
+                                               report = report})
+   if problem then session.recover() end
+   return outcome, problem, result
+end
+
+---Tidies up after a cell, however it ended.
+---@return string? report of its error or interruption, with the stack
+function notebook.conclude()
+   ffi.C.mt_notebook_fflush(nil)
+   return lastReport
+end
+
+---@param text string
+---@return string kind of entry
+function notebook.kind(text) return syntax.parse(text).kind end
+
+---Help for the name with which the text ends, or else for the call that is open there.
+---@param text string
+---@return string?
+function notebook.inspect(text)
+   local callees = {}
+   for _, token in ipairs(syntax.scan(text)) do
+      if token.text == '(' or token.text == '{' then
+         callees[#callees + 1] = text:sub(1, token.first - 1)
+      elseif token.text == ')' or token.text == '}' then
+         callees[#callees] = nil
+      end
+   end
+   callees[#callees + 1] = text
+   for i = #callees, 1, -1 do
+      local name = callees[i]:reverse():match('^%s*([%w_][%w_.:%[%]]*)')
+      name = name and name:reverse():match('^[%a_].*')
+      local page = name and require('_app.repl.help').forName(name)
+      if page and not page:find('^Nothing is called') then return page end
+   end
+end
+
+return notebook

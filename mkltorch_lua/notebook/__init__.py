@@ -1,0 +1,1 @@
+"""The Jupyter kernel named `itorch`. What a cell means is decided in `lua/_app/notebook`."""
