@@ -36,7 +36,7 @@ local resample = {}
 local LONGEST_AXIS = 2 ^ 24
 
 -- Planes go through all the dimensions a few at a time, so the steps between stay in the cache.
-local CHUNK_ELEMENTS = 2 ^ 16
+local CHUNK_ELEMENTS = 2 ^ 18
 
 local scaled, addScaled = map('x; weight', 'weight * x'), map('y, x; weight', 'y + weight * x')
 local buffers = {scratch(), scratch()}
