@@ -14,8 +14,8 @@ local prepend, POINT = layouts.prepend, layouts.POINT
 local floor, ceil, min, max, unpack = math.floor, math.ceil, math.min, math.max, unpack
 
 local LEAST_GAIN, LEAST_WORK, SLICE_ELEMENTS = 1.2, 2 ^ 24, 2 ^ 21
--- In multiplications: splitting an element of the input, and of the weight.
-local INPUT_COST, WEIGHT_COST = 24, 100
+-- In multiplications: splitting an element of the input, a row of it, and an element of the weight.
+local INPUT_COST, ROW_COST, WEIGHT_COST = 24, 500, 100
 
 local add, largest = map('x, y', 'x + y'), fold('x', 'abs(x)', 'max')
 local frameBuffer, batchBuffer, weightBuffer = scratch(), scratch(), scratch()
@@ -112,7 +112,7 @@ return function(dense)
       if not (slice and winograd.suits(pass, slice.dense, kind)) then return false end
       local d, share = slice.dense, slice.dense.batch / g.batch
       local cost = cuts.multiplications(d) / winograd.gain(pass, d, kind)
-         + d.inputPlanes * (INPUT_COST * d.batch * d.inputArea
+         + d.inputPlanes * ((INPUT_COST * d.input[2] + ROW_COST) * d.batch * d.input[1]
                             + WEIGHT_COST * share * d.outputPlanes * d.taps)
       return share * cuts.multiplications(g) >= LEAST_GAIN * cost
    end

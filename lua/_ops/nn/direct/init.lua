@@ -34,7 +34,9 @@ function direct.supports(g) return g.rank == 2 and simd.available() and target.h
 local function losesToProducts(pass, g, kind)
    if g.groups > 1 then return false end
    local windows, isPlain = g.batch * g.outputArea, g.taps == 1 and g.inputArea == g.outputArea
-   if isPlain and g.batch == 1 or windows * kind.bytes < target.vectorBytes then return true end
+   if isPlain and g.batch == 1 or g.output[2] == 1 or windows * kind.bytes < target.vectorBytes then
+      return true
+   end
    if pass == 'backwardWeights' then
       return windows < (g.outputPlanes < WIDE and LEAST_DOT or LEAST_WIDE_DOT) or g.outputArea < 4
    end

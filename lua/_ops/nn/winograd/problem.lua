@@ -6,8 +6,9 @@ local ceil, ipairs = math.ceil, ipairs
 local problem = {}
 
 -- Measured against the direct method, in multiplications for each point of a tile: what it costs to
--- transform a plane's tile, and a filter.
-local TILE_COST, FILTER_COST = 14, {forward = 5, backwardData = 6, backwardWeights = 12}
+-- transform a plane's tile, and a filter. Moving a filter costs some more for each of its taps.
+local TILE_COST, FILTER_COST = 14, 3
+local TAP_COST = {forward = 10, backwardData = 14, backwardWeights = 45}
 -- The sides of a tile of the source, by the side of a filter. Floats are too coarse for 3 in 8.
 local SIDES = {
    Float = {[2] = {5, 6}, [3] = {4, 6}, [4] = {6}, [5] = {6, 8}, [7] = {8}},
@@ -62,7 +63,8 @@ function problem.new(pass, g, kind)
    for _, side in ipairs(sides) do
       local step = side + 1 - taps
       local rows, columns = ceil(target.size[1] / step), ceil(target.size[2] / step)
-      local cost = side * side * (g.batch * rows * columns * perTile + FILTER_COST[pass] * filters)
+      local cost = side * side * (g.batch * rows * columns * perTile + FILTER_COST * filters)
+         + taps * taps * TAP_COST[pass] * filters
       if p.multiplications / cost > p.gain then
          p.gain, p.side, p.step, p.rows, p.columns =
             p.multiplications / cost, side, step, rows, columns
