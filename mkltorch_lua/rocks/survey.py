@@ -109,7 +109,8 @@ class Survey:
 
     def _lacks_part(self, package: str, entry: catalogue.Entry | None) -> bool:
         """Whether `package` is here, and no install would add the module to it."""
-        if entry and entry.kind in ("partial", "ours") and self.runtime.is_bundled(package):
+        is_ours = self.runtime.is_bundled(package) or self.runtime.is_stand_in(package)
+        if entry and entry.kind in ("partial", "ours", "wanted") and is_ours:
             return False
         return (not entry or entry.module == package) and self.runtime.has(package)
 

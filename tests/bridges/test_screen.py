@@ -127,3 +127,9 @@ def test_the_debugger_goes_on_without_a_terminal(run):
     done, _ = run("require('fb.debugger').enter() io.write('after')")
     assert done.stdout == "after"
     assert "not a terminal" in done.stderr
+
+
+def test_the_display_server_says_that_it_is_not_needed():
+    done = th("-ldisplay.start", "8000")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "No display server is needed" in done.stdout

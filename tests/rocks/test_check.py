@@ -67,7 +67,7 @@ def command(output):
 def test_everything_missing_is_in_one_command(survey):
     status, output = survey(
         {
-            "main.lua": "require 'nn' require 'socket.http' require 'mime' require 'lib.a'\n"
+            "main.lua": "require 'nn' require 'socket.tp' require 'mime' require 'lib.a'\n"
             "pcall(require, 'posix') os.remove('main.lua')",
             "lib/a.lua": "if x then require 'optnet' require 'clnn' end require 'pl.seq'",
             "test/a.lua": "require 'totem'",
@@ -115,7 +115,8 @@ def test_the_flag_is_judged_for_each_program(survey):
 
 
 def test_what_cannot_be_installed_is_not_in_the_command(survey):
-    code = "require 'fb.python' require 'libmine' require 'gone/a' require 'nn.Nothing'"
+    modules = ("fb.python", "fb.editline", "libmine", "gone/a", "nn.Nothing")
+    code = " ".join(f"require '{name}'" for name in modules)
     status, output = survey({"main.lua": code})
     assert (status, "th-rocks install" in output) == (1, False)
     for remark in ("Facebook's", "a compiled library", "not in the repository", "not in the nn"):
@@ -160,6 +161,16 @@ def test_a_missing_extra_is_in_the_command(survey, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
     output = survey({"main.lua": "require 'hdf5' require 'moses'"})[1]
     assert command(output).endswith("-m pip install h5py && th-rocks install moses")
+
+
+def test_install_gives_a_missing_extra_to_pip(world):
+    hide = "import sys\nsys.modules['h5py'] = None"
+    pip = "import sys\nopen('asked', 'w').write(' '.join(sys.argv[1:]))"
+    hooks = world.write("hooks", {"sitecustomize.py": hide, "pip.py": pip})
+    world.env["PYTHONPATH"] = str(hooks)
+    folder = world.write("repository", {"main.lua": "require 'hdf5'"})
+    assert "Python's h5py" in world.rocks("check", "--install", cwd=folder, status=1)
+    assert (folder / "asked").read_text() == "install h5py"
 
 
 def test_install_brings_what_rocks_require_without_declaring(world):
