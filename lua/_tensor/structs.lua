@@ -11,7 +11,7 @@ local python = require('_host.python').module 'native.holders'
 local C, cast, band, tonumber, ipairs = ffi.C, ffi.cast, bit.band, tonumber, ipairs
 
 require '_tensor.ctypes'
-ffi.cdef [[
+require('_host.system').declare [[
 void *mt_struct_allocate(size_t) asm("malloc");
 void *mt_struct_resize(void *, size_t) asm("realloc");
 void *mt_struct_aligned(size_t, size_t) asm("aligned_alloc");

@@ -1,4 +1,4 @@
--- What Penlight asks about the interpreter. This one is always LuaJIT on a POSIX system.
+-- What Penlight asks about the interpreter. This one is always LuaJIT, with POSIX's ways.
 local compat = {
    lua51 = true, jit52 = true, is_windows = false, dir_separator = '/',
    load = load, setfenv = setfenv, getfenv = getfenv,

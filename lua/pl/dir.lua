@@ -152,8 +152,9 @@ end
 ---@param folder string
 ---@return true?, string? problem
 function dir.makepath(folder)
-   local built = '/'
-   for part in path.abspath(folder):gmatch('[^/]+') do
+   folder = path.abspath(folder)
+   local built = require('_host.system').root(folder)
+   for part in folder:sub(#built + 1):gmatch('[^/]+') do
       built = join(built, part)
       local ok, problem = path.mkdir(built)
       if not ok and not path.isdir(built) then return nil, problem end

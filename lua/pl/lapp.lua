@@ -27,7 +27,7 @@ end
 function lapp.error(message, withoutUsage)
    local arguments, mode = rawget(_G, 'arg') or {}, lapp.show_usage_error
    local script = arguments[0] or rawget(_G, 'LAPP_SCRIPT') or 'unknown'
-   lapp.quit(script:match('[^/]*$'):gsub('%.%a+$', '') .. ': ' .. message,
+   lapp.quit(script:match('[^/\\]*$'):gsub('%.%a+$', '') .. ': ' .. message,
       mode == 'throw' and mode or not mode or withoutUsage)
 end
 

@@ -1,12 +1,13 @@
 -- Penlight's file names, after Python's os.path.
 local lfs = require 'lfs'
+local system = require '_host.system'
 local utils = require 'pl.utils'
 local fail = require('_host.errors').fail
 local assertString, concat, os, package = utils.assert_string, table.concat, os, package
 local select = select
 
 local path = {
-   sep = '/', dirsep = ':', is_windows = false, tmpname = os.tmpname,
+   sep = '/', dirsep = system.searchSeparator, is_windows = false, tmpname = os.tmpname,
    attrib = lfs.attributes, link_attrib = lfs.symlinkattributes, currentdir = lfs.currentdir,
    dir = lfs.dir, mkdir = lfs.mkdir, rmdir = lfs.rmdir, chdir = lfs.chdir,
 }
@@ -18,7 +19,7 @@ end
 
 local function match(name, pattern)
    assertString(1, name)
-   return name:match(pattern)
+   return system.slashes(name):match(pattern)
 end
 
 function path.isdir(name) return attribute(name, 'mode') == 'directory' end
@@ -28,7 +29,7 @@ function path.getsize(name) return attribute(name, 'size') end
 function path.getatime(name) return attribute(name, 'access') end
 function path.getmtime(name) return attribute(name, 'modification') end
 function path.getctime(name) return attribute(name, 'change') end
-function path.isabs(name) return match(name, '^/') ~= nil end
+function path.isabs(name) return system.root(match(name, '.*')) ~= nil end
 function path.normcase(name) return match(name, '.*') end
 function path.dirname(name) return match(name, '^(.*)/') or '' end
 function path.basename(name) return match(name, '^.*/(.*)') or name end
@@ -68,7 +69,8 @@ end
 
 local function components(name)
    local parts, absolute = {}, path.isabs(name)
-   for part in name:gmatch('[^/]+') do
+   name = system.slashes(name)
+   for part in name:sub(#(system.root(name) or '') + 1):gmatch('[^/]+') do
       if part == '..' and (parts[#parts] or '..') ~= '..' then
          parts[#parts] = nil
       elseif part ~= '.' and not (part == '..' and absolute) then
@@ -84,7 +86,9 @@ end
 function path.normpath(name)
    -- POSIX gives exactly two leading slashes a meaning of their own.
    local slashes = match(name, '^/*')
-   local normal = (#slashes > 2 and '/' or slashes) .. concat(components(name), '/')
+   local root = system.root(system.slashes(name)) or ''
+   if #root > 1 then slashes = root:gsub('/?$', '/', 1) elseif #slashes > 2 then slashes = '/' end
+   local normal = slashes .. concat(components(name), '/')
    return normal == '' and '.' or normal
 end
 

@@ -194,7 +194,7 @@ end
 ---@return string word as the shell must be given it
 function utils.quote_arg(word)
    if find(word, '^[%w_@%%+=:,./-]+$') then return word end
-   return "'" .. word:gsub("'", "'\\''") .. "'"
+   return require('_host.system').shellWord(word)
 end
 
 ---@param command string
@@ -206,8 +206,9 @@ function utils.executeex(command)
       return contents or ''
    end
    local out, err = os.tmpname(), os.tmpname()
+   local group = require('_host.system').commandGroup:format(command)
    local ok, status = utils.execute(
-      format('(%s\n) > %s 2> %s', command, utils.quote_arg(out), utils.quote_arg(err)))
+      format('%s > %s 2> %s', group, utils.quote_arg(out), utils.quote_arg(err)))
    return ok, status, take(out), take(err)
 end
 

@@ -5,6 +5,7 @@ lua/_tensor/structs.lua calls these. They may run while Python shuts down, so th
 
 import ctypes
 
+from mkltorch_lua.host import system
 from mkltorch_lua.host.blocks import Block
 
 _Free = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
@@ -15,7 +16,7 @@ _tokens = iter(range(1, 1 << 62))
 _release = _Free(_held.pop)
 _allocator = (ctypes.c_void_p * 3)(None, None, ctypes.cast(_release, ctypes.c_void_p))
 _mutex = (ctypes.c_int64 * 8)()
-ctypes.CDLL(None).pthread_mutex_init(_mutex, None)
+system.prepare_mutex(ctypes.addressof(_mutex))
 ctypes.pythonapi.Py_IncRef(ctypes.py_object((_held, _release, _allocator, _mutex)))
 _aliases: dict[int, int] = {}
 

@@ -4,10 +4,12 @@ import os
 import re
 import shlex
 import shutil
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from mkltorch_lua.host import system
 from mkltorch_lua.rocks import git, recipes, toolkit, tree, unbuilt
 from mkltorch_lua.rocks.archives import inside
 from mkltorch_lua.rocks.process import CommandError
@@ -25,7 +27,7 @@ def _is_plain(path: str | Path) -> bool:
 
 
 def scratch() -> "tempfile.TemporaryDirectory[str]":
-    parent = None if _is_plain(tempfile.gettempdir()) else "/tmp"
+    parent = None if _is_plain(tempfile.gettempdir()) or not system.HAS_SHELL else "/tmp"
     return tempfile.TemporaryDirectory(prefix="th-rocks-", dir=parent, ignore_cleanup_errors=True)
 
 
@@ -47,7 +49,7 @@ def _copy_source(source: Path, copy: Path) -> Path:
         ]
 
     def bring(file: str, place: str) -> None:
-        if os.path.getsize(file) > _LARGEST_COPY:
+        if os.path.getsize(file) > _LARGEST_COPY and system.HAS_SYMBOLIC_LINKS:
             os.symlink(file, place)
         elif os.path.isfile(file):
             shutil.copy2(file, place)
@@ -85,6 +87,9 @@ def _wrap_commands(folder: Path) -> None:
             script.parent.mkdir(parents=True, exist_ok=True)
             command.replace(script)
             toolkit.write_script(command, f"{toolkit.TH} {shlex.quote(str(script))}")
+            if not system.HAS_SHELL:
+                launch = f'"{sys.executable}" -m mkltorch_lua "{script}"'.replace("%", "%%")
+                command.with_suffix(".cmd").write_text(f"@{launch} %*\n", "oem", "replace")
         command.chmod(0o755)
 
 

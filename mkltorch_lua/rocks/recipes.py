@@ -6,7 +6,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from mkltorch_lua.rocks import tree, unbuilt
+from mkltorch_lua.host import system
+from mkltorch_lua.rocks import toolkit, tree, unbuilt
 from mkltorch_lua.rocks.archives import inside
 from mkltorch_lua.rocks.process import CommandError
 from mkltorch_lua.rocks.report import RockError
@@ -14,6 +15,7 @@ from mkltorch_lua.rocks.rockspec import strings, table
 from mkltorch_lua.rocks.sandbox import Table
 from mkltorch_lua.rocks.toolkit import Toolkit
 
+_NO_C = "modules in C cannot be loaded on Windows"
 _NOT_MODULES = {"spec", "test", "tests", "lua_modules"}
 
 
@@ -41,6 +43,9 @@ def _compile(module: str, fields: Table, source: Path, kit: Toolkit) -> None:
         raise RockError(f"its rockspec gives no source for {module}")
     library = _module_path(kit.prefix / "lib", module, ".so")
     library.parent.mkdir(parents=True, exist_ok=True)
+    if not system.HAS_SHELL:
+        unbuilt.mark(library, _NO_C)
+        return
     command = [
         *words("CC" if all(file.endswith(".c") for file in files) else "CXX"),
         *words("CFLAGS"),
@@ -125,6 +130,16 @@ def _command(build: Table, source: Path, kit: Toolkit) -> None:
             kit.run(f"its {key}", ["/bin/sh", "-c", script], source)
 
 
+def _without_shell(_build: Table, source: Path, kit: Toolkit) -> None:
+    """Nearly all of Torch7's rocks only run cmake, whose list of files can be followed alone."""
+    cmake = toolkit.program("cmake")
+    if not (cmake and (source / "CMakeLists.txt").is_file()):
+        raise RockError("its build needs a Unix shell, which Windows does not have")
+    script = toolkit.TEMPLATE / "share/cmake/torch/Script.cmake"
+    values = f"-DROCK={kit.prefix.as_posix()}", f"-DMARK={unbuilt.MARK.decode()}{_NO_C}"
+    kit.run("cmake", [cmake, *values, "-P", script], source)
+
+
 Recipe = Callable[[Table, Path, Toolkit], None]
 # These only read the source, and leave out what they cannot compile.
 SELF_CONTAINED: dict[str, Recipe] = {
@@ -133,6 +148,8 @@ SELF_CONTAINED: dict[str, Recipe] = {
     "none": lambda build, source, kit: None,
 }
 SCRIPTED: dict[str, Recipe] = {"make": _make, "cmake": _cmake, "command": _command}
+if not system.HAS_SHELL:
+    SCRIPTED = dict.fromkeys(SCRIPTED, _without_shell)
 
 
 def install_listed_files(build: Table, source: Path, prefix: Path) -> None:

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mkltorch_lua.host import system
 from mkltorch_lua.native import interface
 from mkltorch_lua.rocks import git, process, tree
 from mkltorch_lua.rocks.report import RockError
@@ -53,6 +54,8 @@ class Settings:
 
 def compiler(variable: str, settings: Settings) -> str | None:
     """The command of the C (`CC`) or C++ (`CXX`) compiler, if there is one."""
+    if not system.HAS_SHELL:
+        return None
     named = settings.variables.get(variable) or os.environ.get(variable, "").strip()
     commands = [named] if named else _COMPILERS[variable]
     return next((command for command in commands if shutil.which(command.split()[0])), None)
@@ -64,10 +67,14 @@ def write_script(path: Path, command: str) -> None:
     path.chmod(0o755)
 
 
-def _program(name: str) -> str | None:
+def program(name: str) -> str | None:
     """A program from the PyPI package of that name, or else from PATH."""
     try:
-        files = [file for file in importlib.metadata.files(name) or () if file.name == name]
+        files = [
+            file
+            for file in importlib.metadata.files(name) or ()
+            if file.name in (name, f"{name}.exe")
+        ]
     except importlib.metadata.PackageNotFoundError:
         files = []
     # A package may have a Python launcher, outside its folder, as well as the program itself.
@@ -131,10 +138,10 @@ class Toolkit:
             (self._root / "lib" / f"lib{name}.so").write_text(_EMPTY_LIBRARY)
         for name in ("th", "luajit", "lua", "lua5.1"):
             write_script(self._bin / name, TH)
-        if cmake := _program("cmake"):
+        if cmake := program("cmake"):
             write_script(self._bin / "cmake", shlex.quote(cmake))
         if not shutil.which("make"):
-            if ninja := _program("ninja"):
+            if ninja := program("ninja"):
                 write_script(self._bin / "ninja", shlex.quote(ninja))
             write_script(self._bin / "make", f"/bin/sh {self._root}/share/make.sh")
         pretended = [n for name, real in compilers.items() if not real for n in _COMPILERS[name]]

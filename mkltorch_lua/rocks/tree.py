@@ -2,7 +2,8 @@
 
 Each rock has a folder of its own in `.store`. A view links to the files of a set of rocks, laid
 out as LuaRocks does, and `.current` points to a view. Replacing that one link is the only change
-that a program can see, so an install happens wholly or not at all.
+that a program can see, so an install happens wholly or not at all. Windows reserves
+links for administrators, so there a view holds copies and is moved into place.
 """
 
 import contextlib
@@ -32,7 +33,7 @@ def layout(folder: Path) -> dict[str, Path]:
     places: dict[Path, str] = {}
     for part, place in _PLACES.items():
         for file in files_under(folder / part):
-            places.setdefault(file, f"{place}/{file.relative_to(folder / part)}")
+            places.setdefault(file, f"{place}/{file.relative_to(folder / part).as_posix()}")
     return {place: file for file, place in places.items()}
 
 
@@ -101,7 +102,8 @@ class Tree:
         if {";", "?"} & set(str(self.root)):
             raise RockError(f"Lua cannot search {self.root}, as its path has `;` or `?` in it")
         for name in _ENTRANCES:
-            if (self.root / name).exists() and not (self.root / name).is_symlink():
+            is_ours = (self.root / name).is_symlink() or self._has_copies()
+            if (self.root / name).exists() and not is_ours:
                 raise RockError(f"{self.root} has a `{name}` of its own; choose another folder")
         with self._locked():
             before = self._read()
@@ -114,12 +116,15 @@ class Tree:
                 self.rocks = self._read()
                 self._sweep()
 
+    def _has_copies(self) -> bool:
+        return not system.HAS_SYMBOLIC_LINKS and self._store.is_dir()
+
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
         self.root.mkdir(parents=True, exist_ok=True)
         path = self.root / ".lock"
         while True:
-            with path.open("w") as file:
+            with open(system.open_file(os.fsencode(path), os.O_WRONLY | os.O_CREAT), "wb") as file:
                 try:
                     system.lock_file(file.fileno(), wait=False)
                 except BlockingIOError:
@@ -146,11 +151,32 @@ class Tree:
         for place, file in files.items():
             link = view / place
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(os.path.relpath(file, link.parent))
+            if system.HAS_SYMBOLIC_LINKS:
+                link.symlink_to(os.path.relpath(file, link.parent))
+            else:
+                shutil.copyfile(file, link)
         with (view / "rocks.json").open("w") as record:
             json.dump([dataclasses.asdict(rock) for rock in self.rocks.values()], record, indent=1)
             record.flush()
             os.fsync(record.fileno())
+        if system.HAS_SYMBOLIC_LINKS:
+            self._link_in(view)
+        else:
+            self._move_in(view)
+
+    def _move_in(self, view: Path) -> None:
+        """Swap the view's folders for the tree's, and swap them back if one is in use."""
+        old = self.new_folder("old")
+        arrivals = {name: view / name for name in _ENTRANCES} | {self._current.name: view}
+        with contextlib.ExitStack() as undo:
+            for name, new in arrivals.items():
+                for source, target in ((self.root / name, old / name), (new, self.root / name)):
+                    if source.exists():
+                        source.rename(target)
+                        undo.callback(target.rename, source)
+            undo.pop_all()
+
+    def _link_in(self, view: Path) -> None:
         for name in _ENTRANCES:
             if not (self.root / name).is_symlink():
                 (self.root / name).symlink_to(f"{self._current.name}/{name}")

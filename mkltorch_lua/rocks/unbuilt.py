@@ -13,13 +13,13 @@ from mkltorch_lua.rocks import tree
 from mkltorch_lua.rocks.process import CommandError
 from mkltorch_lua.rocks.report import RockError
 
-_MARK = b"mkltorch-lua: not built\n"
+MARK = b"mkltorch-lua: not built\n"
 _C_ENDINGS = {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp"}
 _LACKING = "it needs {} from Torch7, which mkltorch-lua does not have"
 
 
 def mark(library: Path, reason: str) -> None:
-    library.write_bytes(_MARK + reason.encode())
+    library.write_bytes(MARK + reason.encode())
 
 
 def explain(error: CommandError) -> str:
@@ -68,7 +68,7 @@ def _definitions(module: str, c: str, lua: str) -> list[str]:
 
 def _is_mark(file: Path) -> bool:
     with file.open("rb") as stream:
-        return stream.read(len(_MARK)) == _MARK
+        return stream.read(len(MARK)) == MARK
 
 
 def complete(rock: str, source: Path, prefix: Path, failure: CommandError | None) -> dict[str, str]:
@@ -88,11 +88,11 @@ def complete(rock: str, source: Path, prefix: Path, failure: CommandError | None
     names = {file: name for name, file in tree.modules(prefix).items()}
     reasons = {}
     for file in marks:
-        reason = file.read_bytes()[len(_MARK) :].decode() or general
+        reason = file.read_bytes()[len(MARK) :].decode().rstrip() or general
         if file in names:
             reasons[names[file]] = reason
             lines = [rock, reason, *_definitions(names[file], c, lua), ""]
-            file.write_bytes(_MARK + "\n".join(lines).encode())
+            file.write_bytes(MARK + "\n".join(lines).encode())
         else:
             if file.parent.name == "bin":
                 reasons[file.name] = reason

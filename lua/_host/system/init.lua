@@ -22,6 +22,7 @@ local ffi = require 'ffi'
 ---@field searchSeparator string between the folders of PATH
 ---@field programEnding string
 ---@field shellWord fun(path: string): string quoted for the shell
+---@field commandGroup string a format that makes one shell command of several
 ---@field whereIs string the shell command that prints where a program is, given its name
 ---@field threadStarter fun(bind: function): fun(worker, argument, threads) runs a C function on
 ---the threads of the OpenMP runtime whose functions `bind` finds

@@ -24,7 +24,7 @@ local PAGE, HUGE_PAGES = 4096, ffi.os == 'Linux' and 14
 
 local posix = {
    opener = isMac and 'open' or 'xdg-open', UNBUFFERED = 2, searchSeparator = ':',
-   programEnding = '', whereIs = 'command -v', symbols = {},
+   programEnding = '', whereIs = 'command -v', commandGroup = '(%s\n)', symbols = {},
 }
 
 local instant, usage = ffi.new('struct mt_system_instant'), ffi.new('struct mt_system_usage')

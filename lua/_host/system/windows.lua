@@ -22,10 +22,12 @@ local RESERVE_AND_COMMIT, RELEASE, READ_WRITE, READ_EXECUTE = 0x3000, 0x8000, 4,
 
 local windows = {
    opener = 'start ""', UNBUFFERED = 4, searchSeparator = ';', programEnding = '.exe',
-   whereIs = '2>NUL where',
+   whereIs = '2>NUL where', commandGroup = '(%s)',
    symbols = {
       fileno = '_fileno', popen = '_popen', pclose = '_pclose', getc_unlocked = '_getc_nolock',
       fseeko = '_fseeki64', ftello = '_ftelli64',
+      pthread_mutex_lock = 'AcquireSRWLockExclusive',
+      pthread_mutex_unlock = 'ReleaseSRWLockExclusive',
    },
    noModulesInC = "lupa's LuaJIT for Windows does not offer Lua's C interface",
 }

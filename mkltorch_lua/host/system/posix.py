@@ -165,6 +165,13 @@ def map_file(descriptor: int, size: int, shared: bool) -> "tuple[int, Callable[[
     return address, lambda: library.munmap(pointer, length)
 
 
+def prepare_mutex(address: int) -> None:
+    """Make a mutex of 64 zero bytes."""
+    import ctypes
+
+    c_library().pthread_mutex_init(ctypes.c_void_p(address), None)
+
+
 def wakeup_pipe() -> tuple[int, int]:
     """A pipe whose second end suits `signal.set_wakeup_fd`."""
     incoming, outgoing = os.pipe()

@@ -134,6 +134,10 @@ def temporary_folder() -> bytes:
 shared_memory_folder = temporary_folder
 
 
+def prepare_mutex(_address: int) -> None:
+    """Zeros are a lock already."""
+
+
 def wakeup_pipe() -> tuple[int, int]:
     return os.pipe()
 
