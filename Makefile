@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow lint bench
+.PHONY: demo test test-slow test-windows lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/th examples/tour.lua
@@ -12,6 +12,10 @@ test: $(VENV)/.installed-dev
 
 test-slow: $(VENV)/.installed-dev
 	$(BIN)/pytest -m slow
+
+# Needs wine and micromamba. ARGS go to pytest.
+test-windows:
+	PYTHON=$(PYTHON) tests/windows/wine.sh $(VENV)-windows $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

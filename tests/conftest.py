@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from hypothesis import settings
-from support import BACKENDS
+from support import BACKENDS, ROOT, WINDOWS
 
 import mkltorch_lua as mt
 
@@ -17,6 +17,37 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+
+
+def _skipped_on_windows():
+    reasons, reason = {}, None
+    for line in (ROOT / "tests/windows/skipped.txt").read_text().splitlines():
+        if line.startswith(" "):
+            reasons[f"tests/{line.strip()}"] = reason
+        elif line:
+            reason = line
+    return reasons
+
+
+SKIPPED = _skipped_on_windows() if WINDOWS else {}
+
+
+class _SkippedModule(pytest.Module):
+    def collect(self):
+        pytest.skip(SKIPPED[self.nodeid])
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    # Some cannot even be imported.
+    if module_path.relative_to(ROOT).as_posix() in SKIPPED:
+        return _SkippedModule.from_parent(parent, path=module_path)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for start, reason in SKIPPED.items():
+            if item.nodeid.startswith(start):
+                item.add_marker(pytest.mark.skip(reason=reason))
 
 
 @pytest.fixture(params=BACKENDS)
@@ -39,6 +70,6 @@ def python():
         env = {key: value for key, value in os.environ.items() if key != "PYTHONUNBUFFERED"}
         done = subprocess.run(command, capture_output=True, timeout=120, env=env | variables)
         assert done.returncode == status, (done.stdout + done.stderr).decode(errors="replace")
-        return done.stdout.decode(errors="surrogateescape")
+        return done.stdout.decode(errors="surrogateescape").replace(os.linesep, "\n")
 
     return run

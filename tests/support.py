@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TH = [sys.executable, "-m", "mkltorch_lua"]
+WINDOWS = sys.platform == "win32"
 BACKENDS = ("mkl", "numpy")
 
 

@@ -6,15 +6,15 @@
 local ffi = require 'ffi'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
+local system = require '_host.system'
 local fail = require('_host.errors').fail
 local python = require('_host.python').module 'native.holders'
 local C, cast, band, tonumber, ipairs = ffi.C, ffi.cast, bit.band, tonumber, ipairs
 
 require '_tensor.ctypes'
-require('_host.system').declare [[
+system.declare [[
 void *mt_struct_allocate(size_t) asm("malloc");
 void *mt_struct_resize(void *, size_t) asm("realloc");
-void *mt_struct_aligned(size_t, size_t) asm("aligned_alloc");
 void mt_struct_free(void *) asm("free");
 int mt_struct_lock(uintptr_t) asm("pthread_mutex_lock");
 int mt_struct_unlock(uintptr_t) asm("pthread_mutex_unlock");
@@ -47,7 +47,7 @@ structs.address = address
 local function allocate(bytes, old)
    local block = old and C.mt_struct_resize(old, bytes)
       or bytes <= UNALIGNED_BYTES and C.mt_struct_allocate(bytes)
-      or C.mt_struct_aligned(ALIGNMENT, math.ceil(bytes / ALIGNMENT) * ALIGNMENT)
+      or system.allocateAligned(ALIGNMENT, math.ceil(bytes / ALIGNMENT) * ALIGNMENT)
    if block == nil and bytes > 0 then fail('not enough memory for %.14g bytes', bytes) end
    return block
 end

@@ -175,9 +175,10 @@ def _overwrite(draft: bytes, target: bytes, old: os.stat_result) -> None:
                 destination.truncate(old.st_size)
                 if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                     raise
+        # Windows refuses this for a mapped file, and must do so before anything is lost.
+        destination.truncate(size)
         while piece := source.read(_COPY_BYTES):
             destination.write(piece)
-        destination.truncate()
     if not draft.startswith(_DESCRIPTORS):
         os.remove(draft)
 

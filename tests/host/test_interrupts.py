@@ -6,7 +6,8 @@ import mkltorch_lua as mt
 rt = mt.Runtime()
 rt.run("kept = 42")
 def send(number=signal.SIGINT):
-    threading.Timer(0.03, os.kill, (os.getpid(), number)).start()
+    kill = signal.raise_signal if os.name == 'nt' else lambda n: os.kill(os.getpid(), n)
+    threading.Timer(0.03, kill, (number,)).start()
 rt.globals.send = send
 """
 

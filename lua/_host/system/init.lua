@@ -12,6 +12,8 @@ local ffi = require 'ffi'
 ---@field allocatePages fun(bytes: integer): ffi.cdata*? writable
 ---@field makeExecutable fun(pages: ffi.cdata*, bytes: integer): boolean and no longer writable
 ---@field releasePages fun(pages: ffi.cdata*, bytes: integer)
+---@field allocateAligned fun(alignment: integer, bytes: integer): ffi.cdata* for `free`, and
+---aligned as far as that allows
 ---@field adviseHugePages fun(address: number, bytes: integer)
 ---@field lock fun(mutex: ffi.cdata*) like `unlock`, and `prepareMutex`, which takes 128 zero bytes
 ---@field ending fun(status: integer): 'exit'|'signal', integer how a shell command ended
@@ -23,6 +25,8 @@ local ffi = require 'ffi'
 ---@field programEnding string
 ---@field shellWord fun(path: string): string quoted for the shell
 ---@field commandGroup string a format that makes one shell command of several
+---@field dueToGarbage table<integer, true> each `errno` that a dropped file or mapping can cause
+---@field changeFile fun(change: function, ...: any) calls it, again if garbage may be in its way
 ---@field whereIs string the shell command that prints where a program is, given its name
 ---@field threadStarter fun(bind: function): fun(worker, argument, threads) runs a C function on
 ---the threads of the OpenMP runtime whose functions `bind` finds
@@ -32,7 +36,7 @@ local system = require(ffi.os == 'Windows' and '_host.system.windows' or '_host.
 system.name = ({Linux = 'linux', OSX = 'macos', Windows = 'windows'})[ffi.os] or '?'
 
 -- Values of `errno`, which all systems happen to share.
-system.NO_SUCH_FILE, system.ALREADY_EXISTS, system.TOO_MANY_OPEN = 2, 17, 24
+system.NO_SUCH_FILE, system.ALREADY_EXISTS = 2, 17
 
 ---`ffi.cdef`, for functions of the C library that are declared with `asm("posix_name")`.
 ---@param declarations string

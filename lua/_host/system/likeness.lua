@@ -4,6 +4,8 @@ local python = require('_host.python').module 'host.system'
 local C, byte, sub, select, type, unpack = ffi.C, string.byte, string.sub, select, type, unpack
 local methods = getmetatable(io.stdout).__index
 
+ffi.cdef 'int mt_system_rmdir(const char *) asm("_rmdir");'
+
 local RETURN = 13
 
 -- Files are never translated, but Git and editors end the lines of text files with CR LF.
@@ -41,9 +43,8 @@ local function iterator(lines)
    end
 end
 
-local function adaptFiles()
-   local open, popen = io.open, io.popen
-   function _G.io.open(path, ...) return open(path == '/dev/null' and 'NUL' or path, ...) end
+local function adaptLines()
+   local popen = io.popen
    function _G.io.popen(command, mode)
       return popen(command, (mode or 'r') == 'r' and 'rt' or mode)
    end
@@ -51,15 +52,28 @@ local function adaptFiles()
    methods.lines, _G.io.lines = iterator(methods.lines), iterator(io.lines)
 end
 
-ffi.cdef [[
-int mt_system_rmdir(const char *) asm("_rmdir");
-]]
-
 local function isText(value) return type(value) == 'string' end
 
 return function(windows)
-   adaptFiles()
-   local getenv, remove, rename = os.getenv, os.remove, os.rename
+   adaptLines()
+   local getenv, open, remove, rename = os.getenv, io.open, os.remove, os.rename
+
+   local function insisting(change, ...)
+      local done, problem, code = change(...)
+      if done then return done end
+      if not windows.dueToGarbage[code] then return nil, problem, code end
+      collectgarbage()
+      collectgarbage()
+      return change(...)
+   end
+
+   function _G.io.open(path, mode)
+      if path == '/dev/null' then path = 'NUL' end
+      if not isText(path) or mode == nil or mode == 'r' or mode == 'rb' then
+         return open(path, mode)
+      end
+      return insisting(open, path, mode)
+   end
 
    -- The C library's copy of the environment is not in UTF-8.
    function _G.os.getenv(name)
@@ -68,12 +82,12 @@ return function(windows)
    end
 
    function _G.os.remove(path)
-      if isText(path) and C.mt_system_rmdir(path) == 0 then return true end
-      return remove(path)
+      if not isText(path) then return remove(path) end
+      return C.mt_system_rmdir(path) == 0 or insisting(remove, path)
    end
 
    function _G.os.rename(from, to)
-      if isText(from) and isText(to) then return python.rename(from, to) end
+      if isText(from) and isText(to) then return insisting(python.rename, from, to) end
       return rename(from, to)
    end
 

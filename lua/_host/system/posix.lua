@@ -11,6 +11,7 @@ uint8_t *mt_system_mmap(void *, size_t, int, int, int, int64_t) asm("mmap");
 int mt_system_mprotect(void *, size_t, int) asm("mprotect");
 int mt_system_munmap(void *, size_t) asm("munmap");
 int mt_system_madvise(uintptr_t, size_t, int) asm("madvise");
+void *mt_system_aligned(size_t, size_t) asm("aligned_alloc");
 int mt_system_mutex(void *, void *) asm("pthread_mutex_init");
 int mt_system_lock(void *) asm("pthread_mutex_lock");
 int mt_system_unlock(void *) asm("pthread_mutex_unlock");
@@ -20,11 +21,13 @@ int mt_system_isatty(int) asm("isatty");
 local isMac = ffi.os == 'OSX'
 local CALENDAR, MONOTONIC, THIS_PROCESS = 0, isMac and 6 or 1, 0
 local READ_WRITE, READ_EXECUTE, PRIVATE_ANONYMOUS = 3, 5, isMac and 0x1002 or 0x22
+local TOO_MANY_OPEN = 24
 local PAGE, HUGE_PAGES = 4096, ffi.os == 'Linux' and 14
 
 local posix = {
    opener = isMac and 'open' or 'xdg-open', UNBUFFERED = 2, searchSeparator = ':',
    programEnding = '', whereIs = 'command -v', commandGroup = '(%s\n)', symbols = {},
+   dueToGarbage = {[TOO_MANY_OPEN] = true},
 }
 
 local instant, usage = ffi.new('struct mt_system_instant'), ffi.new('struct mt_system_usage')
@@ -57,6 +60,8 @@ end
 
 function posix.releasePages(pages, bytes) C.mt_system_munmap(pages, bytes) end
 
+function posix.allocateAligned(alignment, bytes) return C.mt_system_aligned(alignment, bytes) end
+
 function posix.adviseHugePages(address, bytes)
    if HUGE_PAGES then C.mt_system_madvise(address - address % PAGE, bytes, HUGE_PAGES) end
 end
@@ -81,6 +86,8 @@ function posix.randomWord()
    source:close()
    return ((a * 256 + b) * 256 + c) * 256 + d
 end
+
+function posix.changeFile(change, ...) change(...) end
 
 function posix.slashes(path) return path end
 function posix.root(path) return path:match('^/') end

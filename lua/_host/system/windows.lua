@@ -10,6 +10,7 @@ int mt_system_usage(intptr_t, int64_t *, int64_t *, int64_t *, int64_t *) asm("G
 uint8_t *mt_system_allocate(void *, size_t, int, int) asm("VirtualAlloc");
 int mt_system_protect(void *, size_t, int, void *) asm("VirtualProtect");
 int mt_system_release(void *, size_t, int) asm("VirtualFree");
+void *mt_system_malloc(size_t) asm("malloc");
 void mt_system_lock(void *) asm("AcquireSRWLockExclusive");
 void mt_system_unlock(void *) asm("ReleaseSRWLockExclusive");
 void *mt_system_handle(int) asm("_get_osfhandle");
@@ -19,10 +20,13 @@ int mt_system_random(void *) asm("rand_s");
 
 local TICKS, TICKS_BEFORE_1970, THIS_PROCESS = 1e7, 116444736000000000LL, -1
 local RESERVE_AND_COMMIT, RELEASE, READ_WRITE, READ_EXECUTE = 0x3000, 0x8000, 4, 0x20
+local DENIED, INVALID, TOO_MANY_OPEN = 13, 22, 24
 
 local windows = {
    opener = 'start ""', UNBUFFERED = 4, searchSeparator = ';', programEnding = '.exe',
    whereIs = '2>NUL where', commandGroup = '(%s)',
+   -- A file cannot be removed while it is open, nor shortened while it is mapped.
+   dueToGarbage = {[DENIED] = true, [INVALID] = true, [TOO_MANY_OPEN] = true},
    symbols = {
       fileno = '_fileno', popen = '_popen', pclose = '_pclose', getc_unlocked = '_getc_nolock',
       fseeko = '_fseeki64', ftello = '_ftelli64',
@@ -61,6 +65,8 @@ end
 
 function windows.releasePages(pages) C.mt_system_release(pages, 0, RELEASE) end
 
+function windows.allocateAligned(_, bytes) return C.mt_system_malloc(bytes) end
+
 -- Large pages need a privilege, and a lock of zeros is ready for use.
 function windows.adviseHugePages() end
 function windows.prepareMutex() end
@@ -78,6 +84,13 @@ end
 function windows.randomWord()
    if C.mt_system_random(out) ~= 0 then return nil, 'the system has no random numbers' end
    return ffi.cast('uint32_t *', out)[0]
+end
+
+function windows.changeFile(change, ...)
+   if pcall(change, ...) then return end
+   collectgarbage()
+   collectgarbage()
+   change(...)
 end
 
 function windows.slashes(path) return (path:gsub('\\', '/')) end

@@ -129,8 +129,10 @@ end
 
 local function fopen(path, mode)
    local handle = C.mt_file_fopen(path, mode)
-   if handle ~= nil or ffi.errno() ~= system.TOO_MANY_OPEN then return handle end
+   if handle ~= nil or not system.dueToGarbage[ffi.errno()] then return handle end
    -- Files that a script dropped without closing them hold their descriptors until collected.
+   -- A mapping goes only in the second round.
+   collectgarbage()
    collectgarbage()
    return C.mt_file_fopen(path, mode)
 end

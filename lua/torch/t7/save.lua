@@ -5,6 +5,7 @@ local format = require 'torch.t7.format'
 local open = require 'torch.file.open'
 local tensor = require '_tensor'
 local writers = require 'torch.t7.writer'
+local system = require '_host.system'
 local fail = require('_host.errors').fail
 local staging = require('_host.python').module 'bridges.staging'
 local pcall, tostring, type = pcall, tostring, type
@@ -42,7 +43,7 @@ function save.saveAll(path, values, mode, referenced)
       file = open.DiskFile(draft or path, draft and 'rw' or 'w')
       file._channel.binary, file._referenced = binary, referenced ~= false
       writeTo(file, values)
-      if draft then staging.commit(draft, path) end
+      if draft then system.changeFile(staging.commit, draft, path) end
    end)
    if ok then return end
    if file and not file._closed then file:quiet():close() end

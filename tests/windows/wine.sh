@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Runs pytest on a Windows Python under Wine: wine.sh FOLDER [PYTEST'S ARGUMENTS].
+# FOLDER is filled on the first run. That needs wine, micromamba and pip.
+set -euo pipefail
+mkdir -p "$1"
+home=$(realpath "$1")
+shift
+cd "$(dirname "$0")/../.."
+
+unset PYTHONDONTWRITEBYTECODE
+# The tests read the children's output as UTF-8.
+export PYTHONUTF8=1
+export WINEPREFIX=$home/wine WINEDEBUG=-all LC_ALL=C.UTF-8
+# Microsoft's own C library comes with this Python. Wine's WMI would stop `platform`, and
+# Wine lacks a call with which OpenMP pins its threads.
+export WINEDLLOVERRIDES='ucrtbase=n,b;wbemprox,winedbg.exe,mscoree,mshtml=d' KMP_AFFINITY=disabled
+
+# This Python takes pipes as its standard streams. Wine's services would inherit them and keep
+# them open, so those start first.
+python() {
+    wineserver -p30 </dev/null >/dev/null 2>&1 || true
+    wineboot </dev/null >/dev/null 2>&1
+    true | wine "$home/python/python.exe" "$@" 2>&1 | cat
+}
+
+if [ ! -e "$home/ready" ]; then
+    micromamba create -y -q -p "$home/python" --platform win-64 -c conda-forge python=3.12
+    # pip would judge the markers by this system, so it only fetches, and the Windows pip installs.
+    download() {
+        "${PYTHON:-python3}" -m pip download -q -d "$home/wheels" --platform win_amd64 \
+            --python-version 3.12 --only-binary :all: "$@"
+    }
+    download lupa numpy mkl prompt_toolkit pygments cmake pillow h5py matplotlib scipy protobuf \
+        safetensors onnx onnxscript onnxruntime pytest hypothesis colorama capstone pip \
+        filelock fsspec jinja2 networkx setuptools sympy
+    download --no-deps torch==2.13.0
+    wine winecfg -v win10 >/dev/null 2>&1
+    wheels=("$home"/wheels/*.whl) pip=("$home"/wheels/pip-*.whl)
+    python "Z:${pip[0]}/pip" install -q --no-index --no-deps --no-compile \
+        --no-warn-script-location "${wheels[@]/#/Z:}"
+    echo "Z:$PWD" >"$home/python/Lib/site-packages/mkltorch_lua.pth"
+    touch "$home/ready"
+fi
+
+python -m pytest -p no:cacheprovider "$@"
