@@ -1,7 +1,7 @@
 std = 'luajit'
 max_line_length = 100
 self = false
-exclude_files = {'.venv'}
+exclude_files = {'.venv', '.venv-windows'}
 
 -- What `th` adds to the standard library.
 read_globals = {
