@@ -51,12 +51,17 @@ layout.POINT = POINT
 local CACHE_ENTRIES = 8000
 local holders, entries = {}, 0
 
-local function remember(source, key, value)
+local function countEntry()
    if entries == CACHE_ENTRIES then
       for each in next, holders do each.derived = NONE end
       holders, entries = {}, 0
    end
-   holders[source], entries = true, entries + 1
+   entries = entries + 1
+end
+
+local function remember(source, key, value)
+   countEntry()
+   holders[source] = true
    if source.derived == NONE then source.derived = {} end
    source.derived[key] = value
    return value
@@ -114,9 +119,11 @@ end
 
 -- Layouts that differ only in their first size share one list of strides.
 local function add(size, stride, tail)
-   local siblings = tail.derived[stride + 0.5] or {strides = prefixed(stride, tail.stride)}
+   countEntry()
+   local siblings = tail.derived[stride + 0.5]
+      or remember(tail, stride + 0.5, {strides = prefixed(stride, tail.stride)})
    local new = build(size, stride, tail, siblings.strides)
-   remember(tail, stride + 0.5, siblings)[-size] = new
+   siblings[-size] = new
    return new
 end
 

@@ -14,7 +14,7 @@ def test_temporaries_are_freed(count, backend):
 
 def test_endless_shapes_stay_bounded():
     code = f"local x = torch.ByteTensor(1e6); for n = 1, 3e5 do x:narrow(1, 1, n) end; {PEAK_MB}"
-    assert float(lua(code)) < 200
+    assert float(lua(code)) < 100
 
 
 @pytest.mark.slow
