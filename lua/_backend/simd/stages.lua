@@ -44,10 +44,10 @@ local Words, Pointer, Address =
 ---A thread's own state. Kernels have `spill` for temporaries, and add what they watch to `sum`.
 local Frame = ffi.typeof([[struct __attribute__((aligned(64))) {
    char spill[64][$];
-   union { float Float[$]; double Double[$]; } sum;
+   char sum[$];
    void *areas[$];
    int64_t callsLeft, left[$];
-}]], VECTOR, VECTOR / 4, VECTOR / 8, AREAS, DEPTH)
+}]], VECTOR, VECTOR, AREAS, DEPTH)
 stages.FRAME_BYTES, stages.framePointer = ffi.sizeof(Frame), ffi.typeof('$ *', Frame)
 
 -- A kernel finds its operands in POINTERS, and changes no saved register.

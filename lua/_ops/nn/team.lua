@@ -92,9 +92,10 @@ end
 ---Whether all that the kernels have watched was finite.
 ---@return boolean
 function Team:sawOnlyFinite()
-   local total, name = 0, self.schedule.kind.name
+   local total, pointer = 0, self.schedule.kind.pointer
    for thread = 0, self.threads - 1 do
-      local sum = self.frames[thread].sum[name]
+      -- A sum may be a NaN with a payload, which is only safe to load through a pointer.
+      local sum = ffi.cast(pointer, self.frames[thread].sum)
       for lane = 0, self.schedule.lanes - 1 do total = total + sum[lane] end
    end
    tensor.keep(self.memory)
