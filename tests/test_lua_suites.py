@@ -31,4 +31,6 @@ RUNS = [
 def test_suite(suite, backend, tmp_path):
     done = th(suite, backend=backend, cwd=tmp_path, env={"LUA_PATH": f"{FOLDER}/?.lua;;"})
     assert done.returncode == 0, done.stdout + done.stderr
+    if done.stdout.startswith("skipped: "):
+        pytest.skip(done.stdout.removeprefix("skipped: "))
     assert re.search(r"^[1-9]\d* checks pass$", done.stdout, re.MULTILINE), done.stdout

@@ -27,6 +27,9 @@ for _, size in ipairs{3, 4} do
    agree(net:backward(x:float(), y:float()), exact:backward(x, y))
    agree(net:get(1).gradWeight, exact:get(1).gradWeight)
 end
+local scores = torch.randn(512, 512)
+local shares = nn.SoftMax():float():forward(scores:float())
+assert(shares:double():dist(nn.SoftMax():forward(scores)) < 1e-5, 'softmax')
 return io.open('/proc/self/maps'):read('*a'):find('libdnnl') ~= nil
 """
 

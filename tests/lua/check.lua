@@ -77,6 +77,11 @@ function check.case(name, body)
    end
 end
 
+-- Ends a suite that has nothing to test on this machine or back end.
+function check.skip(reason)
+   io.write('skipped: ', reason, '\n')
+end
+
 function check.done()
    if failures > 0 then os.exit(1) end
    io.write(checks, ' checks pass\n')

@@ -2,7 +2,7 @@
 local check = require 'check'
 local hasKernels = require('_backend.simd').available()
    and require('_backend.simd.target').hasMultiplyAdd
-if not hasKernels then return check.done() end
+if not hasKernels then return check.skip('no generated kernels') end
 local huge, abs, NAN = math.huge, math.abs, 0 / 0
 
 local FORMATS = {

@@ -5,7 +5,7 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local memory = require '_tensor.memory'
 local target = require '_backend.simd.target'
-if not target.hasMultiplyAdd then return check.done() end
+if not target.hasMultiplyAdd then return check.skip('no FMA') end
 local tensor = require '_tensor'
 local products = require '_backend.simd.gemm.products'
 local gemm = products.gemm

@@ -64,13 +64,15 @@ end)
 
 check.case('what takes pixels into Lua or a codec refuses', function()
    for _, f in ipairs{
-      image.compressPNG, image.toDisplayTensor,
+      function(x) return image.compressPNG(x) end,
+      function(x) return image.toDisplayTensor(x) end,
       function(x) return image.lcn(x[1]) end,
       function(x) return image.y2jet(x[1] + 1) end,
    } do
       check.raises('cannot record this', record, f, picture('Float'))
    end
-   check.raises('cannot record this', record, image.decompress, image.compressPNG(picture('Byte')))
+   check.raises('cannot record this', record, function(x) return image.decompress(x) end,
+                image.compressPNG(picture('Byte')))
 end)
 
 check.done()

@@ -6,7 +6,7 @@ local geometry = require '_tensor.geometry'
 local unfolded = require '_ops.nn.unfolded'
 local winograd = require '_ops.nn.winograd'
 
-if not winograd.available() then return check.done() end
+if not winograd.available() then return check.skip('no generated kernels') end
 
 local random = math.random
 
