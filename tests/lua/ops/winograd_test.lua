@@ -113,6 +113,21 @@ check.case('any size, padding and number of planes', function()
    end
 end)
 
+check.case('even filters at a stride of 2', function()
+   local function strided(batch, from, to, input, taps, pad)
+      local g = shape(batch, from, to, input, taps, pad, {stride = {2, 2}})
+      checkPasses(g, operands(g))
+   end
+   for _ = 1, 30 do
+      local taps, pad = 2 * math.random(2, 3), {math.random(0, 6), math.random(0, 6)}
+      local input = {}
+      for d = 1, 2 do input[d] = math.max(taps - 2 * pad[d], 1) + math.random(0, 23) end
+      strided(math.random(3), math.random(40), math.random(40), input, taps, pad)
+   end
+   strided(2, 20, 17, {90, 301}, 4, {1, 1})
+   strided(20, 100, 130, {16, 16}, 4, {1, 1})
+end)
+
 check.case('batches and images that take several chunks', function()
    for _, g in ipairs{
       shape(37, 16, 32, {13, 13}, 3, {1, 1}), shape(2, 32, 16, {101, 70}, 3, {1, 0}),

@@ -153,18 +153,17 @@ function Plan:deliver(shape, box, first, planes)
    end
 end
 
-function Plan:job(shape, box, group, first, planes)
+function Plan:sum(shape, box, group, first, planes, isClean)
    local schedule = self.schedule
    local weight = group * self.sources * self.targets * self.g.taps + first * self.byTarget
    schedule:reserve(areas.PRODUCTS, self.phases * planes * shape.run + schedule.lanes)
    for plane = 0, self.sources - 1, shape.depth do
       local depth = min(shape.depth, self.sources - plane)
-      shape.staging:fill(box, group * self.sources + plane, depth, plane > 0)
+      shape.staging:fill(box, group * self.sources + plane, depth, isClean or plane > 0)
       self:weigh(shape, depth, planes, plane == 0 and 'zero' or 'old',
                  weight + plane * self.bySource)
    end
    self:deliver(shape, box, group * self.targets + first, planes)
-   schedule:endJob()
 end
 
 -- Boxes shrink until every thread has a few jobs, and then the planes are shared out too.
@@ -190,11 +189,16 @@ end
 ---@return Schedule
 return function(g, kind, isBackward, threads)
    local plan = newPlan(g, kind, isBackward)
-   for _, box in ipairs(plan:cut(threads)) do
+   local boxes = plan:cut(threads)
+   -- Neighbouring groups go to one job, which clears once and prefetches for itself.
+   local together = cuts.even(g.groups, #boxes * g.groups / (8 * threads))
+   for _, box in ipairs(boxes) do
       local shape = plan:shapeOf(box)
-      for group = 0, g.groups - 1 do
-         for first = 0, plan.targets - 1, plan.planesInJob do
-            plan:job(shape, box, group, first, min(plan.planesInJob, plan.targets - first))
+      for first = 0, plan.targets - 1, plan.planesInJob do
+         for group = 0, g.groups - 1 do
+            plan:sum(shape, box, group, first, min(plan.planesInJob, plan.targets - first),
+                     group % together > 0)
+            if (group + 1) % together == 0 or group + 1 == g.groups then plan.schedule:endJob() end
          end
       end
    end

@@ -108,7 +108,7 @@ return function(g, kind)
    local size = g.outputPlanes * plan.row
    schedule.shares = cuts.shares(min(#boxes, JOBS / (g.groups * ceil(sources / depth)),
                                      cuts.multiplications(g) / max(LEAST_SHARE, 1024 * size)))
-   local each = #boxes / schedule.shares
+   local each, together = #boxes / schedule.shares, cuts.even(g.groups, g.groups / (2 * JOBS))
    for share = 0, schedule.shares - 1 do
       for group = 0, g.groups - 1 do
          for first = 0, sources - 1, depth do
@@ -116,6 +116,9 @@ return function(g, kind)
                plan:add(boxes[i], group, first, min(depth, sources - first),
                         share == 0 and areas.WEIGHT or areas.COMMON, max(share - 1, 0) * size)
             end
+            if depth < sources then schedule:endJob() end
+         end
+         if depth == sources and ((group + 1) % together == 0 or group + 1 == g.groups) then
             schedule:endJob()
          end
       end

@@ -29,8 +29,8 @@ function passes.convolve(p, target, source, weight, bias)
    local cells = teams.padded(p.kind, p.target.cells * schedule.lanes, bias)
    local team = teamFor(p, schedule, source, target, weight, cells)
    if shelf then
-      local key = ('winograd %s %s %d %d %d %d')
-         :format(p.pass, p.kind.name, p.source.count, p.target.count, p.taps, p.side)
+      local key = ('winograd %s %s %d %d %d %d %d')
+         :format(p.pass, p.kind.name, p.source.count, p.target.count, p.kernel, p.taps, p.side)
       local filters = shelf[key] or tensor.blank(p.kind, layouts.of(schedule.keptSize))
       team:share(FILTERS, filters)
       if not shelf[key] then team:run(1, 1) end

@@ -19,7 +19,7 @@ local BOX_BYTES, LEAST_BOX, MOST_BOX, WIDEST_BOX = 2 ^ 19, 56, 84, 28
 local MOST_FILTERS, LEAST_BOXES = 2 ^ 22, 4
 -- By planes: the tiles of a chunk; and with few tiles, the source planes that are taken at a time.
 local CHUNK, FEW_TILES, DEPTH = 196, 140, 64
-local CELLS_IN_JOB = 4
+local CELLS_IN_JOB = 4 -- all the phases of one
 
 -- Lists of boxes, each with its `count` of tiles. A box learns where it is `at` among them.
 local function chunksOf(boxes, capacity)
@@ -40,7 +40,7 @@ local function begin(p)
    local capacity = BOX_BYTES / (points * vectorBytes * (p.source.cells + WIDTH))
    local boxes = cuts.boxes(p.batch, p.rows, p.columns, min(max(capacity, LEAST_BOX), MOST_BOX),
                             WIDEST_BOX)
-   local filterBytes = points * p.source.count * p.target.cells * vectorBytes
+   local filterBytes = points * p.source.cells * p.target.cells * vectorBytes ^ 2 / p.kind.bytes
    local isByTiles = filterBytes <= MOST_FILTERS and #boxes >= LEAST_BOXES
    local chunks, largest = chunksOf(boxes, isByTiles and 1 or CHUNK)
    local steps = Steps.new(p, largest)
@@ -90,7 +90,10 @@ function plan.convolve(p, kept)
       filters = transformFilters(steps, kept and FILTERS or COMMON)
       schedule.keptSize, schedule.room[FILTERS] = schedule.room[FILTERS], nil
    else
-      if steps.capacity <= FEW_TILES then depth = cuts.even(cells, DEPTH / steps.lanes) end
+      local phases = p.source.stride ^ 2
+      if steps.capacity <= FEW_TILES then
+         depth = phases * cuts.even(cells / phases, DEPTH / steps.lanes / phases)
+      end
       filters = steps:spectrum(FILTERS, WIDTH * depth * steps.lanes, 0)
    end
    for _, chunk in ipairs(chunks) do
@@ -160,7 +163,7 @@ end
 function plan.correlate(p)
    local steps, chunks, tiles, sums, isByTiles = begin(p)
    local schedule, totals = steps.schedule, {}
-   local size = p.target.cells * p.source.count * p.taps * p.taps * steps.lanes
+   local size = p.target.cells * steps:gradientSize()
    for share = 1, isByTiles and cuts.shares(max(2, #chunks / 8)) or 1 do
       totals[share] = schedule.room[COMMON] or 0
       schedule:reserve(COMMON, totals[share] + size)

@@ -16,7 +16,7 @@ local function convolution(inputs, outputs, side, stride, ...)
 end
 
 local wide = convolution(64, 64, 3, 1, 4, 64, 24, 24)
-local strided = convolution(32, 256, 4, 2, 4, 32, 62, 62)
+local strided = convolution(3, 192, 12, 4, 2, 3, 158, 158)
 local solid = step(function() return nn.VolumetricConvolution(16, 16, 3, 3, 3) end, 2, 16, 8, 8, 8)
 local max = step(function() return nn.SpatialMaxPooling(3, 3, 2, 2, 1, 1) end, 4, 16, 40, 40)
 local average = step(function() return nn.SpatialAveragePooling(3, 3, 1, 1) end, 4, 16, 40, 40)
