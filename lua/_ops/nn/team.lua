@@ -11,7 +11,8 @@ local ceil, floor, min, max, setmetatable = math.ceil, math.floor, math.min, mat
 local team = {}
 
 local STAGING, PRODUCTS, COMMON = stages.areas.STAGING, stages.areas.PRODUCTS, stages.areas.COMMON
-local LINE, GRAIN = 64, 2 ^ 21
+-- A thread is worth waking for GRAIN multiplications, times the size of an element.
+local LINE, GRAIN = 64, 2 ^ 23
 local workspace, numbers = scratch(), scratch()
 
 ---How many threads a number of multiplications is worth.
