@@ -12,6 +12,7 @@ _G.python, package.loaded.python = nil, nil
 _G.type = require('_host.userdata').type
 
 require '_host.system'
+require '_host.compiler'
 require '_host.lua52'
 require '_host.length'
 require '_host.format'

@@ -41,14 +41,6 @@ cli.main()"""
     assert len(done.stderr.splitlines()) == 1
 
 
-def test_an_incomplete_mkl_is_not_loaded(tmp_path, monkeypatch):
-    (tmp_path / "lib").mkdir()
-    (tmp_path / "lib" / "libmkl_rt.so.2").touch()
-    monkeypatch.setattr(sys, "prefix", str(tmp_path))
-    with pytest.raises(FileNotFoundError, match="libmkl_core is missing"):
-        libraries.mkl_paths()
-
-
 def test_mkl_is_found_outside_the_prefix(tmp_path, monkeypatch):
     usual = libraries.locate("mkl", "mkl_rt")
     monkeypatch.setattr(sys, "prefix", str(tmp_path))

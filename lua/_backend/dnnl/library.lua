@@ -1,5 +1,6 @@
 -- Loads oneDNN on first need and binds its functions. Every handle is a `void *`.
 local ffi = require 'ffi'
+local compiler = require '_host.compiler'
 local lazy = require '_host.lazy'
 local mkl = require '_backend.mkl'
 local optional = require '_backend.optional'
@@ -50,7 +51,10 @@ local SIGNATURES = {
 }
 
 -- Found as oneDNN finds it: in the OpenMP runtime that was loaded first, which may be PyTorch's.
-ffi.cdef 'void mt_global_omp_set_num_threads(int) asm("omp_set_num_threads");'
+ffi.cdef [[
+void mt_global_omp_set_num_threads(int) asm("omp_set_num_threads");
+void mt_global_omp_set_dynamic(int) asm("omp_set_dynamic");
+]]
 
 local library
 
@@ -101,7 +105,13 @@ function dnnl.version()
 end
 
 local function load()
-   library = ffi.load(libraries.onednn_path())
+   local loaded, found = pcall(ffi.load, libraries.onednn_path())
+   if not loaded then
+      error(found:find('libgomp.so.1: cannot open', 1, true)
+         and 'libgomp.so.1 is missing; install libgomp1 with apt, or libgomp with dnf or conda'
+         or found, 0)
+   end
+   library = found
    if dnnl.version():match('^%d+%.%d+') ~= RELEASE then
       error(('it is version %s, not %s'):format(dnnl.version(), RELEASE), 0)
    end
@@ -113,12 +123,18 @@ local function load()
    api.primitive_attr_set_scratchpad_mode(dnnl.attributes, USER_SCRATCHPAD)
 end
 
-local function isWanted() return libraries.has_onednn() and mkl.available() end
+local function isWanted()
+   if not libraries.has_onednn() then return false, 'it is not made for this system' end
+   if not compiler.isAllowed then return false, compiler.REFUSAL end
+   return mkl.available(), 'it needs MKL'
+end
 
----Loads oneDNN if it is wanted. When it is wanted and missing, warns once.
----@type fun(): boolean
-dnnl.available =
-   optional(isWanted, load, 'oneDNN did not load (%s); convolutions will be slower')
+local function isExpected() return libraries.is_installed('onednn-cpu-gomp') end
+
+---`available` loads oneDNN if it is wanted. When it is installed and does not load, warns once.
+---@type fun(): boolean, fun(): string?
+dnnl.available, dnnl.obstacle =
+   optional(isWanted, load, 'oneDNN did not load (%s); convolutions may be slower', isExpected)
 
 ---Sets the number of threads, which a primitive needs to be the same when made and when run.
 ---The setting belongs to the calling thread, and other libraries change it.
@@ -126,6 +142,7 @@ dnnl.available =
 function dnnl.claimThreads()
    local threads = mkl.threads()
    C.mt_global_omp_set_num_threads(threads)
+   C.mt_global_omp_set_dynamic(0)
    return threads
 end
 

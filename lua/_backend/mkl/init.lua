@@ -22,22 +22,32 @@ function mkl.threads()
 end
 
 local function load()
-   local openmpPath, mklPath = libraries.mkl_paths()
-   mayUseThreads = libraries.prepare_threads()
+   local openmpPath, mklPath
+   openmpPath, mklPath, mayUseThreads = libraries.start_mkl()
    -- Global, so that MKL, oneDNN and our own kernels share one thread pool.
    openmp, library = ffi.load(openmpPath, true), ffi.load(mklPath)
+   -- For Python's other threads, which may call this state too.
+   local most = mayUseThreads and backend.defaultThreads() or 1
+   if most < bind(library, 'MKL_Get_Max_Threads', 'int(void)')() then
+      bind(library, 'MKL_Set_Num_Threads', 'void(int)')(most)
+   end
    local setMklThreads = bind(library, 'MKL_Set_Num_Threads_Local', 'int(int)')
    local setOpenmpThreads = bind(openmp, 'omp_set_num_threads', 'void(int)')
+   local setDynamic = bind(openmp, 'omp_set_dynamic', 'void(int)')
    backend.followThreads(function(count)
       setMklThreads(mkl.threads())
       setOpenmpThreads(count)
+      setDynamic(0)
    end)
 end
 
----Loads MKL if it is wanted. When it is wanted and missing, warns once.
----@type fun(): boolean
-mkl.available = optional(function() return backend.accelerated end, load,
-                         'MKL did not load (%s); running on numpy, which is slower')
+local function isWanted() return backend.accelerated, backend.NOT_ACCELERATED end
+local function isExpected() return backend.insistsOnMkl or libraries.is_installed('mkl') end
+
+---`available` loads MKL if it is wanted. When it is installed and does not load, warns once.
+---@type fun(): boolean, fun(): string?
+mkl.available, mkl.obstacle =
+   optional(isWanted, load, 'MKL did not load (%s); running on numpy, which is slower', isExpected)
 
 ---Binds one function; `mkl.available()` must be true. Prefer the entry points that end in `_64`:
 ---the others silently go wrong above 2^31 elements.
