@@ -9,10 +9,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import lupa.luajit21 as luajit21
-
 from mkltorch_lua.host import system
 from mkltorch_lua.host.errors import LuaError
+from mkltorch_lua.host.interpreter import luajit21
 from mkltorch_lua.host.interrupts import Interrupts
 from mkltorch_lua.host.state import new_state
 from mkltorch_lua.host.streams import Stream

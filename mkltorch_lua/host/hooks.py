@@ -16,12 +16,12 @@ import time
 from functools import cache
 from typing import NamedTuple
 
-import lupa.luajit21 as luajit21
-
 from mkltorch_lua.host import system
+from mkltorch_lua.host.interpreter import luajit21
 
 _SEARCHED_BYTES = 6144
 _DELIVERY_SECONDS = 1.0
+_COUNT_EVENT = 8
 
 _pointer = ctypes.c_void_p
 _sethook_address = system.lua_sethook(luajit21.__file__)
@@ -173,6 +173,7 @@ class Hook:
         self._lua = lua  # the addresses below must not outlive it
         self._state: int = lua.execute(_HANDLE)
         self._dispatcher, self._fields = _probe()
+        self._can_handle: bool = lua.eval(b"require('_host.compiler').isAllowed")
 
     @property
     def profile_mode(self) -> int | None:
@@ -185,7 +186,10 @@ class Hook:
         `thread` is the one that runs the state, and must not end meanwhile.
         """
         mask = _globals(self._state) + self._fields.hook_mask if self._fields else None
-        if self._dispatcher:
+        if not self._can_handle:
+            # A handler needs executable memory. Without it, there is no compiler to race with.
+            _sethook(self._state, self._dispatcher, _COUNT_EVENT, 1)
+        elif self._dispatcher:
             _courier.deliver(thread, self._state, self._dispatcher, mask)
 
     def disarm(self) -> None:

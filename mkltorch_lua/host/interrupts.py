@@ -14,10 +14,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import lupa.luajit21 as luajit21
-
 from mkltorch_lua.host import system
 from mkltorch_lua.host.hooks import Hook
+from mkltorch_lua.host.interpreter import luajit21
 
 # Library code gets this many seconds to finish or clean up before an error is raised inside it.
 _GRACE = 0.1

@@ -5,7 +5,7 @@ import sys
 from _thread import allocate_lock
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 
 from mkltorch_lua.host import system
@@ -161,8 +161,9 @@ def _start_mkl() -> tuple[bytes, bytes, bool]:
         if mkl.MKL_Set_Interface_Layer(_LP64) != _LP64:
             raise OSError("another package started it with a different MKL_INTERFACE_LAYER")
         mkl.MKL_Get_Max_Threads()
-    if "OMP_DYNAMIC" in os.environ:  # a forked child reads it afresh
-        system.at_fork(after_in_child=lambda: openmp.omp_set_dynamic(0))
+    if "OMP_DYNAMIC" in os.environ:  # a runtime that restarts reads it afresh
+        fix_teams = partial(openmp.omp_set_dynamic, 0)
+        system.at_fork(after_in_child=fix_teams, after_in_parent=fix_teams)
     return system.loadable(openmp_path), system.loadable(mkl_path), may_use_threads
 
 

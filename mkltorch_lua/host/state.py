@@ -3,9 +3,11 @@
 import os
 import sys
 
-import lupa.luajit21 as luajit21  # `from lupa import` would load `re`, a fifth of the start-up
-
 from mkltorch_lua.host import system
+
+TYPE_CHECKING = False  # `typing` is slow to import
+if TYPE_CHECKING:
+    from mkltorch_lua.host.interpreter import luajit21
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 # A wheel carries the Lua inside the package; a checkout keeps it alongside.
@@ -51,8 +53,11 @@ def _explain(error: object) -> bytes | None:
     return text.encode(errors="surrogateescape")
 
 
-def new_state() -> luajit21.LuaRuntime:
+def new_state() -> "luajit21.LuaRuntime":
     """Return a Lua state with the globals of `th`, in which `require 'torch'` works."""
+    # Not at the top, since `--help` must work without LuaJIT.
+    from mkltorch_lua.host.interpreter import luajit21
+
     system.prepare_process()
     lua = luajit21.LuaRuntime(
         encoding=None, unpack_returned_tuples=True, register_eval=False, register_builtins=False

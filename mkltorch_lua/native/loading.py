@@ -4,9 +4,8 @@ import ctypes
 import os
 import threading
 
-import lupa.luajit21 as luajit21
-
 from mkltorch_lua.host import libraries
+from mkltorch_lua.host.interpreter import luajit21
 from mkltorch_lua.host.state import new_state, rocks_folder
 from mkltorch_lua.native import cache
 

@@ -1,6 +1,6 @@
 """The questions that the editor asks Lua about the text being typed."""
 
-import lupa.luajit21
+from mkltorch_lua.host.interpreter import luajit21
 
 
 def encode(text: str) -> bytes:
@@ -14,7 +14,7 @@ def decode(data: bytes) -> str:
 class Language:
     """None of these runs any code of the user's."""
 
-    def __init__(self, lua: lupa.luajit21.LuaRuntime) -> None:
+    def __init__(self, lua: luajit21.LuaRuntime) -> None:
         # The user may replace the global `require` at any time, so everything is fetched now.
         self._is_finished = lua.eval(b"require('_app.repl.session').isFinished")
         self._indentation = lua.eval(b"require('_app.repl.syntax').indentation")

@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
-import lupa.luajit21
 from prompt_toolkit import PromptSession, print_formatted_text
 from prompt_toolkit.formatted_text import FormattedText
 
+from mkltorch_lua.host.interpreter import luajit21
 from mkltorch_lua.host.interrupts import Interrupts
 from mkltorch_lua.repl.editor import new_editor
 from mkltorch_lua.repl.language import Language, decode, encode
@@ -31,7 +31,7 @@ def _catching_ctrl_c() -> Iterator[None]:
 class Terminal:
     """Make one for each state. `interact` may be called again from within an entry."""
 
-    def __init__(self, lua: lupa.luajit21.LuaRuntime) -> None:
+    def __init__(self, lua: luajit21.LuaRuntime) -> None:
         self._language = Language(lua)
         self._interrupts = Interrupts(lua)
         session = lua.eval(b"require '_app.repl.session'")
@@ -48,7 +48,7 @@ class Terminal:
                 return self._interrupts.run(function, *arguments)
         except KeyboardInterrupt:
             problem = "Interrupted"
-        except lupa.luajit21.LuaError as error:
+        except luajit21.LuaError as error:
             problem = str(error)
         self._recover()
         self._start_line()

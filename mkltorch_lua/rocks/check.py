@@ -5,10 +5,10 @@ import os
 import re
 import shlex
 import subprocess
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from mkltorch_lua.host.extras import install_command
 from mkltorch_lua.rocks import catalogue
 from mkltorch_lua.rocks.providers import package_of
 from mkltorch_lua.rocks.report import RockError, say
@@ -85,10 +85,6 @@ def _report(survey: Survey) -> None:
     _say_gpu(survey)
 
 
-def _pip(packages: list[str]) -> list[str]:
-    return [sys.executable, "-m", "pip", "install", *packages]
-
-
 def check(place: Path, tree: Callable[[], Tree], install: Callable[[list[str]], int] | None) -> int:
     """Report on a folder or a script, after installing what it lacks if `install` is given."""
     if not (place.is_dir() or place.is_file()):
@@ -96,8 +92,8 @@ def check(place: Path, tree: Callable[[], Tree], install: Callable[[list[str]], 
     place = Path(os.path.abspath(place))
     survey = Survey(place, tree())
     if install and survey.python:
-        say(shlex.join(_pip(survey.python)))
-        subprocess.run(_pip(survey.python), check=False)
+        say(shlex.join(install_command(*survey.python)))
+        subprocess.run(install_command(*survey.python), check=False)
         importlib.invalidate_caches()
         survey = Survey(place, tree())
     # A rock may require more than it declares, which shows once it is there.
@@ -110,7 +106,7 @@ def check(place: Path, tree: Callable[[], Tree], install: Callable[[list[str]], 
         survey = Survey(place, tree(), tried)
     _report(survey)
     words = [word for rock in survey.rocks for word in rock]
-    commands = [_pip(survey.python)] * bool(survey.python)
+    commands = [install_command(*survey.python)] * bool(survey.python)
     commands += [["th-rocks", "install", *words]] * bool(words)
     if commands and not install:
         say(f"Run this, or add --install:\n  {' && '.join(map(shlex.join, commands))}")

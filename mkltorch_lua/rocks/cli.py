@@ -215,6 +215,11 @@ def main() -> int:
         parser.error(f"{options.command} takes {usage.partition(':')[0]}")
     if options.install and run is not _check:
         parser.error("--install goes with check")
+    try:
+        import mkltorch_lua.host.interpreter  # noqa: F401
+    except ModuleNotFoundError as error:
+        notice(str(error))
+        return 1
     # An install must outlive a connection that breaks.
     if run in (_list, _show, _check) and not options.install:
         system.end_on_broken_pipe()

@@ -22,6 +22,7 @@ if text:byte() == 27 then return nil, name .. ': it is compiled Lua, not text' e
 local chunk, problem = loadstring(text:gsub('^#[^\\n]*', ''), '=' .. name)
 if not chunk then return nil, problem end
 local globals = {}
+if jit then jit.off() end -- compiled code ignores hooks
 debug.sethook(function() error(name .. ': it runs for too long', 0) end, '', instructions)
 local ok, failure = pcall(setfenv(chunk, globals))
 debug.sethook()
@@ -45,7 +46,10 @@ def evaluate(text: bytes, name: str) -> Table:
 
 
 def _serve() -> None:
-    from lupa import lua51
+    try:
+        import lupa.lua51 as lua51
+    except ModuleNotFoundError:
+        import lupa.lua as lua51  # a lupa that was built against a separate LuaJIT has only that
 
     def plain(value: Any) -> Any:
         if isinstance(value, bytes):

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mkltorch_lua.host import system
+from mkltorch_lua.host import extras, system
 from mkltorch_lua.native import interface
 from mkltorch_lua.rocks import git, process, tree
 from mkltorch_lua.rocks.report import RockError
@@ -210,7 +210,8 @@ class Toolkit:
 
     def run(self, what: str, command: Sequence[str | Path], folder: Path) -> None:
         if not shutil.which(command[0], path=self._env["PATH"]):
-            raise RockError(f"{what} needs {command[0]}, which is not installed")
+            hint = f". {extras.hint('cmake', 'ninja')}" if command[0] == "cmake" else ""
+            raise RockError(f"{what} needs {command[0]}, which is not installed{hint}")
         process.run(what, command, folder, self._env, self._settings.verbose)
 
     def collect(self, folder: Path) -> None:

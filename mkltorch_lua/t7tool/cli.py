@@ -8,8 +8,6 @@ import signal
 import sys
 from typing import TYPE_CHECKING
 
-import lupa.luajit21
-
 from mkltorch_lua.host import system
 from mkltorch_lua.host.errors import LuaError
 from mkltorch_lua.t7tool import report, tree
@@ -23,7 +21,7 @@ if TYPE_CHECKING:
 # files stay far shallower.
 _MAX_DEPTH = 200
 
-_FAILURES = lupa.luajit21.LuaError, LuaError, OSError, ValueError, ImportError, MemoryError
+_FAILURES = LuaError, OSError, ValueError, ImportError, MemoryError
 
 
 def _depth(text: str) -> int:
@@ -159,8 +157,13 @@ def main() -> int:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     options = _parser().parse_args()
     try:
+        from mkltorch_lua.host.interpreter import luajit21
+    except ModuleNotFoundError as error:
+        print(f"t7: {error}", file=sys.stderr)
+        return 1
+    try:
         options.run(options)
-    except _FAILURES as error:
+    except (luajit21.LuaError, *_FAILURES) as error:
         print(f"t7: {escaped(_reason(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -5,8 +5,6 @@ import atexit
 import os
 import sys
 
-import lupa.luajit21
-
 from mkltorch_lua.host import system
 from mkltorch_lua.host.state import new_state
 from mkltorch_lua.th.options import HELP, Options, UsageError, parse
@@ -14,6 +12,7 @@ from mkltorch_lua.version import __version__
 
 TYPE_CHECKING = False  # `typing` is slow to import
 if TYPE_CHECKING:
+    from mkltorch_lua.host.interpreter import luajit21
     from mkltorch_lua.repl.terminal import Terminal
 
 
@@ -33,6 +32,8 @@ def _leave(status: int) -> None:
 
 
 def _versions() -> list[bytes]:
+    import lupa
+
     python = sys.version.split()[0]
     words = ["mkltorch-lua", __version__, "Python", python, "lupa", lupa.__version__]
     return [word.encode() for word in words]
@@ -41,7 +42,7 @@ def _versions() -> list[bytes]:
 class _Prompt:
     """The terminal's prompt, which is imported when it is first needed."""
 
-    def __init__(self, lua: lupa.luajit21.LuaRuntime) -> None:
+    def __init__(self, lua: "luajit21.LuaRuntime") -> None:
         self._lua = lua
         self._terminal: Terminal | None = None
 
@@ -85,5 +86,9 @@ def main() -> int:
     elif options.version:
         print(f"mkltorch-lua {__version__}")
     else:
-        _run(options)
+        try:
+            _run(options)
+        except ModuleNotFoundError as error:
+            print(f"th: {error}", file=sys.stderr)
+            return 1
     return 0

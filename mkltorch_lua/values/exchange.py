@@ -9,9 +9,9 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
-import lupa.luajit21 as luajit21
 import numpy as np
 
+from mkltorch_lua.host.interpreter import luajit21
 from mkltorch_lua.values import arrays
 from mkltorch_lua.values.objects import LuaObject, Owner
 from mkltorch_lua.values.records import Key, Record, SavedFunction, Storage

@@ -1,0 +1,32 @@
+"""The module of lupa that is LuaJIT 2.1. Where there is none, importing this says what to do."""
+
+import sys
+
+__all__ = ["luajit21"]
+
+
+def _advice() -> str:
+    from mkltorch_lua.host import extras
+
+    rebuild = extras.shell_words(extras.rebuild_command("lupa", "lupa>=2.8,<3"))
+    source = "brew install luajit pkgconf" if sys.platform == "darwin" else ""
+    return (
+        "mkltorch-lua needs LuaJIT 2.1, and this lupa was built without it. "
+        + (f"Run:\n  {source}" if source else "Install LuaJIT's headers and pkg-config, then run:")
+        + f"\n  LUPA_NO_BUNDLE=true {rebuild}"
+    )
+
+
+try:
+    import lupa.luajit21 as luajit21  # `from lupa import` would load `re`, a fifth of the start-up
+except ModuleNotFoundError as error:
+    if error.name == "lupa":
+        from mkltorch_lua.host import extras
+
+        raise extras.absence("lupa") from None
+    try:
+        import lupa.lua as luajit21  # its name for any Lua that it did not build itself
+    except ImportError:
+        raise ModuleNotFoundError(_advice(), name="lupa.luajit21") from None
+    if not luajit21.LuaRuntime().lua_implementation.startswith("LuaJIT 2.1"):
+        raise ModuleNotFoundError(_advice(), name="lupa.luajit21") from None
