@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import signal
 import sys
 from typing import Any
 
@@ -52,7 +53,7 @@ class ITorchKernel(Kernel):  # type: ignore[misc]
         display.connect(self._display)
         cells.pretend_cuda(self._runtime)
         self._lua = self._runtime.require("_app.notebook")
-        self._lua.start(self._ask, self._relay.catch_up, self._pretend_cuda)
+        self._lua.start(self._ask, self._after_command, self._pretend_cuda)
 
     @property
     def kernel_info(self) -> Reply:
@@ -61,6 +62,12 @@ class ITorchKernel(Kernel):  # type: ignore[misc]
 
     def _pretend_cuda(self, count: object = 1) -> None:
         cells.pretend_cuda(self._runtime, count)
+
+    def _after_command(self, how: str | None, code: int | None) -> None:
+        self._relay.catch_up()
+        # A process ignores interrupts while it waits for a command, which alone gets them.
+        if (how, code) in (("signal", signal.SIGINT), ("exit", 128 + signal.SIGINT)):
+            raise KeyboardInterrupt
 
     def _ask(self) -> str | None:
         if not self._allow_stdin:
@@ -101,6 +108,8 @@ class ITorchKernel(Kernel):  # type: ignore[misc]
         if "cuda_on_cpu=True" in message:
             message += "\n" + _CUDA_HINT
         stack = "".join(report.partition(_STACK)[1:])
+        # A cell with lasting locals is compiled as a function.
+        stack = re.sub(r"in function 'chunk'\Z", "in main chunk", stack)
         lines = self._cells.annotate(f"\x1b[31m{kind}\x1b[0m: {message}{stack}")
         return {"ename": kind, "evalue": message, "traceback": lines}
 
@@ -120,6 +129,8 @@ class ITorchKernel(Kernel):  # type: ignore[misc]
         count = self.execution_count
         name = self._cells.name(0 if silent else count, code)
         outcome, kind, problem, result = self._run(code, name)
+        # From here on, an interrupt would only cost the cell its reply.
+        self.post_handler_hook()
         report = _text(self._lua.conclude())
         cells.end_cell()
         self._flush()

@@ -19,6 +19,8 @@ class Relay:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._streams: dict[int, Stream] = {}
+        if not hasattr(select, "poll"):  # Windows cannot wait for a pipe
+            return
         for descriptor, name in ((1, "stdout"), (2, "stderr")):
             incoming, outgoing = os.pipe()
             os.set_blocking(incoming, False)

@@ -54,11 +54,11 @@ def test_output_keeps_its_order_and_comes_in_few_messages(notebook):
 
 def test_a_traceback_names_cells_and_lines(notebook):
     first = notebook.run("function fails(x)\n  local y = x:add('a', {})\nend")
-    cell = notebook.run("\n\nfails(torch.ones(1))", "error")
+    cell = notebook.run("local one = torch.ones(1)\n\nfails(one)", "error")
     a, b = first.reply["execution_count"], cell.reply["execution_count"]
     assert cell.reply["evalue"].startswith(f"[cell {a}]:2: ")
     assert f"[cell {a}]:2: in function 'fails'\n      local y = x:add" in cell.traceback
-    assert f"[cell {b}]:3: in " in cell.traceback
+    assert f"[cell {b}]:3: in main chunk" in cell.traceback
     assert ".py" not in cell.traceback and ".lua" not in cell.traceback
     assert cell.all("error")[0]["traceback"] == cell.reply["traceback"]
     assert f"[cell {b + 1}]:2: " in notebook.run("x = 1\nx = = 2", "error").traceback
@@ -76,6 +76,12 @@ def test_an_interrupt_stops_only_the_cell(notebook, wait):
     if wait == "io.read()":
         while notebook.client.stdin_channel.msg_ready():
             notebook.client.get_stdin_msg()
+
+
+def test_an_interrupted_command_stops_the_cell(notebook):
+    code = "os.execute('echo go; exec sleep 100') print('after')"
+    cell = notebook.run(code, "error", interrupt=True)
+    assert (cell.reply["ename"], cell.stream()) == ("KeyboardInterrupt", "go\n")
 
 
 def test_exit_ends_only_the_cell(notebook):

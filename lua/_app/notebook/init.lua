@@ -1,18 +1,16 @@
 -- The Lua half of the `itorch` kernel; `mkltorch_lua/notebook/kernel.py` drives it.
-local ffi = require 'ffi'
 local Plot = require 'itorch.Plot'
 local input = require '_app.notebook.input'
 local itorch = require 'itorch'
 local names = require '_app.repl.names'
 local session = require '_app.repl.session'
 local show = require '_app.repl.show'
+local stdio = require 'torch.file.stdio'
 local syntax = require '_app.repl.syntax'
 local torch = require 'torch'
 local traceback = require '_host.traceback'
 local builtIn = require('_host.library').builtIn
 local globals, io = _G, io
-
-ffi.cdef 'int mt_notebook_fflush(void *) asm("fflush");'
 
 local notebook = {complete = require '_app.repl.complete', indentation = syntax.indentation}
 local lastReport
@@ -31,22 +29,21 @@ local function allowRedefinition()
    end
 end
 
-local function thenRelay(relay, ...)
-   relay()
-   return ...
-end
-
 ---@param ask fun(): string? gets a line from the user
----@param relay fun() passes on what other processes have printed
+---@param afterCommand fun(how: string?, code: integer?) is told how each shell command ended
 ---@param pretend fun(devices: integer?) turns on `--cuda-on-cpu`
-function notebook.start(ask, relay, pretend)
+function notebook.start(ask, afterCommand, pretend)
    input.install(ask)
    allowRedefinition()
    local execute = os.execute
-   function globals.os.execute(...) return thenRelay(relay, execute(...)) end
+   function globals.os.execute(...)
+      local outcome = table.pack(execute(...))
+      afterCommand(outcome[2], outcome[3])
+      return unpack(outcome, 1, outcome.n)
+   end
    itorch.cudaOnCpu = pretend
    globals.arg[0] = 'itorch'
-   builtIn.itorch, builtIn.image = true, true
+   builtIn.arg, builtIn.image, builtIn.itorch = true, true, true
    session.prepare()
 end
 
@@ -92,7 +89,7 @@ end
 ---Tidies up after a cell, however it ended.
 ---@return string? report of its error or interruption, with the stack
 function notebook.conclude()
-   ffi.C.mt_notebook_fflush(nil)
+   stdio.flushAll()
    return lastReport
 end
 
