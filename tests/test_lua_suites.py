@@ -21,7 +21,7 @@ WITHOUT_KERNELS = {
 }
 
 RUNS = [
-    pytest.param(suite, backend, id=f"{suite.relative_to(FOLDER).with_suffix('')}-{backend}")
+    pytest.param(suite, backend, id=f"{suite.relative_to(FOLDER).as_posix()[:-4]}-{backend}")
     for suite in sorted(FOLDER.rglob("*_test.lua"))
     for backend in (BACKENDS[:1] if suite.parent.name in WITHOUT_KERNELS else BACKENDS)
 ]

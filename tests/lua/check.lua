@@ -82,6 +82,12 @@ function check.skip(reason)
    io.write('skipped: ', reason, '\n')
 end
 
+-- A case that needs Unix's shell, links or devices.
+function check.unixCase(name, body)
+   if jit.os ~= 'Windows' then return check.case(name, body) end
+   io.write('SKIP ', name, ': it needs Unix\n')
+end
+
 function check.done()
    if failures > 0 then os.exit(1) end
    io.write(checks, ' checks pass\n')

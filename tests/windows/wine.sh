@@ -42,4 +42,5 @@ if [ ! -e "$home/ready" ]; then
     touch "$home/ready"
 fi
 
-python -m pytest -p no:cacheprovider "$@"
+# Lua raises its errors as exceptions of the system, which faulthandler would print.
+python -m pytest -p no:cacheprovider -p no:faulthandler "$@"

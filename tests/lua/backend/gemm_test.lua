@@ -14,12 +14,18 @@ local random, NAN = math.random, 0 / 0
 ffi.cdef[[
 uint8_t *test_mmap(void *, size_t, int, int, int, int64_t) asm("mmap");
 int test_mprotect(void *, size_t, int) asm("mprotect");
+uint8_t *test_allocate(void *, size_t, int, int) asm("VirtualAlloc");
 ]]
 
 local PAGE, ROOM, READ_WRITE, PRIVATE_ANONYMOUS = 4096, 2 ^ 23, 3, 0x22
 
 -- Memory between two pages that cannot be touched.
 local function fenced()
+   if ffi.os == 'Windows' then
+      local RESERVE, COMMIT, WRITABLE = 0x2000, 0x1000, 4
+      local reserved = ffi.C.test_allocate(nil, ROOM + 2 * PAGE, RESERVE, WRITABLE)
+      return ffi.C.test_allocate(reserved + PAGE, ROOM, COMMIT, WRITABLE)
+   end
    local start = ffi.C.test_mmap(nil, ROOM + 2 * PAGE, 0, PRIVATE_ANONYMOUS, -1, 0) + PAGE
    assert(ffi.C.test_mprotect(start, ROOM, READ_WRITE) == 0)
    return start

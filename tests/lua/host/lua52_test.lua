@@ -70,7 +70,7 @@ check.case('the library of 5.2', function()
    check.truthy(package.searchers == package.loaders)
 end)
 
-check.case('commands report how they ended', function()
+check.unixCase('commands report how they ended', function()
    check.equal({os.execute()}, {true})
    check.equal({os.execute('true')}, {true, 'exit', 0})
    check.equal({os.execute('kill -9 $$')}, {nil, 'signal', 9})
