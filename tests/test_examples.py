@@ -32,12 +32,14 @@ def test_characters(backend):
     assert float(re.findall(r"loss ([\d.]+)", printed)[-1]) < 0.4
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/mkltorch.md", "docs/nn.md", "docs/t7.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/mkltorch.md", "docs/nn.md", "docs/notebooks.md", "docs/t7.md"]
+)
 def test_lua_in_the_manual(page, tmp_path):
     blocks = re.findall(r"^```lua\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
     assert blocks
     for block in blocks:
-        done = th("-e", block, cwd=tmp_path)
+        done = th("-e", block, cwd=tmp_path, env={"TMPDIR": str(tmp_path)})
         assert done.returncode == 0, block + done.stderr
 
 
