@@ -1,6 +1,6 @@
 """Classify the rows of a large .npy file with a saved Torch7 network, on a Dask cluster.
 
-    pip install 'mkltorch-lua[dask]'
+    pip install '.[dask]'    # in a clone of mkltorch-lua
     python dask_inference.py net.t7 images.npy scores.npy [--scheduler tcp://host:8786]
 
 Without a scheduler it starts local processes. The model travels to each worker once, with its

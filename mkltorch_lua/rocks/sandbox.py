@@ -1,7 +1,8 @@
 """Rockspecs and manifests are Lua programs. This runs one with no globals, and within limits.
 
 It runs as a child process, because no hook can stop a slow string pattern. The interpreter is
-Lua 5.1, because LuaRocks' manifest has more constants than LuaJIT allows a function.
+Lua 5.1, because LuaRocks' manifest has more constants than LuaJIT allows a function. Where lupa
+has only LuaJIT, the manifest's entries, which are most of those, become calls.
 """
 
 import codecs
@@ -19,10 +20,13 @@ _BYTES = 256 << 20
 _RUN = b"""
 local text, name, instructions = ...
 if text:byte() == 27 then return nil, name .. ': it is compiled Lua, not text' end
-local chunk, problem = loadstring(text:gsub('^#[^\\n]*', ''), '=' .. name)
-if not chunk then return nil, problem end
-local globals = {}
+local globals, chunk, problem = {}, loadstring(text:gsub('^#[^\\n]*', ''), '=' .. name)
 if jit then jit.off() end -- compiled code ignores hooks
+if jit and not chunk and problem:find('constants') then
+   globals._entry = function(arch) return {arch = arch} end
+   chunk, problem = loadstring(text:gsub('{%s*arch%s*=%s*("[%w_-]*")%s*}', '_entry%1'), '=' .. name)
+end
+if not chunk then return nil, problem end
 debug.sethook(function() error(name .. ': it runs for too long', 0) end, '', instructions)
 local ok, failure = pcall(setfenv(chunk, globals))
 debug.sethook()
