@@ -23,9 +23,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	luacheck --quiet .
 
-# TORCH7 is the path of a real Torch7's `th`. PyTorch joins in if it is installed.
+# TORCH7 is a real Torch7's `th`, and CHECKOUTS a folder of public programs. PyTorch joins in if it is installed.
 bench: $(VENV)/.installed-dev
-	$(BIN)/python benchmarks/run.py $(if $(TORCH7),--torch7 $(TORCH7)) $(ARGS)
+	$(BIN)/python benchmarks/run.py $(if $(TORCH7),--torch7 $(TORCH7)) \
+		$(if $(CHECKOUTS),--checkouts $(CHECKOUTS)) $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -6,22 +6,22 @@ Exits 1 if the results of the three disagree.
 import argparse
 import math
 import os
-import re
-import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-OURS = [str(Path(sys.executable).with_name("th"))]
+import contest
+import programs
+from contest import HERE, TORCH7_THREADS, print_table
+
+OURS = [contest.OURS]
 GROUPS = ("script", "bulk", "io", "nn", "image")
-# Torch7's OpenMP and OpenBLAS pools compete, so it gets the better of two settings.
-TORCH7_THREADS = ({}, {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": str(os.cpu_count())})
+# LuaJIT compiles these away, so they do no work, and count in no mean.
+IDLE = {"views"}
 
 # The batch and the passes; then each convolution's side, planes in and out, and kernel size.
 ALEXNET = "55 3 64 11, 27 64 192 5, 13 192 384 3, 13 384 256 3, 13 256 256 3"
@@ -36,8 +36,8 @@ CONVNETS = {
 Timings = dict[str, tuple[float, float]]
 
 
-def output(command: list[str], env: dict[str, str] | None = None, cwd: Path | None = None) -> str:
-    done = subprocess.run(command, env=os.environ | (env or {}), cwd=cwd, capture_output=True)
+def output(command: list[str], env: dict[str, str] | None = None) -> str:
+    done = subprocess.run(command, env=os.environ | (env or {}), capture_output=True)
     if done.returncode:
         sys.exit(f"{' '.join(command)} failed:\n{done.stderr.decode()}")
     return done.stdout.decode()
@@ -62,15 +62,9 @@ def time_group(group: str, torch7: list[str] | None) -> dict[str, Timings]:
     return best
 
 
-def print_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
-    header = list(header)
-    for cells in [header, ["---"] + ["--:"] * (len(header) - 1), *rows]:
-        print("|", " | ".join(cells), "|", flush=True)
-    print()
-
-
 def speedups(best: dict[str, Timings], peer: str) -> dict[str, float]:
-    return {name: seconds / best["ours"][name][0] for name, (seconds, _) in best[peer].items()}
+    timings = ((name, seconds) for name, (seconds, _) in best[peer].items() if name not in IDLE)
+    return {name: seconds / best["ours"][name][0] for name, seconds in timings}
 
 
 def report_group(group: str, best: dict[str, Timings]) -> list[str]:
@@ -81,9 +75,12 @@ def report_group(group: str, best: dict[str, Timings]) -> list[str]:
         + [f"{peer[name]:.1f}" if name in peer else "" for peer in ratios.values()]
         for name, (seconds, _) in best["ours"].items()
     ]
-    means = [f"**{statistics.geometric_mean(peer.values()):.1f}**" for peer in ratios.values()]
+    means = [
+        f"**{statistics.geometric_mean(peer.values()):.1f}; {min(peer.values()):.1f}**"
+        for peer in ratios.values()
+    ]
     header = [group, "ms", *(f"speed-up over {peer}" for peer in ratios)]
-    print_table(header, [*rows, ["**geometric mean**", "", *means]])
+    print_table(header, [*rows, ["**geometric mean; least**", "", *means]])
     return [
         f"{name} ({peer})"
         for peer in ratios
@@ -95,7 +92,7 @@ def report_group(group: str, best: dict[str, Timings]) -> list[str]:
 def draw_chart(results: dict[str, dict[str, Timings]], path: Path) -> None:
     import matplotlib.figure
 
-    names = [name for best in results.values() for name in best["ours"]]
+    names = [name for best in results.values() for name in best["ours"] if name not in IDLE]
     figure = matplotlib.figure.Figure(figsize=(7.5, 1 + 0.24 * len(names)), layout="constrained")
     axes = figure.subplots()
     for peer, marker in (("Torch7", "o"), ("PyTorch", "s")):
@@ -126,30 +123,13 @@ def startup_ms(th: list[str]) -> float:
     return min(once() for _ in range(30))
 
 
-def char_rnn_ms(th: list[str], checkout: Path, settings: Iterable[dict[str, str]]) -> float:
-    """Return the median time of a batch with the default settings, over one short epoch."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(shutil.copytree(checkout, Path(folder, "char-rnn")))
-        text = copy / "data" / "tinyshakespeare" / "input.txt"
-        text.write_bytes(text.read_bytes()[:60000])
-        train = [*th, "train.lua", "-gpuid", "-1", "-max_epochs", "1"]
-        logs = (output(train, env, copy) for env in settings)
-        batches = (re.findall(r"time/batch = ([\d.]+)", log) for log in logs)
-        return 1e3 * min(statistics.median(map(float, times)) for times in batches)
-
-
-def other_figures(
-    nn_timings: Timings, torch7: list[str] | None, char_rnn: Path | None
-) -> Iterator[tuple[str, str, str]]:
+def other_figures(nn_timings: Timings, torch7: list[str] | None) -> Iterator[tuple[str, str, str]]:
     """Yield a label, our figure and Torch7's."""
     yield (
         '`th -e "x=1"`, ms',
         f"{startup_ms(OURS):.0f}",
         f"{startup_ms(torch7):.0f}" if torch7 else "",
     )
-    if char_rnn:
-        theirs = f"{char_rnn_ms(torch7, char_rnn, TORCH7_THREADS):.0f}" if torch7 else ""
-        yield "char-rnn, ms a batch", f"{char_rnn_ms(OURS, char_rnn, [{}]):.0f}", theirs
 
     for name in ("arithmetic", "exp"):
         separate, fused = measure(OURS, "fused", name)
@@ -177,22 +157,32 @@ def other_figures(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: everything"
+        "groups", nargs="*", help=f"any of programs, {', '.join(GROUPS)}; default: everything"
     )
     parser.add_argument("--torch7", help="the path of Torch7's th")
-    parser.add_argument("--char-rnn", type=Path, help="a checkout of karpathy/char-rnn")
+    parser.add_argument(
+        "--checkouts", type=Path, help="a folder of the programs' clones, each named owner+name"
+    )
+    parser.add_argument("--program", action="append", default=[], help="time only this program")
     parser.add_argument("--chart", type=Path, help="write a chart of the speed-ups to this file")
     options = parser.parse_args()
     torch7 = [os.path.abspath(options.torch7)] if options.torch7 else None
 
     results, wrong = {}, []
-    for group in options.groups or GROUPS:
+    groups = list(options.groups) or ["programs", *GROUPS]
+    if "programs" in groups:
+        groups.remove("programs")
+        if torch7 and options.checkouts:
+            wrong += programs.report(options.checkouts, torch7[0], options.program)
+        else:
+            print("Whole programs need --torch7 and --checkouts.", file=sys.stderr)
+    for group in groups:
         results[group] = time_group(group, torch7)
         wrong += report_group(group, results[group])
     if options.chart:
         draw_chart(results, options.chart)
     if not options.groups:
-        figures = other_figures(results["nn"]["ours"], torch7, options.char_rnn)
+        figures = other_figures(results["nn"]["ours"], torch7)
         print_table(["", "here", "Torch7"], list(figures))
         print(output([*OURS, str(HERE / "products.lua")]))
         print(output([sys.executable, str(HERE / "python_calls.py")]))
