@@ -16,6 +16,18 @@ class Owner(Protocol):
     def call(self, operation: str, *arguments: object) -> Any: ...
 
 
+class _Help:
+    """A `__doc__` that is the prompt's help for an instance, and the docstring for the class."""
+
+    def __init__(self, docstring: str | None) -> None:
+        self._docstring = docstring
+
+    def __get__(self, instance: "LuaObject | None", owner: type) -> str | None:
+        if instance is None or instance._lua_session.closed:
+            return self._docstring
+        return str(instance._lua_session.call("help", instance))
+
+
 class LuaObject:
     """A value that stays in its runtime.
 
@@ -23,6 +35,8 @@ class LuaObject:
     arguments make a last table argument. `obj[key]` is Lua's own indexing: it counts from 1,
     gives None for a missing key, and never binds a method.
     """
+
+    __doc__ = _Help(__doc__)  # type: ignore[assignment]
 
     # Every ordinary name belongs to Lua.
     __slots__ = ("__weakref__", "_lua_handle", "_lua_identity", "_lua_session")

@@ -100,6 +100,9 @@ local function isMethod(object, name, fn)
    return not isOurPackage and getlocal(fn, 1) == 'self'
 end
 
+-- The function behind each bound method.
+local methods = setmetatable({}, {__mode = 'k'})
+
 ---A field, with a method bound to its object, and a table of functions left in place.
 ---@param object any
 ---@param name string
@@ -109,7 +112,15 @@ function operations.attribute(object, name)
    local value = object[name]
    if type(value) == 'table' and holdsFunctions(value) then return exchange.byReference(value) end
    if type(value) ~= 'function' or not isMethod(object, name, value) then return value end
-   return function(...) return value(object, ...) end
+   local function bound(...) return value(object, ...) end
+   methods[bound] = value
+   return bound
+end
+
+---@param object any
+---@return string help as at the prompt
+function operations.help(object)
+   return require('_app.repl.help').forValue(methods[object] or object)
 end
 
 ---@param object any

@@ -1,5 +1,6 @@
 -- `? name` and `help(value)`.
 local isLibrary = require('_host.errors').isLibrary
+local library = require '_host.library'
 local names = require '_app.repl.names'
 local summary = require('_app.repl.show').summary
 local topics = require '_app.repl.help.topics'
@@ -9,6 +10,7 @@ local concat, find, match = table.concat, string.find, string.match
 local help = {}
 
 local WIDTH = 78
+local PREFIXES = {'torch.', 'x:', 'nn.', 'm:', 'optim.', 'image.'}
 local OVERVIEW = [[
 Type Lua. The value of an expression is printed, unless it ends in ;
 
@@ -61,12 +63,16 @@ end
 
 local function functionPage(action, name)
    local info = debug.getinfo(action, 'S')
-   if info.what == 'C' then return name .. '(...)\n   A built-in function.' end
+   -- Our comments are for implementers, and a builtin's wrapper has no telling parameters.
+   if info.what == 'C' or isLibrary(info.source) and find(info.source, '/_host/', 1, true) then
+      return name .. '(...)\n   A built-in function.'
+   end
    local lines = {name .. topics.parameters(action, find(name, ':') and 1)}
    local path = match(info.source, '^@(.*)')
-   local comment = path and commentAbove(path, info.linedefined) or ''
+   local isUsers = not isLibrary(info.source)
+   local comment = path and isUsers and commentAbove(path, info.linedefined) or ''
    if find(comment, '%S') then lines[2] = wrapped(comment) end
-   if not isLibrary(info.source) then
+   if isUsers then
       lines[#lines + 1] = ('   Defined at %s:%d'):format(path or info.short_src, info.linedefined)
    end
    return concat(lines, '\n')
@@ -83,6 +89,9 @@ end
 -- The prefix of the keys under which a value's fields are described.
 local function prefixOf(owner)
    if rawequal(owner, torch) then return 'torch.' end
+   for _, title in ipairs(topics.packages()) do
+      if owner ~= nil and rawequal(package.loaded[title], owner) then return title .. '.' end
+   end
    local class, name = names.classOf(owner)
    if not class then return nil end
    return find(name, '^torch%..*Tensor$') and 'x:' or find(name, '^torch%..*Storage$') and 's:'
@@ -96,7 +105,7 @@ end
 
 -- Finds a function among those of the packages and their classes.
 local function locate(action)
-   local owners = {}
+   local owners, home = {}, nil
    for _, title in ipairs(names.sorted(names.fields(package.loaded))) do
       local module = package.loaded[title]
       if type(module) == 'table' and title ~= '_G' then
@@ -112,9 +121,11 @@ local function locate(action)
       local field = names.sorted(names.fields(owner[2]), function(_, value)
          return rawequal(value, action)
       end)[1]
-      if field then return owner[1] .. field, fieldTopic(owner[2], field) end
+      local topic = field and fieldTopic(owner[2], field)
+      if topic then return owner[1] .. field, topic end
+      home = home or field and owner[1] .. field
    end
-   return 'function'
+   return home or 'function'
 end
 
 local function valuePage(value, name)
@@ -145,17 +156,24 @@ end
 function help.forName(name)
    if name == '' then return OVERVIEW end
    name = name:gsub('%(%)$', '')
-   if find(name .. '.', '^nn%.') and not package.loaded.nn then
-      require 'nn'
-      return '(nn has been loaded.)\n' .. help.forName(name)
+   local title, field = match(name, '^([%w_]+)%.?([%w_]*)$')
+   local isPackage = title and names.resolve(title) == nil and library.find(title)
+   if isPackage and not package.loaded[title] and not find(title, '^_') then
+      require(title)
+      return ('(%s has been loaded.)\n'):format(title) .. help.forName(name)
    end
    local value, owner = names.resolve(name)
+   if isPackage and type(package.loaded[title]) == 'table' then -- one that sets no global
+      owner = field ~= '' and package.loaded[title] or nil
+      value = owner and names.field(owner, field) or field == '' and package.loaded[title] or nil
+   end
    local _, word = names.lastWord(name)
-   local topic = type(value) == 'function' and fieldTopic(owner, word)
+   local topic = value ~= nil and (type(value) == 'function' or not names.classOf(value))
+      and fieldTopic(owner, word)
    if topic then return page(topic) end
    if value ~= nil then return valuePage(value, name) end
    topic = topics.find(name)
-   for _, prefix in ipairs(word == name and {'torch.', 'x:', 'nn.', 'm:'} or {}) do
+   for _, prefix in ipairs(word == name and PREFIXES or {}) do
       topic = topic or topics.find(prefix .. name)
    end
    return topic and page(topic) or unknown(name)

@@ -4,7 +4,7 @@ local topics = require '_app.repl.help.topics'
 local HEAD = [[
 # Reference
 
-The call forms of `torch` and `nn`, as `? name` shows them at [the prompt](repl.md). Brackets mark
+The call forms of the packages, as `? name` shows them at [the prompt](repl.md). Brackets mark
 what may be left out. A function with a `result` writes into it, and otherwise makes a new tensor.
 A method whose receiver is called `result` changes its receiver.
 
@@ -19,6 +19,10 @@ local SECTIONS = {
    {'Classes of nn', '^nn%.'},
    {'Methods of modules', '^m:'},
 }
+for name in ('optim image nngraph graph gnuplot threads tds csvigo hdf5 cjson paths lfs sys xlua '
+             .. 'mklnn'):gmatch('%S+') do
+   SECTIONS[#SECTIONS + 1] = {name, '^' .. name .. '%.'}
+end
 
 local function row(topic)
    local forms = '`' .. table.concat(topic.forms, '`<br>`') .. '`'

@@ -51,6 +51,9 @@ end
 for _, operation in pairs(operations) do addDeclared(operation) end
 addWritten(require '_app.repl.help.torch')
 addWritten(require '_app.repl.help.nn')
+addWritten(require '_app.repl.help.optim')
+addWritten(require '_app.repl.help.image')
+addWritten(require '_app.repl.help.packages')
 for _, kind in ipairs(kinds.list) do
    for _, family in ipairs{'Tensor', 'Storage'} do
       local general = byKey['torch.' .. family]
@@ -90,6 +93,15 @@ function topics.find(key)
    end
    return topic
 end
+
+local packages, isListed = {}, {}
+for _, key in ipairs(names.sorted(byKey)) do
+   local title = match(key, '^(%w+)%.')
+   if title and not isListed[title] then packages[#packages + 1], isListed[title] = title, true end
+end
+
+---@return string[] names of the packages that have topics
+function topics.packages() return packages end
 
 ---@return string[] keys sorted
 function topics.keys()
