@@ -3,11 +3,13 @@ local ffi = require 'ffi'
 local exit = require '_host.exit'
 local globals = require '_app.globals'
 local traceback = require '_host.traceback'
+local whereabouts = require '_host.whereabouts'
 local stdout, stderr = io.stdout, io.stderr
 
 ffi.cdef 'int mt_host_ferror(void *) asm("ferror");'
 
 local command, steps = {}, {}
+local debugger
 
 local function complain(message)
    stdout:flush()
@@ -18,6 +20,19 @@ steps.preload = globals.preload
 
 function steps.cuda(devices)
    require('_app.cuda').enable(tonumber(devices))
+end
+
+function steps.debug()
+   debugger = require '_app.debug'
+   debugger.start()
+end
+
+function steps.nan()
+   require('_app.debug.nan').start()
+end
+
+function steps.profile(graph)
+   require('_app.profile').start(graph ~= '' and graph or nil)
 end
 
 function steps.library(name)
@@ -76,9 +91,11 @@ end
 ---@param ... string
 ---@return boolean succeeded
 function command.attempt(step, ...)
-   local ok, report = xpcall(steps[step], traceback.report, ...)
-   if not ok then complain(traceback.describe(report)) end
-   return ok
+   local ok, report = xpcall(steps[step], (debugger or traceback).report, ...)
+   if ok then return true end
+   complain(traceback.describe(report))
+   if debugger then debugger.examine() end
+   return false
 end
 
 ---Takes one step, and ends the program if it fails.
@@ -92,7 +109,11 @@ end
 ---@param script string
 ---@param ... string
 function command.start(leave, interact, script, ...)
-   command.interact = interact
+   whereabouts.install()
+   function command.interact()
+      interact()
+      whereabouts.install() -- the prompt leaves Ctrl-C to the kernel
+   end
    function exit.leave(status)
       exit.cleanUp()
       if status == 0 and ffi.C.mt_host_ferror(stdout) ~= 0 then

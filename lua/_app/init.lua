@@ -13,6 +13,10 @@ require('_host.require').providers = {
    {'^inn%.SpatialStochasticPooling$', 'inn'},
 }
 
+-- LuaJIT's own `jit.profile` would show our frames. `_host.sampling` finds it under this name.
+package.preload['jit.profile.native'] = package.preload['jit.profile']
+package.preload['jit.profile'] = function() return require '_app.profile.builtin' end
+
 -- Files can hold `repl` and `who` as saved functions that call the prompt by its former name.
 for _, name in ipairs{'repl', 'repl.show'} do
    package.preload['_' .. name] = function() return require('_app.' .. name) end

@@ -6,6 +6,10 @@ local GENERATED, OPERATION = '=[generated] ', '=[operation] '
 
 local errors = {}
 
+---Told of an error that the library will raise again, while its stack stands. `th --debug` sets it.
+---@type fun(problem: string)?
+errors.onCaught = nil
+
 local function startsWith(text, prefix)
    return text:sub(1, #prefix) == prefix
 end

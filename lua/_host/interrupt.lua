@@ -8,7 +8,7 @@ local attach, flush = jit.attach, jit.flush
 local interrupt = {}
 
 local MESSAGE, EVERY_LINE = 'interrupted', ('l'):byte()
-local poll, request
+local poll, request, modeField
 local flushed, scriptHook = false, nil
 -- Library code on its way out would spend its time of grace on asking Python at every instruction.
 local UNASKED_INSTRUCTIONS, unasked = 100, 0
@@ -69,13 +69,23 @@ local function reset()
    rest()
 end
 
+---Whether each compiled loop has to test the flag.
+---@return boolean
+function interrupt.isInstalled() return modeField ~= nil end
+
+---Takes the compiler's events back from the profiler.
+function interrupt.resume()
+   if modeField then testOncePerTrace(modeField) end
+end
+
 ---@param pollStop fun(inLibrary: boolean): boolean, boolean
 ---@param requestStop fun(reason: userdata)
 ---@param profileMode? number the address of the compiler's profiling mode
 ---@return function reset to call when the unwinding is over
 function interrupt.install(pollStop, requestStop, profileMode)
    poll, request, python.unwind = pollStop, requestStop, unwind
-   if profileMode then testOncePerTrace(ffi.cast('uint8_t *', profileMode)) end
+   modeField = profileMode and ffi.cast('uint8_t *', profileMode)
+   interrupt.resume()
    -- A state has one hook, so ours must come back when a script removes its own.
    function _G.debug.sethook(...)
       sethook(...)

@@ -38,6 +38,13 @@ local function activity(frame)
    return format('in function <%s:%d>', frame.short_src, frame.linedefined)
 end
 
+---A frame as a traceback shows it.
+---@param frame table from `debug.getinfo`, with 'Sln'
+---@return string
+function traceback.line(frame)
+   return place(frame) .. ': ' .. activity(frame)
+end
+
 -- The frames from `first` down; false stands for those left out of a deep stack.
 local function frames(first, frameAt)
    local last, beyond = first, first + 1
@@ -85,7 +92,7 @@ local function compose(value)
       if not frame then
          lines[#lines + 1] = '...'
       elseif full or isUsers(frame) then
-         lines[#lines + 1] = place(frame) .. ': ' .. activity(frame)
+         lines[#lines + 1] = traceback.line(frame)
       elseif frame.name and isUsers(stack[i + 1]) and not find(frame.name, '^__pow') then
          lines[#lines + 1] = (frame.what == 'C' and '[C]: ' or '[library]: ') .. activity(frame)
       end

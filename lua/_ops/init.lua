@@ -38,7 +38,8 @@ return function($parameters)
    _result = _last($parameters)
    return _result
 end]]
-local ATTEMPT = '_plan = _suits@(%s) if _plan then _result = _run@(%s, _plan) %s end '
+local ATTEMPT = '_plan = _suits@(%s) if _plan then _result = _run@(%s, _plan) %s end\n'
+local LINES_BEFORE_ATTEMPTS, GENERATED = 3, require('_host.errors').chunkName('')
 local ACCEPT, ACCEPT_UNLESS_DECLINED = 'return _result', 'if _result ~= false then return end'
 
 local function door(operation)
@@ -52,6 +53,22 @@ local function door(operation)
    values._last = backEnds[#backEnds].run
    return generate.run(operation.name, DOOR, values,
                        {parameters = parameters, attempts = concat(attempts)})
+end
+
+---Whether a chunk name is that of an operation's door.
+---@param source string
+---@return boolean
+function operations.isDoor(source)
+   return source:sub(1, #GENERATED) == GENERATED
+      and operations.all[source:sub(#GENERATED + 1)] ~= nil
+end
+
+---The back end that a line of an operation's door calls, which is how the profiler knows it.
+---@param operation Operation
+---@param line integer
+---@return BackEnd?
+function operations.backEndAt(operation, line)
+   return operation.backEnds[math.min(line - LINES_BEFORE_ATTEMPTS, #operation.backEnds)]
 end
 
 ---Enters an operation in the table, and returns the function that runs it.

@@ -22,6 +22,7 @@ local OWN_SOURCE = getinfo(1, 'S').source
 -- The stack is gone by the time the error is raised again, so the user's part of it is noted now.
 local function noteCallers(problem)
    if type(problem) ~= 'string' then return problem end
+   if errors.onCaught then errors.onCaught(problem) end
    for level = 2, MAX_FRAMES do
       local frame = getinfo(level, 'Slf')
       if not frame or frame.func == xpcall then break end

@@ -166,6 +166,12 @@ _courier = _Courier()
 system.at_fork(after_in_child=_courier.reset)
 
 
+def profile_mode(state: int) -> int | None:
+    """The address of the byte that makes a state's compiler emit tests of the flag."""
+    fields = _probe()[1]
+    return _globals(state) + fields.profile_mode if fields else None
+
+
 class Hook:
     """The switch for the function that `debug.sethook` last gave a state."""
 
@@ -177,8 +183,7 @@ class Hook:
 
     @property
     def profile_mode(self) -> int | None:
-        """The address of the byte that makes the compiler emit tests of the flag."""
-        return _globals(self._state) + self._fields.profile_mode if self._fields else None
+        return profile_mode(self._state)
 
     def arm(self, thread: int) -> None:
         """Leave compiled code, and call the hook before every instruction. It may need repeating.

@@ -14,6 +14,9 @@ Options:
   -gg, --gglobals    make that an error
   -i, --interactive  open the prompt after the script
   --cuda-on-cpu[=N]  let cutorch, cunn and cudnn load, and compute on the CPU, as N devices
+  --profile[=FILE]   report where the time went; write a flame graph for speedscope to FILE
+  --debug            after an error, open the prompt in the frame that failed
+  --check-nan        stop at the first operation that makes a NaN or an infinity
   --info             show the versions, back ends and threads in use
   --version          show the version
   -h, --help         show this help
@@ -30,7 +33,8 @@ class Options:
     def __init__(self) -> None:
         self.help = self.version = self.info = self.interactive = False
         self.cuda_on_cpu = 0
-        self.piped = False
+        self.piped = self.debug = self.check_nan = False
+        self.profile: str | None = None
         self.monitor: str | None = None
         self.libraries: list[str] = []
         self.statements: list[str] = []
@@ -45,6 +49,12 @@ class Options:
     def steps(self) -> list[tuple[str, str]]:
         """The steps of `_app/command.lua` to take, in order, each with its argument."""
         steps = [("cuda", str(self.cuda_on_cpu))] if self.cuda_on_cpu else []
+        if self.debug:
+            steps.append(("debug", ""))
+        if self.check_nan:
+            steps.append(("nan", ""))
+        if self.profile is not None:
+            steps.append(("profile", self.profile))
         steps += [("library", name) for name in self.libraries]
         if self.monitor:
             steps.append(("monitor", self.monitor))
@@ -62,6 +72,9 @@ _SWITCHES: dict[str, tuple[str, object]] = {
         ("-h", "--help"): ("help", True),
         ("--version",): ("version", True),
         ("--cuda-on-cpu",): ("cuda_on_cpu", 1),
+        ("--profile",): ("profile", ""),
+        ("--debug",): ("debug", True),
+        ("--check-nan",): ("check_nan", True),
         ("--info",): ("info", True),
         ("-i", "--interactive"): ("interactive", True),
         ("-g", "--globals"): ("monitor", "warn"),
@@ -90,6 +103,10 @@ def parse(words: list[str], *, terminal: bool) -> Options:
             setattr(options, *_SWITCHES[word])
         elif word.startswith("--cuda-on-cpu="):
             options.cuda_on_cpu = _devices(word.partition("=")[2])
+        elif word.startswith("--profile="):
+            options.profile = word.partition("=")[2]
+            if not options.profile:
+                raise UsageError("--profile= needs the name of a file")
         elif word[:2] not in collected:
             raise UsageError(f"unknown option {word}")
         elif word[2:] or rest:

@@ -177,7 +177,7 @@ def test_interrupt(code):
     with start(code) as process:
         process.send_signal(signal.SIGINT)
         assert process.wait(20) == -signal.SIGINT
-        assert process.stderr.read() == b""
+        assert b"th: interrupted" in process.stderr.read()
 
 
 def test_closed_pipe():

@@ -14,6 +14,16 @@ local function newCell(initial)
    value = initial
    return cell
 end
+scope.newCell = newCell
+
+---Makes entries see another set of locals, such as a frame's, and returns the set before.
+---@param others table<string, function> from `newCell`
+---@return table<string, function>
+function scope.use(others)
+   local previous = cells
+   cells = others
+   return previous
+end
 
 ---A variable's value, found without running any metamethod.
 ---@param name string

@@ -8,6 +8,10 @@ local execute, getenv, pack, stdout = os.execute, os.getenv, table.pack, io.stdo
 local session = {}
 local entryCount = 0
 
+---Gets each entry first, and gives an outcome if it was a command. The debugger sets it.
+---@type (fun(text: string): 'exit'|'done'|nil)?
+session.command = nil
+
 local actions = {}
 
 function actions.help(entry)
@@ -91,6 +95,11 @@ end
 ---@return 'blank'|'exit'|'done'|'ran' outcome 'ran' for Lua code, whose time is of interest
 ---@return string? problem
 function session.run(text, front)
+   local obeyed = session.command and session.command(text)
+   if obeyed then
+      stdout:flush()
+      return obeyed
+   end
    front = front or {}
    local name = front.name or ('=[entry %d]'):format(entryCount + 1)
    local entry = syntax.parse(text, name)
@@ -105,6 +114,7 @@ function session.run(text, front)
    require('_host.deferred').run()
    stdout:flush()
    if not ok then problem = trimmed(traceback.describe(problem)) end
+   if problem and entry.kind ~= 'shell' then problem = require '_app.repl.hints'(text, problem) end
    return entry.kind == 'lua' and 'ran' or 'done', problem
 end
 

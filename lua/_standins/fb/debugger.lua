@@ -1,12 +1,16 @@
 -- Facebook's debugger.
+local own = require '_app.debug'
 local torch = require 'torch'
 local unsupported = require '_standins._unsupported'
 
 local debugger = {}
 
----Opens the prompt. With nobody at a terminal, says so and lets the program go on.
+own.interpretCallers()
+
+---Opens the prompt in the caller's frame. With nobody at a terminal, and no `th --debug`, says so
+---and lets the program go on.
 function debugger.enter()
-   if torch.isatty(io.stdin) then return require('trepl')() end
+   if own.isOn or torch.isatty(io.stdin) then return own.enter() end
    io.stderr:write('fb.debugger: standard input is not a terminal, so the program goes on\n')
 end
 

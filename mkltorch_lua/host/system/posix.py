@@ -30,6 +30,8 @@ PROGRAMS = "bin"
 GUARDED = os.O_NOFOLLOW
 # An interval for LuaJIT's profiler that lets it be started and stopped without harm.
 PROBE_MILLISECONDS = 1_000_000
+# The one on which LuaJIT's profiler takes a sample.
+PROFILER_SIGNAL = _signal.SIGPROF
 
 at_fork = os.register_at_fork
 is_terminal = os.isatty
@@ -43,6 +45,13 @@ def is_forked() -> bool:
     except OSError:
         return False
     return bool(flags & _FORKED_WITHOUT_EXEC)
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has had in memory."""
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if _IS_MAC else 1024)
 
 
 def end_on_broken_pipe() -> None:

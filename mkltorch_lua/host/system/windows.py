@@ -23,6 +23,20 @@ PROBE_MILLISECONDS = 20  # stopping waits for the interval to end
 
 _prepared: list[bool] = []
 
+# LuaJIT's profiler has a thread of its own here.
+PROFILER_SIGNAL = 0
+
+
+def peak_memory() -> int:
+    """The most bytes that this process has had in memory."""
+    import ctypes
+
+    # PROCESS_MEMORY_COUNTERS, whose second word is the peak of the working set.
+    counters = (ctypes.c_size_t * 9)()
+    describe = ctypes.CDLL("kernel32").K32GetProcessMemoryInfo
+    describe(ctypes.c_void_p(-1), counters, ctypes.sizeof(counters))
+    return int(counters[1])
+
 
 def at_fork(**_handlers: "Callable[[], object]") -> None:
     """Processes never fork here."""

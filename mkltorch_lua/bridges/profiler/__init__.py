@@ -1,0 +1,112 @@
+"""Keeps the time and the totals for `_app/profile`, and reports them.
+
+A thread signals the program at even intervals of real time. A sample is worth the time since the
+one before, so a kernel that outlasts many signals is counted in full.
+"""
+
+import ctypes
+import os
+import signal
+import sys
+import threading
+import time
+from collections import defaultdict
+
+from mkltorch_lua.bridges.profiler import report, speedscope, stacks
+from mkltorch_lua.host import system
+
+_INTERVAL = 0.004
+_PLACE_BYTES = 1024
+
+
+def _check_writable(path: bytes | None) -> None:
+    """Fail now rather than after the run, and leave what is there as it is."""
+    if path is not None:
+        existed = os.path.lexists(path)
+        open(path, "ab").close()
+        if not existed:
+            os.remove(path)
+
+
+class _Profile:
+    def __init__(self, graph: bytes | None, text: bytes | None) -> None:
+        _check_writable(graph)
+        _check_writable(text)
+        # The program may change its folder.
+        self._graph, self._text = (path and os.path.abspath(path) for path in (graph, text))
+        self._seconds: defaultdict[bytes, float] = defaultdict(float)
+        self._last = time.perf_counter()
+        self._process, self._program = os.getpid(), threading.get_ident()
+        self._paused = threading.Event()
+        self._ticker = threading.Thread(target=self._tick, name="mkltorch-profiler", daemon=True)
+        # Where Ctrl-C found the program: `_host/whereabouts` writes it.
+        self.place = ctypes.create_string_buffer(_PLACE_BYTES)
+
+    def start(self) -> None:
+        self._last = time.perf_counter()
+        if system.PROFILER_SIGNAL:
+            self._ticker.start()
+
+    def record(self, stack: bytes) -> None:
+        now = time.perf_counter()
+        self._seconds[stack] += now - self._last
+        self._last = now
+
+    def pause(self) -> None:
+        self._paused.set()
+        if self._ticker.is_alive() and self._process == os.getpid():
+            self._ticker.join()
+
+    def _tick(self) -> None:
+        while not self._paused.wait(_INTERVAL) and not self.place.value:
+            signal.pthread_kill(self._program, system.PROFILER_SIGNAL)
+        if self.place.value:
+            try:
+                self.record(stacks.of_place(self.place.value))
+                self.finish()
+            finally:
+                os.kill(self._process, signal.SIGINT)
+
+    def finish(self) -> None:
+        if self._process != os.getpid():
+            return
+        samples = [(stacks.parse(stack), time) for stack, time in self._seconds.copy().items()]
+        text = report.compose(samples, system.peak_memory())
+        if self._text:
+            with open(self._text, "w", encoding="utf-8") as file:
+                file.write(text)
+        else:
+            print(f"\n{text}", end="", file=sys.stderr, flush=True)
+        if self._graph:
+            try:
+                speedscope.write(self._graph, samples)
+            except OSError as error:
+                print(f"th: could not write the flame graph: {error}", file=sys.stderr, flush=True)
+
+
+_profiles: list[_Profile] = []
+
+
+def prepare(graph: bytes | None, text: bytes | None) -> tuple[int, bool]:
+    """Return the address of the buffer for Ctrl-C, and whether the signals will come from here."""
+    _profiles[:] = [_Profile(graph, text)]
+    return ctypes.addressof(_profiles[0].place), bool(system.PROFILER_SIGNAL)
+
+
+def start() -> None:
+    _profiles[0].start()
+
+
+def record(stack: bytes) -> None:
+    """Charge the time since the last sample to a stack."""
+    _profiles[0].record(stack)
+
+
+def pause() -> None:
+    """Send no more signals."""
+    _profiles[0].pause()
+
+
+def finish() -> None:
+    """Write the report and the flame graph."""
+    _profiles[0].finish()
