@@ -2,13 +2,12 @@
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from mkltorch_lua.native import compiling, interface
+from mkltorch_lua.native import interface
 
 HERE = Path(__file__).with_name("extension")
 
@@ -20,7 +19,6 @@ def measure(th: list[str], prefix: Path | None, calls: int) -> dict[str, tuple[f
         include = prefix / "include" if prefix else folder / "include"
         linking = [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lTH", "-lluaT"]
         if not prefix:
-            shutil.copytree(compiling.LUA_HEADERS, include)
             interface.write_headers(include)
         flags = ["-O2", "-shared", "-fPIC", f"-I{include}", f"-I{include}/TH"]
         source = [str(HERE / "calls.c"), "-o", str(folder / "libcalls.so")]

@@ -121,8 +121,8 @@ function mirrors.ofStorage(storage)
    struct = structs.newStorage(kind)
    giveMemory(storage, struct, kind, storage._address, storage._size, storage._owner)
    if rawget(storage, '_fixed') then struct.flag = struct.flag - structs.RESIZABLE end
+   rawset(bind(storage, struct), '_data', nil)
    storage._address, storage._size, storage._owner = nil, nil, nil
-   bind(rawset(storage, '_data', nil), struct)
    if memory.isConcealed(storage) then mirrors.onConceal() end
    if rawget(storage, '_link') then shared[storage] = true end
    return struct
@@ -194,9 +194,10 @@ function mirrors.ofTensor(t)
    end
    structs.setLayout(struct, layout)
    struct.storageOffset = offset
-   t._storage, t._offset, t._layout = nil, nil, nil
+   -- In this order the table is rebuilt only once.
    rawset(rawset(t, '_struct', struct), '_knownStorage', storage)
    rawset(rawset(t, '_knownOffset', offset), '_knownLayout', layout)
+   t._storage, t._offset, t._layout = nil, nil, nil
    if rawget(t, '_link') then shared[t] = true end
    return struct
 end

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from mkltorch_lua.native import interface
 
-LUA_HEADERS = interface.HERE.parent / "rocks/prefix/include"
 _FLAGS = (
     "-std=gnu11 -fPIC -fvisibility=hidden -fno-semantic-interposition -fexceptions "
     "-fno-strict-aliasing -fno-reorder-blocks-and-partition -ffp-contract=off -w -I. -ITH"
@@ -58,8 +57,6 @@ def compile_library(path: str, compiler: str | None) -> None:
 
     with scratch as name:
         folder = Path(name)
-        for header in LUA_HEADERS.iterdir():
-            shutil.copyfile(header, folder / header.name)
         interface.write_headers(folder)
         for file, text in interface.sources().items():
             (folder / file).write_text(text, "utf-8")

@@ -117,7 +117,10 @@ def headers() -> dict[str, str]:
 
 
 def write_headers(folder: Path) -> None:
+    """Fill a folder like Torch7's `include`, Lua's own headers too."""
     (folder / "TH").mkdir(parents=True, exist_ok=True)
+    for header in (HERE.parent / "rocks/prefix/include").glob("*.h*"):
+        (folder / header.name).write_bytes(header.read_bytes())
     for name, text in headers().items():
         (folder / name).write_text(text, "utf-8")
 

@@ -10,14 +10,17 @@ from mkltorch_lua.host.state import new_state, rocks_folder
 from mkltorch_lua.native import cache
 
 _lock = threading.Lock()
+# An extension may start a thousand threads at once, each with a state.
+_starting = threading.Semaphore(max(1, (os.cpu_count() or 1) // 2))
 _loaded: list[bytes] = []
 _states: dict[int, luajit21.LuaRuntime] = {}
 
 
 def _open_state() -> int | None:
     try:
-        lua = new_state()
-        address = int(lua.eval(b"require('_app.native').address"))
+        with _starting:
+            lua = new_state()
+            address = int(lua.eval(b"require('_app.native').address"))
     except (luajit21.LuaError, KeyboardInterrupt):
         return None
     _states[address] = lua

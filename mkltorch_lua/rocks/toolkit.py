@@ -32,6 +32,9 @@ _FLAGS = (
     "-O2 -fPIC -fcommon -Wno-error=implicit-function-declaration -Wno-error=implicit-int "
     "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion"
 )
+# C++17 took names that old code uses; a rock's own flags come later, and win. The other two stop
+# GCC from running on past the end of a function that forgets to return a value.
+_OLD_CXX = " -std=gnu++14 -fsanitize=unreachable -fsanitize-undefined-trap-on-error"
 # Without the working directory on Python's path, where a project's own `random.py` would hide one.
 TH = shlex.join(
     [
@@ -120,6 +123,8 @@ class Toolkit:
         compilers = {
             name: command or str(self._bin / _COMPILERS[name][0]) for name, command in real.items()
         }
+        if real["CXX"]:
+            compilers["CXX"] += _OLD_CXX
         self.variables = self._variables(spec.external) | compilers | {"LD": compilers["CC"]}
         self._env = self._environment(installed) | compilers
         self._env["MKLTORCH_PRETEND"] = ";".join(

@@ -15,5 +15,5 @@ def sample(tmp_path_factory):
     source = Path(__file__).with_name("sample")
     command = [sys.executable, "-m", "mkltorch_lua.rocks", "make", "--tree", tree]
     done = subprocess.run(command, cwd=source, capture_output=True, text=True, check=False)
-    assert done.returncode == 0 and "skipped" not in done.stdout + done.stderr, done
+    assert done.returncode == 0 and "(libcusample): it needs CUDA" in done.stderr, done
     return {"MKLTORCH_ROCKS": tree, "LUA_PATH": f"{source.parents[1]}/lua/?.lua;;"}

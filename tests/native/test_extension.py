@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import lua, th
 
-from mkltorch_lua.native import compiling, interface
+from mkltorch_lua.native import interface
 
 HERE = Path(__file__).parent
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -19,10 +19,10 @@ pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compil
 
 def compiled(folder, name, source, *flags):
     """Build `lib<name>.so` by hand, as a paper's Makefile would."""
-    shutil.copytree(compiling.LUA_HEADERS, folder / "include", dirs_exist_ok=True)
-    interface.write_headers(folder / "include")
+    asking = [sys.executable, "-m", "mkltorch_lua.native", "include"]
+    includes = subprocess.check_output(asking, cwd=folder, text=True)
     (folder / f"{name}.c").write_text(source)
-    command = f"cc -shared -fPIC -w -Iinclude -Iinclude/TH {name}.c -o lib{name}.so"
+    command = f"cc -shared -fPIC -w {includes} {name}.c -o lib{name}.so"
     subprocess.run([*command.split(), *flags], cwd=folder, check=True)
 
 

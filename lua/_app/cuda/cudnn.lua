@@ -159,6 +159,7 @@ cudnn.VolumetricAveragePooling.ceil = nn.SpatialAveragePooling.ceil
 cudnn.VolumetricAveragePooling.floor = nn.SpatialAveragePooling.floor
 
 for name, constructor in pairs(require '_app.cuda.rnn') do cudnn[name] = constructor end
+require('_app.cuda.rnn.queries').addTo(cudnn, torch.getmetatable('cudnn.RNN'))
 
 function cudnn.SpatialDivisiveNormalization()
    fail('cudnn.SpatialDivisiveNormalization is not supported by --cuda-on-cpu')

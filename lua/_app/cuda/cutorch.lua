@@ -1,6 +1,7 @@
 -- `cutorch` on the pretend devices, where all work is finished by the time a call returns.
 local arguments = require 'torch.arguments'
 local device = require '_app.cuda.device'
+local ffi = require 'ffi'
 local random = require '_app.cuda.random'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
@@ -10,6 +11,14 @@ require '_app.cuda.types'
 require '_app.cuda.operations'
 require '_app.cuda.modules'
 require '_app.cuda.parallel'
+
+-- Extensions declare their GPU routines beside those for the CPU.
+ffi.cdef 'typedef struct THCState THCState;'
+for name in ('Byte Char Short Int Long Float Double Half'):gmatch('%a+') do
+   local cuda = name == 'Float' and '' or name
+   ffi.cdef(('typedef TH%sTensor THCuda%sTensor; typedef TH%sStorage THCuda%sStorage;')
+      :format(name, cuda, name, cuda))
+end
 
 local cutorch = {hasHalf = true}
 _G.cutorch = cutorch

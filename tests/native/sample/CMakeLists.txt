@@ -5,3 +5,8 @@ set(CMAKE_C_FLAGS "-std=c99 -pedantic -Wall -Wextra -Werror -fopenmp -O1")
 set(CMAKE_CXX_FLAGS "-Wall -Werror -fopenmp -O1")
 add_torch_package(sample "module.c;plain.c;unwinding.cpp" init.lua)
 target_link_libraries(sample luaT TH)
+
+find_package(CUDA REQUIRED)
+cuda_add_library(cusample MODULE kernels.cu)
+target_link_libraries(cusample luaT THC TH)
+install(TARGETS cusample DESTINATION "${Torch_INSTALL_LUA_CPATH_SUBDIR}")

@@ -101,4 +101,15 @@ check.case('a forward pass can be recorded', function()
    check.near(replay(recording, other), layer:forward(other), 1e-6)
 end)
 
+check.case("cuDNN's queries find a gate's parameters", function()
+   local rnn, at = cudnn.LSTM(3, 2, 2), require('ffi').new('void *[1]')
+   local filter, rank, sizes = rnn:createFilterDescriptors(1)[0], {}, {}
+   cudnn.errcheck('cudnnGetRNNLinLayerMatrixParams', cudnn.getHandle(), rnn.rnnDesc[0], 0,
+                  rnn.xDescs[0], rnn.wDesc[0], rnn.weight:data(), 5, filter, at)
+   cudnn.errcheck('cudnnGetFilterNdDescriptor', filter, 3, nil, nil, rank, sizes)
+   check.truthy(at[0] == rnn.weight:data() + 4 * 6 + 4)
+   check.equal(sizes[0] * sizes[1] * sizes[2], 4)
+   check.raises('not supported', cudnn.errcheck, 'cudnnAddTensor')
+end)
+
 check.done()

@@ -11,7 +11,8 @@ foreach(pair BIN=bin LIB=lib INCLUDE=include SHARE=share MAN=share/man CMAKE=sha
 endforeach()
 set(Torch_LUA_INCLUDE_DIR "${Torch_INSTALL_INCLUDE}")
 
-list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
+list(INSERT CMAKE_MODULE_PATH 0 "${CMAKE_CURRENT_LIST_DIR}")
+set(CMAKE_DISABLE_FIND_PACKAGE_CUDA OFF) # our FindCUDA.cmake answers from here on
 include_directories("${Torch_INSTALL_INCLUDE}" "${Torch_INSTALL_INCLUDE}/TH")
 link_directories("${Torch_INSTALL_LIB}")
 include("${CMAKE_CURRENT_LIST_DIR}/TorchTargets.cmake")
