@@ -12,6 +12,7 @@ from mkltorch_lua.native import cache
 _lock = threading.Lock()
 # An extension may start a thousand threads at once, each with a state.
 _starting = threading.Semaphore(max(1, (os.cpu_count() or 1) // 2))
+_devices: set[int] = set()
 _loaded: list[bytes] = []
 _states: dict[int, luajit21.LuaRuntime] = {}
 
@@ -35,6 +36,12 @@ _HOOKS = (
     ctypes.CFUNCTYPE(ctypes.c_void_p)(_open_state),
     ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(_close_state),
 )
+
+
+def devices(count: int) -> int:
+    """How many GPUs the states that C makes pretend to have: the most that any state has said."""
+    _devices.add(int(count))
+    return max(_devices.copy())
 
 
 def library() -> bytes:

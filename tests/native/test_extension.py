@@ -103,6 +103,12 @@ def test_what_torch7_had_loaded_is_found(tmp_path):
     assert "25 0 at top.c" in th("-e", "require 'libtop'", cwd=tmp_path).stderr
 
 
+def test_a_state_that_c_makes_inherits_the_pretend_gpu(sample):
+    inner = "require 'cutorch' return (...):cuda():type()"
+    code = f"io.write(require('sample').elsewhere({inner!r}, torch.ones(1)))"
+    assert th("--cuda-on-cpu", "-e", code, env=sample).stdout == "torch.CudaTensor"
+
+
 def test_memory_that_c_allocates_is_collected(sample):
     code = """local sample = require 'sample'
     for _ = 1, 400 do sample.filled(2 ^ 19, 1) end

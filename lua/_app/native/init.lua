@@ -10,6 +10,7 @@ local structs = require '_tensor.structs'
 local userdata = require '_host.userdata'
 local watch = require '_ops.watch'
 local fail = require('_host.errors').fail
+local host = require '_host.settings'
 local python = require('_host.python').module 'native.loading'
 local C, cast, rawget, rawset, tonumber = ffi.C, ffi.cast, rawget, rawset, tonumber
 
@@ -52,6 +53,7 @@ function native.open(path)
       fail("%s needs %s, a function of Torch7's that mkltorch-lua does not have", path, missing)
    end
    if problem then fail('cannot load %s: %s', path, problem) end
+   python.devices(host.cudaOnCpu or 0)
    -- Once more for each, since it may have brought OpenMP with it.
    if followsThreads then C.mt_th_setThreads(backend.threads())
    else backend.followThreads(C.mt_th_setThreads) end
@@ -129,6 +131,12 @@ function services.defineClass(name, parent, new, destructor, factory, module)
       rawset(defined, field, value)
    end
    return defined
+end
+
+-- A state that an extension opens for scripts inherits `--cuda-on-cpu`, as a worker does.
+function services.openLibraries()
+   local devices = python.devices(0)
+   if devices > 0 then require('_app.cuda').enable(devices) end
 end
 
 function services.compile(...) return require('_app.native.engine').compile(...) end

@@ -29,7 +29,8 @@ PUBLIC void mtth_openlibs(lua_State *L)
     lua_getfield(L, LUA_REGISTRYINDEX, "mkltorch.native");
     int isOurs = lua_toboolean(L, -1);
     lua_pop(L, 1);
-    if (!isOurs) luaL_openlibs(L);
+    if (isOurs) pushService(L, "openLibraries"), lua_call(L, 0, 0);
+    else luaL_openlibs(L);
 }
 
 /* Source goes through the loaders of `th`, or `#` would not work on tensors. */
