@@ -1,5 +1,6 @@
 -- Penlight's directory listings and trees. Names always come sorted.
 local List = require 'pl.List'
+local attempt = require('_host.python').module('bridges.files').attempt
 local path = require 'pl.path'
 local utils = require 'pl.utils'
 local assertString, join, wrap, yield = utils.assert_string, path.join, coroutine.wrap,
@@ -52,20 +53,19 @@ end
 function dir.getfiles(folder, glob) return children(folder, glob or '*', path.isfile) end
 function dir.getdirectories(folder) return children(folder, '*', path.isdir) end
 
-local function transfer(program, source, target, overwrite)
+local function transfer(operation, source, target, overwrite)
    assertString(1, source)
    assertString(2, target)
    if overwrite == false and path.exists(target) then
       return false, 'cannot overwrite destination'
    end
-   local ok, _, _, complaint = utils.executeex(
-      ('%s -- %s %s'):format(program, utils.quote_arg(source), utils.quote_arg(target)))
+   local ok, reason = attempt(operation, source, target)
    if ok then return true end
-   return false, complaint:match('[^\n]*')
+   return false, ('cannot %s %s to %s: %s'):format(operation, source, target, reason)
 end
 
-function dir.copyfile(source, target, replace) return transfer('cp', source, target, replace) end
-function dir.movefile(source, target) return transfer('mv', source, target) end
+function dir.copyfile(source, target, replace) return transfer('copy', source, target, replace) end
+function dir.movefile(source, target) return transfer('move', source, target) end
 
 local function identity(folder)
    local attributes = path.attrib(folder)

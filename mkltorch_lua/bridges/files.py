@@ -50,14 +50,30 @@ def _touch(path: bytes, access: float | None, modification: float | None) -> Non
         os.utime(path, (access, access if modification is None else modification))
 
 
+def _copy(source: bytes, target: bytes) -> None:
+    import shutil
+
+    shutil.copy(source, target)
+
+
+def _move(source: bytes, target: bytes) -> None:
+    import shutil
+
+    if os.path.isdir(target):
+        target = os.path.join(target, os.path.basename(source.rstrip(b"/")))
+    shutil.move(os.fsdecode(source), os.fsdecode(target))
+
+
 _OPERATIONS = {
     b"chdir": os.chdir,
+    b"copy": _copy,
     b"cwd": lambda: system.lua_path(os.getcwdb()),
     b"link": os.link,
     b"list": _list,
     b"lock": system.lock_range,
     b"mark": system.make_marker,
     b"mkdir": os.mkdir,
+    b"move": _move,
     b"readlink": os.readlink,
     b"rmdir": os.rmdir,
     b"status": _status,

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 import shlex
+import shutil
 import subprocess
 
 _LEADING_OPTIONS = re.compile(r"\s*((?:-\S+\s+)*)(.*)", re.DOTALL)
@@ -31,8 +32,21 @@ def _arguments(text: str) -> list[str]:
     return [argument for word in words for argument in _files(word) or [word]]
 
 
+def _names(arguments: list[str]) -> bytes:
+    """What plain `ls` would say, for a system that has none."""
+    if any(argument.startswith("-") for argument in arguments):
+        raise OSError("sys.ls: options need an `ls` program, and none is on the PATH")
+    if len(arguments) <= 1 and os.path.isdir(folder := "".join(arguments) or "."):
+        arguments = [name for name in os.listdir(folder) if not name.startswith(".")]
+    elif absent := [name for name in arguments if not os.path.lexists(name)]:
+        return os.fsencode(f"ls: cannot access '{absent[0]}': No such file or directory")
+    return os.fsencode("\n".join(sorted(arguments)))
+
+
 def ls(options: bytes, text: bytes) -> bytes:
     """What `ls` writes to either stream, without the white space around it."""
     command = ["ls", *os.fsdecode(options).split(), *_arguments(os.fsdecode(text))]
+    if not shutil.which("ls"):
+        return _names(command[1:])
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
     return done.stdout.strip()

@@ -49,6 +49,19 @@ def test_a_file_of_torch7s_is_written_back_byte_for_byte(tmp_path):
     assert (tmp_path / "out.t7").read_bytes() == (tmp_path / "in.t7").read_bytes()
 
 
+def test_nans_are_spelled_alike():
+    code = """
+        local text = torch.serialize(torch.FloatStorage{math.abs(0/0), -math.abs(0/0)}, 'ascii')
+        io.write(text, torch.serialize(torch.deserialize(text, 'ascii'), 'ascii'))"""
+    assert lua(code).count("\nnan -nan\n") == 2
+
+
+def test_files_are_listed_and_copied_with_no_program(tmp_path):
+    (tmp_path / "b").write_text("x")
+    code = "require('pl.file').copy('b', 'a') io.write(sys.ls('.'), ' ', sys.ls('a*'))"
+    assert lua(code, cwd=tmp_path, env={"PATH": ""}) == "a\nb a"
+
+
 @windows_only
 def test_lines_lose_their_carriage_returns(tmp_path):
     (tmp_path / "f").write_bytes(b"a\r\nb\r\n")

@@ -30,8 +30,9 @@ if [ ! -e "$home/ready" ]; then
         "${PYTHON:-python3}" -m pip download -q -d "$home/wheels" --platform win_amd64 \
             --python-version 3.12 --only-binary :all: "$@"
     }
+    # Later builds of safetensors need a library that Wine 8 lacks.
     download lupa numpy mkl prompt_toolkit pygments cmake pillow h5py matplotlib scipy protobuf \
-        safetensors onnx onnxscript onnxruntime pytest hypothesis colorama capstone pip \
+        safetensors==0.4.3 onnx onnxscript onnxruntime pytest hypothesis colorama capstone pip \
         filelock fsspec jinja2 networkx setuptools sympy
     download --no-deps torch==2.13.0
     wine winecfg -v win10 >/dev/null 2>&1
@@ -39,6 +40,8 @@ if [ ! -e "$home/ready" ]; then
     python "Z:${pip[0]}/pip" install -q --no-index --no-deps --no-compile \
         --no-warn-script-location "${wheels[@]/#/Z:}"
     echo "Z:$PWD" >"$home/python/Lib/site-packages/mkltorch_lua.pth"
+    # Wine 8 lacks this call, and `shutil` can do without it.
+    echo "import _winapi; del _winapi.CopyFile2" >"$home/python/Lib/site-packages/wine.pth"
     touch "$home/ready"
 fi
 

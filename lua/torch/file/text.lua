@@ -23,7 +23,7 @@ local function set(characters)
    return members
 end
 
-local SPACE = set ' \t\n\v\f\r'
+local SPACE, N, MINUS, NAN = set ' \t\n\v\f\r', set 'nN', ('-'):byte(), abs(0 / 0)
 
 -- The spelling of a number, as states that map each byte to the next state.
 local function grammar(rules)
@@ -82,6 +82,8 @@ function text.scan(device, kind, data, index)
    elseif kind.bytes == 8 then value = C.mt_file_strtod(word, stop)
    else value = C.mt_file_strtof(word, stop) end
    if length == 0 or length == LONGEST or tonumber(stop[0] - word) < length then return false end
+   -- The bits of a NaN from Windows' C library would pass for another Lua value.
+   if length >= 3 and N[word[length - 1]] then value = word[0] == MINUS and -NAN or NAN end
    kind.store(data, index, value)
    return true
 end
@@ -100,7 +102,10 @@ local function put(kind, data, index)
    if value * real.grid % 1 > 0 or value % 1 == 0 and abs(value) < 1e9 then
       pending:putf(real.format, value)
    else
-      pending:putcdata(word, C.mt_file_snprintf(word, LONGEST, real.format, value))
+      local length = C.mt_file_snprintf(word, LONGEST, real.format, value)
+      -- Windows writes -nan(ind).
+      if value ~= value then length = word[0] == MINUS and 4 or 3 end
+      pending:putcdata(word, length)
    end
 end
 

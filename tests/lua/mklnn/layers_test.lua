@@ -1,6 +1,6 @@
 -- Each mklnn layer against its nn parent, with operands in every layout.
 local check = require 'check'
-local backend = require '_backend.settings'
+local hasOneDnn = require('_backend.dnnl.library').available()
 local mklnn = require 'mklnn'
 local nn = require 'nn'
 local operands = require 'mklnn.operands'
@@ -110,7 +110,7 @@ check.case('a layout passes from layer to layer', function()
    local x = LAYERS.convolution(mklnn):forward(torch.randn(4, 16, 14, 13):mkl())
    for _, layer in ipairs{mklnn.SpatialBatchNormalization(32), mklnn.ReLU(), LAYERS.max(mklnn)} do
       x = layer:forward(x)
-      check.equal(x:isSeamless(), not backend.accelerated)
+      check.equal(x:isSeamless(), not hasOneDnn)
       check.equal(x:isSeamless(), x:directTH():equal(x:th()))
    end
 end)
@@ -133,7 +133,7 @@ check.case('oneDNN has kernels for normalising and pooling blocks', function()
       normalises = normalises or require('_backend.dnnl.batchnorm').find(x._layout, block, 1e-5)
       pools = pools or require('_backend.dnnl.pooling').find(g, 'max', block)
    end
-   check.equal({normalises ~= false, pools ~= false}, {backend.accelerated, backend.accelerated})
+   check.equal({normalises ~= false, pools ~= false}, {hasOneDnn, hasOneDnn})
 end)
 
 check.case('running statistics are those of nn', function()

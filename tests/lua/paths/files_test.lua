@@ -7,8 +7,10 @@ local function collect(...)
    return names
 end
 
-local function inFreshFolder(name, body)
-   check.case(name, function()
+local isWindows = paths.is_win() ~= nil
+
+local function inFreshFolder(name, body, case)
+   (case or check.case)(name, function()
       local home, folder = paths.cwd(), paths.tmpname()
       assert(paths.mkdir(folder .. '/a/b') and lfs.chdir(folder))
       io.open('a/f.txt', 'w'):write('12345'):close()
@@ -25,7 +27,8 @@ check.case('names come apart as in Torch7', function()
       check.equal({paths.dirname(name), paths.basename(name), paths.extname(name)}, parts, name)
    end
    check.equal({paths.basename('a.txt', '.txt'), paths.basename('atxt', 'txt')}, {'a', 'atxt'})
-   check.equal(paths.concat('x', '/a', '../..', './b/', 3), '/b/3')
+   local drive = paths.cwd():match('^%a:') or ''
+   check.equal(paths.concat('x', '/a', '../..', './b/', 3), drive .. '/b/3')
    check.equal(paths.concat('x'), paths.cwd() .. '/x')
    check.raises("bad argument #1 to 'filep' (string expected, got nil)", paths.filep)
 end)
@@ -34,7 +37,8 @@ check.case('a file knows where it is', function()
    local folder, name = sys.fpath()
    check.equal({paths.thisfile(), paths.thisfile('x')}, {folder .. '/' .. name, folder .. '/x'})
    check.equal(name, 'files_test.lua')
-   check.equal(paths.basename(paths.findprogram('no such program', 'sh')), 'sh')
+   local shell = isWindows and 'cmd' or 'sh'
+   check.equal(paths.basename(paths.findprogram('no such program', shell), 'exe'), shell)
 end)
 
 inFreshFolder('listing', function()
@@ -51,7 +55,7 @@ end)
 
 inFreshFolder('failures are returned', function()
    check.equal({paths.mkdir('a')}, {nil, 'a: File exists', 17})
-   check.equal({lfs.rmdir('a')}, {nil, 'Directory not empty', 39})
+   check.equal({lfs.rmdir('a')}, {nil, 'Directory not empty', isWindows and 41 or 39})
    check.equal({lfs.attributes('x')},
       {nil, "cannot obtain information from file 'x': No such file or directory", 2})
    check.equal({lfs.chdir('x')},
@@ -68,14 +72,14 @@ inFreshFolder('attributes', function()
    check.equal({lfs.symlinkattributes('soft', 'mode'), lfs.symlinkattributes('soft').target},
       {'link', 'a/f.txt'})
    check.raises("invalid attribute name 'colour'", lfs.attributes, 'a', 'colour')
-end)
+end, check.unixCase)
 
 inFreshFolder('rmall does not follow links', function()
    assert(lfs.mkdir('doomed') and lfs.link('../a', 'doomed/link', true))
    assert(lfs.link('nowhere', 'doomed/dangling', true))
    check.truthy(paths.rmall('doomed', 'yes'))
    check.equal({paths.dirp('doomed'), paths.filep('a/f.txt')}, {false, true})
-end)
+end, check.unixCase)
 
 inFreshFolder('locks', function()
    local lock = lfs.lock_dir('a')
@@ -83,8 +87,8 @@ inFreshFolder('locks', function()
    lock:free()
    check.equal(lfs.symlinkattributes('a/lockfile.lfs'), nil)
    local file = io.open('a/f.txt')
-   check.equal({lfs.lock(file, 'r'), lfs.unlock(file), lfs.lock(file, 'w')},
-      {true, true, nil, 'Bad file descriptor'})
+   check.equal({lfs.lock(file, 'r'), lfs.unlock(file)}, {true, true})
+   if not isWindows then check.equal({lfs.lock(file, 'w')}, {nil, 'Bad file descriptor'}) end
    file:close()
    check.raises('closed file', lfs.lock, file, 'r')
 end)

@@ -1,8 +1,11 @@
 local check = require 'check'
 
-check.case('sys', function()
+check.unixCase('sys.execute', function()
    check.equal(sys.execute('echo "  a b "; echo'), 'a b')
    check.equal({sys.execute('true'), sys.fexecute('printf "a\\nb"', '*l')}, {'', 'a'})
+end)
+
+check.case('sys', function()
    check.truthy(math.abs(sys.clock() - os.time()) < 60)
    check.raises('call sys.tic() first', sys.toc)
    sys.tic()
@@ -76,7 +79,7 @@ check.case('environment and modules', function()
    check.equal({rawget(_G, 'mine'), type(sys)}, {nil, 'table'})
 end)
 
-check.case('a name given to sys.ls stays text, but wildcards and options work', function()
+check.unixCase('a name given to sys.ls stays text, but wildcards and options work', function()
    local root = os.tmpname()
    os.remove(root)
    for _, name in ipairs{'plain', 'two words', "it's", 'a;b', '$(x)', '[1]', 'caf\233'} do

@@ -125,7 +125,7 @@ check.case('a memory file shares its storage, and survives its shrinking', funct
    check.raises('terminated by 0', torch.MemoryFile, torch.CharStorage())
 end)
 
-check.case('pipes', function()
+check.unixCase('pipes', function()
    local file = torch.PipeFile('cat > ' .. path, 'w'):binary()
    file:writeObject{torch.range(1, 20000)}
    file:close()
@@ -174,7 +174,7 @@ check.case('mapped storages', function()
    check.raises('unable to map', torch.IntStorage, path .. '.none')
 end)
 
-check.case('shared memory is unlinked with its storage', function()
+check.unixCase('shared memory is unlinked with its storage', function()
    local name = path:gsub('/', '_')
    local held = {torch.IntStorage(name, true, 3, true):fill(4)}
    check.equal(torch.IntStorage('/dev/shm/' .. name), {4, 4, 4})
