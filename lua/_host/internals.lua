@@ -59,7 +59,7 @@ end
 local function findTrace(globals, number)
    for at = globals + FIRST_LIST, globals + LAST_LIST, 8 do
       local list, used, allowed = word(at), int(at + 8), int(at + 12)
-      if list > MOST_TRACES and list < 2 ^ 47 and list % 8 == 0 and used >= 0 and used <= allowed
+      if list > MOST_TRACES and list < 2 ^ 47 and list % 8 == 0 and used > 0 and used <= allowed
          and number < allowed and allowed <= MOST_TRACES then
          local trace = word(list + 8 * number)
          if trace ~= 0 and byte(trace + TYPE) == TRACE_TYPE and short(trace + NUMBER) == number then

@@ -29,7 +29,8 @@ end
 local onTrace, onRecord
 
 local function placeTests(mode, isOperation)
-   local roles, lines, isStart, usersDepth = {}, nil, false, nil
+   local roles = setmetatable({}, {__mode = 'k'})
+   local lines, isStart, usersDepth, isOn = nil, false, nil, true
    local function roleOf(action)
       local source = funcinfo(action).source
       roles[action] = source and (not isLibrary(source) and 'user'
@@ -50,11 +51,15 @@ local function placeTests(mode, isOperation)
       return isStart or position > 0 and (before ~= line or RETURNS[code] or STORES[code])
    end
    function onTrace(event, _, _, _, parent)
-      if event == 'start' then roles, lines, isStart, usersDepth = {}, {}, not parent, nil end
+      if event == 'start' then lines, isStart, usersDepth = {}, not parent, nil end
    end
    function onRecord(_, action, position, depth)
-      -- The field before the mode holds the line of the last test, which would suppress this one.
-      mode[0], mode[-1] = needsTest(action, position, depth) and EVERY_LINE or 0, -1
+      if needsTest(action, position, depth) then
+         -- The field before the mode holds the last test's line, which would suppress this one.
+         mode[0], mode[-1], isOn = EVERY_LINE, -1, true
+      elseif isOn then
+         mode[0], isOn = 0, false
+      end
       isStart = false
    end
    attach(onTrace, 'trace')

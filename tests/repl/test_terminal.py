@@ -57,6 +57,15 @@ def test_editing_and_history(start):
     assert screen.leave("exit\r") == 0
 
 
+def test_the_debugger_on_a_terminal(start):
+    code = "local n = 6 require('fb.debugger').enter() local m = n * 1111 error('a' .. 'b')"
+    screen = start("--debug", "-e", code)
+    screen.type("n = n + 1\r")
+    screen.type("continue\r", ":1: ab")
+    screen.type("m\r", "7777")
+    assert screen.leave() == 1
+
+
 def test_ctrl_c_stops_any_loop_and_keeps_the_variables(start):
     screen = start()
     for loop in (

@@ -12,10 +12,16 @@ local PASSES = {
 }
 local MOST_ANCESTORS = 20
 
+local isLayerClass = setmetatable({}, {__mode = 'k'})
+
 local function isLayer(value)
-   return rawtype(value) == 'table' and rawtype(metatableOf(value)) == 'table'
-      and rawtype(rawget(metatableOf(value), '__typename')) == 'string'
-      and (torch.isTypeOf(value, 'nn.Module') or torch.isTypeOf(value, 'nn.Criterion'))
+   local class = rawtype(value) == 'table' and metatableOf(value)
+   if not class then return false end
+   if isLayerClass[class] == nil then
+      isLayerClass[class] = rawtype(rawget(class, '__typename')) == 'string'
+         and (torch.isTypeOf(value, 'nn.Module') or torch.isTypeOf(value, 'nn.Criterion'))
+   end
+   return isLayerClass[class]
 end
 
 local function passOf(layer, action)

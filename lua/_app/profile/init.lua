@@ -11,7 +11,9 @@ local profile = {}
 
 -- LuaJIT's timer counts the time of all threads, and none that is spent waiting. Where Python can
 -- send the signal, that timer is as good as off.
-local OWN_MILLISECONDS, NEVER = 4, 1000000
+local OWN_MILLISECONDS, NEVER = 10, 1000000
+-- A layer with fewer weights and outputs than this spends its time on calls, in any precision.
+local LARGE = 2 ^ 14
 local isRunning = false
 
 local function weak() return setmetatable({}, {__mode = 'k'}) end
@@ -50,9 +52,10 @@ local function networkName(running, caller)
 end
 
 local function layerEntry(running, title)
-   local weight = rawget(running.layer, 'weight')
-   local weightType = torch.isTensor(weight) and torch.type(weight) or ''
-   return concat({'layer', title, running.pass, weightType}, '\1')
+   local weight, output = rawget(running.layer, 'weight'), rawget(running.layer, 'output')
+   local isLarge = torch.isTensor(weight) and torch.isTensor(output)
+      and weight:nElement() + output:nElement() >= LARGE
+   return concat({'layer', title, running.pass, isLarge and torch.type(weight) or ''}, '\1')
 end
 
 local function titleOf(running)

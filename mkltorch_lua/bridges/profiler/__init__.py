@@ -15,7 +15,7 @@ from collections import defaultdict
 from mkltorch_lua.bridges.profiler import report, speedscope, stacks
 from mkltorch_lua.host import system
 
-_INTERVAL = 0.004
+_INTERVAL = 0.01
 _PLACE_BYTES = 1024
 
 

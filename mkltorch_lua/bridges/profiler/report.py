@@ -93,7 +93,7 @@ def _advice(samples: list[Sample], total: float) -> Iterator[str]:
     notable = _NOTABLE_SHARE * total if total >= _NOTABLE_SECONDS else float("inf")
     if double >= notable:
         yield (
-            f"\nAdvice: {double:.2f} s went on layers' products in double precision. Large ones"
+            f"\nAdvice: {double:.2f} s went on large products in double precision. They"
             f" take half as long\nin float: :float() on the network, the criterion and the data"
             f" would save about {double / 2:.2f} s."
         )

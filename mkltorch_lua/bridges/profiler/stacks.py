@@ -15,7 +15,7 @@ class Line(NamedTuple):
 class Layer(NamedTuple):
     title: str
     direction: str
-    weight_type: str
+    weight_type: str  # of a large layer only
 
     def __str__(self) -> str:
         return f"{self.title}, {self.direction}"
