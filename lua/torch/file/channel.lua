@@ -44,7 +44,8 @@ end
 
 local function reverseEach(data, width, count)
    local bytes = cast(bytePointer, data)
-   for k = 0, width / 2 - 1 do
+   -- With a quotient as its limit, this loop is miscompiled on Arm.
+   for k = 0, bit.rshift(width, 1) - 1 do
       for i = 0, (count - 1) * width, width do
          bytes[i + k], bytes[i + width - 1 - k] = bytes[i + width - 1 - k], bytes[i + k]
       end
