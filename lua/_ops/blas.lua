@@ -8,6 +8,7 @@ local layouts = require '_tensor.layout'
 local loop = require '_backend.loop.products'
 local mkl = require '_backend.mkl.products'
 local numpy = require '_backend.numpy.products'
+local openblas = require '_backend.openblas.products'
 local overlap = require '_tensor.overlap'
 local simd = require '_backend.simd.gemm'
 local tensor = require '_tensor'
@@ -46,8 +47,8 @@ local asDoubles = {
    end,
 }
 
-local gemm =
-   define('blas.gemm', PRODUCT, {simd.gemm, mkl.gemm, numpy.product, asDoubles, loop.gemm})
+local gemm = define('blas.gemm', PRODUCT,
+                    {simd.gemm, mkl.gemm, openblas.gemm, numpy.product, asDoubles, loop.gemm})
 
 local function slice(t, index)
    return view(t, t._layout.tail, index * t._layout.pitch)
@@ -65,10 +66,13 @@ local bySlices = {
    end,
 }
 
-local batchGemm = define('blas.batchGemm', PRODUCT,
-                         {simd.batchGemm, mkl.batchGemm, bySlices, numpy.product, loop.batchGemm})
-local gemv = define('blas.gemv', PRODUCT, {simd.gemv, mkl.gemv, numpy.product, loop.gemv})
-local ger = define('blas.ger', 'c:update, alpha, x, y', {simd.ger, mkl.ger, numpy.ger, loop.ger})
+local batchGemm = define('blas.batchGemm', PRODUCT, {
+   simd.batchGemm, mkl.batchGemm, openblas.batchGemm, bySlices, numpy.product, loop.batchGemm,
+})
+local gemv = define('blas.gemv', PRODUCT,
+                    {simd.gemv, mkl.gemv, openblas.gemv, numpy.product, loop.gemv})
+local ger = define('blas.ger', 'c:update, alpha, x, y',
+                   {simd.ger, mkl.ger, openblas.ger, numpy.ger, loop.ger})
 
 local function checkKinds(result, a, b)
    local kind = result._kind

@@ -13,12 +13,23 @@ local simd = {}
 ---@field threads? integer all, unless given
 
 simd.MAX_PIECES = 64
-simd.BITS = 8 * target.vectorBytes
+simd.NAME, simd.BITS = target.name, 8 * target.vectorBytes
 
 local usable = settings.accelerated and target.runsHere
+local isUntried = usable and target.needsTrial
+
+local function try()
+   simd.fault = require('_backend.simd.trial')()
+   usable, isUntried = not simd.fault, false
+   if simd.fault then
+      settings.warnOnce(('%s kernels are not in use (%s); running on numpy, which is slower')
+                           :format(target.name, simd.fault))
+   end
+end
 
 ---@return boolean
 function simd.available()
+   if isUntried then try() end
    return usable
 end
 

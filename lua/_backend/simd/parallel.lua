@@ -1,7 +1,8 @@
--- Runs the pieces of a plan on the OpenMP threads that MKL and oneDNN use too.
+-- Runs the pieces of a plan on the OpenMP threads that MKL and oneDNN use too, or on OpenBLAS's.
 local ffi = require 'ffi'
 local backend = require '_backend.settings'
 local mkl = require '_backend.mkl'
+local openblas = require '_backend.openblas'
 local system = require '_host.system'
 local target = require '_backend.simd.target'
 local at, min = target.at, math.min
@@ -51,6 +52,8 @@ local function parallel(plan, arguments)
    if threads > 1 and mkl.available() then
       fork = fork or system.threadStarter(mkl.bindOpenmp)
       fork(worker, queue, threads)
+   elseif threads > 1 and openblas.available() then
+      openblas.fork(worker, queue, threads)
    else
       worker(queue)
    end

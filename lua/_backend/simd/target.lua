@@ -1,12 +1,14 @@
 -- The processor that kernels are written for, and all that they may ask of it. Another
--- instruction set or calling convention is another table like `x86`, chosen here.
+-- instruction set or calling convention is another table like `x86` and `arm64`, chosen here.
 
 ---@class Target
+---@field name string of the vector instructions
 ---@field runsHere boolean whether this machine can run its code
+---@field needsTrial? boolean whether `simd/trial.lua` must confirm that
 ---@field hasMultiplyAdd boolean and `multiplyAdd`, `fused` and `shift` at full width too
 ---@field hasScale boolean and `scale`
 ---@field shareOfPeak number how fast its vectors multiply, if the machine's widest do so at 1
----@field isMklTuned boolean whether MKL has kernels of its own for this machine
+---@field isBlasTuned boolean whether MKL, or on Arm OpenBLAS, has kernels of its own for this machine
 ---@field vectorBytes integer the width of a vector register
 ---@field blockBytes integer the narrowest vector; wider ones are rows of such blocks
 ---@field vectorRegisters integer how many: at least 16, numbered from 0, and lost in a call
@@ -65,7 +67,7 @@
 ---@field interleave fun(self, to: integer, a: integer, b: integer, half: 0|1, bytes: 4|8) in each
 ---block, the units of that size in one half of it, from a and b in turn
 ---@field alternateBlocks fun(self, to: integer, a: integer, b: integer, first: 0|1) every other
----block of a, then of b
+---block of a, then of b, if there are several
 ---@field reduce fun(self, total: integer, spare: integer, combine: fun(half: Vectors)) into the
 ---first lane; `combine` joins `spare` to `total`
 ---@field transpose fun(self) the square in each block of the first `side` registers; loses as many
@@ -75,4 +77,4 @@
 ---@alias Comparison 'eq'|'ne'|'lt'|'le'|'gt'|'ge'|'unordered'
 
 ---@type Target
-return (require '_backend.simd.x86')
+return (require(jit.arch == 'arm64' and '_backend.simd.arm64' or '_backend.simd.x86'))

@@ -9,6 +9,8 @@ int mt_system_clock(int, struct mt_system_instant *) asm("clock_gettime");
 int mt_system_usage(int, struct mt_system_usage *) asm("getrusage");
 uint8_t *mt_system_mmap(void *, size_t, int, int, int, int64_t) asm("mmap");
 int mt_system_mprotect(void *, size_t, int) asm("mprotect");
+void mt_system_clearCache(void *, void *) asm("__clear_cache");
+void mt_system_invalidate(void *, size_t) asm("sys_icache_invalidate");
 int mt_system_munmap(void *, size_t) asm("munmap");
 int mt_system_madvise(uintptr_t, size_t, int) asm("madvise");
 void *mt_system_aligned(size_t, size_t) asm("aligned_alloc");
@@ -54,8 +56,18 @@ function posix.allocatePages(bytes)
    return ffi.cast('intptr_t', pages) ~= -1 and pages or nil
 end
 
+local libgcc
+
+-- An Arm processor fetches instructions through a cache that does not see stores.
+local function flushInstructions(pages, bytes)
+   if isMac then return C.mt_system_invalidate(pages, bytes) end
+   libgcc = libgcc or ffi.load('libgcc_s.so.1')
+   libgcc.mt_system_clearCache(pages, pages + bytes)
+end
+
 function posix.makeExecutable(pages, bytes)
    return C.mt_system_mprotect(pages, bytes, READ_EXECUTE) == 0
+      and (ffi.arch ~= 'arm64' or (pcall(flushInstructions, pages, bytes)))
 end
 
 function posix.releasePages(pages, bytes) C.mt_system_munmap(pages, bytes) end

@@ -9,7 +9,7 @@ from support import ROOT, lua
 
 # `c` is an assembler; f8 is eight floats, d2 two doubles, and so on. M is memory.
 PRELUDE = """
-local target = require '_backend.simd.target'
+local target = require '_backend.simd.x86'
 local registers = require('_backend.simd.x86.assembler').registers
 local TYPES = {f = 'Float', d = 'Double', i = 'Int', l = 'Long'}
 require('_backend.simd.x86.processor').hasAvx2 = true

@@ -11,8 +11,11 @@ from support import ROOT, lua, th
 SUITES = ROOT / "tests" / "lua"
 TARGET = "require('_backend.simd.target')"
 BITS = "MKLTORCH_VECTOR_BITS"
-ENCODER = re.compile(r"simd\.x86|code:(e?vex|bytes|wide|int32|operands)\b")
+ENCODER = re.compile(
+    r"simd\.(x86|arm64)|code:(e?vex|bytes|wide|int32|operands|word|instruction|access)\b"
+)
 ENCODINGS = re.compile(r"\b0x[0-9a-f]+|\b(r[a-d]x|r[sd]i|r[sb]p|r[89]|r1[0-5]|[xyz]mm\d*)\b")
+on_x86 = pytest.mark.skipif(platform.machine() in ("aarch64", "arm64"), reason="NEON has one width")
 
 
 @functools.cache
@@ -29,13 +32,15 @@ def kernels_run():
 def test_opcodes_and_registers_stay_with_their_processor():
     simd = ROOT / "lua" / "_backend" / "simd"
     for path in (ROOT / "lua").rglob("*.lua"):
-        if simd / "x86" in path.parents or path in (simd / "target.lua", simd / "executable.lua"):
+        is_border = path in (simd / "target.lua", simd / "executable.lua")
+        if is_border or path.parent in (simd / "x86", simd / "arm64"):
             continue
         text = path.read_text()
         assert not ENCODER.search(text), path
         assert not (simd in path.parents and ENCODINGS.search(text)), path
 
 
+@on_x86
 @pytest.mark.usefixtures("kernels_run")
 @pytest.mark.parametrize("bits", [pytest.param(128, marks=pytest.mark.slow), 256])
 @pytest.mark.parametrize(
@@ -65,6 +70,7 @@ def test_kernels_work_at_narrower_widths(suite, kernel, bits, tmp_path):
     assert max(re.findall("[xyz]mm", operands)) == {128: "xmm", 256: "ymm"}[bits]
 
 
+@on_x86
 @pytest.mark.usefixtures("kernels_run")
 def test_functions_give_the_same_bits_at_every_width():
     program = """
@@ -77,6 +83,7 @@ def test_functions_give_the_same_bits_at_every_width():
     assert len({lua(program, backend="mkl", env={BITS: b}) for b in ("128", "256", "512")}) == 1
 
 
+@on_x86
 def test_a_width_that_does_not_exist_is_named():
     done = th("-e", "torch.ones(9):add(1)", env={BITS: "64"})
     assert done.returncode != 0

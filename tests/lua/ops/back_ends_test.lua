@@ -22,12 +22,14 @@ local hasMkl, hasSimd = require('_backend.mkl').available(), require('_backend.s
 local hasDnnl = require('_backend.dnnl.library').available()
 local PRESENT = {
    mkl = hasMkl, dnnl = hasDnnl, simd = hasSimd, boxes = hasSimd,
+   openblas = require('_backend.openblas').available(),
 }
 for _, name in ipairs{'winograd', 'phases', 'direct'} do
    PRESENT[name] = hasSimd and target.hasMultiplyAdd
 end
 for _, name in ipairs{'gemm', 'batchGemm', 'gemv', 'ger'} do
-   PRESENT['blas.' .. name .. ' simd'] = hasSimd and target.hasMultiplyAdd and not target.isMklTuned
+   PRESENT['blas.' .. name .. ' simd'] = hasSimd and target.hasMultiplyAdd
+      and not target.isBlasTuned
 end
 
 local function isPresent(name, backEnd)

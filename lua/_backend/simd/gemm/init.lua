@@ -1,4 +1,4 @@
--- When our own products run: wherever MKL has no kernels of its own for the processor.
+-- When our own products run: wherever the BLAS has no kernels of its own for the processor.
 local lazy = require '_host.lazy'
 local simd = require '_backend.simd'
 local target = require '_backend.simd.target'
@@ -6,7 +6,7 @@ local require = require
 
 -- In multiplications. Below this a Lua loop is as quick, and needs no code generated.
 local LEAST_WORK = 16
-local wins = simd.available() and target.hasMultiplyAdd and not target.isMklTuned
+local wins = not target.isBlasTuned and target.hasMultiplyAdd and simd.available()
 local products = lazy(function(name) return require('_backend.simd.gemm.products')[name] end)
 
 -- With alpha = 0, BLAS does not read the factors, and so drops their NaNs.

@@ -12,8 +12,9 @@ local isWide = bytes == 64
 
 ---@type Target
 local x86 = {
+   name = 'AVX',
    runsHere = processor.hasAvx, hasMultiplyAdd = processor.hasFma and processor.hasAvx2,
-   hasScale = isWide, shareOfPeak = bytes / widest, isMklTuned = processor.isIntel,
+   hasScale = isWide, shareOfPeak = bytes / widest, isBlasTuned = processor.isIntel,
    vectorBytes = bytes, blockBytes = 16, vectorRegisters = isWide and 32 or 16,
    masks = isWide and 7 or 16, cacheBytes = processor.cacheBytes,
    arguments = {r.rdi, r.rsi, r.rdx, r.rcx}, scratch = {r.rax, r.r8, r.r9, r.r10, r.r11},

@@ -18,19 +18,23 @@ return {
    {'copy.zero', 'bytes formula', function() floats(5, 7):zero() end},
    {'copy.zero', 'formula', function() floats(5, 7):t():zero() end},
 
-   {'blas.gemm', 'simd mkl numpy loop', function()
+   {'blas.gemm', 'simd mkl openblas numpy loop', function()
       floats(33, 41):addmm(0.5, 2, floats(33, 29), floats(41, 29):t())
    end},
-   {'blas.gemm', 'simd mkl loop', function() return torch.randn(3, 5) * torch.randn(5, 4) end},
+   {'blas.gemm', 'simd mkl openblas loop', function()
+      return torch.randn(3, 5) * torch.randn(5, 4)
+   end},
    {'blas.gemm', 'doubles loop', function() return integers(64, 70) * integers(70, 64) end},
-   {'blas.batchGemm', 'simd mkl numpy loop', function()
+   {'blas.batchGemm', 'simd mkl openblas numpy loop', function()
       torch.bmm(floats(5, 20, 9), floats(5, 9, 21))
    end},
    {'blas.batchGemm', 'simd slices loop', function()
       torch.bmm(floats(6, 5, 9):transpose(1, 2), floats(5, 9, 4))
    end},
-   {'blas.gemv', 'simd mkl numpy loop', function() return floats(130, 140):t() * floats(130) end},
-   {'blas.ger', 'simd mkl numpy loop', function()
+   {'blas.gemv', 'simd mkl openblas numpy loop', function()
+      return floats(130, 140):t() * floats(130)
+   end},
+   {'blas.ger', 'simd mkl openblas numpy loop', function()
       floats(130, 140):addr(floats(130), floats(140))
    end},
 }

@@ -1,0 +1,5 @@
+-- Products on numpy's OpenBLAS.
+local cblas = require '_backend.cblas'
+local openblas = require '_backend.openblas'
+
+return cblas{name = 'openblas', available = openblas.available, routine = openblas.routine}
