@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow test-windows lint bench
+.PHONY: demo test test-slow test-arm test-windows lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/th examples/tour.lua
@@ -16,6 +16,10 @@ test-slow: $(VENV)/.installed-dev
 # Needs wine and micromamba. ARGS go to pytest.
 test-windows:
 	PYTHON=$(PYTHON) tests/windows/wine.sh $(VENV)-windows $(ARGS)
+
+# Needs qemu-user, libc6-arm64-cross and micromamba. ARGS go to pytest.
+test-arm:
+	PYTHON=$(PYTHON) tests/arm/qemu.sh $(VENV)-arm $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -4,7 +4,7 @@ local kinds = require '_tensor.kinds'
 
 -- On Windows a `long` is too short.
 local LONG = ffi.sizeof('long') == 8 and 'long' or 'int64_t'
-local ELEMENTS = {Char = 'char', Long = LONG, Half = 'THHalf'}
+local ELEMENTS = {Long = LONG, Half = 'THHalf'}
 local STRUCTS = [[
 typedef struct TH%sStorage {
    %s *data; ptrdiff_t size; int refcount; char flag;

@@ -29,7 +29,6 @@ function pointers.data(t)
    if storage == t._kind.nothing then return nil end
    if not rawget(storage, '_struct') then memory.pin(storage) end
    payloads.expect(t._kind)
-   if t._kind == kinds.Char then return ffi.cast('char *', tensor.pointer(t)) end
    return tensor.pointer(t)
 end
 

@@ -1,4 +1,4 @@
--- numpy's own OpenBLAS, loaded on first need. It multiplies, and lends its threads, where MKL is not.
+-- numpy's own OpenBLAS, loaded on first need. Without MKL it multiplies, and lends its threads.
 local ffi = require 'ffi'
 local backend = require '_backend.settings'
 local lazy = require '_host.lazy'

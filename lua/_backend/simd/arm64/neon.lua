@@ -1,4 +1,4 @@
--- The vector operations of `_backend.simd.target` in NEON. Arithmetic always takes a whole register.
+-- The vector operations of `_backend.simd.target` in NEON. Arithmetic takes whole registers.
 -- Kernels get v16 to v31, which no caller expects back. Two others hold values in passing.
 local ffi = require 'ffi'
 local assembler = require '_backend.simd.arm64.assembler'
