@@ -41,7 +41,11 @@ local function load()
    end)
 end
 
-local function isWanted() return backend.accelerated, backend.NOT_ACCELERATED end
+local function isWanted()
+   if ffi.arch ~= 'x64' then return false, 'it is not made for this processor' end
+   return backend.accelerated, backend.NOT_ACCELERATED
+end
+
 local function isExpected() return backend.insistsOnMkl or libraries.is_installed('mkl') end
 
 ---`available` loads MKL if it is wanted. When it is installed and does not load, warns once.
