@@ -36,6 +36,7 @@ COMPUTED = re.compile(r"""(?<![\w.])require\((?!['"])|pcall\(require,""")
 COMPUTING = {
     "_host/require": "its own probe",
     "_standins/fbtorch": "the script's",
+    "_host/system/init": "its own modules",
     "paths": "the script's",
     "pl/import_into": "Penlight's own modules",
     "pl/utils": "the script's",

@@ -96,4 +96,4 @@ def test_the_source_names_modules_by_their_real_paths():
 
 def test_the_folders_of_tests_mirror_the_source():
     folders = {path.relative_to(ROOT / "tests").parts[0] for path in ROOT.glob("tests/*/test_*.py")}
-    assert not folders - RANKS.keys() - {"conformance", "lua", "structure"}
+    assert not folders - RANKS.keys() - {"conformance", "lua", "structure", "windows"}
