@@ -15,7 +15,7 @@ local tensor = require '_tensor'
 local Double = require('_tensor.kinds').Double
 local define = require('_ops').define
 local fail = require('_host.errors').fail
-local view, clone, leadingOf, min = tensor.view, copy.clone, layouts.leading, math.min
+local view, clone, suitsBlas, min = tensor.view, copy.clone, layouts.suitsBlas, math.min
 local overlaps, overlapsItself = overlap.any, layouts.overlapsItself
 
 local blas = {}
@@ -107,12 +107,12 @@ local function throughTemporary(product, result, ...)
 end
 
 local function vector(t) return t._layout.step == 0 and clone(t) or t end
-local function matrix(t) return leadingOf(t._layout) and t or clone(t) end
+local function matrix(t) return suitsBlas(t._layout) and t or clone(t) end
 
 -- A matrix that the whole batch shares is copied once.
 local function matrices(t)
    local layout = t._layout
-   if leadingOf(layout.tail) then return t end
+   if suitsBlas(layout.tail) then return t end
    if layout.pitch > 0 then return clone(t) end
    local shared = clone(view(t, layout.tail))
    return view(shared, layouts.prepend(layout.length, 0, shared._layout))
@@ -128,7 +128,7 @@ function blas.gemm(c, beta, alpha, a, b)
    checkKinds(c, a, b)
    local lc, la, lb = c._layout, a._layout, b._layout
    if lc.dim ~= 2 or la.dim ~= 2 or lb.dim ~= 2 or not fits(lc, la, lb) then mismatch(c, a, b) end
-   if isUnsafe(c, a, b) or not leadingOf(lc) then
+   if isUnsafe(c, a, b) or not suitsBlas(lc) then
       return throughTemporary(blas.gemm, c, beta, alpha, a, b)
    end
    gemm(c, beta, alpha, matrix(a), matrix(b))
@@ -163,7 +163,7 @@ function blas.ger(c, alpha, x, y)
       or lc.length ~= lx.length or lc.tail.length ~= ly.length then
       mismatch(c, x, y)
    end
-   if isUnsafe(c, x, y) or not leadingOf(lc) then
+   if isUnsafe(c, x, y) or not suitsBlas(lc) then
       return throughTemporary(blas.ger, c, alpha, x, y)
    end
    ger(c, alpha, vector(x), vector(y))
@@ -182,7 +182,7 @@ function blas.batchGemm(c, beta, alpha, a, b)
       or not fits(lc.tail, la.tail, lb.tail) then
       mismatch(c, a, b)
    end
-   if isUnsafe(c, a, b) or not leadingOf(lc.tail) then
+   if isUnsafe(c, a, b) or not suitsBlas(lc.tail) then
       return throughTemporary(blas.batchGemm, c, beta, alpha, a, b)
    end
    batchGemm(c, beta, alpha, matrices(a), matrices(b))

@@ -1,5 +1,4 @@
 -- The Mersenne Twister MT19937 of Matsumoto and Nishimura, with its 2002 seeding.
-local bit = require 'bit'
 local ffi = require 'ffi'
 local define = require('_ops').define
 local fail = require('_host.errors').fail

@@ -1,6 +1,7 @@
 -- A layout is the sizes and strides of a tensor. Layouts are immutable and shared: each is its
 -- first dimension in front of another layout, and it remembers the layouts derived from it.
 -- So a view costs one table look-up, and no hot path loops over dimensions.
+local apart = require '_host.apart'
 local fail = require('_host.errors').fail
 local floor, min, sort = math.floor, math.min, table.sort
 local ipairs, next, unpack = ipairs, next, unpack
@@ -51,26 +52,28 @@ layout.POINT = POINT
 local CACHE_ENTRIES = 8000
 local holders, entries = {}, 0
 
+local forgetAll = apart(function()
+   for each in next, holders do each.derived = NONE end
+   holders, entries = {}, 0
+end)
+
 local function countEntry()
-   if entries == CACHE_ENTRIES then
-      for each in next, holders do each.derived = NONE end
-      holders, entries = {}, 0
-   end
+   if entries == CACHE_ENTRIES then forgetAll() end
    entries = entries + 1
 end
 
-local function remember(source, key, value)
+local remember = apart(function(source, key, value)
    countEntry()
    holders[source] = true
    if source.derived == NONE then source.derived = {} end
    source.derived[key] = value
    return value
-end
+end)
 
 -- Keys into `derived`: a number times SLOTS, plus a dimension or one of these; negative; a shape;
 -- or a stride and a half, for the layouts that have this one as their tail.
 -- None is small and positive, because LuaJIT cannot compile look-ups in a half-filled array.
-local SLOTS, OUTER, ROWS, SELF_OVERLAP = 128, 0, 126, 127
+local SLOTS, OUTER, IS_MATRIX, ROWS, SELF_OVERLAP = 128, 0, 125, 126, 127
 
 local function prefixed(first, rest)
    local length = #rest
@@ -118,14 +121,14 @@ local function build(size, stride, tail, strides)
 end
 
 -- Layouts that differ only in their first size share one list of strides.
-local function add(size, stride, tail)
+local add = apart(function(size, stride, tail)
    countEntry()
    local siblings = tail.derived[stride + 0.5]
       or remember(tail, stride + 0.5, {strides = prefixed(stride, tail.stride)})
    local new = build(size, stride, tail, siblings.strides)
    siblings[-size] = new
    return new
-end
+end)
 
 ---Puts a dimension in front of `tail`.
 ---@param size integer at least 1
@@ -344,6 +347,15 @@ local function leading(matrix)
    end
 end
 layout.leading = leading
+
+---Whether it has a `leading` distance. One look-up, where each branch above would fork a trace.
+---@param matrix Layout
+---@return boolean
+function layout.suitsBlas(matrix)
+   local known = matrix.derived[IS_MATRIX]
+   if known == nil then return remember(matrix, IS_MATRIX, leading(matrix) ~= nil) end
+   return known
+end
 
 local function isStack(batch)
    local distance, byRows = leading(batch.tail)

@@ -6,6 +6,7 @@
 -- freeing it, so Python's reference count is the one that all holders share.
 -- New memory reads as zero, so that a saved file never holds stale bytes.
 local ffi = require 'ffi'
+local apart = require '_host.apart'
 local blocks = require '_tensor.blocks'
 local raw = require '_tensor.bytes'
 local kinds = require '_tensor.kinds'
@@ -148,10 +149,7 @@ local function move(storage, kind, count, address, owner)
    memory.assign(storage, kind, address, count, owner)
 end
 
----Changes the number of elements. Whoever shares the old block keeps it, unchanged.
----@param storage Storage
----@param count integer
-function memory.resize(storage, count)
+local function resize(storage, count)
    local size, owner, kind = storage._size, storage._owner, kindOfClass[getmetatable(storage)]
    if count == size then return end
    if rawget(storage, '_fixed') then
@@ -170,6 +168,10 @@ function memory.resize(storage, count)
       move(storage, kind, count, allocate(kind, max(count, floor(size * 1.25))))
    end
 end
+
+---Changes the number of elements. Whoever shares the old block keeps it, unchanged.
+---@type fun(storage: Storage, count: integer)
+memory.resize = apart(resize)
 
 ---Moves a storage to a copy of its memory. Whoever shares the old block keeps it.
 ---@param storage Storage

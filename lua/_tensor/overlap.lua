@@ -1,5 +1,6 @@
 -- Whether tensors share memory. Addresses decide, because two storages can cover the same bytes.
 -- An answer errs only towards "they overlap".
+local apart = require '_host.apart'
 local generate = require '_host.generate'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
@@ -18,7 +19,7 @@ local function footprint(t, period)
 end
 
 -- Different columns of one matrix lie within each other's range, yet share nothing.
-local function interleaved(a, b, distance)
+local interleaved = apart(function(a, b, distance)
    local layout = a._layout
    for d = 1, layout.dim do
       local period = layout.stride[d] * a._kind.bytes
@@ -30,7 +31,7 @@ local function interleaved(a, b, distance)
       end
    end
    return false
-end
+end)
 
 ---@param a Tensor
 ---@param b Tensor

@@ -1,5 +1,6 @@
 -- A plan is a kernel and the words that tell it the sizes and strides of one call. Only kernels
 -- are remembered, by their pattern of strides; each variant has one plan, which a call fills in.
+local apart = require '_host.apart'
 local backend = require '_backend.settings'
 local compile = require '_backend.simd.formula.compile'
 local functions = require '_backend.simd.formula.functions'
@@ -149,8 +150,8 @@ return function(variant)
       kernels = lazy(function(depth) return kernelsOf(variant, depth, '') end),
    }
    return generate.run('simd plan', PLANNER, {
-      plan = plan, kernels = plan.kernels[2], operands = {}, planAny = planAny, min = min,
-      max = math.max, abs = math.abs,
+      plan = plan, kernels = plan.kernels[2], operands = {}, planAny = apart(planAny),
+      min = min, max = math.max, abs = math.abs,
    }, {
       inputs = program.inputs, operands = n, leader = plan.leader - 1, least = plan.least,
       shared = 2 * plan.grain, shortest = nest.SHORTEST_ROW, resultBytes = resultKind.bytes,

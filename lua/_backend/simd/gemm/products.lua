@@ -1,6 +1,7 @@
 -- Float and double products, each put as a batch of matrix products. The arguments are those of
 -- `_ops.blas`, and alpha is not 0.
 local ffi = require 'ffi'
+local apart = require '_host.apart'
 local backend = require '_backend.settings'
 local driver = require '_backend.simd.gemm.driver'
 local kinds = require '_tensor.kinds'
@@ -60,7 +61,12 @@ local slots, scratch
 
 backend.followThreads(function() slots, scratch = {}, nil end)
 
-local function replan(slot, describe, kind, lc, la, lb)
+local function slotOf(lc, la, lb)
+   return (lc.count * 31 + la.reach * 7 + lb.reach * 3 + la.pitch * 13 + lb.pitch) % SLOTS + 1
+end
+
+local function replan(describe, kind, lc, la, lb)
+   local slot = slotOf(lc, la, lb)
    local plan = slots[slot]
    if not plan then
       local product = driver.Product()
@@ -85,12 +91,20 @@ local function replan(slot, describe, kind, lc, la, lb)
    return plan
 end
 
-local function multiply(describe, c, beta, alpha, a, b)
+local function plannerOf(describe)
+   return apart(function(c, a, b)
+      return replan(describe, c._kind, c._layout, a._layout, b._layout)
+   end)
+end
+
+local forMatrices, forBatches = plannerOf(ofMatrices), plannerOf(ofBatches)
+local forMatrixAndVector, forVectors = plannerOf(ofMatrixAndVector), plannerOf(ofVectors)
+
+local function multiply(planner, c, beta, alpha, a, b)
    local kind, lc, la, lb = c._kind, c._layout, a._layout, b._layout
-   local slot = (lc.count * 31 + la.reach * 7 + lb.reach * 3 + la.pitch * 13 + lb.pitch) % SLOTS + 1
-   local plan = slots[slot]
+   local plan = slots[slotOf(lc, la, lb)]
    if not (plan and plan.c == lc and plan.a == la and plan.b == lb and plan.kind == kind) then
-      plan = replan(slot, describe, kind, lc, la, lb)
+      plan = planner(c, a, b)
    end
    local product = plan.product
    if plan.isSwapped then a, b = b, a end
@@ -102,8 +116,8 @@ local function multiply(describe, c, beta, alpha, a, b)
 end
 
 return {
-   gemm = function(c, beta, alpha, a, b) multiply(ofMatrices, c, beta, alpha, a, b) end,
-   batchGemm = function(c, beta, alpha, a, b) multiply(ofBatches, c, beta, alpha, a, b) end,
-   gemv = function(y, beta, alpha, a, x) multiply(ofMatrixAndVector, y, beta, alpha, a, x) end,
-   ger = function(c, alpha, x, y) multiply(ofVectors, c, 1, alpha, x, y) end,
+   gemm = function(c, beta, alpha, a, b) multiply(forMatrices, c, beta, alpha, a, b) end,
+   batchGemm = function(c, beta, alpha, a, b) multiply(forBatches, c, beta, alpha, a, b) end,
+   gemv = function(y, beta, alpha, a, x) multiply(forMatrixAndVector, y, beta, alpha, a, x) end,
+   ger = function(c, alpha, x, y) multiply(forVectors, c, 1, alpha, x, y) end,
 }
