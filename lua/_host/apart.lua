@@ -3,7 +3,7 @@
 -- LuaJIT inlines every call, and for each new branch taken it compiles the rest of the caller
 -- again. Planning for changing sizes then costs more to compile than to run. A trace stops at a C
 -- function and resumes after it, so the call is made through `gsub`, the cheapest that takes one.
-local gsub = string.gsub
+local gsub = require('_host.recursion').uncheckedGsub
 
 local pending, first, second, third
 

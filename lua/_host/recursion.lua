@@ -37,3 +37,5 @@ function _G.string.gsub(...)
    end
    return gsub(...)
 end
+
+return {uncheckedGsub = gsub}

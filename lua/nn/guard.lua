@@ -74,7 +74,9 @@ end
 
 local function raise(container, index, problem)
    if type(problem) ~= 'string' then error(problem, 0) end
-   if problem:find('^[^\n]*stack overflow') and containsItself(container) then
+   -- An overflow may leave no room even for the handler.
+   local overflowed = problem:find('^[^\n]*stack overflow') or problem == 'error in error handling'
+   if overflowed and containsItself(container) then
       problem = format('stack overflow: this %s contains itself', torch.type(container))
    end
    local text = format('In %s module of %s:\n', index, torch.type(container)) .. problem
