@@ -3,9 +3,10 @@ local arguments = require 'torch.arguments'
 local device = require '_app.cuda.device'
 local ffi = require 'ffi'
 local random = require '_app.cuda.random'
+local system = require '_host.system'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
-local pairs, setmetatable, tonumber, open = pairs, setmetatable, tonumber, io.open
+local pairs, setmetatable = pairs, setmetatable
 
 require '_app.cuda.types'
 require '_app.cuda.operations'
@@ -49,11 +50,7 @@ end
 ---@return number free bytes of the machine's memory
 ---@return number total
 function cutorch.getMemoryUsage()
-   local file = open('/proc/meminfo') or fail('cutorch.getMemoryUsage: cannot read /proc/meminfo')
-   local text = file:read('*a')
-   file:close()
-   local function bytes(field) return 1024 * tonumber(text:match(field .. ':%s*(%d+)')) end
-   return bytes('MemAvailable'), bytes('MemTotal')
+   return system.memory()
 end
 
 function cutorch.getDeviceProperties(id)

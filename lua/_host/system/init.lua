@@ -9,6 +9,7 @@ local ffi = require 'ffi'
 ---@field calendar fun(): number seconds since 1970
 ---@field monotonic fun(): number seconds since some moment
 ---@field processorTimes fun(): number, number seconds in this process, and in the system for it
+---@field memory fun(): number, number the machine's bytes: available, and in all
 ---@field allocatePages fun(bytes: integer): ffi.cdata*? writable
 ---@field makeExecutable fun(pages: ffi.cdata*, bytes: integer): boolean and no longer writable
 ---@field releasePages fun(pages: ffi.cdata*, bytes: integer)

@@ -17,11 +17,13 @@ void *mt_system_aligned(size_t, size_t) asm("aligned_alloc");
 int mt_system_mutex(void *, void *) asm("pthread_mutex_init");
 int mt_system_lock(void *) asm("pthread_mutex_lock");
 int mt_system_unlock(void *) asm("pthread_mutex_unlock");
+long mt_system_configuration(int) asm("sysconf");
 int mt_system_isatty(int) asm("isatty");
 ]]
 
 local isMac = ffi.os == 'OSX'
 local CALENDAR, MONOTONIC, THIS_PROCESS = 0, isMac and 6 or 1, 0
+local PAGE_COUNT, PAGE_BYTES = isMac and 200 or 85, isMac and 29 or 30
 local READ_WRITE, READ_EXECUTE, PRIVATE_ANONYMOUS = 3, 5, isMac and 0x1002 or 0x22
 local TOO_MANY_OPEN = 24
 local PAGE, HUGE_PAGES = 4096, ffi.os == 'Linux' and 14
@@ -49,6 +51,19 @@ end
 function posix.processorTimes()
    C.mt_system_usage(THIS_PROCESS, usage)
    return seconds(usage.user), seconds(usage.sys)
+end
+
+function posix.memory()
+   local file = io.open('/proc/meminfo')
+   if not file then -- macOS tells only the total
+      local total = tonumber(C.mt_system_configuration(PAGE_COUNT)
+                             * C.mt_system_configuration(PAGE_BYTES))
+      return total, total
+   end
+   local text = file:read('*a')
+   file:close()
+   local function bytes(field) return 1024 * tonumber(text:match(field .. ':%s*(%d+)')) end
+   return bytes(text:find('MemAvailable') and 'MemAvailable' or 'MemFree'), bytes('MemTotal')
 end
 
 function posix.allocatePages(bytes)

@@ -15,6 +15,7 @@ void mt_system_lock(void *) asm("AcquireSRWLockExclusive");
 void mt_system_unlock(void *) asm("ReleaseSRWLockExclusive");
 void *mt_system_handle(int) asm("_get_osfhandle");
 int mt_system_console(void *, void *) asm("GetConsoleMode");
+int mt_system_memory(uint64_t *) asm("GlobalMemoryStatusEx");
 int mt_system_random(void *) asm("rand_s");
 ]]
 
@@ -52,6 +53,12 @@ end
 function windows.processorTimes()
    C.mt_system_usage(THIS_PROCESS, out, out + 1, out + 2, out + 3)
    return tonumber(out[3]) / TICKS, tonumber(out[2]) / TICKS
+end
+
+function windows.memory()
+   local status = ffi.new('uint64_t[8]', {64, 0}) -- it starts with its own size
+   C.mt_system_memory(status)
+   return tonumber(status[2]), tonumber(status[1])
 end
 
 function windows.allocatePages(bytes)
