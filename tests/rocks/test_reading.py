@@ -74,6 +74,7 @@ def test_a_slow_pattern_is_stopped(monkeypatch):
 
 
 def test_a_manifest_may_have_more_constants_than_luajit_allows():
+    pytest.importorskip("lupa.lua51")  # on LuaJIT, only the form that LuaRocks writes may
     rows = ",".join(f"r{i} = {{'v{i}'}}" for i in range(40_000))
     assert sandbox.evaluate(f"all = {{{rows}}}".encode(), "m")["all"]["r39999"] == {1: "v39999"}
 
