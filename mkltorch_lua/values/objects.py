@@ -36,7 +36,7 @@ class LuaObject:
     gives None for a missing key, and never binds a method.
     """
 
-    __doc__ = _Help(__doc__)  # type: ignore[assignment]
+    __doc__ = _Help(__doc__)
 
     # Every ordinary name belongs to Lua.
     __slots__ = ("__weakref__", "_lua_handle", "_lua_identity", "_lua_session")

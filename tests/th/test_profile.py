@@ -100,3 +100,8 @@ def test_jit_profile_shows_only_the_users_frames(run):
         print(profile.dumpstack(thread, 'lZ;', 5)) end) """.replace("\n", " ")
     places = run(f"{start}{program('a:tanh()')} profile.stop()").stdout.split()
     assert max(places, key=places.count) == "main.lua:4"
+
+
+def test_a_script_may_stop_luajits_profiler(run):
+    done = run("require('jit.profile').stop() sys.sleep(0.1) print('alive')", "--profile")
+    assert (done.returncode, done.stdout.strip()) == (0, "alive")

@@ -107,6 +107,7 @@ end
 ---@param report? string the file for the report, in place of standard error
 function profile.start(graph, report)
    profile.stop()
+   sampling.stop()
    local place, sendsSignals = profiler.prepare(graph, report)
    -- An error in this callback would end the process. The sample's time goes to the next one.
    sampling.start(sendsSignals and NEVER or OWN_MILLISECONDS, function(thread, _, activity)

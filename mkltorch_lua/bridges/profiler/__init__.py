@@ -89,7 +89,12 @@ _profiles: list[_Profile] = []
 
 def prepare(graph: bytes | None, text: bytes | None) -> tuple[int, bool]:
     """Return the address of the buffer for Ctrl-C, and whether the signals will come from here."""
-    _profiles[:] = [_Profile(graph, text)]
+    if _profiles:
+        raise RuntimeError("another Lua state is being profiled, and only one can be at a time")
+    _profiles.append(_Profile(graph, text))
+    if system.PROFILER_SIGNAL:
+        # LuaJIT puts this back when a script stops its profiler; the default would end the process.
+        system.c_library().signal(system.PROFILER_SIGNAL, ctypes.c_void_p(signal.SIG_IGN))
     return ctypes.addressof(_profiles[0].place), bool(system.PROFILER_SIGNAL)
 
 
@@ -109,4 +114,4 @@ def pause() -> None:
 
 def finish() -> None:
     """Write the report and the flame graph."""
-    _profiles[0].finish()
+    _profiles.pop().finish()
