@@ -11,9 +11,10 @@ unset PYTHONDONTWRITEBYTECODE
 # The tests read the children's output as UTF-8.
 export PYTHONUTF8=1
 export WINEPREFIX=$home/wine WINEDEBUG=-all LC_ALL=C.UTF-8
-# Microsoft's own C library comes with this Python. Wine's WMI would stop `platform`, and
+# Microsoft's own C libraries come with this Python. Wine's WMI would stop `platform`, and
 # Wine lacks a call with which OpenMP pins its threads.
-export WINEDLLOVERRIDES='ucrtbase=n,b;wbemprox,winedbg.exe,mscoree,mshtml=d' KMP_AFFINITY=disabled
+export WINEDLLOVERRIDES='ucrtbase,vcruntime140,vcruntime140_1,msvcp140=n,b'
+export WINEDLLOVERRIDES+=';wbemprox,winedbg.exe,mscoree,mshtml=d' KMP_AFFINITY=disabled
 
 # This Python takes pipes as its standard streams. Wine's services would inherit them and keep
 # them open, so those start first.
@@ -25,23 +26,23 @@ python() {
 
 if [ ! -e "$home/ready" ]; then
     micromamba create -y -q -p "$home/python" --platform win-64 -c conda-forge python=3.12
-    # pip would judge the markers by this system, so it only fetches, and the Windows pip installs.
+    # pip judges markers by this system, so the packages that they would bring are named.
     download() {
         "${PYTHON:-python3}" -m pip download -q -d "$home/wheels" --platform win_amd64 \
             --python-version 3.12 --only-binary :all: "$@"
     }
     # Later builds of safetensors need a library that Wine 8 lacks.
     download lupa numpy mkl prompt_toolkit pygments cmake pillow h5py matplotlib scipy protobuf \
-        safetensors==0.4.3 onnx onnxscript onnxruntime pytest hypothesis colorama capstone pip \
+        safetensors==0.4.3 onnx onnxscript onnxruntime pytest hypothesis colorama capstone pexpect \
         filelock fsspec jinja2 networkx setuptools sympy
     download --no-deps torch==2.13.0
-    wine winecfg -v win10 >/dev/null 2>&1
-    wheels=("$home"/wheels/*.whl) pip=("$home"/wheels/pip-*.whl)
-    python "Z:${pip[0]}/pip" install -q --no-index --no-deps --no-compile \
-        --no-warn-script-location "${wheels[@]/#/Z:}"
-    echo "Z:$PWD" >"$home/python/Lib/site-packages/mkltorch_lua.pth"
+    site=$home/python/Lib/site-packages
+    for wheel in "$home"/wheels/*.whl; do "${PYTHON:-python3}" -m zipfile -e "$wheel" "$site"; done
+    cp -rl "$site"/*.data/data/Library "$home/python"
+    wine winecfg -v win10 </dev/null >/dev/null 2>&1
+    echo "Z:$PWD" >"$site/mkltorch_lua.pth"
     # Wine 8 lacks this call, and `shutil` can do without it.
-    echo "import _winapi; del _winapi.CopyFile2" >"$home/python/Lib/site-packages/wine.pth"
+    echo "import _winapi; del _winapi.CopyFile2" >"$site/wine.pth"
     touch "$home/ready"
 fi
 
