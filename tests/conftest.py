@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -48,6 +49,18 @@ def pytest_collection_modifyitems(items):
         for start, reason in SKIPPED.items():
             if item.nodeid.startswith(start):
                 item.add_marker(pytest.mark.skip(reason=reason))
+
+
+if WINDOWS:
+
+    class _Slashed(Path):
+        def __str__(self):
+            return super().__str__().replace(os.sep, "/")
+
+    @pytest.fixture
+    def tmp_path(tmp_path):
+        """Tests put it in Lua strings, where a backslash would be an escape."""
+        return _Slashed(tmp_path)
 
 
 @pytest.fixture(params=BACKENDS)

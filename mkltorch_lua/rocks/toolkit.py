@@ -139,6 +139,8 @@ class Toolkit:
         self._bin.mkdir()
         for part in ("lua", "lib"):
             (self.prefix / part).mkdir(parents=True)
+        if not system.HAS_SHELL:
+            return
         for name in _LIBRARIES:
             (self._root / "lib" / f"lib{name}.so").write_text(_EMPTY_LIBRARY)
         for name in ("th", "luajit", "lua", "lua5.1"):

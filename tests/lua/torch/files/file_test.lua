@@ -147,7 +147,8 @@ check.case('misuse is named', function()
    check.raises('expected a torch.File', file.writeInt, 5)
    check.raises('closed file', file:close().close, file)
    check.raises('file mode', torch.DiskFile, path, 'a')
-   check.raises('Not a directory', torch.DiskFile, path .. '/none')
+   local reason = jit.os == 'Windows' and 'No such file' or 'Not a directory'
+   check.raises(reason, torch.DiskFile, path .. '/none')
 end)
 
 check.case('tensors and storages read and write themselves', function()
