@@ -9,6 +9,8 @@ ROOT = Path(__file__).resolve().parent.parent
 TH = [sys.executable, "-m", "mkltorch_lua"]
 WINDOWS = sys.platform == "win32"
 BACKENDS = ("mkl", "numpy")
+# An emulator needs this many times longer.
+SLOWDOWN = int(os.environ.get("MKLTORCH_TEST_SLOWDOWN", "1"))
 
 
 def th(*args, backend=None, env=None, timeout=120, **options):
@@ -18,6 +20,7 @@ def th(*args, backend=None, env=None, timeout=120, **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     command = [*TH, *map(str, args)]
+    timeout *= SLOWDOWN
     return subprocess.run(command, capture_output=True, env=env, timeout=timeout, **options)
 
 

@@ -9,6 +9,7 @@ shift
 cd "$(dirname "$0")/../.."
 
 unset PYTHONDONTWRITEBYTECODE
+export MKLTORCH_TEST_SLOWDOWN=10
 export QEMU_LD_PREFIX=${QEMU_LD_PREFIX:-/usr/aarch64-linux-gnu} QEMU_CPU=${QEMU_CPU:-neoverse-n1}
 if ! command -v qemu-aarch64 >/dev/null || [ ! -d "$QEMU_LD_PREFIX" ]; then
     echo "This needs: apt install qemu-user libc6-arm64-cross" >&2
