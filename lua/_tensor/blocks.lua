@@ -74,7 +74,8 @@ local function collect()
    -- A collection costs as much as the Lua heap is large, so a larger heap earns more slack, and
    -- the cost for each byte freed has a bound. Up to what Torch7 allowed, the bound is lower.
    local heap = 1024 * collectgarbage('count')
-   slack = max(LEAST_GARBAGE, liveBytes / 4, min(24 * heap, AMPLE - liveBytes - heap), 2 * heap)
+   slack = max(LEAST_GARBAGE, liveBytes / 4, min(24 * heap, AMPLE - liveBytes - heap),
+               min(3 * heap, 2 * heap + AMPLE / 2))
    collectAbove = liveBytes + slack
 end
 

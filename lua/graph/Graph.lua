@@ -6,6 +6,9 @@ local torch = require 'torch'
 local fail = require('_host.errors').fail
 local ipairs = ipairs
 
+-- Short loops over tables of every shape take longer to compile than they ever run.
+jit.off(true, true)
+
 local Edge = torch.class('graph.Edge')
 
 function Edge:__init(from, to, weight)

@@ -3,6 +3,8 @@ local graph = require 'graph.namespace'
 local torch = require 'torch'
 local ipairs, tostring = ipairs, tostring
 
+jit.off(true, true) -- as in `Graph.lua`
+
 local Node = torch.class('graph.Node')
 
 function Node:__init(data)

@@ -24,6 +24,8 @@ local FEW_ROWS, FEW_FOR_DOTS, SMALL = 64, dots.ROWS * 5 + 2, 2 ^ 15
 local UNCACHED = 2 ^ 19
 -- A thread is worth waking for this many multiplications, times the size of an element.
 local GRAIN = 2 ^ 21
+-- Two threads that write parts of one row fight over lines, at the cost of this many products.
+local SHARED_ROW = 2048
 
 -- Panels are a line further apart than they are long, which keeps them out of each other's sets.
 local PACKED_B = BLOCK * 1.25
@@ -125,6 +127,7 @@ local function cut(s, tileRows, panelColumns, threads)
       local rows = roundedUp(s.rows / down, tileRows)
       local columns = roundedUp(s.columns / floor(threads / down), panelColumns)
       local cost = (min(rows, s.rows) + 16) * (min(columns, s.columns) + 16)
+      if columns < s.columns then cost = cost + min(rows, s.rows) * SHARED_ROW / (s.inner + 4) end
       if cost < least then least, bestRows, bestColumns = cost, rows, columns end
    end
    return bestRows, bestColumns
