@@ -28,9 +28,13 @@ def _convert(network: Network, inputs: list[Any], single: bool) -> "Conversion":
 
 def check_destination(path: str) -> bool:
     """Refuse a name that cannot be written, before any work. Return whether it is for ONNX."""
-    extension = os.path.splitext(path)[1]
+    stem, extension = os.path.splitext(os.path.basename(path))
     if extension not in (".py", ".onnx"):
         raise ExportError(f"the name {path} must end in .py or .onnx")
+    if extension == ".py" and stem in ("torch", "safetensors"):
+        raise ExportError(f"the name {path} would hide the package {stem}, which the file imports")
+    if os.path.isdir(path):
+        raise IsADirectoryError(errno.EISDIR, "Is a directory", path)
     folder = os.path.dirname(path) or "."
     if not os.path.isdir(folder):
         raise FileNotFoundError(errno.ENOENT, "No such folder", folder)

@@ -77,6 +77,8 @@ class Call:
         self.result: Any = told.get("result")
         self.training: bool = told["training"]
         self.frozen: bool = told["frozen"]
+        self.unlisted: bool = told["unlisted"]
+        self.never_trains: bool = told["neverTrains"]
         self.own_backward: bool = told["ownBackward"]
         self.overwrites: bool = told.get("overwrites", False)
         self.nodes: list[dict[str, Any]] = told.get("nodes", [])

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from mkltorch_lua.export import samples
-from mkltorch_lua.export.calls import Call, ExportError, Network, each, leaves
+from mkltorch_lua.export.calls import Call, ExportError, Network, each
 from mkltorch_lua.export.modules import Module
 from mkltorch_lua.export.program import Program
 from mkltorch_lua.host.errors import LuaError
@@ -32,7 +32,7 @@ class Trial:
 
     @property
     def ranks(self) -> list[int]:
-        return [array.ndim for array in leaves(self.output)]
+        return [array.ndim for array in ordered(self.output)]
 
 
 def tensors(nest: Any, dtype: np.dtype[Any]) -> Any:

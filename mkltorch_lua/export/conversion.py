@@ -16,6 +16,10 @@ from mkltorch_lua.host import extras
 
 _RESHAPED = "the number of outputs, or of their axes, depends on it"
 _SQUEEZED = "Lua drops an axis of that size; to free it, give a larger example"
+_DROPS_BATCH = (
+    "as in Lua, the output has no batch axis for a batch of one. The file declares that shape, so "
+    "ONNX Runtime warns at other batches; an export from a larger batch always has the axis"
+)
 
 
 @dataclass(frozen=True)
@@ -129,21 +133,28 @@ class Conversion:
         """Write and check a file, with as many axes free as the exporter gets right."""
         trials = [self._onnx_trial(), self.base] if self.free else [self.base]
         self.check.network.lua["collect"]()
-        run = to_onnx.Draft(self.net, draft, trials[0].inputs, self.free)
+        ranks = zip(trials[0].ranks, self.base.ranks, strict=False)
+        squeezed = [number for number, (other, own) in enumerate(ranks) if other == own + 1]
+        run = to_onnx.Draft(self.net, draft, trials[0].inputs, self.free, squeezed)
         if not self.free:
             return self.check.require(run, self.base, to_onnx.ONNX)
         found = check.Difference()
         for trial in trials:
             found = found or max(found, check.attempt(run, trial, shapes_only=self.program.random))
+        if found and (reshaping := [axis for axis in self.free if axis in self.check.reshaping]):
+            self._fix(reshaping, _SQUEEZED)
+            return self._onnx_draft(draft)
         later = [axis for axis, name in self.free.items() if name != "batch"]
         if wrong := run.fixed or ((later or [*self.free]) if found else []):
             self._fix(wrong, "PyTorch's exporter cannot keep it free")
             return self._onnx_draft(draft)
         self.check.largest = max(self.check.largest, found)
+        self.notes += [_DROPS_BATCH] * bool(squeezed)
 
     def write_onnx(self, path: str) -> Report:
         reshaping = [axis for axis in self.free if axis in self.check.reshaping]
-        self._fix([axis for axis in reshaping if axis.size == 1], _SQUEEZED)
+        ones = [axis for axis in reshaping if axis.size == 1]
+        self._fix([axis for axis in ones if self.free[axis] != "batch"], _SQUEEZED)
         self._fix([axis for axis in reshaping if axis.size > 1], _RESHAPED)
         with Drafts(path) as drafts:
             self._onnx_draft(drafts.of(path))

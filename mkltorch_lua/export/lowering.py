@@ -61,6 +61,6 @@ def lower(call: Call) -> Module:
         module = _in_place(module)
     if call.own_backward:
         module.notes.append("has its own backward pass in Lua; here its gradient is the usual one")
-    module.frozen |= call.frozen and not call.calls
+    module.frozen |= call.unlisted or (call.frozen and not call.calls)
     module.call = call
     return module

@@ -20,6 +20,11 @@ from mkltorch_lua.export.samples import Sizes
 
 Path = tuple[str, ...]
 
+_KEEP_EVALUATING = '''\
+def keep_evaluating(layer, inputs):
+    """For a layer that ignored `training()` in Lua."""
+    layer.eval()'''
+
 
 def _place(weight: Weight) -> tuple[object, ...]:
     array = weight.array if weight.original is None else weight.original
@@ -123,8 +128,14 @@ class Program:
         """`pins` has the sizes, by argument and axis, that the module must insist on."""
         lines = self._ties() + self._links() + self._held()
         lines += ["net.double()"] * (self.dtype == np.float64)
+        hooks = [
+            f"{source.accessor(path)}.register_forward_pre_hook(keep_evaluating)"
+            for path, module in self.modules.items()
+            if module.call and module.call.never_trains
+        ]
+        lines, helpers = lines + hooks, [_KEEP_EVALUATING] * bool(hooks)
         if not pins:
-            return source.write(self.root, about, lines, ())
+            return source.write(self.root, about, lines, helpers)
         assert self.root.call
         given = self.root.call.input
         guard, arrays = (
@@ -136,7 +147,7 @@ class Program:
             guard.append(f"    if {arrays[number]}.shape[{dim}] != {size}:")
             guard.append(f'        raise ValueError("{message}")')
         lines.append("net.register_forward_pre_hook(check_sizes)")
-        return source.write(self.root, about, lines, ["\n".join(guard)])
+        return source.write(self.root, about, lines, [*helpers, "\n".join(guard)])
 
     def _tensor(self, weight: Weight, share: bool) -> torch.Tensor:
         array = weight.array

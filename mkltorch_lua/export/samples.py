@@ -103,7 +103,8 @@ def traced(network: Network, inputs: list[Any]) -> tuple[list[Any], Call]:
             return example, network.trace(example)
         except LuaError as error:
             failures.append(error)
-    raise ExportError(f"cannot run the network on this input: {failures[0].message}")
+    reason = failures[0].message.replace(":\n", ": ")  # each container has added a line
+    raise ExportError(f"cannot run the network on this input: {reason}")
 
 
 def _in_range(example: Array, shape: list[int], random: np.random.Generator) -> Array:

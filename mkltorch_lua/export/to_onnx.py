@@ -2,11 +2,12 @@
 
 import contextlib
 import io
+import itertools
 import logging
 import os
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -50,8 +51,30 @@ def _names(stem: str, count: int) -> list[str]:
     return [stem] if count == 1 else [f"{stem}{i + 1}" for i in range(count)]
 
 
+def _drop_batch_of_one(graph: Any, number: int) -> None:
+    """Have an output lose its first axis when that has the size 1, and declare it so."""
+    ir, batch = extras.require("onnxscript", "export").ir, graph.outputs[number]
+    name, serial = batch.name, itertools.count()
+
+    def node(kind: str, *inputs: Any, **attributes: Any) -> Any:
+        graph.append(made := ir.node(kind, inputs, attributes))
+        made.outputs[0].name = f"{name}_step{next(serial)}"
+        return made.outputs[0]
+
+    is_one = node("Equal", node("Shape", batch, end=1), node("Constant", value_ints=[1]))
+    first = node("Cast", is_one, to=int(ir.DataType.INT64))
+    kept = node("Slice", node("Shape", batch), first, node("Constant", value_ints=[2**31]))
+    result = graph.outputs[number] = node("Reshape", batch, kept)
+    batch.name = f"{name}_batch"
+    result.name, result.type, result.shape = name, batch.type, ir.Shape(batch.shape[1:])
+
+
 def _write(
-    net: torch.nn.Module, path: str, inputs: list[Any], free: Mapping[samples.Axis, str]
+    net: torch.nn.Module,
+    path: str,
+    inputs: list[Any],
+    free: Mapping[samples.Axis, str],
+    squeezed: Sequence[int],
 ) -> None:
     flat, arrays = _Flat(net, inputs).eval(), check.tensors(leaves(inputs), FLOAT)
     names = {place: name for axis, name in free.items() for place in axis.places}
@@ -75,6 +98,8 @@ def _write(
         graph = program.model.graph
         symbols = [(graph.inputs[number].shape[dim], name) for (number, dim), name in names.items()]
         program.rename_axes({s.value: name for s, name in symbols if not isinstance(s, int)})
+        for number in squeezed:
+            _drop_batch_of_one(graph, number)
         for node in graph.all_nodes():
             node.metadata_props.clear()  # stack traces, with this machine's paths
         size = sum(tensor.nbytes for tensor in net.state_dict().values())
@@ -100,12 +125,18 @@ class Draft:
     """Runs a module in ONNX Runtime. The first call writes the file, and raises what that does.
 
     `free` names the axes that may have any size. In `inputs`, none of them has the size 1.
+    `squeezed` numbers the outputs that have no batch axis for a batch of one.
     """
 
     def __init__(
-        self, net: torch.nn.Module, path: str, inputs: list[Any], free: Mapping[samples.Axis, str]
+        self,
+        net: torch.nn.Module,
+        path: str,
+        inputs: list[Any],
+        free: Mapping[samples.Axis, str],
+        squeezed: Sequence[int] = (),
     ) -> None:
-        self._write = partial(_write, net, path, inputs, free)
+        self._write = partial(_write, net, path, inputs, free, squeezed)
         self._path, self._free, self._session = path, free, None
         # The axes that the exporter gave one size after all.
         self.fixed: list[samples.Axis] = []

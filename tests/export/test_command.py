@@ -54,7 +54,8 @@ def test_inputs_from_files_and_shapes(t7, saved, imported):
     [
         ("net.pt", "2x3", "must end in .py or .onnx"),
         ("absent/net.py", "2x3", "absent: No such folder"),
-        ("net.py", "2x4", "size mismatch"),
+        ("torch.py", "2x3", "would hide the package torch"),
+        ("net.py", "2x4", "nn.Sequential: nn.Linear: size mismatch"),
         ("net.py", "2,3", "neither a .npy file nor a shape"),
         ("net.py", "0x3", "must have from 1 to"),
         ("net.py", "99999x99999x99999", "must have from 1 to"),
@@ -67,6 +68,14 @@ def test_bad_arguments(t7, saved, tmp_path, out, given, message):
     assert status == 1
     assert message in said
     assert [path.name for path in tmp_path.iterdir()] == ["model.t7"]
+
+
+def test_a_folder_in_the_way_leaves_the_old_weights(t7, saved, tmp_path):
+    (tmp_path / "net.py").mkdir()
+    (tmp_path / "net.safetensors").write_text("old")
+    status, said = t7(saved(f"{NETWORK} return net"), "net.py", "--input", "2x3")
+    assert (status, said) == (1, "t7: net.py: Is a directory\n")
+    assert (tmp_path / "net.safetensors").read_text() == "old"
 
 
 @pytest.mark.parametrize(

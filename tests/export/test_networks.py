@@ -179,6 +179,34 @@ def test_a_view_that_drops_a_batch_of_one(model):
         agree(net, lua, sample(batch, 3, 2, 2))
 
 
+def test_the_batch_stays_free_after_such_a_view(model, tmp_path):
+    lua = model("return nn.Sequential():add(nn.View(12)):add(nn.Maxout(12, 2, 3))")
+    for name in "net.py", "net.onnx":
+        assert lua.export(tmp_path / name, (1, 3, 2, 2)).inputs == ["batch x 3 x 2 x 2, float32"]
+    session = onnxruntime.InferenceSession(tmp_path / "net.onnx")
+    for x in sample(1, 3, 2, 2), sample(5, 3, 2, 2):
+        (y,) = session.run(["output"], {"input": x})
+        assert y.shape == lua(x).shape
+        np.testing.assert_allclose(y, lua(x), atol=1e-5)
+
+
+def test_a_vector_splits_into_numbers(model):
+    parts = model("return nn.SplitTable(1)").to_torch((3,))(torch.arange(3.0))
+    assert [part.tolist() for part in parts] == [0, 1, 2]
+
+
+def test_layers_that_were_frozen_with_empty_methods(model):
+    net = model("""
+        local block = nn.Sequential():add(nn.Linear(3, 3)):add(nn.BatchNormalization(3))
+        block.parameters, block.training = function() end, function() end
+        return nn.Sequential():add(block):add(nn.BatchNormalization(3))
+    """).to_torch((4, 3))
+    net.train()(torch.tensor(sample(4, 3)))
+    assert [name for name, p in net.named_parameters() if p.requires_grad] == ["1.weight", "1.bias"]
+    assert not net[0][1].running_mean.any()
+    assert net[1].running_mean.any()
+
+
 def test_a_size_at_which_lua_differs_is_refused(model, tmp_path, imported):
     lua = model("return nn.SpatialMaxPooling(1, 1, 3, 3):ceil()")
     assert "axis 2 of input 1 is fixed at 4" in str(lua.export(tmp_path / "net.py", (2, 1, 4, 4)))

@@ -20,6 +20,8 @@ local ipairs, pairs, tostring = ipairs, pairs, tostring
 ---@field calls Call[] those that it made
 ---@field training boolean
 ---@field frozen boolean it accumulates no gradients
+---@field unlisted boolean it lists no parameters, so neither its own nor its children's are trained
+---@field neverTrains boolean `training` leaves it, and its children, as they are
 ---@field ownBackward boolean its gradient may not be the derivative of its output
 ---@field overwrites? boolean it works in place, and that matters
 ---@field nodes? GraphNode[]
@@ -59,12 +61,14 @@ local function nodesOf(graph)
 end
 
 local function begin(parent, module, method, input, keepsValues)
-   local classes, frozen = known.lineage(module, method), stored.isEmpty(module.accGradParameters)
+   local classes = known.lineage(module, method)
    local call = {
       module = module, name = torch.type(module), method = method, classes = classes, calls = {},
       label = parent.module and intercept.label(parent.module, module, #parent.calls + 1) or '',
       input = each(input, outline),
-      training = module.train == true, frozen = frozen,
+      training = module.train == true,
+      frozen = stored.isEmpty(module.accGradParameters),
+      unlisted = stored.isEmpty(module.parameters), neverTrains = stored.isEmpty(module.training),
       ownBackward = classes[1] ~= nil and known.isForeign(module.updateGradInput),
    }
    if keepsValues or not classes[1] then call.given = each(input, clone) end

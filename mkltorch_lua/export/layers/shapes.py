@@ -25,6 +25,8 @@ def _reshaped(call: Call) -> Module:
     given, result, sizes = call.input.shape, call.output.shape, tuple(call["size"].tolist())
     if len(result) == len(sizes):
         # Counting from the end lets a network that ran on a lone sample take a batch too.
+        if len(given) == 1 < len(sizes):
+            return inlined(stock("nn.Unflatten", -1, sizes), "x.unflatten(-1, {})", sizes)
         return _flatten(-len(given)) if len(sizes) == 1 else _reshape(sizes, keeps_batch=False)
     if (
         result[0] == given[0]
@@ -50,7 +52,11 @@ def _view(call: Call) -> Module:
     if not lost_batch or -1 in sizes or call["numInputDims"]:
         return _reshaped(call)
     doc = "Reshapes each sample. As in Torch7, a batch of one loses its batch axis."
-    return custom("View", "return x.reshape(-1, *self.shape).squeeze(0)", doc=doc, shape=sizes)
+    body = """
+        samples = x.reshape(x.shape[0], *self.shape)
+        return samples[0] if samples.shape[0] == 1 else samples
+    """
+    return custom("View", body, doc=doc, shape=sizes)
 
 
 @known("nn.Collapse")

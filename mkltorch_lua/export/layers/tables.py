@@ -72,8 +72,6 @@ def _join(call: Call) -> Module:
 
 @known("nn.SplitTable")
 def _split(call: Call) -> Module:
-    if call.input.ndim == 1:
-        return custom("SplitTable", "return list(x.split(1))")
     dim = axis(call["dimension"], call.input.ndim, call["nInputDims"])
     return custom("SplitTable", "return list(x.unbind(self.dim))", dim=dim)
 
