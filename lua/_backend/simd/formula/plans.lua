@@ -96,9 +96,11 @@ end
 
 -- Most calls are one piece of evenly spaced rows. This gives them the nest that `nest.find` would,
 -- with no loop and few branches, so that the caller's compiled trace goes on. The first piece's
--- offsets are always zero.
+-- offsets are always zero. `last` holds the layouts of such a call for as long as its plan stands.
 local PLANNER = [[
 return function(l0 <<1,$inputs:, l@>>)
+   if last[1] == l0 <<1,$inputs: and last[@ + 1] == l@>> then return plan end
+   last[1] = false
    local count, n = l0.count, min(l0.runLength <<1,$inputs:, l@.runLength>>)
    local unevenness = 0 <<0,$inputs: + abs(l@.gap) * (l@.runLength - n)>>
    local isSimple, rows = unevenness == 0 and count >= $least and count < $shared, count / n
@@ -125,10 +127,13 @@ return function(l0 <<1,$inputs:, l@>>)
       words[2 * $operands + 2 + @] = down@ * (@ == 0 and $resultBytes or $bytes)
       >>
       plan.kernel, plan.pieces = kernel, 1
+      <<1,$inputs:last[@ + 1] = l@ >>
+      last[1] = l0
       return plan
    end
    <<0,$inputs:operands[@ + 1] = l@ >>
    local found = planAny(plan, operands)
+   last[1] = false -- a finaliser may have set it
    return found
 end]]
 
@@ -151,7 +156,7 @@ return function(variant)
    }
    return generate.run('simd plan', PLANNER, {
       plan = plan, kernels = plan.kernels[2], operands = {}, planAny = apart(planAny),
-      min = min, max = math.max, abs = math.abs,
+      last = {false}, min = min, max = math.max, abs = math.abs,
    }, {
       inputs = program.inputs, operands = n, leader = plan.leader - 1, least = plan.least,
       shared = 2 * plan.grain, shortest = nest.SHORTEST_ROW, resultBytes = resultKind.bytes,
