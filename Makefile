@@ -27,7 +27,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	luacheck --quiet .
 
-# TORCH7 is a real Torch7's `th`, and CHECKOUTS a folder of public programs. PyTorch joins in if it is installed.
+# TORCH7 is a real Torch7's `th`, and CHECKOUTS a folder of public programs.
 bench: $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/run.py $(if $(TORCH7),--torch7 $(TORCH7)) \
 		$(if $(CHECKOUTS),--checkouts $(CHECKOUTS)) $(ARGS)
@@ -40,5 +40,5 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	touch $@ $(VENV)/.installed

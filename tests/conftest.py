@@ -13,6 +13,9 @@ import mkltorch_lua as mt
 # The rocks that this user has installed must not take part.
 os.environ["MKLTORCH_ROCKS"] = os.path.join(os.devnull, "rocks")
 
+# Tests run side by side, and an idle OpenMP thread would spin on another test's core.
+os.environ.setdefault("KMP_BLOCKTIME", "0")
+
 # A shell starts background jobs with Ctrl-C ignored, which every child would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

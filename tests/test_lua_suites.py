@@ -20,8 +20,19 @@ WITHOUT_KERNELS = {
     "xlua",
 }
 
+# These call the fallback kernels themselves. Other suites run on them too in `make test-slow`.
+QUICK_ON_NUMPY = re.compile(r"torch/(?!compiled|files/|recording)|ops/(back_ends|formulas)")
+
+
+def run_of(suite, backend):
+    name = suite.relative_to(FOLDER).as_posix().removesuffix(".lua")
+    is_quick = backend == BACKENDS[0] or QUICK_ON_NUMPY.match(name)
+    marks = [] if is_quick else [pytest.mark.slow]
+    return pytest.param(suite, backend, id=f"{name}-{backend}", marks=marks)
+
+
 RUNS = [
-    pytest.param(suite, backend, id=f"{suite.relative_to(FOLDER).as_posix()[:-4]}-{backend}")
+    run_of(suite, backend)
     for suite in sorted(FOLDER.rglob("*_test.lua"))
     for backend in (BACKENDS[:1] if suite.parent.name in WITHOUT_KERNELS else BACKENDS)
 ]
