@@ -74,13 +74,18 @@ local STORAGE_GETTERS, STORAGE_SETTERS = {}, {}
 function STORAGE_GETTERS._address(storage)
    local at = address(storage._struct.data)
    if at == storage._knownAddress then return at end
+   local left, size, count = storage._block, storage._knownSize, tonumber(storage._struct.size)
    storage._block = false
-   return (noticed(storage, '_knownAddress', at))
+   noticed(storage, '_knownAddress', at)
+   if left and left.onOutgrown and count > size then left.onOutgrown(size, count) end
+   return at
 end
 
 function STORAGE_GETTERS._size(storage)
    local size = tonumber(storage._struct.size)
-   return size == storage._knownSize and size or noticed(storage, '_knownSize', size)
+   if size == storage._knownSize then return size end
+   STORAGE_GETTERS._address(storage) -- while the former size is still known
+   return (noticed(storage, '_knownSize', size))
 end
 
 function STORAGE_GETTERS._data(storage)

@@ -160,6 +160,30 @@ check.case('workers use it, on shared tensors', function()
    check.equal({errors, grown[1]:sum(), grown[2]:sum()}, {2, 2002, 4002})
 end)
 
+check.case('views follow what C resizes in a hot loop, between collections', function()
+   for i = 1, HOT do
+      local x = torch.ones(i % 7 + 1)
+      local first = x:narrow(1, 1, 1)
+      C.sample_grow(x:cdata(), i % 900 + 10)
+      if i % 100 == 0 then collectgarbage() end
+      x[1] = i
+      check.truthy(first[1] == i and first:storage() == x:storage() and x[-1] == i % 900 + 10)
+   end
+end)
+
+check.case('a module that has met C is cloned, flattened and saved', function()
+   local layer, x = require('nn').Linear(3, 2), torch.ones(3)
+   x.nn.Twice_updateOutput(layer, layer.weight)
+   local twin = layer:clone('weight')
+   check.truthy(twin.weight:isSetTo(layer.weight))
+   check.equal(twin.output, layer.weight * 2)
+   layer:getParameters()[1] = 7
+   check.equal(C.sample_first(layer.weight:cdata()), 7)
+   local loaded = torch.deserialize(torch.serialize(layer))
+   check.truthy(loaded.weight:storage() == loaded.bias:storage())
+   check.equal(loaded:forward(x), layer:forward(x))
+end)
+
 check.case('the recorder refuses what it cannot see', function()
    local x, layer = torch.ones(3), {output = torch.Tensor()}
    local function refused(f) check.raises('cannot record', recorder.record, f, x) end

@@ -133,3 +133,16 @@ with mt.Runtime() as lua:
 print(mine.sum(), made.sum())"""
     done = subprocess.check_output([sys.executable, "-c", code], env=os.environ | sample, text=True)
     assert done == "6.0 1803.0\n"
+
+
+def test_growing_an_array_in_c_warns_as_it_does_in_lua(sample):
+    code = """import numpy as np, mkltorch_lua as mt
+with mt.Runtime() as lua:
+    growing = "require('sample').C.sample_grow(x:cdata(), 50) return x:sum()"
+    print(lua.run(growing, x=np.ones(3)))"""
+    command = [sys.executable, "-W", "always", "-c", code]
+    done = subprocess.run(
+        command, env=os.environ | sample, capture_output=True, text=True, check=True
+    )
+    assert done.stdout == "53\n"
+    assert done.stderr.count("grew an array of 3 elements to 50") == 1
