@@ -22,3 +22,5 @@ check.case('arguments are not kept alive', function()
    collectgarbage()
    check.equal(next(weak) == nil, true)
 end)
+
+check.done()
