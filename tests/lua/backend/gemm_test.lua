@@ -96,6 +96,7 @@ end)
 check.case('long sums, tall operands and several threads', function()
    local SHAPES = {
       {7, 19, 256}, {7, 19, 257}, {13, 33, 2100}, {50, 131, 128}, {201, 17, 250}, {67, 530, 256},
+      {1, 333, 150}, {5, 333, 150}, {40, 333, 1},
    }
    local threads = torch.getnumthreads()
    forEachForm(function(kind, transposesB)
@@ -143,10 +144,12 @@ end)
 check.case('a few rows against a factor too large for the caches', function()
    local a = wholes(kinds.Double, 9, 1030)
    for _, b in ipairs{wholes(kinds.Double, 1030, 1031), wholes(kinds.Double, 1031, 1030):t()} do
-      local c = torch.Tensor(9, 1031)
-      gemm(c, 0, 1, a, b)
-      for row = 1, 9 do
-         check.truthy(c[{{row}}]:equal(torch.cmul(b, a[{{row}}]:t():expandAs(b)):sum(1)))
+      local wanted = torch.Tensor(9, 1031)
+      for row = 1, 9 do wanted[row] = torch.cmul(b, a[{{row}}]:t():expandAs(b)):sum(1) end
+      for _, rows in ipairs{1, 4, 9} do
+         local c = torch.Tensor(rows, 1031)
+         gemm(c, 0, 1, a:sub(1, rows), b)
+         check.truthy(c:equal(wanted:sub(1, rows)))
       end
    end
 end)

@@ -22,6 +22,8 @@ local DEPTH, DEPTH_IN_PLACE, DOT_BYTES = 256, 128, 8192
 local FEW_ROWS, FEW_FOR_DOTS, SMALL = 64, dots.ROWS * 5 + 2, 2 ^ 15
 -- In a real program a b this large has left the caches, so each block fetches the next as it goes.
 local UNCACHED = 2 ^ 19
+-- An operand this large comes from main memory.
+local HUGE = 2 ^ 22
 -- A thread is worth waking for this many multiplications, times the size of an element.
 local GRAIN = 2 ^ 21
 -- Two threads that write parts of one row fight over lines, at the cost of this many products.
@@ -41,25 +43,25 @@ local packers = lazy(function(kind)
    return lazy(function(name) return packing[name](kind) end)
 end)
 
--- `[kind][rows * 8 + width]`, where the width is 0 for whole panels.
+-- `[kind][rows * 16 + width]`, where the width is 0 for whole panels.
 local function routinesOf(method)
    return lazy(function(kind)
       return lazy(function(key)
-         return method.compile(kind, floor(key / 8), key % 8 > 0 and key % 8 or nil)
+         return method.compile(kind, floor(key / 16), key % 16 > 0 and key % 16 or nil)
       end)
    end)
 end
-local routines = {[tiles] = routinesOf(tiles), [dots] = routinesOf(dots)}
+local routines = lazy(routinesOf)
 
 local function chooseRoutines(p, method, kind, s, panelColumns, unit)
    local known, tall, short = routines[method][kind], method.ROWS, s.rows % method.ROWS
    local hasTall, hasWhole = s.rows >= tall, s.columns >= panelColumns
    local last = ceil(s.columns % panelColumns / unit)
    p.tileRows, p.panelColumns = tall, panelColumns
-   p.tiles = hasTall and hasWhole and known[tall * 8] or nil
-   p.lastTile = hasTall and last > 0 and known[tall * 8 + last] or nil
-   p.shortTiles = short > 0 and hasWhole and known[short * 8] or nil
-   p.lastShortTile = short > 0 and last > 0 and known[short * 8 + last] or nil
+   p.tiles = hasTall and hasWhole and known[tall * 16] or nil
+   p.lastTile = hasTall and last > 0 and known[tall * 16 + last] or nil
+   p.shortTiles = short > 0 and hasWhole and known[short * 16] or nil
+   p.lastShortTile = short > 0 and last > 0 and known[short * 16 + last] or nil
 end
 
 -- A step of a tile reads a few lines of b and asks for one, so successive tiles take them in turn.
@@ -119,6 +121,34 @@ local function asTiles(p, kind, s)
    return tiles.ROWS, PANEL / bytes
 end
 
+-- One tile of rows reads b only once. A few whole rows of it at a time are what the processor's
+-- own prefetching can follow.
+local function asStream(p, kind, s, method)
+   local bytes, panel = kind.bytes, method.VECTORS * VECTOR
+   local size = s.inner * s.columns * bytes
+   local depth = size > HUGE and 8 or size > LEAST_BLOCK and 16 or DEPTH_IN_PLACE
+   chooseRoutines(p, method, kind, s, panel / bytes, VECTOR / bytes)
+   p.tileBPanel, p.depth = panel, evenPart(s.inner, depth, 1)
+   p.blockColumns = roundedUp(s.columns, panel / bytes)
+   return method.ROWS, panel / bytes
+end
+
+-- A rank-one update only reads and writes c, which is quickest in order while that is cached.
+local function suitsStrips(s, bytes)
+   local rowBytes = s.columns * bytes
+   return s.rows == 1
+      or s.inner == 1 and rowBytes >= tiles.strips.VECTORS * VECTOR and s.rows * rowBytes <= HUGE
+end
+
+local function arrange(p, kind, s)
+   if suitsDots(s, kind.bytes) then return asDots(p, kind, s) end
+   if s.bAcross == 1 then
+      if suitsStrips(s, kind.bytes) then return asStream(p, kind, s, tiles.strips) end
+      if s.rows <= tiles.ROWS then return asStream(p, kind, s, tiles) end
+   end
+   return asTiles(p, kind, s)
+end
+
 -- The rows and columns of the pieces with which the threads finish soonest. Reading its part of b
 -- costs a piece about as much as a few more rows, and likewise for a.
 local function cut(s, tileRows, panelColumns, threads)
@@ -156,7 +186,7 @@ function plans.fill(p, kind, s)
    p.tileADown, p.tileAAcross, p.tileBDown = p.aDown, p.aAcross, p.bDown
    p.packA, p.packB, p.bandRows, p.packedBBytes = nil, nil, s.rows, PACKED_B
    fetchAhead(p, 0, 0, 1)
-   local tileRows, panelColumns = (suitsDots(s, bytes) and asDots or asTiles)(p, kind, s)
+   local tileRows, panelColumns = arrange(p, kind, s)
 
    -- A short side leaves the product waiting for memory, which a second thread also shares.
    local work = s.batches * (s.rows + 4) * (s.columns + 4) * (s.inner + 4) * bytes

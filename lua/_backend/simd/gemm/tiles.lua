@@ -122,13 +122,14 @@ local function emitTile(code, p, w, sums)
    code:repeating(LEFT, function()
       code:prefetch(at(ROW, 0, AHEAD))
       code:prefetch(at(FROM, 0, A_AHEAD))
-      for vector = 0, vectors - 1 do
-         load(v, TERM + vector, at(ROW, vector * VECTOR), vector == vectors - 1 and sums.mask)
-      end
       for row = 0, rows - 1 do
          v:broadcast(FACTOR, element(row))
          for vector = 0, vectors - 1 do
-            v:multiplyAdd(sums.register(row, vector), FACTOR, TERM + vector)
+            local term = TERM + vector % tiles.VECTORS
+            if row == 0 then
+               load(v, term, at(ROW, vector * VECTOR), vector == vectors - 1 and sums.mask)
+            end
+            v:multiplyAdd(sums.register(row, vector), FACTOR, term)
          end
       end
       code:add(ROW, ROW_STEP)
@@ -138,14 +139,9 @@ local function emitTile(code, p, w, sums)
    tiles.store(code, p, w, sums)
 end
 
----The routine for the whole panels of a tile's rows or, given its vectors, for a narrower last one.
----@param kind Kind
----@param rows integer
----@param lastVectors? integer
----@return ffi.cdata*
-function tiles.compile(kind, rows, lastVectors)
+local function compile(kind, rows, wholeVectors, lastVectors)
    local code, p, w = driver.assembler()
-   local v, vectors = target.vectors(code, kind.name), lastVectors or tiles.VECTORS
+   local v, vectors = target.vectors(code, kind.name), lastVectors or wholeVectors
    code:set(A_AHEAD, tiles.ROWS)
    code:multiply(A_AHEAD, p.tileADown)
    if lastVectors then
@@ -158,7 +154,28 @@ function tiles.compile(kind, rows, lastVectors)
          register = function(row, vector) return row * vectors + vector end,
       })
    end)
-   return driver.routine(code, ('%s-tile-%dx%s'):format(kind.name, rows, lastVectors or 'whole'))
+   local name = ('%s-tile-%dx%d%s'):format(kind.name, rows, vectors, lastVectors and '-last' or '')
+   return driver.routine(code, name)
+end
+
+---The routine for the whole panels of a tile's rows or, given its vectors, for a narrower last one.
+---@param kind Kind
+---@param rows integer
+---@param lastVectors? integer
+---@return ffi.cdata*
+function tiles.compile(kind, rows, lastVectors)
+   return compile(kind, rows, tiles.VECTORS, lastVectors)
+end
+
+---Tiles for a product of one row. They are wider, or each sum would wait for its last term.
+tiles.strips = {ROWS = 1, VECTORS = 8}
+
+---@param kind Kind
+---@param rows 1
+---@param lastVectors? integer
+---@return ffi.cdata*
+function tiles.strips.compile(kind, rows, lastVectors)
+   return compile(kind, rows, tiles.strips.VECTORS, lastVectors)
 end
 
 return tiles
