@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from mkltorch_lua.api.runtime import Runtime
 from mkltorch_lua.api.weights import Weights
 from mkltorch_lua.bridges import staging
 from mkltorch_lua.host import extras
@@ -133,8 +132,8 @@ def convert(source: str, destination: str) -> str:
 def convert_weights(source: Source, destination: str) -> str:
     """Write what `Model.state_dict` gives, and say what was done."""
     write = _writer(destination, ".npz or .safetensors, for --weights")
-    with Runtime() as runtime:
-        arrays = Weights(runtime, source.load(runtime)).by_name()
+    with source.opened() as (runtime, network):
+        arrays = Weights(runtime, network).by_name()
     if not arrays:
         raise ValueError(f"the network in {source.file} has no weights")
     return _save(arrays, destination, write)

@@ -3,7 +3,6 @@
 import os
 
 from mkltorch_lua import export
-from mkltorch_lua.api.runtime import Runtime, readable
 from mkltorch_lua.export import samples
 from mkltorch_lua.t7tool.network import Source
 
@@ -12,8 +11,7 @@ def export_file(source: Source, out: str, inputs: list[str]) -> str:
     """Export the network in a file, running none of its functions, and say what was done."""
     export.check_destination(out)
     examples = [samples.parse(text) for text in inputs]
-    with Runtime() as runtime:
-        lua = runtime.require("_app.export")
-        network = export.Network(runtime, lua["load"](readable(source.file), source.options()))
-        lua["collect"]()
+    with source.opened("_app.export", "load") as (runtime, loaded):
+        network = export.Network(runtime, loaded)
+        runtime.require("_app.export")["collect"]()
         return str(export.export(network, os.fspath(out), examples))

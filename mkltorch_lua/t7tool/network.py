@@ -1,9 +1,12 @@
 """Which network of a file a command means, and how to define its classes."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from mkltorch_lua.api.model import folders
 from mkltorch_lua.api.runtime import Runtime, readable
+from mkltorch_lua.host.errors import LuaError
 from mkltorch_lua.values.objects import LuaObject
 
 
@@ -14,11 +17,25 @@ class Source:
     setup: str
     path: list[str]
 
-    def options(self) -> dict[str, object]:
-        """For `_app.model.load`. No function that is stored in the file may run."""
-        return {"field": self.field, "setup": self.setup, "path": folders(self.path), "inert": True}
+    @contextmanager
+    def opened(
+        self, module: str = "_app.model.load", loader: str = "network"
+    ) -> Iterator[tuple[Runtime, LuaObject]]:
+        """A runtime, and what a Lua loader makes of the file. No function stored there may run."""
+        options = {"field": self.field, "setup": self.setup, "path": folders(self.path)}
+        arguments = readable(self.file), options | {"inert": True}
+        with ExitStack() as stack:
 
-    def load(self, runtime: Runtime) -> LuaObject:
-        lua = runtime.require("_app.model.load")
-        network: LuaObject = lua["network"](readable(self.file), self.options())
-        return network
+            def load(cuda_on_cpu: bool) -> tuple[Runtime, LuaObject]:
+                runtime = stack.enter_context(Runtime(cuda_on_cpu=cuda_on_cpu))
+                return runtime, runtime.require(module)[loader](*arguments)
+
+            # A setup that only probes for a GPU finds none; one that insists gets a pretence.
+            try:
+                loaded = load(cuda_on_cpu=False)
+            except LuaError as error:
+                if "cuda_on_cpu=True" not in str(error):
+                    raise
+                stack.close()
+                loaded = load(cuda_on_cpu=True)
+            yield loaded

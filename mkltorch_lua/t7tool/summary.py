@@ -76,8 +76,8 @@ def _rows(runtime: Runtime, root: Call) -> list[_Row]:
 def summary(source: Source, inputs: list[str]) -> Iterator[str]:
     """Yield the lines of the table, and its totals."""
     examples = [samples.parse(text) for text in inputs]
-    with Runtime() as runtime:
-        root = samples.traced(Network(runtime, source.load(runtime)), examples)[1]
+    with source.opened() as (runtime, network):
+        root = samples.traced(Network(runtime, network), examples)[1]
         rows = _rows(runtime, root)
     table = [_HEADINGS, *(row.cells() for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]

@@ -10,6 +10,7 @@ import pytest
 import torch
 from support import ROOT
 
+from mkltorch_lua import Runtime
 from mkltorch_lua.t7tool import cli
 
 NETWORK = "local net = nn.Sequential():add(nn.Linear(3, 3)):add(nn.Tanh())"
@@ -99,6 +100,20 @@ def test_a_stored_function_that_a_layer_calls(t7, saved, tmp_path):
     assert status == 1
     assert "the f of an nn.Own is a function stored" in said
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_setup_that_needs_the_gpu_packages(t7, imported, tmp_path):
+    setup = """require 'cudnn'
+    local Block, parent = torch.class('nn.Block', 'nn.Container')
+    function Block:__init() parent.__init(self) self:add(cudnn.ReLU()) end
+    function Block:updateOutput(x) return self:get(1):forward(x) * 0.9 + x end"""
+    with Runtime(cuda_on_cpu=True) as runtime:
+        runtime.run(f"{setup} torch.save('gpu.t7', nn.Block():cuda())")
+    status, said = t7("gpu.t7", "net.py", "--input", "2x3", "--setup", setup)
+    assert status == 0, said
+    result = imported("net.py").load()(torch.tensor([[-1.0, 0, 10]]))
+    assert result.tolist() == [[-1, 0, 19]]
+    assert "* 0.9 +" in (tmp_path / "net.py").read_text()
 
 
 def test_stored_functions_that_change_nothing(t7, saved, imported, tmp_path):

@@ -4,6 +4,8 @@ import itertools
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from mkltorch_lua.export.recorded import formulas, nodes
 from mkltorch_lua.export.recorded.formulas import apply
 from mkltorch_lua.export.recorded.machine import Machine, Step, View, arange, operation
@@ -31,8 +33,15 @@ def _inverted(result: View, text: str, inputs: list[Node], scalars: list[Scalar]
     return None
 
 
+def _as_typed(value: Scalar, like: View) -> Scalar:
+    """0.9, where casting it to a float had made it 0.8999999761581421."""
+    if like.type != "Float" or isinstance(value, View) or not abs(value) < 2**24:
+        return value
+    return float(str(np.float32(value))) if float(np.float32(value)) == value else value
+
+
 def _formula(m: Machine, step: Step, inputs: list[Node], rest: list[Scalar], like: View) -> Node:
-    scalars = [m.scalar(each) for each in rest]
+    scalars = [m.scalar(_as_typed(each, like)) for each in rest]
     return formulas.evaluate(
         step.told["formula"][1], step.told["program"], inputs, scalars, like.kind
     )
