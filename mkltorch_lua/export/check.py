@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from mkltorch_lua.export import samples
-from mkltorch_lua.export.calls import Call, ExportError, Network, each
+from mkltorch_lua.export.calls import Call, ExportError, Network, each, leaves
 from mkltorch_lua.export.modules import Module
 from mkltorch_lua.export.program import Program
 from mkltorch_lua.host.errors import LuaError
@@ -173,6 +173,15 @@ class Check:
             if culprit := self._first_differing(child, twins, side):
                 return culprit
         return (call, found) if call and found else None
+
+    def ignores_order(self, axis: samples.Axis, base: Trial) -> bool:
+        """Whether reversing the inputs along an axis only rearranges the outputs."""
+        arrays = leaves(base.inputs)
+        for number, dim in axis.places:
+            arrays[number] = np.flip(arrays[number], dim).copy()
+        outputs = self.network.run(samples.like(base.inputs, arrays)), base.output
+        got, wanted = ([np.sort(y, axis=None) for y in ordered(side)] for side in outputs)
+        return not any(map(_between, got, wanted))
 
     def explore(self, run: Runner, base: Trial) -> None:
         refused = [axis for axis in samples.axes(self.example) if not self._vary(axis, run, base)]

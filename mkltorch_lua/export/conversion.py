@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,9 @@ class Report:
         return "\n".join([*lines, f"largest error against Lua on fresh values: {error}"])
 
 
-def _named(free: list[samples.Axis], example: list[Any]) -> dict[samples.Axis, str]:
+def _named(
+    free: list[samples.Axis], example: list[Any], is_time_first: bool
+) -> dict[samples.Axis, str]:
     """What each free axis is likely to be."""
     names: dict[samples.Axis, str] = {}
     places = {place for axis in free for place in axis.places}
@@ -49,6 +52,8 @@ def _named(free: list[samples.Axis], example: list[Any]) -> dict[samples.Axis, s
         is_picture = rank > 3 or (rank == 3 and {(number, 1), (number, 2)} <= places)
         if is_picture and dim:
             name = {1: "width", 2: "height"}.get(rank - dim, "planes" if dim == 1 else "depth")
+        if is_time_first:
+            name = "batch" if any(dim == 1 for _, dim in axis.places) else "length"
         names[axis] = f"{name}{len(names) + 1}" if name in names.values() else name
     return names
 
@@ -72,7 +77,7 @@ class Conversion:
         self.base = self.check.trial({}) or check.Trial(self.example, network.run(self.example))
         self.check.require(run, self.base)
         self.check.explore(run, self.base)
-        self.free = _named(list(self.check.free), self.example)
+        self.free = _named(list(self.check.free), self.example, self._is_time_first())
         self.notes = self.program.notes()
         self.notes += [
             f"{axis} is fixed at {axis.size}, because Lua treats other sizes differently"
@@ -80,6 +85,15 @@ class Conversion:
         ]
         if self.program.random:
             self.notes.append("it is random even when evaluating, so was checked layer by layer")
+
+    def _is_time_first(self) -> bool:
+        """Whether the first input's samples lie along its second axis, as rnn has them."""
+        by_place = {place: axis for axis in self.check.free for place in axis.places}
+        first, second = by_place.get((0, 0)), by_place.get((0, 1))
+        if not (first and second) or leaves(self.example)[0].ndim > 3 or self.program.random:
+            return False
+        ignores_order = partial(self.check.ignores_order, base=self.base)
+        return not ignores_order(first) and ignores_order(second)
 
     def _inputs(self) -> list[str]:
         described = []
@@ -129,6 +143,15 @@ class Conversion:
             self._fix([*self.free][-1:], "it cannot change along with the others")
         return self.base
 
+    def _attempt(self, run: check.Runner, trial: check.Trial) -> check.Difference:
+        return check.attempt(run, trial, shapes_only=self.program.random)
+
+    def _unrolled(self, run: check.Runner) -> list[samples.Axis]:
+        """The axes that a file declares free, though it works at only one size of them."""
+        written = {axis: self.check.free[axis] for axis in self.free}
+        trials = {a: self.check.trial(samples.resized(written | {a: a.size})) for a in self.free}
+        return [axis for axis, trial in trials.items() if trial and self._attempt(run, trial)]
+
     def _onnx_draft(self, draft: str) -> None:
         """Write and check a file, with as many axes free as the exporter gets right."""
         trials = [self._onnx_trial(), self.base] if self.free else [self.base]
@@ -138,14 +161,16 @@ class Conversion:
         run = to_onnx.Draft(self.net, draft, trials[0].inputs, self.free, squeezed)
         if not self.free:
             return self.check.require(run, self.base, to_onnx.ONNX)
-        found = check.Difference()
-        for trial in trials:
-            found = found or max(found, check.attempt(run, trial, shapes_only=self.program.random))
+        at_written_sizes = self._attempt(run, trials[0])
+        found = at_written_sizes or max(at_written_sizes, self._attempt(run, self.base))
         if found and (reshaping := [axis for axis in self.free if axis in self.check.reshaping]):
             self._fix(reshaping, _SQUEEZED)
             return self._onnx_draft(draft)
-        later = [axis for axis, name in self.free.items() if name != "batch"]
-        if wrong := run.fixed or ((later or [*self.free]) if found else []):
+        wrong = run.fixed
+        if found and not wrong:
+            later = [axis for axis, name in self.free.items() if name != "batch"]
+            wrong = ([] if at_written_sizes else self._unrolled(run)) or later or [*self.free]
+        if wrong:
             self._fix(wrong, "PyTorch's exporter cannot keep it free")
             return self._onnx_draft(draft)
         self.check.largest = max(self.check.largest, found)

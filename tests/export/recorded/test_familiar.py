@@ -77,6 +77,19 @@ def test_a_language_model_takes_any_length_in_onnx(cases, tmp_path):
     assert not any(size.isdigit() for size in report.inputs[0].split(",")[0].split(" x "))
 
 
+@pytest.mark.slow
+def test_a_loop_over_time_leaves_the_batch_free_in_onnx(model, tmp_path):
+    setup = """
+        torch.class('nn.Running', 'nn.Module').updateOutput = function(_, x)
+           return torch.cumsum(x, 1):tanh()
+        end
+    """
+    layers = "nn.Running()", "nn.SplitTable(1)", "nn.CAddTable()"
+    net = model("return nn.Sequential()" + "".join(f":add({each})" for each in layers), setup)
+    assert net.export(tmp_path / "net.py", (5, 2, 3)).inputs[0].startswith("length x batch x ")
+    assert net.export(tmp_path / "net.onnx", (5, 2, 3)).inputs[0].startswith("5 x batch x ")
+
+
 def test_total_variation_keeps_its_penalty(cases):
     network, case = cases("fast-neural-style")["variation"]
     x = torch.tensor(case["input"], requires_grad=True)
@@ -105,3 +118,23 @@ def test_a_namesake_is_recorded_instead(model):
     net = model("local m = nn.InstanceNormalization(); m.nOutput = 2; return m", setup)
     x = torch.ones(1, 2, 3, 3, dtype=torch.float64)
     assert torch.equal(net.to_torch(x)(x), 2 * x)
+
+
+def test_the_sampler_of_stn_whose_c_cannot_be_recorded(model):
+    setup = """
+        local bilinear = require 'nn.bilinear'
+        torch.class('nn.BilinearSamplerBHWD', 'nn.Module').updateOutput = function(self, input)
+           local images, grid = input[1], input[2]
+           local function places(dim)
+              return bilinear.places(grid:select(4, dim), images:size(dim + 1))
+           end
+           grid:data()
+           self.output:resize(grid:size(1), grid:size(2), grid:size(3), images:size(4))
+           bilinear.sample(self.output, images, places(1), places(2))
+           return self.output
+        end
+    """
+    net, random = model("return nn.BilinearSamplerBHWD()", setup), np.random.default_rng(0)
+    images, grid = random.random((2, 4, 5, 3)), random.uniform(-1.2, 1.2, (2, 3, 6, 2))
+    got = net.to_torch(images, grid)(torch.tensor(images), torch.tensor(grid))
+    assert_allclose(got, net([images, grid]), atol=1e-12)

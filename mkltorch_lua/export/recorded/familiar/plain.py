@@ -82,3 +82,15 @@ def _reverse_list(call: Call) -> Module:
 @familiar("nn.SeqReverseSequence")
 def _reverse_sequence(call: Call) -> Module:
     return custom("Flip", "return x.flip(self.dim)", dim=call.whole("dim") - 1)
+
+
+@familiar("nn.BilinearSamplerBHWD")
+def _sampler(call: Call) -> Module:
+    is_batch = call.output.ndim == 4
+    body = f"""
+        images, grid = {"xs" if is_batch else "xs[0][None], xs[1][None]"}
+        y = F.grid_sample(images.movedim(3, 1), grid.flip(3), align_corners=True)
+        return y.movedim(1, 3){"" if is_batch else "[0]"}
+    """
+    doc = "Samples pictures whose planes come last, at a grid of (y, x) from -1 to 1."
+    return custom("BilinearSampler", body, doc=doc, arguments="xs")
