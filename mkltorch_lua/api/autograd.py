@@ -75,11 +75,14 @@ class _Run:
         self.trained = [shared for shared in module._shared if shared.sources]
         self.given, self.turn = given, Pass(self.turns.runtime)
         self.output: Any = None
+        self.may_backward = torch.is_grad_enabled()
 
     def forward(self) -> list[torch.Tensor]:
         turns = self.turns
         with turns.take(self.modes, self.turn):
-            output = turns.lua["forward"](self.turn.lua, turns.network, self.given, self.lent)
+            output = turns.lua["forward"](
+                self.turn.lua, turns.network, self.given, self.lent, self.may_backward
+            )
             arrays = [x.copy() for x in leaves(output) if isinstance(x, np.ndarray)]
         # Keeping the outputs themselves would make a cycle through the graph.
         self.output = each(output, lambda x: Ellipsis if isinstance(x, np.ndarray) else x)
@@ -186,11 +189,14 @@ class LuaModule(torch.nn.Module):  # type: ignore[misc]
         for shared in self._shared:
             *path, name = shared.paths[0]
             shared.rejoin(getattr(self.get_submodule(".".join(path)), name))
-        given = batches.network_input((batch, *more), self._model.dtype)
-        run = _Run(self, given)
-        inputs = _tensors_beside((batch, *more) if more else batch, given)
-        weights = [shared.tensor for shared in run.trained]
-        return run.shaped(_Function.apply(run, *inputs, *weights))
+
+        def call(given: Any) -> Any:
+            run = _Run(self, given)
+            inputs = _tensors_beside((batch, *more) if more else batch, given)
+            weights = [shared.tensor for shared in run.trained]
+            return run.shaped(_Function.apply(run, *inputs, *weights))
+
+        return batches.feed(call, (batch, *more), self._model.dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy has a network of its own."""

@@ -84,9 +84,8 @@ class Model:
 
         Several arguments, or a list of arrays, make a table.
         """
-        given = batches.network_input((batch, *more), self._dtype)
         with self._turns.take():
-            output = batches.copied(self._forward(given))
+            output = batches.copied(batches.feed(self._forward, (batch, *more), self._dtype))
         return batches.as_tensors(output) if as_torch else output
 
     def activations(
@@ -102,11 +101,13 @@ class Model:
         A layer is a path, as `"2.1"` is `net:get(2):get(1)`, or the name of a graph's node. One
         that runs several times gives a tuple of its outputs.
         """
-        given = batches.network_input((batch, *more), self._dtype)
         names = [layers] if isinstance(layers, str) else layers
         wanted = None if names is None else dict.fromkeys(map(str, names), True)
         with self._turns.take():
-            made = self._runtime.require("_app.model.activations")(self._network, given, wanted)
+            collect = self._runtime.require("_app.model.activations")
+            made = batches.feed(
+                lambda given: collect(self._network, given, wanted), (batch, *more), self._dtype
+            )
         runs: dict[str, list[Any]] = {}
         for name, *output in made:
             runs.setdefault(name, []).extend(batches.as_tensors(output) if as_torch else output)

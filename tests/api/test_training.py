@@ -95,6 +95,34 @@ def test_shared_weights_are_one_parameter(model_of, second):
     assert_derivatives(module, lambda x: module(module(x)), values(2, 3))
 
 
+def test_layers_that_insist_on_indices_and_masks(model_of):
+    x, rows = values(3, 2), torch.tensor([3, 1, 3])
+    model = model_of("nn.Index(1)")
+    assert_close(model(x, rows, as_torch=True), x[rows - 1])
+    module = model.as_module()
+    assert_derivatives(module, lambda x: module(x, rows), x)
+    assert_close(model_of("nn.MaskedSelect()")(x, x > 0, as_torch=True), x[x > 0])
+
+
+def test_a_recurrent_layer_that_keeps_its_steps_only_in_training(tmp_path):
+    setup = """require 'nn'
+        local Steps = torch.class('nn.AbstractRecurrent', 'nn.Container')
+        function Steps:updateOutput(x)
+           self.step, self.kept = 2, self.train ~= false and x:clone() or x * 0
+           return self:get(1):forward(torch.cmul(x, x))
+        end
+        function Steps:backward(_, gradOutput) return torch.cmul(self.kept, gradOutput) * 2 end
+    """
+    with mt.Runtime() as runtime:
+        save = "torch.save(file, nn.AbstractRecurrent():add(nn.Dropout(0.5)))"
+        runtime.run(setup + save, file=tmp_path / "net.t7")
+    model, x = mt.Model(tmp_path / "net.t7", setup=setup), values(2, 3)
+    y = model.as_module()(x)
+    y.sum().backward()
+    assert_close((y, x.grad), (x * x, 2 * x))
+    assert model.network["train"] is False
+
+
 def test_nested_inputs_and_outputs_with_indices(model_of):
     module = model_of("""nn.ParallelTable():add(nn.LookupTable(5, 2))
        :add(nn.ParallelTable():add(nn.Tanh()):add(nn.TemporalConvolution(2, 3, 2)))""").as_module()

@@ -10,6 +10,7 @@ local ipairs, pairs = ipairs, pairs
 local passes = {}
 
 local GRADIENTS = {weight = 'gradWeight', bias = 'gradBias'}
+local RECURRENT = 'nn.AbstractRecurrent'
 
 ---Gives back the gradient buffers that programs drop to make their checkpoints smaller.
 ---@param network table
@@ -37,14 +38,33 @@ local function checkUnmoved(network, lent)
    end
 end
 
+-- While they evaluate, rnn's recurrent layers keep only their last step, and their backward pass is
+-- silently wrong. Their own flag decides that, so the layers inside them can go on evaluating.
+local function forwardKeepingSteps(network, input)
+   local evaluating = {}
+   for _, module in ipairs(intercept.modulesIn(network)) do
+      if module.train == false and torch.isTypeOf(module, RECURRENT) then
+         evaluating[#evaluating + 1], module.train = module, true
+      end
+   end
+   local ok, output = pcall(network.forward, network, input)
+   for _, module in ipairs(evaluating) do module.train = false end
+   if not ok then error(output, 0) end
+   return output
+end
+
 ---@param pass table to fill in
 ---@param network table
 ---@param input any
 ---@param lent table
+---@param mayBackward boolean
 ---@return any output
-function passes.forward(pass, network, input, lent)
+function passes.forward(pass, network, input, lent, mayBackward)
    checkUnmoved(network, lent)
    pass.network, pass.input = network, input
+   if mayBackward and torch.getmetatable(RECURRENT) then
+      return forwardKeepingSteps(network, input)
+   end
    return network:forward(input)
 end
 
@@ -67,7 +87,7 @@ end
 -- that remembers is different: it is meant to cut the gradient between its calls.
 local function checkNoLoneStep(module)
    if module.runsSteps or torch.isTypeOf(module, 'nn.AbstractSequencer') then return end
-   if module.continues or torch.isTypeOf(module, 'nn.AbstractRecurrent') and module.step > 2 then
+   if module.continues or torch.isTypeOf(module, RECURRENT) and module.step > 2 then
       fail('the gradient of a lone %s cannot reach its earlier calls; give a Sequencer the whole '
          .. 'sequence, or call forget before each call', torch.type(module))
    end
