@@ -60,17 +60,19 @@ end
 
 local function promoteCompared(given) promote(given, math.max(1, given.n - 1)) end
 
+local function become(t, promoted)
+   t._kind = promoted._kind
+   return setmetatable(tensor.set(t, promoted), getmetatable(promoted))
+end
+
 -- In `x:gt(0):cmul(y)` the mask receives the result, so it has to become a float tensor itself.
 local function promoteOperands(given, isMethod)
    local first = given[1]
    promote(given, 1)
-   if not isMethod or given[1] == first then return end
-   local promoted = given[1]
-   first._kind = promoted._kind
-   given[1] = setmetatable(tensor.set(first, promoted), getmetatable(promoted))
+   if isMethod and given[1] ~= first then given[1] = become(first, given[1]) end
 end
 
--- Early cutorch had floats alone, so it averaged the results of comparisons and tested floats.
+-- Early cutorch had floats alone, so it averaged masks, rounded indices and tested floats.
 local function asFloats(given)
    if kindOf(given[1]) and given[1]._kind.integer and not kindOf(given[2]) then
       retype(given, 1, kinds.Float)
@@ -83,7 +85,12 @@ end
 
 local AVERAGES, TESTS = 'mean std var norm', 'all any'
 
-local ADAPTERS = {}
+local ADAPTERS, FLOATS_ONLY = {}, {}
+for name, operation in pairs(declared) do
+   if operation.method == 'inplace' and kinds.Float.Tensor[name] and not Long.Tensor[name] then
+      ADAPTERS[name], FLOATS_ONLY[name] = asFloats, true
+   end
+end
 for adapter, names in pairs{
    [indexAfterDimension] = 'index indexCopy indexAdd indexFill gather scatter',
    [maskSecond] = 'maskedFill maskedCopy',
@@ -200,6 +207,13 @@ for _, kind in ipairs(kinds.named('all')) do
    for name in pairs(names) do wrap(Tensor, name, true) end
    for name in (AVERAGES .. ' ' .. TESTS):gmatch('%S+') do
       Tensor[name] = Tensor[name] or torch[name]
+   end
+   for name in pairs(kind.integer and FLOATS_ONLY or {}) do
+      Tensor[name] = Tensor[name] or function(self, ...)
+         if not nameOf(self) then fail('%s is not defined for a %s', name, kind.tensorName) end
+         become(self, device.cast(self, kinds.Float, true))
+         return self[name](self, ...)
+      end
    end
    local index, assign = Tensor.__index, Tensor.__newindex
    function Tensor:__index(key) return index(self, asMask(key)) end
