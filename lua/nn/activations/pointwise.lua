@@ -2,6 +2,7 @@
 local checks = require 'nn.checks'
 local map = require '_ops.map'
 local nn = require 'nn.namespace'
+local powers = require '_ops.powers'
 local results = require 'nn.activations.results'
 local torch = require 'torch'
 local ipairs, type, format = ipairs, type, string.format
@@ -39,9 +40,9 @@ local LAYERS = {
       settings = function(self) return self.addsEps and -self.eps or 0 end,
    },
    {
-      'Power', forward = 'x ^ a', backward = 'x ^ (a - 1) * g * a',
+      'Power', forward = 'x ^ a', backward = 'x ^ b * g * a', build = powers,
       init = function(self, power) self.pow = number(self, power, 'the power') end,
-      settings = function(self) return self.pow end,
+      settings = function(self) return self.pow, self.pow - 1 end,
    },
    {
       'Threshold', forward = 'where(gt(x, a), x, b)', backward = 'where(gt(x, a), g, 0)',
@@ -119,8 +120,9 @@ local function define(layer)
    local readsOutput = layer.backward:find('%f[%w]y%f[%W]')
    local scalars = layer.settings and '; a, b' or ''
    local function kernels(formulas)
-      return map('x' .. scalars, formulas.forward or layer.forward),
-         map((readsOutput and 'g, y' or 'g, x') .. scalars, formulas.backward or layer.backward)
+      local build = layer.build or map
+      return build('x' .. scalars, formulas.forward or layer.forward),
+         build((readsOutput and 'g, y' or 'g, x') .. scalars, formulas.backward or layer.backward)
    end
    local forward, backward = kernels(layer)
    local forwardInPlace, backwardInPlace = kernels(inPlace or layer)

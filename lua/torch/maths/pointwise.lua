@@ -5,6 +5,7 @@ local declare = require 'torch.declare'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
+local powers = require '_ops.powers'
 local reduce = require '_ops.reduce'
 local tensor = require '_tensor'
 local item = require('_ops.indexed').item
@@ -19,8 +20,8 @@ local function agree(x, y)
 end
 
 -- Kernels of one, two and three tensors that check everything before they resize the result.
-local function unary(parameters, formula)
-   local kernel = map(parameters, formula)
+local function unary(parameters, formula, build)
+   local kernel = (build or map)(parameters, formula)
    return function(result, x, first, second)
       check(x)
       kernel(prepare(result, x._layout), x, first, second)
@@ -209,17 +210,10 @@ declare{name = 'lerp', types = 'floating', method = 'inplace', help = LERP .. '.
         {WITH_TENSOR .. ' weight:real', binary('x, y; weight', LERP)},
         {'x:real y:real weight:real', onNumbers('x, y, weight', LERP), only = 'function'}}
 
-local power, powerOf = withValue('x ^ y'), withValue('y ^ x')
-local SIMPLE_POWERS = {
-   [1] = unary('x', 'x'), [2] = unary('x', 'x * x'), [3] = unary('x', 'x * x * x'),
-   [-1] = pointwise.cinv, [-2] = unary('x', '1 / (x * x)'),
-   [0.5] = pointwise.sqrt, [-0.5] = pointwise.rsqrt,
-}
+local power, powerOf = unary('x; y', 'x ^ y', powers), withValue('y ^ x')
 declare{name = 'pow', types = 'floating', method = 'inplace',
         help = 'Each element to the power of value, or base to the power of each element.',
-        {WITH_VALUE, function(result, x, value)
-           (SIMPLE_POWERS[value] or power)(result, x, value)
-        end},
+        {WITH_VALUE, power},
         {'[result:out] base:real x:tensor', function(result, base, x) powerOf(result, x, base) end},
         {'base:real value:real', onNumbers('x, y', 'x ^ y'), only = 'function'}}
 declare{name = 'cpow', method = 'inplace', help = 'Each element of x to the power of that of y.',

@@ -32,6 +32,16 @@ local Word = ffi.typeof('union { double value; int64_t bits; }')
 
 local vml = lazy(function(symbol) return ffi.cast('int64_t', mkl.bind(symbol, 'void(void)')) end)
 
+-- High accuracy, and no reports of errors, which cost ten times as much as the element itself.
+-- Each thread has a mode of its own.
+local HIGH_ACCURACY, IGNORE_ERRORS = 2, 256
+
+function Compiler:quietenVml()
+   self.code:set(arguments[1], HIGH_ACCURACY + IGNORE_ERRORS)
+   self.code:set(SPARE, vml.vmlSetMode)
+   self.code:callC(SPARE)
+end
+
 function Compiler:newBuffer()
    self.buffers = self.buffers + 1
    if self.buffers > MAX_BUFFERS then error(bodies.TOO_LARGE) end
@@ -137,6 +147,7 @@ function Compiler:kernel()
    local setFrameSize = code:reserve()
    code:load(PIECE, arguments[1])
    code:load(ARGUMENTS, arguments[2])
+   if self.lowered.callsVml then self:quietenVml() end
    self:fillFrame()
    self:nest(self.depth)
    setFrameSize(self.bufferBase + self.buffers * BLOCK_BYTES)

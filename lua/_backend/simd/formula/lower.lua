@@ -4,6 +4,7 @@ local functions = require '_backend.simd.formula.functions'
 local primitives = require('_tensor.formula').primitives
 local target = require '_backend.simd.target'
 local ipairs, setmetatable, tostring, type, unpack = ipairs, setmetatable, tostring, type, unpack
+local huge = math.huge
 
 local Word = ffi.typeof('union { int64_t bits; float Float; double Double; }')
 local PREDICATES = {eq = true, lt = true, le = true, ne = true, ge = true, gt = true}
@@ -79,6 +80,31 @@ local function lower(program, kind, modes)
       return lowered.isDeep and isStrided and node.op ~= 'call' and call(nil, node) or node
    end
 
+   -- For a value that is read again after a call.
+   local function kept(node)
+      local isCheap = node.isLeaf
+         and not (node.op == 'input' and modes:sub(node.index + 1, node.index + 1) == 's')
+      return isCheap and node or call(nil, node)
+   end
+
+   local function choose(a, how, b, ifSo, otherwise)
+      return o.select(o.compare(a, b, how), ifSo, otherwise)
+   end
+
+   -- VML takes a zero or a negative base several times slower, so it is given neither.
+   local function power(a, b)
+      a, b = kept(a), kept(b)
+      local function magnitude(node) return o.bitAnd(node, o.bits(signBit - 1)) end
+      local value = call('Pow', choose(a, 'eq', 0, 1, magnitude(a)), b)
+      local ofZero = choose(b, 'gt', 0, 0, choose(b, 'lt', 0, huge, o.add(b, 1)))
+      local half = o.round(o.mul(b, 0.5), 'trunc')
+      local isOdd = o.compare(magnitude(o.sub(b, o.add(half, half))), 1, 'eq')
+      local signed = o.bitXor(choose(a, 'eq', 0, ofZero, value),
+                              o.keep(isOdd, o.bitAnd(a, o.bits(signBit))))
+      local ofFraction = choose(a, 'lt', 0, choose(a, 'eq', -huge, signed, 0 / 0), signed)
+      return choose(o.round(b, 'trunc'), 'eq', b, signed, ofFraction)
+   end
+
    local function translate(step, a, b, c)
       local op = step.op
       if op == 'constant' then return o.constant(step.value) end
@@ -97,6 +123,7 @@ local function lower(program, kind, modes)
       if isInLoop(op) then return functions[op](o, a) end
       if primitives[op].vml then
          lowered.callsVml = true
+         if op == 'pow' then return power(a, b) end
          return call(primitives[op].vml, a, b)
       end
    end
