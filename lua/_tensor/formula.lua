@@ -12,7 +12,8 @@ local formula = {}
 ---@class Primitive
 ---@field arity integer
 ---@field lua? string Lua over A, B and C for floating types
----@field integer? string the same over 64-bit integers; WIDTH is the element's size in bits
+---@field integer? string the same over 64-bit integers; WIDTH is the element's size in bits.
+---`less`, `equal` and `choose` compare and select without a branch.
 ---@field vml? string the VML function
 ---@field exact? boolean a float operand gives a float result, with no rounding
 ---@field compares? boolean
@@ -24,10 +25,11 @@ local primitives = {
    mul = {arity = 2, lua = 'A * B', integer = 'A * B'},
    div = {arity = 2, lua = 'A / B', integer = 'A / B'},
    neg = {arity = 1, lua = '-A', integer = '-A', exact = true},
-   abs = {arity = 1, lua = 'math.abs(A)', integer = 'A < 0 and -A or A', exact = true},
-   min = {arity = 2, lua = 'A < B and A or B', integer = 'A < B and A or B', exact = true},
-   max = {arity = 2, lua = 'A > B and A or B', integer = 'A > B and A or B', exact = true},
-   where = {arity = 3, lua = 'A ~= 0 and B or C', integer = 'A ~= 0 and B or C', exact = true},
+   abs = {arity = 1, lua = 'math.abs(A)', integer = 'choose(less(A, 0LL), -A, A)', exact = true},
+   min = {arity = 2, lua = 'A < B and A or B', integer = 'choose(less(A, B), A, B)', exact = true},
+   max = {arity = 2, lua = 'A > B and A or B', integer = 'choose(less(B, A), A, B)', exact = true},
+   where = {arity = 3, lua = 'A ~= 0 and B or C', integer = 'choose(equal(A, 0LL), C, B)',
+            exact = true},
    sqrt = {arity = 1, lua = 'math.sqrt(A)'},
    floor = {arity = 1, lua = 'math.floor(A)', exact = true},
    ceil = {arity = 1, lua = 'math.ceil(A)', exact = true},
@@ -50,10 +52,12 @@ for name in ('exp sin cos tan asin acos atan sinh cosh tanh'):gmatch('%S+') do
    primitives[name] =
       {arity = 1, lua = 'math.' .. name .. '(A)', vml = name:gsub('^.', string.upper)}
 end
-for name, operator in pairs{lt = '<', le = '<=', gt = '>', ge = '>=', eq = '==', ne = '~='} do
-   local test = 'A ' .. operator .. ' B'
+for name, tests in pairs{
+   lt = {'<', 'less(A, B)'}, le = {'<=', '1 - less(B, A)'}, eq = {'==', 'equal(A, B)'},
+   gt = {'>', 'less(B, A)'}, ge = {'>=', '1 - less(A, B)'}, ne = {'~=', '1 - equal(A, B)'},
+} do
    primitives[name] = {
-      arity = 2, lua = test .. ' and 1 or 0', integer = test .. ' and 1LL or 0LL',
+      arity = 2, lua = 'A ' .. tests[1] .. ' B and 1 or 0', integer = tests[2],
       exact = true, compares = true,
    }
 end

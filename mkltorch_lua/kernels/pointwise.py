@@ -23,6 +23,11 @@ def _power(a: Array, b: Array) -> Any:
     return np.power(a, b) if a.dtype.kind == "f" else convert(np.float_power(a, b), a.dtype)
 
 
+def _where(test: Array, a: Array, b: Array) -> Any:
+    # numpy's own branches on each element.
+    return np.where(test, a, b) if a.dtype.kind == "f" else b ^ (a ^ b) * (test != 0)
+
+
 def _round(a: Array) -> Any:
     whole = np.trunc(a)
     return np.where(np.abs(a - whole) >= 0.5, whole + np.sign(a), whole)
@@ -52,8 +57,9 @@ _PRIMITIVES: dict[str, Callable[..., Any]] = _COMPARISONS | {
     "mul": np.multiply,
     "div": _divide,
     "neg": np.negative,
-    "min": lambda a, b: np.where(a < b, a, b),
-    "max": lambda a, b: np.where(a > b, a, b),
+    "min": lambda a, b: np.where(a < b, a, b) if a.dtype.kind == "f" else np.minimum(a, b),
+    "max": lambda a, b: np.where(a > b, a, b) if a.dtype.kind == "f" else np.maximum(a, b),
+    "where": _where,
     "round": _round,
     "erf": np.vectorize(math.erf, otypes=[float]),
     "pow": _power,

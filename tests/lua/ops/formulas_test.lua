@@ -168,4 +168,42 @@ check.case('operands of another count or type are refused', function()
                 torch.IntTensor(1))
 end)
 
+check.case('powers of zeros, negatives and infinities are those of C', function()
+   local values = {0, -1 / math.huge, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 2 ^ 24 - 1, -2 ^ 60,
+                   2 ^ -24 - 1, math.huge, -math.huge, 0 / 0}
+   for _, class in ipairs{torch.FloatTensor, torch.DoubleTensor} do
+      local row, n = class{values}, #values
+      local bases, exponents = row:expand(n, n):contiguous(), row:t():expand(n, n)
+      for _, got in ipairs{torch.cpow(bases, exponents), torch.cpow(exponents, bases):t()} do
+         for i = 1, n do
+            for j = 1, n do
+               -- One element is too few for vector code.
+               local wanted = class{values[j]}:cpow(class{values[i]})[1]
+               local isSame = got[i][j] == wanted and 1 / got[i][j] == 1 / wanted
+               check.truthy(isSame or math.abs(got[i][j] / wanted - 1) < 1e-6
+                               or wanted ~= wanted and got[i][j] ~= got[i][j], i .. ', ' .. j)
+            end
+         end
+      end
+   end
+end)
+
+check.case('integers compare rightly at the ends of their range, in rows of any length', function()
+   for class, limit in pairs{[torch.LongTensor] = 2 ^ 63, [torch.IntTensor] = 2 ^ 31} do
+      local ends = class{-limit, -limit / 2, -1, 0, 1, limit / 2, limit - limit / 2 ^ 30}
+      for _, width in ipairs{3, 32, 101} do
+         local function drawn()
+            local picks = torch.LongTensor(100 * (width + 1)):random(7)
+            return ends:index(1, picks):view(100, -1):narrow(2, 1, width)
+         end
+         local x, y = drawn(), drawn()
+         for _, name in ipairs{'lt', 'le', 'gt', 'ge', 'eq', 'ne', 'cmin', 'cmax'} do
+            local wanted = torch[name](x:double(), y:double())
+            check.truthy(torch[name](x, y):double():equal(wanted:double()), name)
+         end
+         check.equal(x:gt(0):sum(2):double(), x:gt(0):double():sum(2))
+      end
+   end
+end)
+
 check.done()

@@ -117,7 +117,7 @@ end
 function Compiler:stage(root, canVectorise, storesAsIs, finish)
    self:startStage()
    if canVectorise and not self:isStrided(root, {}) then
-      self:wholeVectors(root, self.lowered.isDeep and MOST_COPIES or 1, false, finish)
+      self:wholeVectors(root, self.lowered.isDeep and MOST_COPIES or 2, false, finish)
       -- A masked store is not forwarded to the next load, so it must save more than a few steps.
       if storesAsIs and self.lowered.isDeep then return self:partialVector(root, false, finish) end
       if self.fullWidth > SHORT_VECTOR then self:sweep(root, {lanes = SHORT_VECTOR}, finish) end
