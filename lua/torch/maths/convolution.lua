@@ -8,29 +8,28 @@ local fail = require('_host.errors').fail
 local view, require, ipairs = tensor.view, require, ipairs
 
 local function lastDimensions(layout, count)
-   while layout.dim > count do layout = layout.tail end
-   return layout.packed
+   return layout.dim > count and lastDimensions(layout.tail, count) or layout.packed
 end
 
 local function stack(count, layout)
    return layouts.prepend(count, layout.count, layout)
 end
 
+-- Gives false if the window does not fit.
 local function resultPlane(image, window, isFull)
-   local sizes = {}
-   for d = 1, image.dim do
-      sizes[d] = image.size[d] + (window.size[d] - 1) * (isFull and 1 or -1)
-      if sizes[d] < 1 then
-         fail('Input image is smaller than kernel: %s against %s', image.shape, window.shape)
-      end
-   end
-   return layouts.new(sizes)
+   if image.dim == 0 then return image end
+   local size = image.length + (window.length - 1) * (isFull and 1 or -1)
+   local tail = size >= 1 and resultPlane(image.tail, window.tail, isFull)
+   return tail and stack(size, tail)
 end
 
 local function convolve(result, x, kernel, dim, isFull, isConvolution)
    local lx, lk = x._layout, kernel._layout
    local image, window = lastDimensions(lx, dim), lastDimensions(lk, dim)
    local plane, planes = resultPlane(image, window, isFull), lx.count / image.count
+   if not plane then
+      fail('Input image is smaller than kernel: %s against %s', image.shape, window.shape)
+   end
    -- Either each plane has its own kernel, or every output plane sums over them all.
    local groups, outputs, inputs = planes, 1, 1
    if lk.dim > lx.dim then groups, outputs, inputs = 1, lk.length, planes end

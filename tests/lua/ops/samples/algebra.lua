@@ -28,11 +28,11 @@ return {
    unsigned('geev', function() torch.eig(torch.randn(5, 5):triu(), 'V') end),
    unsigned('gesvd', function() torch.svd(tall()) end),
 
-   {'correlation.correlate', 'bulk loop', function()
+   {'correlation.correlate', 'simd loop', function()
       torch.conv2(torch.randn(2, 20, 21), torch.randn(3, 2, 3, 4), 'F')
    end},
-   {'correlation.correlate', 'bulk loop', function()
+   {'correlation.correlate', 'simd loop', function()
       torch.xcorr2(torch.randn(20, 120), torch.randn(3, 4))
    end},
-   {'correlation.correlate', 'loop', function() torch.conv2(tall(), torch.randn(2, 2)) end},
+   {'correlation.correlate', 'loop', function() torch.conv2(tall():int(), tall():int()) end},
 }
