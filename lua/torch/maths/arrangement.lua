@@ -101,13 +101,13 @@ local sum = fold('x', 'x', 'sum')
 declare{name = 'trace', help = 'The sum of the diagonal of a matrix.',
         {'x:tensor2', function(x) return sum(false, diagonal(x, 0)) end}}
 
-local function triangle(clear)
+local function triangle(kernel)
    return function(result, x, k)
       if result ~= x then
          x = apart(x, result)
-         copy.into(prepare(result, x._layout), x)
+         prepare(result, x._layout)
       end
-      clear(result, k)
+      kernel(result, x, k)
    end
 end
 

@@ -264,8 +264,8 @@ def _linspace(m: Machine, _: Step, result: View, first: float, last: float) -> N
 
 
 @operation("patterns.tril", "patterns.triu")
-def _triangle(m: Machine, step: Step, matrix: View, k: int) -> None:
-    m.write(matrix, m.read(matrix).then(f".{step.ending}({mark(k) if k else ''})"))
+def _triangle(m: Machine, step: Step, result: View, x: View, k: int) -> None:
+    m.write(result, m.read(x).then(f".{step.ending}({mark(k) if k else ''})"))
 
 
 @operation("nn.lookup.renorm")

@@ -63,4 +63,19 @@ check.case('cross products', function()
    check.raises('inconsistent tensor sizes', torch.cross, x, y:t())
 end)
 
+check.case('triangles at every diagonal, in place and between any strides', function()
+   for _, sizes in ipairs{{3, 7}, {7, 3}} do
+      for k = -8, 8 do
+         local x = strided.random('Float', sizes, 1, 9)
+         local lower = x:clone()
+         for row = 1, sizes[1] do
+            for column = math.max(row + k + 1, 1), sizes[2] do lower[row][column] = 0 end
+         end
+         check.equal(torch.tril(strided.random('Float', sizes, 1, 9), x, k), lower)
+         check.equal(torch.triu(x, k + 1), x - lower)
+         check.equal(torch.tril(x, x, k), lower)
+      end
+   end
+end)
+
 check.done()

@@ -112,4 +112,28 @@ check.case('what is written may also be read', function()
    check.equal(x:maskedSelect(x, B{0, 1, 1}), {101, 102})
 end)
 
+check.case('masks with long stretches of zeros, at any offset', function()
+   for _, ones in ipairs{{1}, {100}, {8, 9}, {3, 40, 41, 77}, {96, 97}} do
+      local mask, places = B(103):zero():narrow(1, 4, 100), L(ones)
+      mask:indexFill(1, places, 1)
+      local x = torch.range(1, 100)
+      check.equal(x:maskedSelect(mask), ones)
+      check.equal(mask:nonzero():view(-1), ones)
+      check.equal(x:clone():maskedFill(mask, -1), x:clone():indexFill(1, places, -1))
+      check.equal(x:clone():maskedCopy(mask, -x), x:clone():indexCopy(1, places, -x:sub(1, #ones)))
+      mask[ones[1]] = 128
+      check.raises('only 0 and 1, got 128', x.maskedFill, x, mask, 0)
+   end
+end)
+
+check.case('a bad index is found wherever it is', function()
+   for place = 1, 9 do
+      for _, bad in ipairs{0, 4, -2 ^ 63} do
+         local index = L(9):fill(3)
+         index[place] = bad
+         check.raises('index out of range', T(3).index, T(3), 1, index)
+      end
+   end
+end)
+
 check.done()
