@@ -1,6 +1,7 @@
 -- Products with a sparse matrix, given as lists of entries. The lists are contiguous, their
 -- indices count from 1 and have been checked, and what is written overlaps nothing that is read.
 local define = require('_ops').define
+local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
 local simd = require '_backend.simd'
@@ -43,7 +44,7 @@ local function addWideRows(to, toRows, from, fromRows, values, scale)
 end
 
 local LONGEST_UNROLLED = 128
-local addUnrolled = loop.typed([[function(kernel, to, toRows, from, fromRows, values, scale)
+local ADD_UNROLLED = [[function(kernel, to, toRows, from, fromRows, values, scale)
    local target, targets, toPitch = pointer(to), pointer(toRows), to._layout.pitch
    local source, sources, fromPitch = pointer(from), pointer(fromRows), from._layout.pitch
    local factors, factor = pointer(values), to._kind.array(1)
@@ -55,7 +56,9 @@ local addUnrolled = loop.typed([[function(kernel, to, toRows, from, fromRows, va
       end
    end
    keep(to, toRows, from, fromRows, values)
-end]])
+end]]
+-- A loop for each width: a call that has led to several kernels is no longer predicted.
+local addUnrolled = lazy(function() return loop.typed(ADD_UNROLLED) end)
 
 local unrolled = {
    name = 'simd',
@@ -66,7 +69,7 @@ local unrolled = {
          and require('_backend.simd.rows')[to._kind][width]
    end,
    run = function(to, toRows, from, fromRows, values, scale, kernel)
-      addUnrolled[to._kind](kernel, to, toRows, from, fromRows, values, scale)
+      addUnrolled[to._layout.size[2]][to._kind](kernel, to, toRows, from, fromRows, values, scale)
    end,
 }
 

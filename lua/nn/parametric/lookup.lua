@@ -6,6 +6,7 @@ local layouts = require '_tensor.layout'
 local lookup = require '_ops.nn.lookup'
 local nn = require 'nn.namespace'
 local parameters = require 'nn.parametric.parameters'
+local scratch = require '_tensor.scratch'
 local sparse = require '_ops.nn.sparse'
 local tensor = require '_tensor'
 local torch = require 'torch'
@@ -103,6 +104,8 @@ function LookupTable:updateGradInput(input)
    return self.gradInput
 end
 
+local entries = scratch()
+
 local function asMatrix(self, gradWeight)
    local layout = gradWeight._layout
    if layout.dim == 2 then return gradWeight end
@@ -115,8 +118,8 @@ function LookupTable:accGradParameters(input, gradOutput, scale)
    local rows = of(indices._layout.count, self.weight._layout.tail.count)
    checks.shaped(self, gradWeight, self.weight, self.weight._layout, 'gradWeight')
    checks.matching(self, gradOutput, view(self.weight, rows), 'gradOutput')
-   local shares = tensor.blank(gradWeight._kind, indices._layout)
-   local positions = tensor.blank(Long, indices._layout)
+   local shares = entries(gradWeight._kind, indices._layout)
+   local positions = entries(Long, indices._layout)
    lookup.shares(shares, positions, indices, self.paddingValue, self.shouldScaleGradByFreq)
    sparse.addRows(asMatrix(self, gradWeight), indices, view(copy.contiguous(gradOutput), rows),
                   positions, shares, scale or 1)
