@@ -12,15 +12,22 @@ local Byte = require('_tensor.kinds').Byte
 local define = require('_ops').define
 local fail = require('_host.errors').fail
 local view, pointer, keep, without = tensor.view, tensor.pointer, tensor.keep, layouts.without
-local tonumber, min, copyBytes = tonumber, math.min, bytes.copy
+local tonumber, min, bor, copyBytes = tonumber, math.min, bit.bor, bytes.copy
 
 local indexed = {}
 
 ---Raises an error unless each element of the contiguous `index` is from 1 to `size`, which is
 ---that of dimension `dim`.
 indexed.check = define('indexed.check', 'index, size, dim', function(index, size, dim)
-   local data = pointer(index)
-   for i = 0, index._layout.count - 1 do
+   local data, count = pointer(index), index._layout.count
+   -- Four at a time, for as long as no distance from an end is negative.
+   local passed, last = 0, size + 0LL
+   for i = 0, count - 4, 4 do
+      local a, b, c, d = data[i], data[i + 1], data[i + 2], data[i + 3]
+      if bor(a - 1, b - 1, c - 1, d - 1, last - a, last - b, last - c, last - d) < 0 then break end
+      passed = i + 4
+   end
+   for i = passed, count - 1 do
       local value = tonumber(data[i])
       if value < 1 or value > size then
          fail('index out of range: got %.14g, and dimension %d has size %.14g', value, dim, size)
@@ -34,13 +41,12 @@ indexed.item = define('indexed.item', 'x', function(x) return pointer(x)[0] end)
 
 local function alongLanes(statement)
    return loop.lanes('x, index, other',
-                       'for i = 0, indexSize - 1 do local j = index[i] - 1 ' .. statement .. ' end')
+                     'each i of index { local j = index[i] - 1 ' .. statement .. ' }')
 end
 
 local gather, scatter = alongLanes('other[i] = x[j]'), alongLanes('x[j] = other[i]')
 local scatterAdd = alongLanes('x[j] = x[j] + other[i]')
-local scatterValue =
-   loop.lanes('x, index; value', 'for i = 0, indexSize - 1 do x[index[i] - 1] = value end')
+local scatterValue = loop.lanes('x, index; value', 'each i of index { x[index[i] - 1] = value }')
 
 ---In each lane along `dim`, `result[i] = x[index[i]]`.
 indexed.gather = define('indexed.gather', 'dim, x, index, result:write', gather)
@@ -49,11 +55,12 @@ indexed.gather = define('indexed.gather', 'dim, x, index, result:write', gather)
 indexed.scatter = define('indexed.scatter', 'dim, x:update, index, source', scatter)
 indexed.scatterValue = define('indexed.scatterValue', 'dim, x:update, index, value', scatterValue)
 
-local SHORTEST_SLICE = 8
+local SHORTEST_SLICE, SHORTEST_OF_INTEGERS = 8, 16
 
 -- Whole slices move faster than lanes, unless they are short or the lanes lie along memory.
 local function prefersLanes(dim, x)
-   return without(x._layout, dim).count < SHORTEST_SLICE or x._layout.stride[dim] == 1
+   local shortest = x._kind.integer and SHORTEST_OF_INTEGERS or SHORTEST_SLICE
+   return without(x._layout, dim).count < shortest or x._layout.stride[dim] == 1
 end
 
 local function byLanes(kernel)

@@ -1,79 +1,113 @@
 -- Sorting and order statistics along `dim`. `values` gets elements of `x`, and `indices` their
 -- places from 1. Both have their sizes already, and overlap nothing.
-local ffi = require 'ffi'
 local fold = require '_ops.fold'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
+local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
+local map = require '_ops.map'
 local quicksort = require '_backend.loop.quicksort'
 local radix = require '_backend.loop.radix'
+local scratch = require '_tensor.scratch'
 local shortlist = require '_backend.loop.shortlist'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local define = require('_ops').define
-local blank, pointer, keep, cast, type = tensor.blank, tensor.pointer, tensor.keep, ffi.cast, type
+local fitsDoubles = require('_ops.reduce').fitsDoubles
+local view, pointer, keep, narrowed = tensor.view, tensor.pointer, tensor.keep, layouts.narrowed
+local prepend, floor, min, max = layouts.prepend, math.floor, math.min, math.max
 
 local rank = {}
 
 local RANKED = 'dim, x, values:write, indices:write'
 
--- `arrange` reorders a lane's keys, and returns where the wanted ones start.
-local ARRANGE = [[
-   for i = 0, xSize - 1 do keys[i], places[i] = x[i], i end
-   local first = arrange(sorter, keys, places, xSize, valuesSize, a, b)
-   for i = 0, valuesSize - 1 do
-      local place = places[first + i]
-      values[i], indices[i] = x[place], place + 1
-   end]]
+local keysOf, placesOf, spare = scratch(), scratch(), scratch()
 
-local countHuge = fold('x; limit', 'gt(x, limit) + lt(x, -limit)', 'sum')
+local LOAD = 'each i of x { keys[i], places[i] = x[i], i }'
+local loads = lazy(function() return loop.lanes('x, keys, places', LOAD) end)
+local deliver = loop.lanes('x, values, indices, places',
+   'each i of values { local place = places[i] values[i], indices[i] = x[place], place + 1 }')
 
--- Keys are doubles whenever those are exact, so that one compiled sort serves every type.
-local function keyKind(x)
-   return x._kind == kinds.Long and countHuge(false, x, 2 ^ 53) > 0 and kinds.Long or kinds.Double
+-- The same sizes, with the lanes one after another in memory.
+local function packedLanes(layout, dim, size)
+   if layout.dim == 0 then return layout, size end
+   local tail, pitch = packedLanes(layout.tail, dim - 1, size)
+   if dim == 1 then return prepend(size, 1, tail), pitch end
+   return prepend(layout.length, pitch, tail), pitch * layout.length
 end
 
-local countNaNs = fold('x', 'ne(x, x)', 'sum')
-local GENERATED_FROM = 256
-
-local function suitsGenerated(_, x)
-   return x._layout.count >= GENERATED_FROM and simd.available() and keyKind(x) == kinds.Double
-      and (x._kind.integer or countNaNs(false, x) == 0)
+-- `keys` and `places` are matrices with a lane in each row. `arrange` reorders them together, and
+-- returns the column where the wanted ones start.
+local function arrangeBlock(job, dim, x, values, indices)
+   local layout, size = x._layout, x._layout.size[dim]
+   local matrix = layouts.of(layout.count / size, size)
+   local keys, places = keysOf(job.keyKind, matrix), placesOf(kinds.Long, matrix)
+   local lanes = packedLanes(layout, dim, size)
+   loads[job.keyKind](dim, x, view(keys, lanes), view(places, lanes))
+   local k = values._layout.size[dim]
+   local first = job.arrange(job.sorter, keys, places, k, job.a, job.b)
+   deliver(dim, x, values, indices, view(places, narrowed(lanes, dim, k), first))
 end
 
-local function ranking(arrange)
-   local kernel =
-      loop.lanes('x, values, indices; sorter, keys, places, a, b', ARRANGE, {arrange = arrange})
-   return function(sorter, dim, x, values, indices, a, b)
-      local size = x._layout.size[dim]
-      local scratch = blank(kinds.Double, layouts.of(2 * size))
-      local data = pointer(scratch)
-      local keys = sorter == quicksort and cast(keyKind(x).pointer, data) or data
-      kernel(dim, x, values, indices, sorter, keys, data + size, a, b)
-      keep(scratch)
+-- Lanes go a block at a time, so that a short one costs no call and a block stays in the cache.
+local BLOCK = 4096
+
+local function slices(t, dim, first, count)
+   return view(t, narrowed(t._layout, dim, count), first * t._layout.stride[dim])
+end
+
+local function inBlocks(job, cut, dim, x, values, indices)
+   local layout = x._layout
+   if layout.count <= max(BLOCK, layout.size[dim]) then
+      return arrangeBlock(job, dim, x, values, indices)
+   end
+   if cut == dim then cut = cut + 1 end
+   local total = layout.size[cut]
+   local each = max(floor(BLOCK * total / layout.count), 1)
+   for first = 0, total - 1, each do
+      local count = min(each, total - first)
+      inBlocks(job, cut + 1, dim, slices(x, cut, first, count), slices(values, cut, first, count),
+               slices(indices, cut, first, count))
    end
 end
 
-local function generated() return (require '_backend.simd.quicksort') end
+local countNaNs = fold('x', 'ne(x, x)', 'sum')
+local GENERATED_FROM = 8
+
+local function suitsGenerated(_, x)
+   return x._layout.count >= GENERATED_FROM and simd.available() and fitsDoubles(x)
+      and (x._kind.integer or countNaNs(false, x) == 0)
+end
+
+-- Keys are doubles whenever those are exact, so that one compiled sort serves every type.
+local function ranking(arrange, isGenerated, dim, x, values, indices, a, b)
+   inBlocks({
+      sorter = isGenerated and require '_backend.simd.quicksort' or quicksort, arrange = arrange,
+      keyKind = (isGenerated or fitsDoubles(x)) and kinds.Double or kinds.Long, a = a, b = b,
+   }, 1, dim, x, values, indices)
+end
 
 -- Back ends that run `arrange` with each quicksort, after `first` if there is one.
 local function backEnds(arrange, first)
-   local run, list = ranking(arrange), {first}
-   list[#list + 1] =
-      {name = 'simd', suits = suitsGenerated, run = function(...) run(generated(), ...) end}
-   list[#list + 1] = {name = 'loop', run = function(...) run(quicksort, ...) end}
+   local function run(isGenerated)
+      return function(dim, x, values, indices, a, b)
+         ranking(arrange, isGenerated, dim, x, values, indices, a, b)
+      end
+   end
+   local list = {first}
+   list[#list + 1] = {name = 'simd', suits = suitsGenerated, run = run(true)}
+   list[#list + 1] = {name = 'loop', run = run(false)}
    return list
 end
 
-local function reverseKeys(keys, first, last)
-   -- The least 64-bit integer has no negative, but it has a complement.
-   local mirror = type(keys[first]) == 'number' and 0 or -1
-   for i = first, last do keys[i] = mirror - keys[i] end
-end
+local mirrored = map('x; mirror', 'mirror - x')
 
-local function sortLane(sorter, keys, places, count, _, descending)
-   if descending then reverseKeys(keys, 0, count - 1) end
-   sorter.sort(keys, places, 0, count - 1)
+-- The least 64-bit integer has no negative, but it has a complement.
+local function reverse(keys) mirrored(keys, keys, keys._kind.integer and -1 or 0) end
+
+local function sortRows(sorter, keys, places, _, descending)
+   if descending then reverse(keys) end
+   sorter.sort(keys, places)
    return 0
 end
 
@@ -82,70 +116,104 @@ local RADIX_FROM, RADIX_UP_TO = 64, {[kinds.Float] = 2 ^ 12, [kinds.Double] = 2 
 -- Where ties are common, trying the radix sort is a waste: a failure costs this many successes.
 local FAILURE = 4
 
-local radixLanes = ranking(function(sorter, keys, places, count, _, descending, state)
-   if descending then reverseKeys(keys, 0, count - 1) end
-   if state.credit >= 0 and radix.sort(keys, places, pointer(state.work), count) then
-      state.credit = state.credit + 1
-   else
-      state.credit = state.credit - FAILURE
-      sorter.sort(keys, places, 0, count - 1)
+local function radixRows(sorter, keys, places, size, descending, state)
+   if descending then reverse(keys) end
+   local work = spare(kinds.Double, layouts.of(2 * size))
+   for row = 0, keys._layout.length - 1 do
+      local lane, order = slices(keys, 1, row, 1), slices(places, 1, row, 1)
+      if state.credit >= 0 and radix.sort(pointer(lane), pointer(order), pointer(work), size) then
+         state.credit = state.credit + 1
+      else
+         state.credit = state.credit - FAILURE
+         sorter.sort(lane, order)
+      end
    end
+   keep(work)
    return 0
-end)
+end
 
-rank.sort = define('rank.sort', RANKED .. ', descending', backEnds(sortLane, {
+rank.sort = define('rank.sort', RANKED .. ', descending', backEnds(sortRows, {
    name = 'radix',
    suits = function(dim, x)
       local size = x._layout.size[dim]
       return size >= RADIX_FROM and size <= (RADIX_UP_TO[x._kind] or 0)
    end,
    run = function(dim, x, values, indices, descending)
-      local work = blank(kinds.Double, layouts.of(2 * x._layout.size[dim]))
-      radixLanes(suitsGenerated(dim, x) and generated() or quicksort, dim, x, values, indices,
-                 descending, {work = work, credit = 2 * FAILURE})
-      keep(work)
+      ranking(radixRows, suitsGenerated(dim, x), dim, x, values, indices, descending,
+              {credit = 2 * FAILURE})
    end,
 }))
 
----The smallest or `largest` elements, as many as `values` holds, in order if `sorted`.
-rank.topk = define('rank.topk', RANKED .. ', largest, sorted',
-                   backEnds(function(sorter, keys, places, count, k, largest, sorted)
-   if (sorted or k == 1) and type(keys[0]) == 'number'
-      and shortlist(keys, places, count, k, largest and -1 or 1) then
-      return 0
-   end
-   if not largest then
-      sorter.select(keys, places, count, k - 1)
-      if sorted then sorter.sort(keys, places, 0, k - 2) end
-      return 0
-   end
-   local first = count - k
-   if first > 0 then sorter.select(keys, places, count, first - 1) end
-   if sorted then
-      reverseKeys(keys, first, count - 1)
-      sorter.sort(keys, places, first, count - 1)
+local function selectRows(sorter, keys, places, k, largest, sorted)
+   local first = largest and keys._layout.size[2] - k or 0
+   local count = largest and k or k - 1
+   if first > 0 or not largest then sorter.select(keys, places, (largest and first or k) - 1) end
+   if sorted and count > 1 then
+      sortRows(sorter, slices(keys, 2, first, count), slices(places, 2, first, count), k, largest)
    end
    return first
-end))
+end
+
+local function laneOf(t, dim, lane)
+   local layout = t._layout
+   return view(t, prepend(layout.size[dim], layout.stride[dim], layouts.POINT),
+               layouts.offset(layouts.without(layout, dim), lane))
+end
+
+-- The odd lane with a tie goes to the quicksort alone. If they are common, the whole call does.
+local shortlisting = {
+   name = 'shortlist', mayDecline = true,
+   suits = function(dim, x, values, _, largest, sorted)
+      local k, layout = values._layout.size[dim], x._layout
+      return (sorted or k == 1) and x._kind.floating and layout.stride[dim] > 0
+         and shortlist.suits(layout.size[dim], k) and (largest and -1 or 1)
+   end,
+   run = function(dim, x, values, indices, largest, sorted, sign)
+      local credit = FAILURE
+      for lane = 0, x._layout.count / x._layout.size[dim] - 1 do
+         local from, to = laneOf(x, dim, lane), laneOf(values, dim, lane)
+         local places = laneOf(indices, dim, lane)
+         if shortlist.find(from, to, places, sign) then
+            credit = credit + 1
+         else
+            credit = credit - FAILURE
+            if credit < 0 then return false end
+            ranking(selectRows, suitsGenerated(1, from), 1, from, to, places, largest, sorted)
+         end
+      end
+   end,
+}
+
+---The smallest or `largest` elements, as many as `values` holds, in order if `sorted`.
+rank.topk = define('rank.topk', RANKED .. ', largest, sorted', backEnds(selectRows, shortlisting))
 
 ---The k-th smallest, from 1.
 rank.kthvalue = define('rank.kthvalue', RANKED .. ', k',
-                       backEnds(function(sorter, keys, places, count, _, k)
-   sorter.select(keys, places, count, k - 1)
+                       backEnds(function(sorter, keys, places, _, k)
+   sorter.select(keys, places, k - 1)
    return k - 1
 end))
 
+local same = map('x, y', 'eq(x, y)')
+
+-- Puts first the place that ends the first of the longest runs. It has no branch on the keys.
+local pickCommonest = loop.lanes('repeats, places', [[
+   local best, longest, run = 0, 0, 0
+   each i of places {
+      run = run * repeats[i] + 1
+      local gain = max(run - longest, 0)
+      best, longest = best + (i - best) * gain, longest + gain
+   }
+   places[0] = places[best] ]], {max = max})
+
 ---The least of the commonest values.
-rank.mode = define('rank.mode', RANKED, backEnds(function(sorter, keys, places, count)
-   sorter.sort(keys, places, 0, count - 1)
-   local best, longest, start = 0, 0, 0
-   for i = 1, count do
-      if i == count or keys[i] ~= keys[i - 1] then
-         if i - start > longest then best, longest = i - 1, i - start end
-         start = i
-      end
-   end
-   return best
+rank.mode = define('rank.mode', RANKED, backEnds(function(sorter, keys, places)
+   sorter.sort(keys, places)
+   if keys._layout.size[2] == 1 then return 0 end
+   local repeats, line = spare(kinds.Byte, keys._layout), layouts.of(keys._layout.count - 1)
+   same(view(repeats, line, 1), view(keys, line, 1), view(keys, line))
+   pickCommonest(2, repeats, places)
+   return 0
 end))
 
 return rank

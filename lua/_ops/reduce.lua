@@ -11,6 +11,7 @@ local map = require '_ops.map'
 local mkl = require '_backend.mkl'
 local payloads = require '_tensor.payloads'
 local scratch = require '_tensor.scratch'
+local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local define = require('_ops').define
 local fail = require('_host.errors').fail
@@ -60,57 +61,63 @@ local SEEK = [[
    end
    values[0], indices[0] = best, place + 1]]
 
--- Offers one row of `x`, which is at `position[0]` along the dimension, to the extremes so far.
-local SWEEP = [[
-   for i = 0, xSize - 1 do
-      local value, best = x[i], values[i]
-      if not (value %s best) and best == best then
-         values[i], indices[i] = value, position[0]
-      end
-   end]]
-
 local function stretched(t, dim, size)
    local sizes, strides = layouts.lists(t._layout)
    sizes[dim], strides[dim] = size, 0
    return view(t, layouts.new(sizes, strides))
 end
 
--- Reads memory in order when the lanes lie across it.
-local function seekAcross(sweep, dim, x, values, indices)
-   local layout = x._layout
-   local size = layout.size[dim]
-   local positions = blank(kinds.Long, layouts.of(size))
-   local data = pointer(positions)
-   for i = 0, size - 1 do data[i] = i + 1 end
-   copy.into(values, view(x, layouts.narrowed(layout, dim, 1)))
-   sweep(layout.dim, x, stretched(values, dim, size), stretched(copy.fill(indices, 1), dim, size),
-         tensor.repeated(positions, layout, dim))
+local highBits = fold('x; limit', 'rshift(x + limit, 54)', 'sum')
+
+---Whether a double can hold every whole number in the range of the elements.
+---@param x Tensor
+---@return boolean
+function reduce.fitsDoubles(x)
+   return x._kind ~= kinds.Long or highBits(false, x, 2 ^ 53) == 0
 end
 
-local LONG_ROW = 32
+local generated = lazy(function(task) return require('_backend.simd.lanes')[task] end)
+
+-- A single lane has no others to overlap with, and is as quick in a Lua loop.
+local function hasSeveralLanes(dim, x)
+   return x._layout.count > x._layout.size[dim] and simd.available()
+end
+
+local function suitsGenerated(dim, x) return x._kind.floating and hasSeveralLanes(dim, x) end
+
+local LONG_ROW, MOST_WIDENED = 32, 2 ^ 21
+local widened, widenedResults = scratch(), scratch()
 -- Float programs may have no other use for numpy, so it takes a large tensor to repay the import.
 local NUMPY_MARGIN = 32
 
 local function extremes(reducer, holds)
-   local sweep = loop.lanes('x, values, indices, position', SWEEP:format(holds))
    return define('reduce.' .. reducer, 'dim, x, values:write, indices:write', {
       {
          name = 'numpy',
          suits = function(dim, x)
-            return x._layout.stride[dim] == 1
-               and x._layout.count >= NUMPY_MARGIN * backend.numpyFrom
+            local layout = x._layout
+            if layout.count < NUMPY_MARGIN * backend.numpyFrom then return false end
+            return layout.stride[dim] == 1 and layout.size[dim] >= 2 * LONG_ROW
+               or not (simd.available() and (x._kind.floating or layout.count <= MOST_WIDENED))
          end,
          run = function(dim, x, values, indices)
             numpy.seek(reducer, grouped(x, dim), grouped(values, dim), grouped(indices, dim))
          end,
       },
       {
-         name = 'rows',
+         name = 'simd',
          suits = function(dim, x)
-            local layout, last = x._layout, x._layout.dim
-            return layout.size[last] >= LONG_ROW and layout.stride[last] < layout.stride[dim]
+            if x._kind.floating then return hasSeveralLanes(dim, x) end
+            -- In a long row a new extreme is rare, so a loop's branch costs less than widening.
+            return (x._layout.size[dim] < 2 * LONG_ROW or x._layout.stride[dim] > 1)
+               and hasSeveralLanes(dim, x) and reduce.fitsDoubles(x)
          end,
-         run = function(dim, x, values, indices) seekAcross(sweep, dim, x, values, indices) end,
+         run = function(dim, x, values, indices)
+            if x._kind.floating then return generated[reducer](dim, x, values, indices) end
+            local wide = widenedResults(kinds.Double, values._layout)
+            generated[reducer](dim, copy.into(widened(kinds.Double, x._layout), x), wide, indices)
+            copy.into(values, wide)
+         end,
       },
       {name = 'loop', run = loop.lanes('x, values, indices', SEEK:format(holds))},
    })
@@ -121,87 +128,23 @@ reduce.max, reduce.min = extremes('max', '<='), extremes('min', '>=')
 
 local ALONG = 'dim, x, result:write'
 
-local SCAN = [[
-   local total = ZERO + %d
-   for i = 0, xSize - 1 do
-      total = total %s x[i]
-      result[i] = total
-   end]]
-
--- Each total waits for the one before, so rows go several at a time.
-local ROWS_AT_ONCE, UNROLLED_FROM = 4, 1024
-local SCAN_ROWS = [[function(x, result, rows, length)
-   for row = 0, rows - 1, 4 do
-      local from0, to0 = pointer(x) + row * length, pointer(result) + row * length
-      <<1,3:local from@, to@ = from0 + @ * length, to0 + @ * length >>
-      <<0,3:local total@ = ZERO + %d >>
-      for i = 0, length - 1 do
-         <<0,3:total@ = total@ %s from@[i] >>
-         <<0,3:to@[i] = total@ >>
-      end
-   end
-   keep(x, result)
-end]]
-
--- Starting a loop would cost more than a short row does.
-local SCAN_SHORT_ROWS = [[function(x, result, count)
-   local from, to = pointer(x), pointer(result)
-   for at = 0, count - 1, $length do
-      local total = ZERO + $start
-      <<0,$last:total = total $operator from[at + @] to[at + @] = total >>
-   end
-   keep(x, result)
-end]]
-
-local function hasRows(dim, x, result)
-   return dim == x._layout.dim and x._layout.contiguous and result._layout.contiguous
-end
-
-local function scan(name, start, operator)
-   local lanes = loop.lanes('x, result', SCAN:format(start, operator))
-   local together = loop.typed(SCAN_ROWS:format(start, operator))
-   local unrolled = lazy(function(length)
-      local fragments = {length = length, last = length - 1, start = start, operator = operator}
-      return loop.typed((SCAN_SHORT_ROWS:gsub('%$(%a+)', fragments)))
-   end)
-   return define(name, ALONG, {
-      {
-         name = 'unrolled',
-         suits = function(dim, x, result)
-            return x._layout.count >= UNROLLED_FROM and x._layout.size[dim] < LONG_ROW
-               and x._kind.floating and hasRows(dim, x, result)
-         end,
-         run = function(dim, x, result)
-            unrolled[x._layout.size[dim]][x._kind](x, result, x._layout.count)
-         end,
-      },
-      {
-         name = 'rows',
-         suits = function(dim, x, result)
-            return x._layout.size[dim] >= LONG_ROW and x._kind.floating and hasRows(dim, x, result)
-         end,
-         run = function(dim, x, result)
-            local length = x._layout.size[dim]
-            local rows = x._layout.count / length
-            local odd = rows % ROWS_AT_ONCE
-            together[x._kind](x, result, rows - odd, length)
-            if odd == 0 then return end
-            local rest, shift = layouts.of(odd, length), (rows - odd) * length
-            lanes(2, view(x, rest, shift), view(result, rest, shift))
-         end,
-      },
-      {name = 'loop', run = lanes},
+local function inOrder(task, statements)
+   return define('reduce.' .. task, ALONG, {
+      {name = 'simd', suits = suitsGenerated,
+       run = function(dim, x, result) generated[task](dim, x, result) end},
+      {name = 'loop', run = loop.lanes('x, result', statements)},
    })
 end
 
+local SCAN = 'local total = ZERO + %d each i of x { total = total %s x[i] result[i] = total }'
+
 ---Running sums and products.
-reduce.cumsum, reduce.cumprod = scan('reduce.cumsum', 0, '+'), scan('reduce.cumprod', 1, '*')
+reduce.cumsum = inOrder('cumsum', SCAN:format(0, '+'))
+reduce.cumprod = inOrder('cumprod', SCAN:format(1, '*'))
 
 ---It multiplies in order: regrouping could overflow where that does not.
-reduce.product = define('reduce.product', ALONG, loop.lanes('x, result', [[
-   local total = ZERO + 1
-   for i = 0, xSize - 1 do total = total * x[i] end
-   result[0] = total]]))
+reduce.product = inOrder('product',
+   'local total = ZERO + 1 each i of x { total = total * x[i] } result[0] = total')
 
 -- Two totals, so that an addition need not wait for the one before.
 local laneVariance = loop.lanes('x, result; divisor, root', [[
@@ -219,8 +162,7 @@ local laneVariance = loop.lanes('x, result; divisor, root', [[
 
 local sum, deviations = fold('x', 'x', 'sum'), fold('x, mean', '(x - mean) * (x - mean)', 'sum')
 local divide, divideAndRoot = map('x; n', 'x / n'), map('x; n', 'sqrt(x / n)')
-local FOLDS_FROM, WIDENED_AT_ONCE, MOST_WIDENED = 4096, 2 ^ 15, 2 ^ 21
-local widened, widenedResults = scratch(), scratch()
+local FOLDS_FROM, WIDENED_AT_ONCE = 4096, 2 ^ 15
 
 local function foldVariance(dim, x, result, divisor, root)
    local size, mean = x._layout.size[dim], blank(x._kind, result._layout)
@@ -257,6 +199,17 @@ end
 ---The squared deviations from the mean, over `divisor`, and with `root` the square root of that.
 ---It takes two passes in double, since the one-pass formula cancels when the mean is large.
 reduce.variance = define('reduce.variance', ALONG .. ', divisor, root', {
+   {
+      name = 'simd',
+      suits = function(dim, x)
+         local layout = x._layout
+         local hasLongRows = layout.stride[dim] == 1 and layout.size[dim] >= 2 * LONG_ROW
+         return not (hasLongRows and layout.count >= FOLDS_FROM) and suitsGenerated(dim, x)
+      end,
+      run = function(dim, x, result, divisor, root)
+         generated[root and 'deviation' or 'variance'](dim, x, result, nil, divisor)
+      end,
+   },
    {
       name = 'formula',
       suits = function(_, x) return x._kind == kinds.Double and x._layout.count >= FOLDS_FROM end,
@@ -306,18 +259,28 @@ reduce.sumOfSquares = define('reduce.sumOfSquares', 'x', {
    {name = 'loop', run = function(x) return wideSquares(1, reduce.flat(x)) end},
 })
 
+local binsOf = map('x; low, high, width, bins',
+                   'where(ge(x, low) * le(x, high), (x - low) / width * bins, -1)')
+local tally = loop.lanes('bins, counts', [[
+   for i = 0, binsSize - 1 do
+      if bins[i] >= 0 then
+         local bin = min(floor(bins[i]), countsSize - 1)
+         counts[bin] = counts[bin] + 1
+      end
+   end]], {floor = floor, min = min})
+
 ---Adds each lane's histogram, in equal bins from `low` to `high`, to `counts`. The arithmetic is
 ---that of the element type, which decides the bin of a value on an edge.
 reduce.histogram = define('reduce.histogram', 'dim, x, counts:update, low, high',
-                          loop.lanes('x, counts; low, high', [[
-   local width = cast(high - low)
-   for i = 0, xSize - 1 do
-      local value = x[i]
-      if value >= low and value <= high then
-         local bin = min(floor(cast(cast(cast(value - low) / width) * countsSize)), countsSize - 1)
-         counts[bin] = counts[bin] + 1
-      end
-   end]], {floor = floor, min = min}))
+                          function(dim, x, counts, low, high)
+   local size = x._layout.size[dim]
+   for first = 0, size - 1, WIDENED_AT_ONCE do
+      local part = slices(x, dim, first, min(WIDENED_AT_ONCE, size - first))
+      local bins = widened(x._kind, part._layout)
+      binsOf(bins, part, low, high, high - low, counts._layout.size[dim])
+      tally(dim, bins, counts)
+   end
+end)
 
 local countZeros = fold('x', 'eq(x, 0)', 'sum')
 

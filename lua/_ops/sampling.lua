@@ -21,7 +21,7 @@ local min, max, floor, TURN = math.min, math.max, math.floor, 2 * math.pi
 
 local sampling = {one = {}}
 
-local BLOCK, FORMULAS_FROM, VML_FROM = 16384, 256, 8192
+local BLOCK, FORMULAS_FROM, VML_FROM = 16384, 32, 8192
 local scratch = lazy(function() return tensor.new(kinds.Double, layouts.of(BLOCK)) end)
 
 local function line(t, first, length, step)

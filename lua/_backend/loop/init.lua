@@ -12,6 +12,7 @@ local function compile(source, kind, helpers, fragments)
    local values = {
       cast = kind.cast, ZERO = kind.integer and 0LL or 0, tonumber = tonumber, keep = tensor.keep,
       pointer = tensor.pointer, offset = layouts.offset, without = layouts.without,
+      commonLength = layouts.commonLength, shift = function(data, by) return data + by end,
    }
    for name, helper in pairs(helpers or {}) do values[name] = helper end
    return generate.run('loop', source, values, fragments)
@@ -31,58 +32,109 @@ local function visit($parameters)
    $body
 end
 
-local function visitPacked($parameters)
-   $packedBody
-end
-
 return function(dim <<1,$tensors:, t@>> <<1,$scalars:, s@>>)
    <<1,$tensors:local p@, l@ = pointer(t@), t@._layout >>
    <<1,$tensors:local starts@, step@, size@ = without(l@, dim), l@.stride[dim], l@.size[dim] >>
    local result
-   local visit = size1 >= $long <<1,$tensors:and step@ == 1 >> and visitPacked or visit
    if starts1.count == 1 then
       result = visit(<<1,$tensors:p@, 0, step@, size@, >> <<1,$scalars:s@, >> nil)
    else
-      for lane = 0, starts1.count - 1 do
-         visit(<<1,$tensors:p@, offset(starts@, lane), step@, size@, >> <<1,$scalars:s@, >> nil)
+      local run = starts1.runLength
+      <<2,$tensors:run = commonLength(run, starts@.runLength) >>
+      for first = 0, starts1.count - 1, run do
+         <<1,$tensors:local at@, gap@ = offset(starts@, first), starts@.runStep >>
+         for lane = 0, run - 1 do
+            visit(<<1,$tensors:p@, at@ + lane * gap@, step@, size@, >> <<1,$scalars:s@, >> nil)
+         end
       end
    end
    keep(<<1,$tensors:t@, >> nil)
    return result
 end]]
 
--- A lane is a number added to a pointer, because a pointer of its own would be an allocation.
-local function withOffsets(body, name)
-   return (body:gsub('%f[%w]' .. name .. '(%b[])', function(index)
-      return ('%s[%sAt + (%s) * %sStep]'):format(name, name, index:sub(2, -2), name)
+local EACH = 'each (%w+) of (%w+) (%b{})'
+-- Starting a loop costs more than a short lane does, so several of those are unrolled.
+local LONGEST_UNROLLED, UNROLLED_FROM = 24, 4
+
+local LOOPS = {
+   strided = 'for $i = 0, $size - 1 do $block end',
+   packed = [[
+      for four = 0, $size - 4, 4 do <<0,3:do local $i = four + @ $block end >> end
+      for $i = $size - $size % 4, $size - 1 do $block end]],
+   unrolled = '<<0,$last:do local $i = @ $block end >>',
+}
+
+local function spelledOut(statements, form)
+   return (statements:gsub(EACH, function(i, name, block)
+      return ((LOOPS[form] or LOOPS.unrolled):gsub('%$(%a+)', {
+         i = i, size = name .. 'Size', block = block:sub(2, -2),
+         last = not LOOPS[form] and form - 1,
+      }))
    end))
 end
 
--- A long one repays that, if its elements are side by side: the loop then needs no arithmetic.
-local LONG_LANE = 48
+-- A pointer to a lane would be an allocation if a loop started after it, so each use makes its own,
+-- which the compiler hoists.
+local PACKED, STRIDED = 'shift(N, NAt)[I]', 'shift(N, NAt)[(I) * NStep]'
+
+-- `form` is 'strided', 'packed', or the length to unroll.
+local function compileLanes(parameters, statements, helpers, kind, form)
+   local tensorNames, scalarNames = parameters:match('^([^;]*);?(.*)$')
+   local body, element = spelledOut(statements, form), form == 'packed' and PACKED or STRIDED
+   for name in tensorNames:gmatch('%w+') do
+      body = body:gsub('%f[%w]' .. name .. '(%b[])', function(index)
+         return (element:gsub('[NI]', {N = name, I = index:sub(2, -2)}))
+      end)
+   end
+   local operands, tensors = tensorNames:gsub('(%w+),?', '%1, %1At, %1Step, %1Size,')
+   local others, scalars = scalarNames:gsub('(%w+),?', '%1,')
+   return compile(WALK, kind, helpers, {
+      parameters = operands .. others .. ' _', body = body, tensors = tensors, scalars = scalars,
+   })
+end
+
+local CHOOSE = [[
+return function(dim <<1,$tensors:, t@>> <<1,$scalars:, s@>>)
+   local layout, form = t$leader._layout, 'strided'
+   local size = layout.size[dim]
+   if size <= $unrolled and layout.count >= $least * size then
+      form = size
+   elseif true <<1,$tensors:and t@._layout.stride[dim] == 1 >> then
+      form = 'packed'
+   end
+   local result = kernels[t1._kind][form](dim <<1,$tensors:, t@>> <<1,$scalars:, s@>>)
+   return result
+end]]
 
 ---Returns `kernel(dim, tensors..., scalars...)`, which runs the statements on each lane. The
 ---tensors must agree in every other dimension, and the first gives the kind. The lane of a tensor
----named `x` is `x[0]` to `x[xSize - 1]`. If there is one lane, the statements may return a value.
+---named `x` is `x[0]` to `x[xSize - 1]`, and `each i of x { ... }` is a loop over those places, for
+---one of the tensors only. If there is one lane, the statements may return a value.
 ---@param parameters string tensors, then after a semicolon anything else: 'x, result; scale'
 ---@param statements string Lua, which sees what the source of `loop.typed` sees
 ---@param helpers? table<string, any>
 ---@return fun(dim: integer, first: Tensor, ...: any): any
 function loop.lanes(parameters, statements, helpers)
-   local byKind = lazy(function(kind)
+   local door
+   local function open()
       local tensorNames, scalarNames = parameters:match('^([^;]*);?(.*)$')
-      local body = statements
-      local operands, tensors = tensorNames:gsub('(%w+),?', '%1, %1At, %1Step, %1Size,')
-      for name in tensorNames:gmatch('%w+') do body = withOffsets(body, name) end
-      local packedBody = tensorNames:gsub('(%w+),?', 'local %1 = %1 + %1At ') .. statements
-      local others, scalars = scalarNames:gsub('(%w+),?', '%1,')
-      return compile(WALK, kind, helpers, {
-         parameters = operands .. others .. ' _', body = body, tensors = tensors, scalars = scalars,
-         packedBody = packedBody, long = LONG_LANE,
+      local _, walked = statements:match(EACH)
+      local _, tensors = tensorNames:gsub('%w+', '')
+      local _, scalars = scalarNames:gsub('%w+', '')
+      local _, leader = tensorNames:match('^.-%f[%w]' .. (walked or '')):gsub(',', '')
+      local kernels = lazy(function(kind)
+         return lazy(function(form)
+            return compileLanes(parameters, statements, helpers, kind, form)
+         end)
+      end)
+      return generate.run('loop', CHOOSE, {kernels = kernels}, {
+         tensors = tensors, scalars = scalars, leader = leader + 1, least = UNROLLED_FROM,
+         unrolled = walked and LONGEST_UNROLLED or 0,
       })
-   end)
+   end
    return function(dim, first, a, b, c, d, e, f, g)
-      return byKind[first._kind](dim, first, a, b, c, d, e, f, g)
+      door = door or open()
+      return door(dim, first, a, b, c, d, e, f, g)
    end
 end
 

@@ -1,6 +1,7 @@
--- Sedgewick's quicksort and Hoare's selection on an array of keys, moving `places` along with it.
+-- Sedgewick's quicksort and Hoare's selection on each row of keys, moving `places` along with it.
 -- Neither is stable, and programs see the order in which they leave equal keys. The pivot rule
 -- and the cut-off are therefore fixed: they are the ones that give Torch7's order.
+local tensor = require '_tensor'
 local floor = math.floor
 
 local quicksort = {}
@@ -51,12 +52,8 @@ local function roughSort(keys, places, first, last)
    end
 end
 
----Sorts from `first` to `last` into ascending order.
----@param keys ffi.cdata*
----@param places ffi.cdata*
----@param first integer
----@param last integer
-function quicksort.sort(keys, places, first, last)
+local function sort(keys, places, count)
+   local first, last = 0, count - 1
    if last - first > CUT_OFF then roughSort(keys, places, first, last) end
    for start = last - 1, first, -1 do
       local key, place, hole = keys[start], places[start], start
@@ -68,12 +65,7 @@ function quicksort.sort(keys, places, first, last)
    end
 end
 
----Puts at `target` the key that a sort would, with none larger before it and none smaller after.
----@param keys ffi.cdata*
----@param places ffi.cdata*
----@param count integer
----@param target integer from 0
-function quicksort.select(keys, places, count, target)
+local function select(keys, places, count, target)
    local first, last = 0, count - 1
    while last - first > 1 do
       local pivot, upper = partition(keys, places, first, last)
@@ -82,5 +74,24 @@ function quicksort.select(keys, places, count, target)
    end
    if last > first then order(keys, places, first, last) end
 end
+
+local function eachRow(arrange, keys, places, target)
+   local layout, keyData, placeData = keys._layout, tensor.pointer(keys), tensor.pointer(places)
+   for row = 0, layout.length - 1 do
+      arrange(keyData + row * layout.pitch, placeData + row * layout.pitch, layout.size[2], target)
+   end
+   tensor.keep(keys, places)
+end
+
+---Sorts each row into ascending order.
+---@param keys Tensor a matrix with contiguous rows
+---@param places Tensor of Long, with the same layout
+function quicksort.sort(keys, places) eachRow(sort, keys, places) end
+
+---Puts at `target` the key that a sort would, with none larger before it and none smaller after.
+---@param keys Tensor
+---@param places Tensor
+---@param target integer from 0
+function quicksort.select(keys, places, target) eachRow(select, keys, places, target) end
 
 return quicksort

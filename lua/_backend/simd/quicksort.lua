@@ -9,11 +9,11 @@ local scratch = require('_tensor.scratch')()
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
 local CUT_OFF = require('_backend.loop.quicksort').CUT_OFF
-local at = target.at
+local at, address = target.at, tensor.address
 
 local quicksort = {}
 
-local job = ffi.new 'struct { void *keys, *places, *highs, *lows; int64_t first, last, wanted; }'
+local job = ffi.new 'struct { int64_t keys, places, highs, lows, last, wanted, rows, pitch; }'
 
 local JOB, KEYS, PLACES, I = unpack(target.arguments)
 local A, B, HIGH, LOW, UP = unpack(target.scratch)
@@ -47,15 +47,32 @@ local function swap(code, i, j)
    end
 end
 
+-- Stores at `i` the lesser of the key in HIGH, whose place is in LOW, and that at `j`, with HIGH on
+-- a tie. Leaves the other in A, and its place in B.
+local function storeLesser(code, i, j, shift)
+   code:load(A, key(j, shift))
+   code:load(B, place(j, shift))
+   code:load(BELOW, HIGH)
+   code:load(ABOVE, LOW)
+   code:compare(HIGH, A)
+   code:moveIfGreater(BELOW, A)
+   code:moveIfGreater(ABOVE, B)
+   code:moveIfGreater(A, HIGH)
+   code:moveIfGreater(B, LOW)
+   code:store(key(i), BELOW)
+   code:store(place(i), ABOVE)
+end
+
 local function order(code, i, j)
-   code:load(A, key(j))
-   local ordered = jumpUnlessLess(code, A, key(i))
-   swap(code, i, j)
-   ordered()
+   code:load(HIGH, key(i))
+   code:load(LOW, place(i))
+   storeLesser(code, i, j)
+   code:store(key(j), A)
+   code:store(place(j), B)
 end
 
 local function loadRange(code)
-   code:load(FIRST, field('first'))
+   code:clear(FIRST)
    code:load(LAST, field('last'))
 end
 
@@ -144,8 +161,43 @@ local function partition(code)
    swap(code, FIRST, DOWN)
 end
 
+-- Each key is carried to the end, past every lesser one. That is more steps than stopping at its
+-- place, but none is mispredicted.
+local function insertionSort(code)
+   code:load(UP, LAST)
+   whileLess(code, FIRST, UP, function()
+      advance(code, UP, -1)
+      code:load(I, UP)
+      code:load(HIGH, key(I))
+      code:load(LOW, place(I))
+      whileLess(code, I, LAST, function()
+         storeLesser(code, I, I, 1)
+         code:load(HIGH, A)
+         code:load(LOW, B)
+         advance(code, I, 1)
+      end)
+      code:store(key(I), HIGH)
+      code:store(place(I), LOW)
+   end)
+end
+
+-- Ties and sorted data leave most short ranges in order already.
+local function unlessOrdered(code, emitBody)
+   code:load(B, FIRST)
+   code:load(I, FIRST)
+   whileLess(code, I, LAST, function()
+      code:load(A, key(I))
+      advance(code, I, 1)
+      code:compare(A, key(I))
+      code:moveIfGreater(B, I)
+   end)
+   local ordered = jumpUnlessLess(code, FIRST, B)
+   emitBody(code)
+   ordered()
+end
+
 -- The longer part waits on the stack, which bounds its depth, above a range that starts below 0.
-local function roughSort(code)
+local function sortLong(code)
    code:set(A, -1)
    code:push(A)
    code:push(A)
@@ -168,6 +220,7 @@ local function roughSort(code)
       chosen()
       code:lea(A, at(FIRST, CUT_OFF - 1))
    end)
+   unlessOrdered(code, insertionSort)
    code:pop(LAST)
    code:pop(FIRST)
    code:clear(A)
@@ -175,37 +228,16 @@ local function roughSort(code)
    code:jumpIf('notLess', top)
 end
 
-local function insertionSort(code)
-   loadRange(code)
-   code:load(UP, LAST)
-   whileLess(code, FIRST, UP, function()
-      advance(code, UP, -1)
-      code:load(I, UP)
-      code:load(HIGH, key(I))
-      code:load(LOW, place(I))
-      local top = code:here()
-      code:load(A, key(I, 1))
-      local settled = jumpUnlessLess(code, A, HIGH)
-      code:load(B, place(I, 1))
-      code:store(key(I), A)
-      code:store(place(I), B)
-      advance(code, I, 1)
-      code:compare(I, LAST)
-      code:jumpIf('less', top)
-      settled()
-      code:store(key(I), HIGH)
-      code:store(place(I), LOW)
-   end)
-end
-
 local BODIES = {}
 
 function BODIES.sort(code)
    code:lea(A, at(FIRST, CUT_OFF))
    local short = jumpUnlessLess(code, A, LAST)
-   roughSort(code)
+   sortLong(code)
+   local done = code:jumpIf('always')
    short()
    insertionSort(code)
+   done()
 end
 
 function BODIES.select(code)
@@ -232,41 +264,38 @@ local kernels = lazy(function(name)
    code:enter(target.saved)
    code:load(KEYS, field('keys'))
    code:load(PLACES, field('places'))
-   recode(code)
-   BODIES[name](code)
-   recode(code)
+   code:repeating(field('rows'), function()
+      recode(code)
+      BODIES[name](code)
+      recode(code)
+      code:add(KEYS, field('pitch'))
+      code:add(PLACES, field('pitch'))
+   end)
    code:leave()
    return code:finish('quicksort-' .. name, 'void (*)(void *)')
 end)
 
-local SHORT = 1024
-local shortLists = kinds.Long.array(2 * SHORT)
-
-local function run(name, keys, places, first, last)
-   local length, lists, data = last - first + 3, nil, shortLists
-   if length > SHORT then
-      lists = scratch(kinds.Long, layouts.of(2 * length))
-      data = tensor.pointer(lists)
-   end
-   job.keys, job.places, job.first, job.last = keys, places, first, last
-   job.highs, job.lows = data, data + length
+local function run(name, keys, places)
+   local layout = keys._layout
+   local length = layout.size[2] + 2
+   local lists = scratch(kinds.Long, layouts.of(2 * length))
+   job.keys, job.places, job.highs = address(keys), address(places), address(lists)
+   job.lows, job.last = address(lists) + 8 * length, layout.size[2] - 1
+   job.rows, job.pitch = layout.length, 8 * layout.pitch
    kernels[name](job)
-   tensor.keep(lists)
+   tensor.keep(keys, places, lists)
 end
 
----@param keys ffi.cdata*
----@param places ffi.cdata*
----@param first integer
----@param last integer
-function quicksort.sort(keys, places, first, last) run('sort', keys, places, first, last) end
+---@param keys Tensor
+---@param places Tensor
+function quicksort.sort(keys, places) run('sort', keys, places) end
 
----@param keys ffi.cdata*
----@param places ffi.cdata*
----@param count integer
+---@param keys Tensor
+---@param places Tensor
 ---@param wanted integer from 0
-function quicksort.select(keys, places, count, wanted)
+function quicksort.select(keys, places, wanted)
    job.wanted = wanted
-   run('select', keys, places, 0, count - 1)
+   run('select', keys, places)
 end
 
 return quicksort

@@ -1,10 +1,12 @@
 -- Sums, extremes and running totals, of a whole tensor or along a dimension, which is kept.
 local declare = require 'torch.declare'
 local fold = require '_ops.fold'
+local layouts = require '_tensor.layout'
 local map = require '_ops.map'
 local operands = require 'torch.maths.operands'
 local reduce = require '_ops.reduce'
 local dimension = require('torch.arguments').dimension
+local view = require('_tensor').view
 local prepareAlong, preparePair = operands.prepareAlong, operands.preparePair
 local filled, ipairs = operands.filled, ipairs
 
@@ -62,9 +64,20 @@ end
 
 local differences = fold('x, y', 'ne(x, y)', 'sum')
 
+-- Large tensors that differ mostly do so from the start.
+local GLANCE, GLANCE_FROM = layouts.of(64), 2048
+
+local function startsAlike(x, y)
+   if x._layout.count < GLANCE_FROM or not (x._layout.contiguous and y._layout.contiguous) then
+      return true
+   end
+   return differences(false, view(x, GLANCE), view(y, GLANCE)) == 0
+end
+
 declare{name = 'equal', help = 'Whether x and y have the same sizes and elements.',
         {'x:tensor y:tensor', function(x, y)
-           return x._layout.shape == y._layout.shape and differences(false, x, y) == 0
+           return x._layout.shape == y._layout.shape and startsAlike(x, y)
+              and differences(false, x, y) == 0
         end}}
 
 require 'torch.maths.statistics'

@@ -50,6 +50,7 @@ def test_opcodes_and_registers_stay_with_their_processor():
         ("formulas", "formula-Float"),
         ("functions", "formula-Double"),
         ("gemm", "gemm-Double"),
+        ("lanes", "lanes"),
         ("maxima", "pooling"),
         ("random", "twister"),
         ("transpose", "transpose"),

@@ -148,4 +148,12 @@ check.case('empty tensors and bad dimensions', function()
    check.equal(result, {1, 2, 3})
 end)
 
+check.case('large tensors that differ only at one end are not equal', function()
+   for _, place in ipairs{1, 3000} do
+      local x, y = torch.zeros(3000), torch.zeros(3000)
+      y[place] = 1
+      check.truthy(x:equal(x:clone()) and not x:equal(y))
+   end
+end)
+
 check.done()

@@ -119,4 +119,18 @@ check.case('bad arguments', function()
    check.raises('dimension 2 out of range', torch.median, T{1}, 2)
 end)
 
+check.case('lanes in several blocks come out as they do alone', function()
+   local x = torch.Tensor(2, 300, 13):random(6)
+   for dim = 1, 3 do
+      for _, call in ipairs{{'sort', true}, {'mode'}, {'median'}} do
+         local values, indices = torch[call[1]](x, dim, call[2])
+         for _ = 1, 10 do
+            local place = {math.random(2), math.random(300), math.random(13)}
+            place[dim] = {}
+            check.equal({values[place], indices[place]}, {torch[call[1]](x[place], 1, call[2])})
+         end
+      end
+   end
+end)
+
 check.done()

@@ -14,14 +14,13 @@ local samples = {
    end},
    {'indexed.fillSlices', 'lanes slices', function() torch.randn(5, 3):indexFill(1, index, 2) end},
 
-   {'reduce.variance', 'formula loop', function() torch.randn(70, 80):std(1) end},
-   {'reduce.variance', 'widened loop', function() torch.randn(300, 250):float():std(1) end},
+   {'reduce.variance', 'simd formula loop', function() torch.randn(70, 80):std(1) end},
+   {'reduce.variance', 'simd widened loop', function() torch.randn(90, 60):float():std(1) end},
    {'reduce.variance', 'widened loop', function() torch.randn(300, 250):float():var(2) end},
-   {'reduce.cumsum', 'rows loop', function() torch.randn(7, 50):cumsum(2) end},
-   {'reduce.cumsum', 'unrolled loop', function() torch.randn(300, 7):cumsum(2) end},
-   {'reduce.cumprod', 'unrolled loop', function() torch.randn(1100, 1):cumprod(2) end},
-   {'reduce.cumprod', 'rows loop', function() torch.randn(3, 3, 50):float():cumprod(3) end},
-   {'reduce.variance', 'loop', function() torch.randn(7, 8):var(2) end},
+   {'reduce.variance', 'simd loop', function() torch.randn(7, 8):var(2) end},
+   {'reduce.cumsum', 'simd loop', function() torch.randn(7, 50):cumsum(2) end},
+   {'reduce.cumprod', 'simd loop', function() torch.randn(3, 3, 50):float():cumprod(2) end},
+   {'reduce.product', 'simd loop', function() torch.randn(30, 7):prod(2) end},
    {'reduce.sumOfSquares', 'formula loop', function() torch.randn(50):norm() end},
    {'reduce.sumOfSquares', 'mkl loop', function() torch.randn(70, 80):float():t():norm() end},
 
@@ -29,17 +28,18 @@ local samples = {
    {'rank.sort', 'radix simd loop', function() tied(20, 700):sort(2) end},
    {'rank.sort', 'simd loop', function() tied(11, 100):sort(1) end},
    {'rank.sort', 'simd loop', function() tied(2, 3000):int():sort(2, true) end},
-   {'rank.sort', 'loop', function() torch.randn(3, 10):sort(1) end},
+   {'rank.sort', 'loop', function() torch.randn(3, 2):sort(1) end},
    {'rank.topk', 'simd loop', function() tied(30, 90):topk(40, 2, true, true) end},
    {'rank.topk', 'simd loop', function() tied(30, 90):topk(7, 2) end},
+   {'rank.topk', 'shortlist simd loop', function() torch.randn(90, 30):topk(3, 1, true, true) end},
    {'rank.kthvalue', 'simd loop', function() tied(30, 90):kthvalue(31, 2) end},
    {'rank.mode', 'simd loop', function() tied(30, 90):mode(2) end},
 }
 
 for _, name in ipairs{'max', 'min'} do
-   for backEnds, dim in pairs{['rows loop'] = 1, ['numpy loop'] = 2} do
+   for backEnds, dim in pairs{['simd loop'] = 1, ['numpy simd loop'] = 2} do
       table.insert(samples, {'reduce.' .. name, backEnds, function()
-         torch[name](torch.rand(512, 512), dim)
+         torch[name](torch.rand(dim == 1 and 30 or 512, 512), dim)
       end})
    end
 end
