@@ -98,12 +98,17 @@ local function asDots(p, kind, s)
    return dots.ROWS, dots.COLUMNS
 end
 
+-- A panel one line wide, whose rows are whole kilobytes apart, crowds into a few sets of the cache.
+local function fewRowsFor(s, bytes)
+   return PANEL <= LINE and s.bDown * bytes % 1024 == 0 and FEW_ROWS / 2 or FEW_ROWS
+end
+
 local function asTiles(p, kind, s)
    local bytes, depth, block = kind.bytes, evenPart(s.inner, DEPTH, 16), BLOCK
    local isLarge = s.inner * s.bDown * bytes > SMALL
    chooseRoutines(p, tiles, kind, s, PANEL / bytes, VECTOR / bytes)
    p.tileBPanel = PANEL
-   if s.bAcross ~= 1 or isLarge and s.rows > FEW_ROWS then
+   if s.bAcross ~= 1 or isLarge and s.rows > fewRowsFor(s, bytes) then
       p.packB = packers[kind][s.bAcross == 1 and 'rows' or 'columns']
       p.tileBDown, p.tileBPanel = PANEL, depth * PANEL + LINE
    elseif isUncached(s, bytes) then
