@@ -173,6 +173,24 @@ check.case('a new size generates no code', function()
    check.equal(made, 0)
 end)
 
+check.case('two products that take turns are each planned once', function()
+   local plans = require '_backend.simd.gemm.plans'
+   local fill, planned = plans.fill, 0
+   function plans.fill(...)
+      planned = planned + 1
+      return fill(...)
+   end
+   local first = {torch.Tensor(5, 5), 0, 1, torch.ones(5, 7), torch.ones(7, 5)}
+   for size = 1, 600 do
+      local second = {torch.Tensor(1, size), 0, 1, torch.ones(1, 2), torch.ones(2, size)}
+      for _, product in ipairs{first, second} do gemm(unpack(product)) end
+      planned = 0
+      for _, product in ipairs{first, second, first, second} do gemm(unpack(product)) end
+      check.truthy(planned <= 1, size)
+   end
+   plans.fill = fill
+end)
+
 check.case('the number of threads does not change a bit', function()
    local a, b, threads = torch.randn(50, 300), torch.randn(300, 131), torch.getnumthreads()
    local results = {}

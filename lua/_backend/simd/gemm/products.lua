@@ -54,20 +54,22 @@ local function ofVectors(c, x, y)
    return orient(x.length, y.length, 1, c.pitch, c.tail.pitch, x.pitch, 1, 1, y.pitch)
 end
 
--- Each slot holds the plan of the last product that came to it, so a new size allocates nothing.
+-- Each pair of slots holds the plans of the last two products that came to it, so a new size
+-- allocates nothing, and two that meet there by chance do not keep evicting each other.
 -- The ranks of the layouts tell the four kinds of product apart.
-local SLOTS = 251
+local PAIRS = 251
 local slots, scratch
 
 backend.followThreads(function() slots, scratch = {}, nil end)
 
 local function slotOf(lc, la, lb)
-   return (lc.count * 31 + la.reach * 7 + lb.reach * 3 + la.pitch * 13 + lb.pitch) % SLOTS + 1
+   local hash = lc.count * 31 + la.reach * 7 + lb.reach * 3 + la.pitch * 13 + lb.pitch + lc.dim * 17
+   return hash % PAIRS * 2 + 1
 end
 
 local function replan(describe, kind, lc, la, lb)
    local slot = slotOf(lc, la, lb)
-   local plan = slots[slot]
+   local plan = slots[slot + 1]
    if not plan then
       local product = driver.Product()
       plan = {
@@ -76,6 +78,7 @@ local function replan(describe, kind, lc, la, lb)
       }
    end
    -- An interrupt must not leave half a plan in the slot.
+   slots[slot + 1] = slots[slot] or false
    slots[slot] = false
    local product = plan.product
    plan.isSwapped = describe(lc, la, lb)
@@ -100,12 +103,15 @@ end
 local forMatrices, forBatches = plannerOf(ofMatrices), plannerOf(ofBatches)
 local forMatrixAndVector, forVectors = plannerOf(ofMatrixAndVector), plannerOf(ofVectors)
 
+local function ifFor(plan, kind, lc, la, lb)
+   return plan and plan.c == lc and plan.a == la and plan.b == lb and plan.kind == kind and plan
+end
+
 local function multiply(planner, c, beta, alpha, a, b)
    local kind, lc, la, lb = c._kind, c._layout, a._layout, b._layout
-   local plan = slots[slotOf(lc, la, lb)]
-   if not (plan and plan.c == lc and plan.a == la and plan.b == lb and plan.kind == kind) then
-      plan = planner(c, a, b)
-   end
+   local slot = slotOf(lc, la, lb)
+   local plan = ifFor(slots[slot], kind, lc, la, lb) or ifFor(slots[slot + 1], kind, lc, la, lb)
+      or planner(c, a, b)
    local product = plan.product
    if plan.isSwapped then a, b = b, a end
    product.a, product.b, product.c = address(a), address(b), address(c)
