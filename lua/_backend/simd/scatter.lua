@@ -1,49 +1,40 @@
 -- The backward pass of max pooling as generated code, so that threads can share it and each
 -- plane is cleared while it is in the cache.
-local ffi = require 'ffi'
-local backend = require '_backend.settings'
 local generator = require '_backend.simd.pooling.scatter'
+local lazy = require '_host.lazy'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
-local address, floor, min = tensor.address, math.floor, math.min
-local compile, Piece = generator.compile, generator.Piece
+local address, BLOCK = tensor.address, generator.BLOCK
 
 ---For `positions.scatterAdd`. It declines if it meets a position outside its plane.
 ---@type BackEnd
 local scatter = {name = 'simd', mayDecline = true}
 
-local GRAIN, LONG = 2 ^ 14, 8
+local LONG = 8
 
-local kernels, pieces = {}, ffi.new(ffi.typeof('$[?]', Piece), simd.MAX_PIECES)
+local kernels = lazy(generator.compile)
+local pieces = require('_backend.simd.pooling.pieces')(generator.Piece)
 
-local plan = {words = ffi.cast('int64_t *', pieces), pieceBytes = ffi.sizeof(Piece)}
-
-function scatter.suits(large, small)
-   return large._kind.floating and small._layout.count >= GRAIN and simd.available()
+function scatter.suits(large)
+   return large._kind.floating and large._layout.count >= BLOCK and simd.available()
 end
 
 function scatter.run(large, small, positions, planes)
    local largeArea, smallArea = large._layout.count / planes, small._layout.count / planes
-   local kind = large._kind
-   local lanes = simd.BITS / 8 / kind.bytes
-   while lanes > largeArea do lanes = lanes / 2 end
-   local key = kind.name .. lanes
-   kernels[key] = kernels[key] or compile(kind, lanes)
-   plan.kernel = kernels[key]
-   plan.pieces = min(floor(small._layout.count / GRAIN), 4 * backend.threads(), simd.MAX_PIECES,
-                     planes)
-   for p = 0, plan.pieces - 1 do
-      local piece, first = pieces[p], floor(planes * p / plan.pieces)
-      piece.planes, piece.strays = floor(planes * (p + 1) / plan.pieces) - first, 0
-      piece.largeArea, piece.smallArea, piece.lastVector = largeArea, smallArea, largeArea - lanes
-      piece.large = address(large) + first * largeArea * kind.bytes
-      piece.small = address(small) + first * smallArea * kind.bytes
+   local bytes = large._kind.bytes
+   local last = pieces:divide(planes, large._layout.count / 4)
+   for p = 0, last do
+      local piece, first, count = pieces:at(p)
+      piece.planes, piece.strays, piece.largeArea, piece.smallArea = count, 0, largeArea, smallArea
+      piece.large = address(large) + first * largeArea * bytes
+      piece.lastBlock = address(large) + (first + count) * largeArea * bytes - BLOCK
+      piece.small = address(small) + first * smallArea * bytes
       piece.positions = address(positions) + first * smallArea * LONG
    end
-   simd.launch(plan, nil)
+   pieces:run(kernels[large._kind])
    tensor.keep(large, small, positions)
-   for p = 0, plan.pieces - 1 do
-      if pieces[p].strays ~= 0 then return false end
+   for p = 0, last do
+      if pieces.list[p].strays ~= 0 then return false end
    end
 end
 

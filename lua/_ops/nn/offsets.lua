@@ -5,6 +5,7 @@ local geometry = require '_tensor.geometry'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local pooling = require '_ops.nn.pooling'
+local scratch = require '_tensor.scratch'
 local tabulate = require '_ops.nn.tabulate'
 local tensor = require '_tensor'
 local define = require('_ops').define
@@ -13,6 +14,8 @@ local max, band, tonumber, unpack, pointer = math.max, bit.band, tonumber, unpac
 local placesOf = pooling.placesOf
 
 local offsets = {}
+
+local positionBuffer = scratch()
 
 local tablesOf = geometry.memoised(function(g)
    local radix, distanceOf = max(255, unpack(g.kernel)) + 1, {}
@@ -58,9 +61,9 @@ end)
 
 ---@param g Geometry
 ---@param codes Tensor
----@return Tensor positions
+---@return Tensor positions valid until the next call
 function offsets.decode(g, codes)
-   local positions = tensor.blank(codes._kind, codes._layout)
+   local positions = positionBuffer(codes._kind, codes._layout)
    decode(g, positions, codes)
    return positions
 end

@@ -12,6 +12,7 @@ local map = require '_ops.map'
 local maxima = require '_backend.simd.maxima'
 local positions = require '_ops.nn.positions'
 local regions = require '_ops.nn.regions'
+local resample = require '_ops.nn.resample'
 local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
 local tabulate = require '_ops.nn.tabulate'
@@ -23,9 +24,9 @@ local min, max = math.min, math.max
 
 local pooling = {}
 
-local TILE_WINDOWS, TILE_ELEMENTS, LEAST_WINDOWS = 2 ^ 15, 2 ^ 19, 16
+local TILE_WINDOWS, TILE_ELEMENTS = 2 ^ 15, 2 ^ 19
 
-local divide = map('x, divisor', 'x / divisor')
+local divide, divideEvenly = map('x, divisor', 'x / divisor'), map('x; divisor', 'x / divisor')
 local rowBuffer, onesBuffer = scratch(), scratch()
 
 local tilesOf = geometry.memoised(function(g)
@@ -78,11 +79,11 @@ local wholePlanesOf = geometry.memoised(function(g)
    return columns.tiles(g, g.batch * g.inputPlanes, 1, capacity)
 end)
 
-local function maxInVectors(g, output, indices, input, plan)
+local function maxInVectors(g, output, indices, input, plan, isByRow)
    local tiles, lowest = wholePlanesOf(g), windows.lowest[input._kind]
    for i = 1, #tiles do
       local source = columns.source(tiles[i], input, lowest)
-      maxima.pool(plan, g, tiles[i], output, indices, source, lowest)
+      maxima.pool(plan, g, tiles[i], output, indices, source, lowest, isByRow)
    end
 end
 
@@ -140,11 +141,20 @@ local function maxLabelled(g, output, indices, input, labels)
    end
 end
 
+local byRows = {name = 'simd'}
+
+function byRows.suits(g, output) return g.kernel[2] == 1 and maxima.suits(g, output) end
+
+function byRows.run(g, output, indices, input, _, plan)
+   maxInVectors(g, output, indices, input, plan, true)
+end
+
 ---`maxForward` with a label for the winning tap in place of its position. There is a label for each
----tap, and a last one for no winner.
+---tap, and a last one for no winner. Those of a single column must count from 0, and end with -1.
 ---@type fun(g: Geometry, output: Tensor, indices: Tensor, input: Tensor, labels: Tensor)
 pooling.maxLabelled =
-   define('nn.pooling.maxLabelled', 'g, output:write, indices:write, input, labels', maxLabelled)
+   define('nn.pooling.maxLabelled', 'g, output:write, indices:write, input, labels',
+          {byRows, {name = 'windows', run = maxLabelled}})
 
 ---@param g Geometry
 ---@param gradInput Tensor overwritten
@@ -170,10 +180,9 @@ local function windowSizes(countsPadding)
 end
 local sizesWithPadding, sizesWithin = windowSizes(true), windowSizes(false)
 
-local function divisorsOf(g, tile, kind, countsPadding)
-   local sizes = (countsPadding and sizesWithPadding or sizesWithin)[kind](g)
-   return view(sizes, prepend(tile.samples, 0, layouts.of(tile.positions)), tile.position)
-end
+local SMALL_AREA, SMALL_TAPS, LEAST_WINDOWS, MOST_TAPS = 256, 9, 16, 25
+-- From `LEAST_RUN` elements, a whole plane is summed faster by a formula.
+local LEAST_RUN, LONGEST_LIST = 16, 2 ^ 16
 
 -- Sums of windows are a convolution of each plane alone with a filter of ones.
 local planeByPlane = geometry.memoised(function(g)
@@ -183,66 +192,130 @@ local planeByPlane = geometry.memoised(function(g)
    }
 end)
 
+-- Such planes fill no vectors, and are quickest as one list of all their windows' elements.
+local function isSmall(g)
+   return g.inputArea <= SMALL_AREA and g.taps <= SMALL_TAPS and g.stride[g.rank] > 1
+end
+
 local function suitsConvolution(g)
    return direct.supports(g) and g.outputArea >= LEAST_WINDOWS and g.stride[2] <= 2
+      and g.taps <= MOST_TAPS and not isSmall(g)
 end
 
 local function onesFor(g, kind) return copy.fill(onesBuffer(kind, layouts.of(g.taps)), 1) end
 
-local function allDivisors(g, kind, countsPadding)
-   local sizes = (countsPadding and sizesWithPadding or sizesWithin)[kind](g)
-   return view(sizes, prepend(g.batch * g.inputPlanes, 0, sizes._layout))
+local function areWhole(g, countsPadding)
+   for d = 1, g.rank do
+      local pad = g.pad[d]
+      if pad > 0 and not countsPadding
+         or (g.output[d] - 1) * g.stride[d] + g.kernel[d] > g.input[d] + 2 * pad then
+         return false
+      end
+   end
+   return true
 end
 
-local function convolveForward(g, output, input, countsPadding)
+local function divideAll(g, result, sums, countsPadding)
+   if areWhole(g, countsPadding) then return divideEvenly(result, sums, g.taps) end
+   local sizes = (countsPadding and sizesWithPadding or sizesWithin)[sums._kind](g)
+   divide(result, sums, view(sizes, prepend(g.batch * g.inputPlanes, 0, sizes._layout)))
+end
+
+local function convolveForward(g, output, input)
    direct.forward(planeByPlane(g), output, input, onesFor(g, input._kind))
-   divide(output, output, allDivisors(g, input._kind, countsPadding))
 end
 
-local function convolveBackward(g, gradInput, gradOutput, countsPadding)
-   local kind = gradOutput._kind
-   local shares = rowBuffer(kind, gradOutput._layout)
-   divide(shares, gradOutput, allDivisors(g, kind, countsPadding))
-   direct.backwardData(planeByPlane(g), gradInput, shares, onesFor(g, kind))
+local function convolveBackward(g, gradInput, gradOutput)
+   direct.backwardData(planeByPlane(g), gradInput, gradOutput, onesFor(g, gradOutput._kind))
 end
 
-local function averaging(convolve, byWindows)
+-- They are also sums along one dimension after another, if that makes no long lists.
+local function suitsAxes(g)
+   if g.outputArea == 1 and g.taps == g.inputArea and g.taps >= LEAST_RUN then return false end
+   for d = 1, g.rank do
+      if max(g.input[d], g.output[d] * g.kernel[d]) > LONGEST_LIST then return false end
+   end
+   return simd.available()
+end
+
+local function axesOf(g)
+   local axes = {}
+   for d, size in ipairs(g.input) do
+      axes[d] = resample.axis(size, g.output[d], function(i, take)
+         local first = i * g.stride[d] - g.pad[d]
+         for from = max(first, 0), min(first + g.kernel[d], size) - 1 do take(from, 1) end
+      end)
+   end
+   return axes
+end
+
+local stepsOf = geometry.memoised(function(g)
+   local axes, steps = axesOf(g), {}
+   if isSmall(g) then axes = {resample.joined(axes)} end
+   steps.forward, steps.backward = resample.plan(axes, 0)
+   return steps
+end)
+
+local function axesForward(g, output, input) resample.run(stepsOf(g).forward, output, input) end
+
+local function axesBackward(g, gradInput, gradOutput)
+   resample.run(stepsOf(g).backward, gradInput, gradOutput)
+end
+
+local function windowsForward(g, output, input)
+   local tiles = tilesOf(g)
+   for i = 1, #tiles do
+      local tile = tiles[i]
+      windows.sum(partOf(output, g, tile), columns.source(tile, input, 0), tile.oneTap, tile.taps)
+   end
+end
+
+local function windowsBackward(g, gradInput, gradOutput)
+   local tiles = tilesOf(g)
+   copy.zero(gradInput)
+   for i = 1, #tiles do
+      local part = partOf(gradOutput, g, tiles[i])
+      columns.addBack(tiles[i], gradInput, view(part, prepend(g.taps, 0, part._layout)))
+   end
+end
+
+local function summing(convolve, byAxes, byWindows)
    return {
       {name = 'direct', suits = suitsConvolution, run = convolve},
+      {name = 'axes', suits = suitsAxes, run = byAxes},
       {name = 'windows', run = byWindows},
    }
 end
 
+---The geometry has no dilation.
+---@type fun(g: Geometry, output: Tensor, input: Tensor)
+pooling.sumForward = define('nn.pooling.sumForward', 'g, output:write, input',
+                            summing(convolveForward, axesForward, windowsForward))
+
+---@type fun(g: Geometry, gradInput: Tensor, gradOutput: Tensor)
+pooling.sumBackward = define('nn.pooling.sumBackward', 'g, gradInput:write, gradOutput',
+                             summing(convolveBackward, axesBackward, windowsBackward))
+
 local function averageForward(g, output, input, countsPadding)
-   local tiles = tilesOf(g)
-   for i = 1, #tiles do
-      local tile = tiles[i]
-      local part = partOf(output, g, tile)
-      windows.sum(part, columns.source(tile, input, 0), tile.oneTap, tile.taps)
-      divide(part, part, divisorsOf(g, tile, input._kind, countsPadding))
-   end
+   pooling.sumForward(g, output, input)
+   divideAll(g, output, output, countsPadding)
 end
 
----The geometry has no dilation. The divisor may count `pad`, but never what lies beyond it.
+---The divisor may count `pad`, but never what lies beyond it.
 ---@type fun(g: Geometry, output: Tensor, input: Tensor, countsPadding: boolean)
 pooling.averageForward =
    define('nn.pooling.averageForward', 'g, output:write, input, countsPadding',
-          averaging(convolveForward, averageForward))
+          {{name = 'sums', run = averageForward}})
 
 local function averageBackward(g, gradInput, gradOutput, countsPadding)
-   local kind, tiles = gradOutput._kind, tilesOf(g)
-   copy.zero(gradInput)
-   for i = 1, #tiles do
-      local tile = tiles[i]
-      local shares = rowBuffer(kind, layouts.of(tile.count))
-      divide(shares, partOf(gradOutput, g, tile), divisorsOf(g, tile, kind, countsPadding))
-      columns.addBack(tile, gradInput, view(shares, prepend(g.taps, 0, shares._layout)))
-   end
+   local shares = rowBuffer(gradOutput._kind, gradOutput._layout)
+   divideAll(g, shares, gradOutput, countsPadding)
+   pooling.sumBackward(g, gradInput, shares)
 end
 
 ---@type fun(g: Geometry, gradInput: Tensor, gradOutput: Tensor, countsPadding: boolean)
 pooling.averageBackward =
    define('nn.pooling.averageBackward', 'g, gradInput:write, gradOutput, countsPadding',
-          averaging(convolveBackward, averageBackward))
+          {{name = 'sums', run = averageBackward}})
 
 return pooling

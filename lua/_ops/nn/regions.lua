@@ -151,8 +151,8 @@ regions.toPositions = define('nn.regions.toPositions', 'positions:write, indices
    local to, at, starts = pointer(positions), pointer(indices), pointer(origins)
    for first = 0, half - 1, count do
       for i = first, first + count - 1 do
-         local row, column = tonumber(at[i]), tonumber(at[half + i])
-         to[i] = column == 0 and 0 or starts[i - first] + (row - 1) * width + column
+         local column = at[half + i]
+         to[i] = column == 0 and 0 or (at[i] - 1) * width + column + starts[i - first]
       end
    end
    tensor.keep(positions, indices, origins)

@@ -104,7 +104,8 @@ local LAYERS = {
    },
    {
       'SoftPlus', forward = 'where(gt(x * a, b), x, log1p(exp(min(b, x * a))) / a)',
-      backward = 'where(gt(y * a, b), g, -g * expm1(-y * a))',
+      -- 1 - exp(-y a) without cancellation. Unlike expm1, tanh runs inside the generated loop.
+      backward = 'local t = tanh(0.5 * y * a) return where(gt(y * a, b), g, g * (2 * t / (1 + t)))',
       init = function(self, beta)
          self.beta, self.threshold = number(self, beta or 1, 'beta'), 20
       end,

@@ -23,6 +23,7 @@ local function boundOf(self, deviation) return parameters.bound(deviation, self.
 -- Euclidean and WeightedEuclidean: output j is |c[j] (x - w[j])|, over the columns of w and c. ---
 
 local SAMPLE, FEATURE, TEMPLATE = 1, 2, 3
+local LEAST_FEATURES = 8
 local squares = fold('x, w, c', '((x - w) * c) * ((x - w) * c)', 'sum')
 local pulls = fold('x, w, c, rate', '(x - w) * c * c * rate', 'sum')
 local stretches = fold('x, w, c, rate', '(x - w) * (x - w) * c * rate', 'sum')
@@ -32,20 +33,27 @@ local function distancesOf(self, input)
    return rows.result(self, input, self.weight:size(1), self.weight:size(2))
 end
 
+local function turned(t) return transposed(transposed(t):contiguous()) end
+
 -- Folds a formula over one dimension of the sample x feature x template cube, which is only a view.
 local function reduce(self, formula, dim, result, input, rates)
-   local x, weight = matrix(input), self.weight
+   local x, weight, scales = matrix(input), self.weight, self.diagCov
    local count, features, templates = x:size(1), weight:size(1), weight:size(2)
+   -- Vectors can run along the features only if those are adjacent in every operand.
+   local isByFeature = features >= (dim == SAMPLE and templates or LEAST_FEATURES)
+   if isByFeature then weight, scales = turned(weight), scales and turned(scales) end
    local operands = {
       view(x, axes.inserted(x._layout, TEMPLATE, templates, 0)), down(weight, count),
-      down(self.diagCov or weight.new{{1}}:expandAs(weight), count),
+      down(scales or weight.new{{1}}:expandAs(weight), count),
       rates and view(rates, axes.inserted(matrix(rates)._layout, FEATURE, features, 0)),
    }
+   local isTurned = dim == SAMPLE and isByFeature
    for i = 1, #operands do
-      operands[i] = view(operands[i], layouts.movedLast(operands[i]._layout, dim))
+      local layout = layouts.movedLast(operands[i]._layout, dim)
+      operands[i] = view(operands[i], isTurned and layouts.transposed(layout, 1, 2) or layout)
    end
    formula(result, unpack(operands))
-   return result
+   return isTurned and transposed(view(result, layouts.of(templates, features))) or result
 end
 
 local function ratesOf(self, input, gradOutput)

@@ -9,11 +9,12 @@ local positions = require '_ops.nn.positions'
 local regions = require '_ops.nn.regions'
 local resample = require '_ops.nn.resample'
 local resampled = require 'nn.spatial.resampled'
-local tensor = require '_tensor'
+local scratch = require '_tensor.scratch'
 local Module, toFloat = nn.Module, kinds.Float.cast
 local floor, ceil, min, ipairs, unpack = math.floor, math.ceil, math.min, ipairs, unpack
 
 local FIELDS = {'H', 'W'}
+local positionBuffer = scratch()
 
 local function initialise(self, width, height)
    Module.__init(self)
@@ -73,7 +74,7 @@ layer.implement(Max, {
                           plan.origins, plan.width)
    end,
    backward = function(self, plan, gradInput, gradOutput)
-      local found = tensor.blank(kinds.Long, plan.output)
+      local found = positionBuffer(kinds.Long, plan.output)
       regions.toPositions(found, indices.recall(self, plan.indices), plan.origins, plan.width)
       positions.scatterAdd(gradInput, gradOutput, found, plan.planes)
    end,

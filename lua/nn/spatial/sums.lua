@@ -17,7 +17,8 @@ local Module, SPATIAL, TEMPORAL = nn.Module, window.SPATIAL, window.TEMPORAL
 local format, ipairs, unpack = string.format, ipairs, unpack
 
 local buffer = scratch()
-local product = map('x, y; taps', 'x * y * taps')
+local product = map('x, y', 'x * y')
+local affine = map('x, gain, bias', 'x * gain + bias')
 
 -- A sub-sampling plan says that the output is `batch` x `gains` x `area`.
 local function spread(self, plan, like)
@@ -41,19 +42,18 @@ local function defineSubSampling(name, axes, countField, plan)
       fields = window.fields(axes, countField), plan = plan,
       forward = function(self, p, output, input)
          local gains, bias = spread(self, p, input), weights.read(self, 'bias', input, p.gains)
-         pooling.averageForward(p.geometry, output, input, true)
-         product(output, output, gains, p.geometry.taps)
-         planes.addBias(output, bias, p.batch)
+         pooling.sumForward(p.geometry, output, input)
+         affine(output, output, gains, planes.spread(bias, p.batch, p.area))
       end,
       backward = function(self, p, gradInput, gradOutput)
          local scaled = buffer(gradOutput._kind, p.output)
-         product(scaled, gradOutput, spread(self, p, gradOutput), p.geometry.taps)
-         pooling.averageBackward(p.geometry, gradInput, scaled, true)
+         product(scaled, gradOutput, spread(self, p, gradOutput))
+         pooling.sumBackward(p.geometry, gradInput, scaled)
       end,
       accumulate = function(self, p, input, gradOutput, scale)
          local terms = buffer(input._kind, p.output)
-         pooling.averageForward(p.geometry, terms, input, true)
-         product(terms, terms, gradOutput, p.geometry.taps)
+         pooling.sumForward(p.geometry, terms, input)
+         product(terms, terms, gradOutput)
          weights.accumulate(self, 'gradWeight', p.gains, terms, p.batch, scale)
          weights.accumulate(self, 'gradBias', p.gains, gradOutput, p.batch, scale)
       end,

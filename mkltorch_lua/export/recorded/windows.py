@@ -148,6 +148,12 @@ def _average_pool(m: Machine, _: Step, g: Geometry, y: View, x: View, counts_pad
     m.write(y, apply("div", means))
 
 
+@operation("nn.pooling.sumForward")
+def _sum_pool(m: Machine, _: Step, g: Geometry, y: View, x: View) -> None:
+    source = _padded(m.read(x, _batch(g, "input")), g["pad"], [max(n, 0) for n in _overhang(g)])
+    m.write(y, _pooling("avg", g, source, [0]).then(f" * {mark(g['taps'])}"))
+
+
 @operation("nn.positions.scatter", "nn.positions.scatterAdd", "nn.positions.gather")
 def _by_position(m: Machine, step: Step, y: View, x: View, at: View, planes: int) -> None:
     source, places = (m.read(view, (planes, view.where.count // planes)) for view in (x, at))

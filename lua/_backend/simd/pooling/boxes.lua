@@ -1,31 +1,36 @@
 -- Max pooling of float or double planes over any intervals of rows and columns, a window at a time.
+-- Planes with the same intervals go several at once, which hides the latency of each maximum.
 local ffi = require 'ffi'
-local backend = require '_backend.settings'
 local lazy = require '_host.lazy'
-local simd = require '_backend.simd'
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
-local at, address, floor, min, max = target.at, tensor.address, math.floor, math.min, math.max
+local at, address, floor = target.at, tensor.address, math.floor
 
-local GRAIN, LONG, INTERVAL = 2 ^ 14, 8, 16
+local TOGETHER, LONG, INTERVAL = 4, 8, 16
 
--- Some whole planes. The last three fields are the kernel's own.
+-- Some groups of whole planes. The last three fields are the kernel's own.
 local Piece = ffi.typeof[[struct {
-   int64_t source, output, indices, intervals, planes, planeBytes, intervalBytes;
-   int64_t rows, columns, width;
+   int64_t source, output, indices, intervals, groups, planeBytes, intervalBytes;
+   int64_t rows, columns, width, windows;
    union { float Float; double Double; } lowest;
    int64_t row, rowsLeft, columnsLeft;
 }]]
 
-local BEST, WINNER, POSITION, VALUE, MASK, LOWEST, ONE = 0, 1, 2, 3, 4, 5, 6
+-- The first two start runs of registers, with one for each plane.
+local BEST, WINNER, POSITION, VALUE, MASK, LOWEST, ONE = 0, TOGETHER, 8, 9, 10, 11, 12
 local PIECE, PLANE, COLUMN, START = unpack(target.arguments)
 local TAP, TAPS_LEFT, ROWS_LEFT, OUTPUT, INDICES = unpack(target.scratch)
+local APART, FAR = unpack(target.saved)
+
+local TAPS = {at(TAP), at(TAP, 0, APART), at(TAP, 0, APART, 2), at(TAP, 0, FAR)}
 
 local function field(name) return at(PIECE, ffi.offsetof(Piece, name)) end
 
-local function emitWindow(code, reals, ints)
-   reals:load(BEST, LOWEST)
-   ints:zero(WINNER)
+local function emitWindow(code, reals, ints, together)
+   for n = 0, together - 1 do
+      reals:load(BEST + n, LOWEST)
+      ints:zero(WINNER + n)
+   end
    code:load(TAP, field('row'))
    code:load(START, at(TAP))
    code:multiply(START, field('width'))
@@ -37,37 +42,45 @@ local function emitWindow(code, reals, ints)
       code:load(TAPS_LEFT, at(COLUMN, LONG))
       code:repeating(TAPS_LEFT, function()
          ints:add(POSITION, POSITION, ONE)
-         reals:load(VALUE, at(TAP))
-         reals:compare(MASK, BEST, VALUE, 'lt')
-         reals:max(BEST, VALUE, BEST)
-         ints:select(WINNER, MASK, POSITION, WINNER)
+         for n = 0, together - 1 do
+            reals:load(VALUE, TAPS[n + 1])
+            reals:compare(MASK, BEST + n, VALUE, 'lt')
+            reals:max(BEST + n, VALUE, BEST + n)
+            ints:select(WINNER + n, MASK, POSITION, WINNER + n)
+         end
          code:lea(TAP, at(TAP, reals.bytes))
       end)
       code:add(START, field('width'))
    end)
-   reals:store(at(OUTPUT), BEST)
-   ints:of('Int', 2):convert(WINNER, WINNER, 'Long')
-   ints:of('Long', 1):store(at(INDICES), WINNER)
+   code:clear(TAP)
+   for n = 0, together - 1 do
+      reals:store(at(OUTPUT, 0, TAP, reals.bytes), BEST + n)
+      ints:of('Int', 2):convert(VALUE, WINNER + n, 'Long')
+      ints:of('Long', 1):store(at(INDICES, 0, TAP, LONG), VALUE)
+      if n < together - 1 then code:add(TAP, field('windows')) end
+   end
    code:lea(OUTPUT, at(OUTPUT, reals.bytes))
    code:lea(INDICES, at(INDICES, LONG))
    code:lea(COLUMN, at(COLUMN, INTERVAL))
 end
 
-local function compile(kind)
+local function compile(kind, together)
    local code = target.assembler()
    local reals, ints = target.vectors(code, kind.name, 1), target.vectors(code, 'Int', 4)
    local function assign(name, from)
       code:load(TAP, field(from))
       code:store(field(name), TAP)
    end
-   code:enter{}
+   code:enter{APART, FAR}
+   code:load(APART, field('planeBytes'))
+   code:lea(FAR, at(APART, 0, APART, 2))
    reals:load(LOWEST, field('lowest'))
    code:set(TAP, 1)
    ints:broadcastGeneral(ONE, TAP)
    code:load(PLANE, field('source'))
    code:load(OUTPUT, field('output'))
    code:load(INDICES, field('indices'))
-   code:repeating(field('planes'), function()
+   code:repeating(field('groups'), function()
       assign('row', 'intervals')
       assign('rowsLeft', 'rows')
       code:repeating(field('rowsLeft'), function()
@@ -75,20 +88,44 @@ local function compile(kind)
          code:multiply(COLUMN, field('rows'))
          code:add(COLUMN, field('intervals'))
          assign('columnsLeft', 'columns')
-         code:repeating(field('columnsLeft'), function() emitWindow(code, reals, ints) end)
+         code:repeating(field('columnsLeft'), function() emitWindow(code, reals, ints, together) end)
          code:set(TAP, INTERVAL)
          code:addTo(field('row'), TAP)
       end)
-      code:add(PLANE, field('planeBytes'))
+      code:load(TAP, field('windows'))
+      for _ = 2, together do
+         code:lea(OUTPUT, at(OUTPUT, 0, TAP, reals.bytes))
+         code:lea(INDICES, at(INDICES, 0, TAP, LONG))
+      end
+      for _ = 1, together do code:add(PLANE, APART) end
       code:load(TAP, field('intervalBytes'))
       code:addTo(field('intervals'), TAP)
    end)
    code:leave()
-   return code:finish('pooling-boxes-' .. kind.name)
+   return code:finish(('pooling-boxes-%s-together%d'):format(kind.name, together))
 end
 
-local kernels, pieces = lazy(compile), ffi.new(ffi.typeof('$[?]', Piece), simd.MAX_PIECES)
-local plan = {words = ffi.cast('int64_t *', pieces), pieceBytes = ffi.sizeof(Piece)}
+local kernels = lazy(function(kind)
+   return lazy(function(together) return compile(kind, together) end)
+end)
+local pieces = require('_backend.simd.pooling.pieces')(Piece)
+
+local function pool(output, positions, input, boxes, lowest, start, groups, together)
+   local kind, counts = input._kind, boxes.counts
+   local area, windows = boxes.sizes[1] * boxes.sizes[2], counts[1] * counts[2]
+   for p = 0, pieces:divide(groups, groups * together * area) do
+      local piece, first, count = pieces:at(p)
+      first, piece.groups, piece.windows = start + first * together, count, windows
+      piece.rows, piece.columns, piece.width = counts[1], counts[2], boxes.sizes[2]
+      piece.planeBytes, piece.intervalBytes = area * kind.bytes, boxes.planeStep * LONG
+      piece.source = address(input) + first * area * kind.bytes
+      piece.output = address(output) + first * windows * kind.bytes
+      piece.indices = address(positions) + first * windows * LONG
+      piece.intervals = address(boxes.intervals) + first * boxes.planeStep * LONG
+      piece.lowest[kind.name] = lowest
+   end
+   pieces:run(kernels[kind][together])
+end
 
 ---Tensors are contiguous, and a plane has fewer than 2^31 elements.
 ---@param output Tensor
@@ -97,23 +134,10 @@ local plan = {words = ffi.cast('int64_t *', pieces), pieceBytes = ffi.sizeof(Pie
 ---@param boxes Boxes of two dimensions
 ---@param lowest number the maximum of a window in which nothing is greater
 return function(output, positions, input, boxes, lowest)
-   local kind, intervals, counts = input._kind, boxes.intervals, boxes.counts
-   local area, windows = boxes.sizes[1] * boxes.sizes[2], counts[1] * counts[2]
-   local planes = input._layout.count / area
-   plan.kernel = kernels[kind]
-   plan.pieces = max(1, min(floor(planes * area / GRAIN), 4 * backend.threads(), simd.MAX_PIECES,
-                            planes))
-   for p = 0, plan.pieces - 1 do
-      local piece, first = pieces[p], floor(planes * p / plan.pieces)
-      piece.planes = floor(planes * (p + 1) / plan.pieces) - first
-      piece.rows, piece.columns, piece.width = counts[1], counts[2], boxes.sizes[2]
-      piece.planeBytes, piece.intervalBytes = area * kind.bytes, boxes.planeStep * LONG
-      piece.source = address(input) + first * area * kind.bytes
-      piece.output = address(output) + first * windows * kind.bytes
-      piece.indices = address(positions) + first * windows * LONG
-      piece.intervals = address(intervals) + first * boxes.planeStep * LONG
-      piece.lowest[kind.name] = lowest
-   end
-   simd.launch(plan, nil)
-   tensor.keep(output, positions, input, intervals)
+   local planes = input._layout.count / (boxes.sizes[1] * boxes.sizes[2])
+   local together = boxes.planeStep == 0 and TOGETHER or 1
+   local groups, rest = floor(planes / together), planes % together
+   if groups > 0 then pool(output, positions, input, boxes, lowest, 0, groups, together) end
+   if rest > 0 then pool(output, positions, input, boxes, lowest, planes - rest, 1, rest) end
+   tensor.keep(output, positions, input, boxes)
 end

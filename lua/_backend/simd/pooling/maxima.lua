@@ -5,17 +5,19 @@ local at = target.at
 
 local INT, LONG = 4, 8
 
--- Some whole planes. Steps in the source are in bytes; those of positions are in elements.
+-- Some whole planes. Steps in the source are in bytes. The others are those of an index, which
+-- grows by `columnStep` from one window to the next, and is `none` where no element wins.
 local Piece = ffi.typeof([[struct {
    int64_t source, output, indices, planes, rows, width, lastColumn, kernelRows;
-   int64_t planeStep, rowStep, tapRowStep, stride;
-   int32_t origins[$], originStep, tapStep, tapWrap;
+   int64_t planeStep, rowStep, tapRowStep, stride, columnStep;
+   int32_t origins[$], originStep, tapStep, tapWrap, none;
    union { float Float; double Double; } lowest;
 }]], target.vectorBytes / INT)
 
 local BEST, WINNER, POSITION, VALUE, MASK, ORIGIN = 0, 1, 2, 3, 4, 5
-local STEPS = {'originStep', 'tapStep', 'tapWrap'}
-local LOWEST, ORIGIN_STEP, TAP_STEP, TAP_WRAP, UPPER, SPARE, SHORT = 6, 7, 8, 9, 10, 11, 12
+local STEPS = {'originStep', 'tapStep', 'tapWrap', 'none'}
+local LOWEST, ORIGIN_STEP, TAP_STEP, TAP_WRAP, NONE = 6, 7, 8, 9, 10
+local UPPER, SPARE, SHORT = 11, 13, 12
 local PIECE, ROWS_LEFT, TAP, COLUMN = unpack(target.arguments)
 local TAP_ROWS_LEFT, PLANE, ROW, OUTPUT, INDICES = unpack(target.scratch)
 
@@ -61,13 +63,15 @@ end
 local function emitWindows(code, reals, width, stride, dilation)
    local counts, bytes = countsFor(reals), reals.bytes / reals.lanes
    code:load(TAP, COLUMN)
-   code:multiply(TAP, field('stride'))
+   code:multiply(TAP, field('columnStep'))
    intsFor(reals):broadcastGeneral(POSITION, TAP)
    widen(reals, POSITION)
    counts:add(POSITION, POSITION, ORIGIN)
+   code:load(TAP, COLUMN)
+   code:multiply(TAP, field('stride'))
    code:lea(TAP, at(ROW, 0, TAP, bytes))
    reals:load(BEST, LOWEST)
-   counts:zero(WINNER)
+   counts:load(WINNER, NONE)
    code:load(TAP_ROWS_LEFT, field('kernelRows'))
    code:repeating(TAP_ROWS_LEFT, function()
       for tap = 0, width - 1 do

@@ -3,73 +3,88 @@ local ffi = require 'ffi'
 local target = require '_backend.simd.target'
 local at = target.at
 
-local LONG = 8
+local LONG, TOGETHER = 8, 4
 
--- Some whole planes. `strays` counts down for each position outside its plane.
+-- Some whole planes, of at least `BLOCK` bytes in all. `lastBlock` is that far from their end.
+-- `strays` counts down for each position outside its plane.
 local Piece = ffi.typeof[[struct {
-   int64_t large, small, positions, planes, largeArea, smallArea, lastVector, strays;
+   int64_t large, small, positions, planes, largeArea, smallArea, lastBlock, strays;
 }]]
+local BLOCK = TOGETHER * target.vectorBytes
 
 local ZEROS, SUM = 0, 1
-local PIECE, INDEX = target.arguments[1], target.arguments[4]
+local PIECE, AREA, CLEARED, INDEX = unpack(target.arguments)
 local POSITION, LARGE, SMALL, POSITIONS, ZERO = unpack(target.scratch)
 
 local function field(name) return at(PIECE, ffi.offsetof(Piece, name)) end
 
+local function emitBlock(v)
+   for n = 0, TOGETHER - 1 do v:store(at(CLEARED, n * v.bytes), ZEROS) end
+end
+
+-- Clears whole blocks until they cover the plane, or meet the last one.
 local function emitClearing(code, v, bytes)
-   code:clear(INDEX)
+   code:lea(INDEX, at(LARGE, 0, AREA, bytes))
+   code:compare(INDEX, field('lastBlock'))
+   code:moveIfGreater(INDEX, field('lastBlock'))
+   local test = code:jumpIf('always')
    local top = code:here()
-   code:compare(INDEX, field('lastVector'))
-   code:moveIfGreater(INDEX, field('lastVector'))
-   v:store(at(LARGE, 0, INDEX, bytes), ZEROS)
-   code:lea(INDEX, at(INDEX, v.lanes))
-   code:compare(INDEX, field('largeArea'))
+   emitBlock(v)
+   code:lea(CLEARED, at(CLEARED, BLOCK))
+   test()
+   code:compare(CLEARED, INDEX)
    code:jumpIf('less', top)
 end
 
+-- The index counts up to zero. Returns the jumps for a stray position, and where they should end.
 local function emitAdding(code, v, bytes)
+   code:load(POSITION, field('smallArea'))
+   code:lea(SMALL, at(SMALL, 0, POSITION, bytes))
+   code:lea(POSITIONS, at(POSITIONS, 0, POSITION, LONG))
    code:clear(INDEX)
+   code:subtract(INDEX, POSITION)
    local top = code:here()
    code:load(POSITION, at(POSITIONS, 0, INDEX, LONG))
-   code:decrement(POSITION)
-   code:compare(POSITION, ZERO)
-   local below = code:jumpIf('less')
-   code:compare(POSITION, field('largeArea'))
-   local above = code:jumpIf('notLess')
-   local one, total = v:of(v.type, 1), at(LARGE, 0, POSITION, bytes)
-   one:load(SUM, total)
-   one:add(SUM, SUM, at(SMALL, 0, INDEX, bytes))
-   one:store(total, SUM)
-   local added = code:jumpIf('always')
-   below()
-   above()
-   code:decrement(field('strays'))
-   added()
-   code:lea(INDEX, at(INDEX, 1))
-   code:compare(INDEX, field('smallArea'))
-   code:jumpIf('less', top)
+   code:compare(ZERO, POSITION)
+   local below = code:jumpIf('notLess')
+   code:compare(AREA, POSITION)
+   local above = code:jumpIf('less')
+   local total = at(LARGE, -bytes, POSITION, bytes)
+   v:load(SUM, total)
+   v:add(SUM, SUM, at(SMALL, 0, INDEX, bytes))
+   v:store(total, SUM)
+   local added = code:here()
+   code:subtractConstant(INDEX, -1)
+   code:jumpIf('notZero', top)
+   return below, above, added
 end
 
-local function compile(kind, lanes)
+local function compile(kind)
    local code, bytes = target.assembler(), kind.bytes
-   local v = target.vectors(code, kind.name, lanes)
+   local v, below, above, added = target.vectors(code, kind.name), nil, nil, nil
    code:enter{}
    code:load(LARGE, field('large'))
    code:load(SMALL, field('small'))
    code:load(POSITIONS, field('positions'))
+   code:load(AREA, field('largeArea'))
    code:clear(ZERO)
    v:zero(ZEROS)
-   local nextPlane = code:here()
-   emitClearing(code, v, bytes)
-   emitAdding(code, v, bytes)
-   code:lea(SMALL, at(SMALL, 0, INDEX, bytes))
-   code:lea(POSITIONS, at(POSITIONS, 0, INDEX, LONG))
-   code:load(INDEX, field('largeArea'))
-   code:lea(LARGE, at(LARGE, 0, INDEX, bytes))
-   code:decrement(field('planes'))
-   code:jumpIf('notZero', nextPlane)
+   code:load(CLEARED, field('lastBlock'))
+   emitBlock(v)
+   code:load(CLEARED, LARGE)
+   code:repeating(field('planes'), function()
+      emitClearing(code, v, bytes)
+      below, above, added = emitAdding(code, v:of(kind.name, 1), bytes)
+      code:lea(LARGE, at(LARGE, 0, AREA, bytes))
+   end)
+   local done = code:jumpIf('always')
+   below()
+   above()
+   code:decrement(field('strays'))
+   code:jumpIf('always', added)
+   done()
    code:leave()
-   return code:finish(('pooling-scatter-%s-lanes%d'):format(kind.name, lanes))
+   return code:finish('pooling-scatter-' .. kind.name)
 end
 
-return {compile = compile, Piece = Piece}
+return {compile = compile, Piece = Piece, BLOCK = BLOCK}

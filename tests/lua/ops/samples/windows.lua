@@ -28,8 +28,12 @@ local samples = {
    {'nn.fractional.maxForward', 'simd loop',
     step(function() return nn.SpatialFractionalMaxPooling(2, 3, 0.7, 0.6) end, 4, 16, 30, 41)},
    {'nn.positions.scatterAdd', 'simd loop', max},
-   {'nn.pooling.averageForward', 'direct windows', average},
-   {'nn.pooling.averageBackward', 'direct windows', average},
+   {'nn.pooling.maxLabelled', 'simd windows',
+    step(function() return nn.TemporalMaxPooling(3, 2) end, 4, 16, 41)},
+   {'nn.pooling.sumForward', 'direct axes windows', average},
+   {'nn.pooling.sumBackward', 'direct axes windows', average},
+   {'nn.resample.run', 'simd runs',
+    step(function() return nn.SpatialUpSamplingBilinear(2) end, 2, 5, 11, 23)},
    {'nn.blocks.convert', 'dnnl formula', function()
       blocks.convert(torch.FloatTensor(2, 16, 3, 3), 8, torch.randn(2, 16, 3, 3):float(), 1)
    end},
