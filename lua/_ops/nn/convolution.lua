@@ -22,6 +22,7 @@ local METHODS = {
    (require '_ops.nn.winograd'),
    require('_ops.nn.phases')(convolution),
    (require '_ops.nn.direct'),
+   require('_ops.nn.frames')(convolution),
    (require '_ops.nn.onednn'),
    (require '_ops.nn.unfolded'),
 }

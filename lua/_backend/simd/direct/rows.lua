@@ -38,11 +38,39 @@ local function eachPart(code, unit, fromBytes, toBytes, emitPart)
    end)
 end
 
--- Masks the part of a count that is left over from whole vectors.
-local function maskRest(code, v, mask, count)
-   code:set(LEFT, v.lanes - 1)
-   code:mask(LEFT, count)
-   v:countLanes(mask, LEFT, SPARE)
+-- The same for rows of at least a vector, whose last one overlaps the one before. On some
+-- processors a masked store costs as much as ten others.
+local function eachVector(code, v, emitVector)
+   local bytes = v.bytes / v.lanes
+   code:load(FROM_ROW, FIRST)
+   code:load(TO_ROW, SECOND)
+   code:load(ROWS_LEFT, stages.count(2))
+   code:subtractConstant(SPAN, v.lanes)
+   code:repeating(ROWS_LEFT, function()
+      code:load(LEFT, SPAN)
+      code:load(FROM, FROM_ROW)
+      code:load(TO, TO_ROW)
+      local top = code:here()
+      emitVector()
+      code:lea(FROM, at(FROM, v.bytes))
+      code:lea(TO, at(TO, v.bytes))
+      code:subtractConstant(LEFT, v.lanes)
+      code:jumpIf('notLess', top)
+      code:subtractConstant(LEFT, -v.lanes)
+      local even = code:jumpIf('zero')
+      code:lea(FROM, at(FROM_ROW, 0, SPAN, bytes))
+      code:lea(TO, at(TO_ROW, 0, SPAN, bytes))
+      emitVector()
+      even()
+      code:add(FROM_ROW, inOperand(1, 'down'))
+      code:add(TO_ROW, inOperand(2, 'down'))
+   end)
+end
+
+local function lanesFor(kind, width)
+   local lanes = target.vectorBytes / kind.bytes
+   while lanes > width do lanes = lanes / 2 end
+   return lanes
 end
 
 -- Masks, over two vectors, the part of SPAN that is left over from whole pairs.
@@ -79,67 +107,101 @@ local function zipInBlocks(v)
    v:load(0, 2)
 end
 
----`gather(kind, stride)`: the first operand's elements are so far apart, and it is prefetched
----`across` ahead.
-rows.gather = stages.family('direct-gather', function(code, v, stride)
+local gather = stages.family('direct-gather', function(code, v, stride, lanes)
    code:load(SPAN, stages.count(1))
    code:load(OTHER, inOperand(1, 'across'))
-   if stride > 2 then
+   if stride == 1 then
+      local part = v:of(v.type, lanes)
+      return eachVector(code, part, function()
+         code:prefetch(at(FROM, 0, OTHER))
+         part:load(0, at(FROM))
+         part:store(at(TO), 0)
+      end)
+   elseif stride > 2 then
       local one = v:of(v.type, 1)
       return eachPart(code, 1, stride * one.bytes, one.bytes, function()
          one:load(0, at(FROM))
          one:store(at(TO), 0)
       end)
    end
-   maskRest(code, v, REST, SPAN)
-   if stride == 2 then
-      -- One short of the last pair, which may not be there.
-      code:lea(SPAN, at(SPAN, -1, SPAN))
-      maskPair(code, v)
-      code:lea(LEFT, at(FROM, 1, LEFT))
-      code:halve(LEFT)
-      v:countLanes(REST, LEFT, SPARE)
-   end
-   eachPart(code, stride * v.lanes, stride * v.bytes, v.bytes, function(isLast)
-      for i = 0, stride - 1 do
+   -- One short of the last pair, which may not be there.
+   code:lea(SPAN, at(SPAN, -1, SPAN))
+   maskPair(code, v)
+   code:lea(LEFT, at(FROM, 1, LEFT))
+   code:halve(LEFT)
+   v:countLanes(REST, LEFT, SPARE)
+   eachPart(code, 2 * v.lanes, 2 * v.bytes, v.bytes, function(isLast)
+      for i = 0, 1 do
          code:prefetch(at(FROM, i * v.bytes, OTHER))
-         load(v, i, at(FROM, i * v.bytes), isLast and (stride == 1 and REST or MASKS[i + 1]))
+         load(v, i, at(FROM, i * v.bytes), isLast and MASKS[i + 1])
       end
-      if stride == 2 and v.lanes > v.side then unzipBlocks(v) end
-      for _ = 1, stride == 2 and v.side / 2 or 0 do zipInBlocks(v) end
+      if v.lanes > v.side then unzipBlocks(v) end
+      for _ = 1, v.side / 2 do zipInBlocks(v) end
       store(v, at(TO), 0, isLast and REST)
    end)
 end)
 
----`deliver(kind, phases, stride)` adds the third operand's element to each one, and that to the
----frame's `sum`. The second operand's elements are `stride` apart, and it is prefetched `across`
----ahead. With two phases they come in turn from the first operand and from `across` beyond it.
-rows.deliver = stages.family('direct-deliver', function(code, v, phases, stride)
-   local part = stride > 1 and v:of(v.type, 1) or v
-   code:load(SPAN, stages.count(1))
-   code:load(OTHER, inOperand(phases == 2 and 1 or 2, 'across'))
-   v:broadcast(ADDEND, at(THIRD))
-   v:zero(SUM)
-   if phases == 2 then maskPair(code, v) else maskRest(code, v, MASKS[1], SPAN) end
-   eachPart(code, phases * part.lanes, part.bytes, phases * stride * part.bytes, function(isLast)
-      part:load(0, at(FROM))
-      if phases == 2 then
-         v:load(1, at(FROM, 0, OTHER))
-         zipInBlocks(v)
-         -- Unzipping comes full circle after one more round than this.
-         for _ = 1, v.lanes / v.side / 2 do unzipBlocks(v) end
-      end
-      for i = 0, phases - 1 do
-         local mask = isLast and stride == 1 and MASKS[i + 1]
+---The first operand's elements are `stride` apart, and it is prefetched `across` ahead.
+---@param kind Kind
+---@param stride integer
+---@param width integer the step's first count
+---@return ffi.cdata*
+function rows.gather(kind, stride, width)
+   return gather(kind, stride, stride == 1 and lanesFor(kind, width) or 0)
+end
+
+local function emitPairs(code, v)
+   maskPair(code, v)
+   eachPart(code, 2 * v.lanes, v.bytes, 2 * v.bytes, function(isLast)
+      v:load(0, at(FROM))
+      v:load(1, at(FROM, 0, OTHER))
+      zipInBlocks(v)
+      -- Unzipping comes full circle after one more round than this.
+      for _ = 1, v.lanes / v.side / 2 do unzipBlocks(v) end
+      for i = 0, 1 do
+         local mask = isLast and MASKS[i + 1]
          v:add(i, i, ADDEND)
-         if phases == 1 and stride == 1 then code:prefetch(at(TO, 0, OTHER)) end
-         store(part, at(TO, i * v.bytes), i, mask)
+         store(v, at(TO, i * v.bytes), i, mask)
          if mask then v:keep(i, mask, i) end
          v:add(SUM, SUM, i)
       end
    end)
+end
+
+local deliver = stages.family('direct-deliver', function(code, v, phases, stride, lanes)
+   local part = v:of(v.type, lanes)
+   local function emitOne()
+      part:load(0, at(FROM))
+      v:add(0, 0, ADDEND)
+      if stride == 1 then code:prefetch(at(TO, 0, OTHER)) end
+      part:store(at(TO), 0)
+      v:add(SUM, SUM, 0)
+   end
+   code:load(SPAN, stages.count(1))
+   code:load(OTHER, inOperand(phases == 2 and 1 or 2, 'across'))
+   v:broadcast(ADDEND, at(THIRD))
+   v:zero(SUM)
+   if phases == 2 then
+      emitPairs(code, v)
+   elseif stride == 1 then
+      eachVector(code, part, emitOne)
+   else
+      eachPart(code, 1, part.bytes, stride * part.bytes, emitOne)
+   end
    v:add(SUM, SUM, inFrame('sum'))
    v:store(inFrame('sum'), SUM)
 end)
+
+---Adds the third operand's element to each one, and that to the frame's `sum` at least once. The
+---second operand's elements are `stride` apart, and it is prefetched `across` ahead. With two
+---phases they come in turn from the first operand and from `across` beyond it.
+---@param kind Kind
+---@param phases 1|2
+---@param stride integer
+---@param width integer the step's first count
+---@return ffi.cdata*
+function rows.deliver(kind, phases, stride, width)
+   return deliver(kind, phases, stride, phases * stride == 1 and lanesFor(kind, width) or 1)
+end
 
 return rows

@@ -123,7 +123,7 @@ function Plan:deliveries(shape, images, height, width, planes)
          calls[#calls + 1] = {
             schedule:step{
                kernel = rows.deliver(schedule.kind, isPaired and 2 or 1,
-                                     isPaired and 1 or acrosses),
+                                     isPaired and 1 or acrosses, counts[1]),
                counts = counts, loops = {planes, images},
                {shape.run, staging.pitch, area = areas.PRODUCTS, down = staging.row,
                 across = planes * shape.run},

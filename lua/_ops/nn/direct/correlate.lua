@@ -31,7 +31,7 @@ function Plan:shapeOf(box)
          shape.run, shape.area = (vectors + 1 - vectors % 2) * schedule.lanes, areas.PRODUCTS
          schedule:reserve(areas.PRODUCTS, self.targets * shape.run)
          shape.pack = schedule:step{
-            kernel = rows.gather(schedule.kind, 1), counts = {box.columns, box.rows},
+            kernel = rows.gather(schedule.kind, 1, box.columns), counts = {box.columns, box.rows},
             loops = {self.targets, box.images},
             {g.outputArea, g.outputPlanes * g.outputArea, area = areas.TARGET, down = width,
              across = 2 * g.outputArea},

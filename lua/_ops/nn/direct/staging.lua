@@ -66,7 +66,7 @@ function Staging:step(images, height, width, planes)
       width, height = width * height, 1
    end
    self.steps[key] = self.schedule:step{
-      kernel = rows.gather(self.schedule.kind, across.step), counts = {width, height},
+      kernel = rows.gather(self.schedule.kind, across.step, width), counts = {width, height},
       loops = {planes, images}, from, to,
    }
    return self.steps[key]

@@ -43,7 +43,7 @@ local samples = {
 for _, pass in ipairs{'forward', 'backwardData', 'backwardWeights'} do
    samples[#samples + 1] = {'nn.convolution.' .. pass, 'winograd direct unfolded', wide}
    samples[#samples + 1] = {'nn.convolution.' .. pass, 'phases direct unfolded', strided}
-   samples[#samples + 1] = {'nn.convolution.' .. pass, 'dnnl unfolded', solid}
+   samples[#samples + 1] = {'nn.convolution.' .. pass, 'frames dnnl unfolded', solid}
 end
 for name, class in pairs{forward = nn.SoftMax, backward = nn.SoftMax, logForward = nn.LogSoftMax,
                          logBackward = nn.LogSoftMax} do
