@@ -1,6 +1,6 @@
 -- How a window slides over a batch of planes of one to three dimensions. A geometry is plain data
 -- and never changes, so a back end may key its plans on it.
-local concat, floor, ceil, max = table.concat, math.floor, math.ceil, math.max
+local format, floor, ceil, max = string.format, math.floor, math.ceil, math.max
 local ipairs, unpack, setmetatable = ipairs, unpack, setmetatable
 
 ---@class Geometry every list has `rank` entries, the slowest dimension first
@@ -21,8 +21,6 @@ local ipairs, unpack, setmetatable = ipairs, unpack, setmetatable
 ---@field key string equal for equal geometries
 
 local geometry = {}
-
-local LISTS = {'input', 'output', 'kernel', 'stride', 'pad', 'dilation'}
 
 ---@param list integer[]
 ---@return integer
@@ -57,18 +55,26 @@ function geometry.windowCounts(window, input, roundUp)
    return counts
 end
 
+-- Equal layers, such as the blocks of a ResNet or a network's clones, share their plans.
+local living = setmetatable({}, {__mode = 'v'})
+
 ---Completes a description that has the six lists, `batch` and `inputPlanes`.
 ---@param new table
----@return Geometry new
+---@return Geometry equal to `new`
 function geometry.new(new)
    new.rank, new.groups = #new.input, new.groups or 1
    new.outputPlanes = new.outputPlanes or new.inputPlanes
    new.inputArea, new.outputArea = geometry.product(new.input), geometry.product(new.output)
    new.taps = geometry.product(new.kernel)
-   local parts = {new.batch, new.inputPlanes, new.outputPlanes, new.groups}
-   for _, name in ipairs(LISTS) do parts[#parts + 1] = concat(new[name], 'x') end
-   new.key = concat(parts, ' ')
-   return new
+   local key = format('%d %d %d %d', new.batch, new.inputPlanes, new.outputPlanes, new.groups)
+   for d = 1, new.rank do
+      key = format('%s, %d %d %d %d %d %d', key, new.input[d], new.output[d], new.kernel[d],
+                   new.stride[d], new.pad[d], new.dilation[d])
+   end
+   new.key = key
+   local known = living[key] or new
+   living[key] = known
+   return known
 end
 
 ---Returns a function that gives `build(g)`, computed once for as long as `g` lives.

@@ -34,12 +34,11 @@ function maxima.suits(g, output)
    return plans[kind]
 end
 
-local function describe(piece, g, tile, kind, lowest, lanes)
-   local steps = tile.oneTap.stride
+local function describe(piece, g, width, area, kind, lowest, lanes)
    piece.rows, piece.width, piece.lastColumn = g.output[1], g.output[2], g.output[2] - lanes
    piece.kernelRows, piece.stride, piece.lowest[kind.name] = g.kernel[1], g.stride[2], lowest
-   piece.planeStep, piece.rowStep = steps[2] * kind.bytes, steps[3] * kind.bytes
-   piece.tapRowStep = tile.taps.pitch * kind.bytes
+   piece.planeStep, piece.rowStep = area * kind.bytes, g.stride[1] * width * kind.bytes
+   piece.tapRowStep = g.dilation[1] * width * kind.bytes
 end
 
 local function indexByPosition(piece, g, lanes)
@@ -56,24 +55,27 @@ local function indexByRow(piece, _, lanes)
    piece.columnStep, piece.originStep, piece.tapStep, piece.tapWrap, piece.none = 0, 0, 0, 1, -1
 end
 
----Pools one tile of whole planes.
+---Pools some whole planes.
 ---@param plan table from `suits`
 ---@param g Geometry
----@param tile table see `_ops/nn/columns.lua`
+---@param start integer the first of them in the output, from 0
 ---@param output Tensor
 ---@param indices Tensor
----@param source Tensor the tile's planes, padded with `lowest`
+---@param source Tensor contiguous: those planes, padded with `lowest`
+---@param planes integer
+---@param width integer of a row of `source`
 ---@param lowest number
 ---@param isByRow? boolean an index is the row within the window, from 0, or -1 for none
-function maxima.pool(plan, g, tile, output, indices, source, lowest, isByRow)
+function maxima.pool(plan, g, start, output, indices, source, planes, width, lowest, isByRow)
    local kind, index = output._kind, isByRow and indexByRow or indexByPosition
-   for p = 0, pieces:divide(tile.samples, tile.count * max(1, g.taps / 8)) do
+   local area = source._layout.count / planes
+   for p = 0, pieces:divide(planes, planes * g.outputArea * max(1, g.taps / 8)) do
       local piece, first, count = pieces:at(p)
-      local done = (tile.sample + first) * g.outputArea
-      describe(piece, g, tile, kind, lowest, plan.lanes)
+      local done = (start + first) * g.outputArea
+      describe(piece, g, width, area, kind, lowest, plan.lanes)
       index(piece, g, plan.lanes)
       piece.planes = count
-      piece.source = address(source) + first * tile.oneTap.stride[2] * kind.bytes
+      piece.source = address(source) + first * area * kind.bytes
       piece.output = address(output) + done * kind.bytes
       piece.indices = address(indices) + done * LONG
    end

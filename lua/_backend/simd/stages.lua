@@ -7,7 +7,7 @@ local ffi = require 'ffi'
 local parallel = require '_backend.simd.parallel'
 local target = require '_backend.simd.target'
 local at, ipairs, assert, setmetatable, tonumber = target.at, ipairs, assert, setmetatable, tonumber
-local concat, max = table.concat, math.max
+local concat, max, select = table.concat, math.max, select
 
 local stages = {}
 
@@ -86,6 +86,11 @@ function stages.inOperand(k, name, bytes)
                         (k - 1) * ffi.sizeof(Operand) + ffi.offsetof(Operand, name) + (bytes or 0))
 end
 
+local function branch(node, key)
+   node[key] = node[key] or {}
+   return node[key]
+end
+
 ---Makes a function of a kind and further arguments, which compiles each kernel once.
 ---@param name string
 ---@param emit fun(code: Assembler, v: Vectors, ...: string|integer)
@@ -93,14 +98,15 @@ end
 function stages.family(name, emit)
    local known = {}
    return function(kind, ...)
-      local key = concat({name, kind.name, ...}, '-')
-      if not known[key] then
-         local code = target.assembler()
+      local node = branch(known, kind)
+      for i = 1, select('#', ...) do node = branch(node, (select(i, ...))) end
+      if not node[emit] then
+         local code, key = target.assembler(), concat({name, kind.name, ...}, '-')
          emit(code, target.vectors(code, kind.name), ...)
          code:ret()
-         known[key] = assert(code:finish(key, 'void *'), 'no memory for a convolution kernel')
+         node[emit] = assert(code:finish(key, 'void *'), 'no memory for a convolution kernel')
       end
-      return known[key]
+      return node[emit]
    end
 end
 

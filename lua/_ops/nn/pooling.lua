@@ -79,11 +79,21 @@ local wholePlanesOf = geometry.memoised(function(g)
    return columns.tiles(g, g.batch * g.inputPlanes, 1, capacity)
 end)
 
+local function staysInside(g, d)
+   return g.pad[d] == 0 and (g.output[d] - 1) * g.stride[d] + geometry.span(g, d) <= g.input[d]
+end
+
 local function maxInVectors(g, output, indices, input, plan, isByRow)
-   local tiles, lowest = wholePlanesOf(g), windows.lowest[input._kind]
+   local lowest = windows.lowest[input._kind]
+   if staysInside(g, 1) and staysInside(g, 2) then
+      return maxima.pool(plan, g, 0, output, indices, input, g.batch * g.inputPlanes, g.input[2],
+                         lowest, isByRow)
+   end
+   local tiles = wholePlanesOf(g)
    for i = 1, #tiles do
-      local source = columns.source(tiles[i], input, lowest)
-      maxima.pool(plan, g, tiles[i], output, indices, source, lowest, isByRow)
+      local tile = tiles[i]
+      maxima.pool(plan, g, tile.sample, output, indices, columns.source(tile, input, lowest),
+                  tile.samples, tile.frame.size[4], lowest, isByRow)
    end
 end
 
@@ -185,12 +195,14 @@ local SMALL_AREA, SMALL_TAPS, LEAST_WINDOWS, MOST_TAPS = 256, 9, 16, 25
 local LEAST_RUN, LONGEST_LIST = 16, 2 ^ 16
 
 -- Sums of windows are a convolution of each plane alone with a filter of ones.
-local planeByPlane = geometry.memoised(function(g)
+local separated = geometry.memoised(function(g)
    return geometry.new{
       batch = g.batch * g.inputPlanes, inputPlanes = 1, input = g.input, output = g.output,
       kernel = g.kernel, stride = g.stride, pad = g.pad, dilation = g.dilation,
    }
 end)
+
+local function planeByPlane(g) return g.inputPlanes == 1 and g or separated(g) end
 
 -- Such planes fill no vectors, and are quickest as one list of all their windows' elements.
 local function isSmall(g)

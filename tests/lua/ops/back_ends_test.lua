@@ -21,10 +21,10 @@ torch.setnumthreads(2)
 local hasMkl, hasSimd = require('_backend.mkl').available(), require('_backend.simd').available()
 local hasDnnl = require('_backend.dnnl.library').available()
 local PRESENT = {
-   mkl = hasMkl, dnnl = hasDnnl, simd = hasSimd, boxes = hasSimd,
+   mkl = hasMkl, dnnl = hasDnnl, simd = hasSimd, boxes = hasSimd, axes = hasSimd,
    openblas = require('_backend.openblas').available(),
 }
-for _, name in ipairs{'winograd', 'phases', 'direct'} do
+for _, name in ipairs{'winograd', 'phases', 'direct', 'frames'} do
    PRESENT[name] = hasSimd and target.hasMultiplyAdd
 end
 for _, name in ipairs{'gemm', 'batchGemm', 'gemv', 'ger'} do

@@ -3,6 +3,7 @@
 -- `i * step + offset`. Forwards there is one phase; backwards there is one for each of the stride.
 local floor, ceil, min, max, huge, ipairs =
    math.floor, math.ceil, math.min, math.max, math.huge, ipairs
+local format = string.format
 
 local axes = {}
 
@@ -44,28 +45,40 @@ local function linesOf(phases, step, isShifted)
    return lines
 end
 
----@param g Geometry
----@param d integer
----@param isBackward boolean the target is the geometry's input
----@return DirectAxis
-function axes.new(g, d, isBackward)
-   local stride, phases = g.stride[d], {}
+local function newPattern(kernel, stride, pad, dilation, isBackward)
+   local phases, step = {}, isBackward and 1 or stride
    for phase = 1, isBackward and stride or 1 do
       local taps = {}
-      for index = 0, g.kernel[d] - 1 do
-         local offset = index * g.dilation[d] - g.pad[d]
+      for index = 0, kernel - 1 do
+         local offset = index * dilation - pad
          -- Adding 0 turns a negative zero into a plain one.
          if isBackward then offset = (phase - 1 - offset) / stride + 0 end
          if offset % 1 == 0 then taps[#taps + 1] = {index = index, offset = offset} end
       end
       phases[phase] = taps
    end
-   local step, source, target = stride, g.input[d], g.output[d]
-   if isBackward then step, source, target = 1, target, source end
+   return {phases = phases, step = step, copied = linesOf(phases, step, false),
+           shifted = linesOf(phases, step, true)}
+end
+
+-- What does not depend on the sizes.
+local patterns = setmetatable({}, {__mode = 'v'})
+
+---@param g Geometry
+---@param d integer
+---@param isBackward boolean the target is the geometry's input
+---@return DirectAxis
+function axes.new(g, d, isBackward)
+   local kernel, stride, pad, dilation = g.kernel[d], g.stride[d], g.pad[d], g.dilation[d]
+   local key = format(isBackward and '%d %d %d %d <' or '%d %d %d %d', kernel, stride, pad,
+                      dilation)
+   local pattern = patterns[key] or newPattern(kernel, stride, pad, dilation, isBackward)
+   patterns[key] = pattern
+   local source, target = g.input[d], g.output[d]
+   if isBackward then source, target = target, source end
    return {
-      phases = phases, step = step, source = source, target = target,
-      count = ceil(target / #phases),
-      copied = linesOf(phases, step, false), shifted = linesOf(phases, step, true),
+      phases = pattern.phases, step = pattern.step, source = source, target = target,
+      count = ceil(target / #pattern.phases), copied = pattern.copied, shifted = pattern.shifted,
    }
 end
 

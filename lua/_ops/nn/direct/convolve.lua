@@ -7,7 +7,7 @@ local cuts = require '_ops.nn.cuts'
 local rows = require '_backend.simd.direct.rows'
 local stages = require '_backend.simd.stages'
 local sums = require '_backend.simd.direct.sums'
-local ceil, floor, min, max, concat = math.ceil, math.floor, math.min, math.max, table.concat
+local ceil, floor, min, max, format = math.ceil, math.floor, math.min, math.max, string.format
 local ipairs, setmetatable, areas = ipairs, setmetatable, stages.areas
 
 local PRODUCT_BYTES, STAGING_BYTES, RUN_BYTES = 2 ^ 18, 2 ^ 18, 2 ^ 14
@@ -36,7 +36,7 @@ end
 
 -- What all boxes of one size share.
 function Plan:shapeOf(box)
-   local key = concat({box.images, box.rows, box.columns}, ' ')
+   local key = format('%d %d %d', box.images, box.rows, box.columns)
    if not self.shapes[key] then
       local g, schedule = self.g, self.schedule
       local staging = Staging.new(schedule, self.down, self.across, box, self.sources * g.groups,

@@ -4,7 +4,7 @@
 local axes = require '_ops.nn.direct.axes'
 local rows = require '_backend.simd.direct.rows'
 local areas = require('_backend.simd.stages').areas
-local ceil, concat, ipairs = math.ceil, table.concat, ipairs
+local ceil, format, ipairs = math.ceil, string.format, ipairs
 local setmetatable = setmetatable
 
 ---@class Staging for all boxes of one size
@@ -17,6 +17,15 @@ Staging.__index = Staging
 -- Copying a vector, in multiplications of vectors.
 local COPY_COST = 8
 
+local function cost(lines, size, each)
+   return (size + lines.halo) * (each + COPY_COST * #lines.starts)
+end
+
+local function cheaper(axis, size, each)
+   local shifted, copied = axis.shifted, axis.copied
+   return cost(shifted, size, each) < cost(copied, size, each) and shifted or copied
+end
+
 ---@param schedule Schedule
 ---@param down DirectAxis
 ---@param across DirectAxis
@@ -25,10 +34,6 @@ local COPY_COST = 8
 ---@param work? number the multiplications of each staged position; without it none is dropped
 ---@return Staging
 function Staging.new(schedule, down, across, box, sourcePlanes, work)
-   local function cheaper(axis, size, each)
-      local function cost(lines) return (size + lines.halo) * (each + COPY_COST * #lines.starts) end
-      return cost(axis.shifted) < cost(axis.copied) and axis.shifted or axis.copied
-   end
    local vertical = cheaper(down, box.rows, 0)
    local horizontal =
       work and cheaper(across, box.columns, work / #vertical.starts) or across.copied
@@ -56,7 +61,7 @@ function Staging:place(y, x)
 end
 
 function Staging:step(images, height, width, planes)
-   local key = concat({images, height, width, planes}, ' ')
+   local key = format('%d %d %d %d', images, height, width, planes)
    if self.steps[key] then return self.steps[key] end
    local down, across = self.down, self.across
    local area, rowStep = down.source * across.source, down.step * across.source
