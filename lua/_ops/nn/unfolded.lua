@@ -5,6 +5,7 @@ local copy = require '_ops.copy'
 local geometry = require '_tensor.geometry'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
+local overlay = require '_ops.nn.overlay'
 local scratch = require '_tensor.scratch'
 local view = require('_tensor').view
 local prepend, transposed, max = layouts.prepend, layouts.transposed, math.max
@@ -79,12 +80,17 @@ end
 
 function unfolded.backwardData(g, gradInput, gradOutput, weight)
    local tiles, weights = tilesOf(g), weightMatrix(weight, g)
-   copy.zero(gradInput)
+   local isAtOnce = tiles[1].positions == g.outputArea and overlay.suits(g)
+   if not isAtOnce then copy.zero(gradInput) end
    for i = 1, #tiles do
       local tile = tiles[i]
       local matrix = columns.blank(tile, weight._kind)
       multiply(g.groups, matrix, 0, 1, weights, true, gradientMatrix(gradOutput, g, tile), false)
-      columns.addBack(tile, gradInput, matrix)
+      if isAtOnce then
+         overlay.run(g, tile, gradInput, matrix)
+      else
+         columns.addBack(tile, gradInput, matrix)
+      end
    end
 end
 

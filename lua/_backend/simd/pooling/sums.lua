@@ -152,10 +152,13 @@ local pieces = require('_backend.simd.pooling.pieces')(Piece)
 ---@param result Tensor overwritten
 ---@param source Tensor
 ---@param outer integer
-function sums.run(plan, result, source, outer)
+---@param resultStep? integer the stride of `outer`, if it is not the usual one
+---@param sourceStep? integer
+function sums.run(plan, result, source, outer, resultStep, sourceStep)
    local kind, axis, lanes, inner = source._kind, plan.axis, plan.lanes, plan.inner
    local row, vector = inner * kind.bytes, lanes * kind.bytes
-   local sourceItem, targetItem = axis.input * row, axis.output * row
+   local sourceItem = (sourceStep or axis.input * inner) * kind.bytes
+   local targetItem = (resultStep or axis.output * inner) * kind.bytes
    local columns = inner >= TOGETHER * lanes and TOGETHER or 1
    local items = columns == 1 and outer >= TOGETHER and TOGETHER or 1
    local groups = floor(outer / items)

@@ -6,6 +6,7 @@ local geometry = require '_tensor.geometry'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local map = require '_ops.map'
+local overlay = require '_ops.nn.overlay'
 local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
 local target = require '_backend.simd.target'
@@ -24,6 +25,8 @@ local add, shareBuffer = map('x, y', 'x + y'), scratch()
 local LEAST_DOT, LEAST_WIDE_DOT, WIDE = 64, 160, 128
 -- Backwards, a smaller share of useful terms loses to adding windows back.
 local LEAST_USEFUL = 0.45
+-- So does staging many small planes for the sake of a few.
+local MANY, FEW, SMALL_AREA = 64, 4, 200
 
 ---Whether this machine and back end can run the kernels on a geometry.
 ---@param g Geometry
@@ -42,6 +45,8 @@ local function losesToProducts(pass, g, kind)
    end
    if pass == 'forward' then return g.outputArea < 4 end
    return g.outputArea * g.stride[1] * g.stride[2] < LEAST_USEFUL * g.inputArea
+      or g.outputPlanes >= MANY and g.inputPlanes <= FEW and g.outputArea <= SMALL_AREA
+         and overlay.suits(g)
       or g.inputPlanes == 1 and g.batch == 1 and g.outputPlanes >= g.taps
 end
 
