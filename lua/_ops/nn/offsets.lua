@@ -10,25 +10,27 @@ local tabulate = require '_ops.nn.tabulate'
 local tensor = require '_tensor'
 local define = require('_ops').define
 local fail = require('_host.errors').fail
-local max, band, tonumber, unpack, pointer = math.max, bit.band, tonumber, unpack, tensor.pointer
+local max, frexp, select, tonumber = math.max, math.frexp, select, tonumber
+local band, rshift, tobit, pointer = bit.band, bit.rshift, bit.tobit, tensor.pointer
 local placesOf = pooling.placesOf
 
 local offsets = {}
 
 local positionBuffer = scratch()
 
-local tablesOf = geometry.memoised(function(g)
-   local radix, distanceOf = max(255, unpack(g.kernel)) + 1, {}
+local function bitsOf(size) return max(8, (select(2, frexp(size - 1)))) end
+
+-- A digit is a byte, as in Torch7, unless the window needs more.
+local labelsOf = geometry.memoised(function(g)
+   local radices = {1, 2 ^ bitsOf(g.kernel[1]), 2 ^ (bitsOf(g.kernel[1]) + bitsOf(g.kernel[2]))}
    local codes = tabulate(kinds.Double, g.kernel, 0, function(code, d, i)
-      return code + i * radix ^ (d - 1)
+      return code + i * radices[d]
    end)
    local labels = tensor.blank(kinds.Long, layouts.of(g.taps + 1))
-   for tap = 0, g.taps - 1 do
-      local code = pointer(codes)[tap]
-      pointer(labels)[tap], distanceOf[code] = code, pointer(placesOf(g).offsets)[tap] + 1
-   end
+   for tap = 0, g.taps - 1 do pointer(labels)[tap] = pointer(codes)[tap] end
    pointer(labels)[g.taps] = -1
-   return {labels = labels, distanceOf = distanceOf}
+   tensor.keep(codes)
+   return labels
 end)
 
 ---`pooling.maxForward` with codes for indices.
@@ -37,22 +39,32 @@ end)
 ---@param codes Tensor overwritten
 ---@param input Tensor
 function offsets.maxForward(g, output, codes, input)
-   pooling.maxLabelled(g, output, codes, input, tablesOf(g).labels)
+   pooling.maxLabelled(g, output, codes, input, labelsOf(g))
 end
 
 local decode = define('nn.offsets.decode', 'g, positions:write, codes',
                       function(g, positions, codes)
-   local distanceOf = tablesOf(g).distanceOf
+   local first, second, third = g.kernel[1], g.kernel[2], g.kernel[3] or 1
+   local low, middle = bitsOf(first), bitsOf(second)
+   local lowMask, middleMask = 2 ^ low - 1, 2 ^ middle - 1
+   -- Torch7 leaves the upper half of a code unwritten.
+   local highMask = 2 ^ max(32 - low - middle, bitsOf(third)) - 1
+   local across = g.dilation[3] or 0
+   local down = (g.input[3] or 1) * g.dilation[2]
+   local deep = g.inputArea / g.input[1] * g.dilation[1]
    local to, from, origins = pointer(positions), pointer(codes), pointer(placesOf(g).origins)
    for _ = 1, g.batch * g.inputPlanes do
       for i = 0, g.outputArea - 1 do
-         local code = tonumber(from[i])
-         -- Torch7 leaves the upper half of a code unwritten.
-         local distance = distanceOf[code] or distanceOf[tonumber(band(from[i], 0xffffffff))]
-         if not distance and code ~= -1 then
-            fail('pooling index %.14g is outside its window', code)
+         local code = from[i]
+         local a, b = tobit(band(code, lowMask)), tobit(band(rshift(code, low), middleMask))
+         local c = tobit(band(rshift(code, low + middle), highMask))
+         if a < first and b < second and c < third then
+            to[i] = origins[i] + (a * deep + b * down + c * across + 1)
+         elseif code == -1 then
+            to[i] = 0
+         else
+            fail('pooling index %.14g is outside its window', tonumber(code))
          end
-         to[i] = distance and origins[i] + distance or 0
       end
       to, from = to + g.outputArea, from + g.outputArea
    end

@@ -94,13 +94,13 @@ local function poolInLoops(output, positions, input, boxes)
    tensor.keep(output, positions, input, boxes)
 end
 
----Pools with generated code, which must be available, but for volumes. Tensors are contiguous.
+---Pools with generated code, which must be available. Tensors are contiguous.
 ---@param output Tensor overwritten
 ---@param positions Tensor of Long, overwritten
 ---@param input Tensor
 ---@param boxes Boxes
 function regions.maxForward(output, positions, input, boxes)
-   if #boxes.sizes > 2 or boxes.sizes[1] * boxes.sizes[2] >= 2 ^ 31 then
+   if geometry.product(boxes.sizes) >= 2 ^ 31 then
       return poolInLoops(output, positions, input, boxes)
    end
    require('_backend.simd.pooling.boxes')(output, positions, input, boxes,

@@ -27,6 +27,9 @@ local samples = {
     step(function() return nn.SpatialAdaptiveMaxPooling(7, 5) end, 4, 16, 30, 41)},
    {'nn.fractional.maxForward', 'simd loop',
     step(function() return nn.SpatialFractionalMaxPooling(2, 3, 0.7, 0.6) end, 4, 16, 30, 41)},
+   {'nn.fractional.maxForward', 'simd loop', step(function()
+      return nn.VolumetricFractionalMaxPooling(2, 3, 2, 0.7, 0.6, 0.5)
+   end, 2, 3, 9, 12, 11)},
    {'nn.positions.scatterAdd', 'simd loop', max},
    {'nn.pooling.maxLabelled', 'simd windows',
     step(function() return nn.TemporalMaxPooling(3, 2) end, 4, 16, 41)},
