@@ -2,7 +2,6 @@
 -- Tensors are contiguous and have the right number of elements; only the geometry gives shapes.
 local columns = require '_ops.nn.columns'
 local copy = require '_ops.copy'
-local direct = require '_ops.nn.direct'
 local geometry = require '_tensor.geometry'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
@@ -12,30 +11,21 @@ local map = require '_ops.map'
 local maxima = require '_backend.simd.maxima'
 local positions = require '_ops.nn.positions'
 local regions = require '_ops.nn.regions'
-local resample = require '_ops.nn.resample'
 local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
+local sums = require '_ops.nn.sums'
 local tabulate = require '_ops.nn.tabulate'
 local tensor = require '_tensor'
 local windows = require '_ops.nn.windows'
 local define = require('_ops').define
 local view, pointer, prepend = tensor.view, tensor.pointer, layouts.prepend
-local min, max = math.min, math.max
+local tilesOf, partOf = windows.tilesOf, windows.partOf
+local min, max, tonumber = math.min, math.max, tonumber
 
 local pooling = {}
 
-local TILE_WINDOWS, TILE_ELEMENTS = 2 ^ 15, 2 ^ 19
-
 local divide, divideEvenly = map('x, divisor', 'x / divisor'), map('x; divisor', 'x / divisor')
-local rowBuffer, onesBuffer = scratch(), scratch()
-
-local tilesOf = geometry.memoised(function(g)
-   return columns.tiles(g, g.batch * g.inputPlanes, 1, min(TILE_WINDOWS, TILE_ELEMENTS / g.taps))
-end)
-
-local function partOf(output, g, tile)
-   return view(output, layouts.of(tile.count), tile.sample * g.outputArea + tile.position)
-end
+local rowBuffer = scratch()
 
 ---Where each window starts in its plane, and how far each tap is from there.
 ---@type fun(g: Geometry): {origins: Tensor, offsets: Tensor}
@@ -99,8 +89,9 @@ end
 
 -- The windows without their padding; none if that is not all there is to them.
 local boxesOf = geometry.memoised(function(g)
-   local starts, lengths = {{}, {}}, {{}, {}}
-   for d = 1, 2 do
+   local starts, lengths = {}, {}
+   for d = 1, g.rank do
+      starts[d], lengths[d] = {}, {}
       for i = 1, g.output[d] do
          local from = (i - 1) * g.stride[d] - g.pad[d]
          starts[d][i] = max(from, 0)
@@ -159,12 +150,41 @@ function byRows.run(g, output, indices, input, _, plan)
    maxInVectors(g, output, indices, input, plan, true)
 end
 
+local byBoxes = {name = 'boxes'}
+
+-- A tap is known by its distance from the window's start, unless the window is wider than a plane.
+function byBoxes.suits(g)
+   return g.rank == 3 and g.kernel[2] <= g.input[2] and g.kernel[3] <= g.input[3]
+      and g.inputArea < 2 ^ 30 and simd.available() and boxesOf(g).sizes ~= nil
+end
+
+local tapsByDistance = geometry.memoised(function(g)
+   local offsets = pooling.placesOf(g).offsets
+   local taps = tensor.new(kinds.Int, layouts.of(pointer(offsets)[g.taps - 1] + 1))
+   for tap = 0, g.taps - 1 do pointer(taps)[pointer(offsets)[tap]] = tap end
+   return taps
+end)
+
+function byBoxes.run(g, output, indices, input, labels)
+   regions.maxForward(output, indices, input, boxesOf(g))
+   local at, origins = pointer(indices), pointer(pooling.placesOf(g).origins)
+   local tapAt, labelOf = pointer(tapsByDistance(g)), pointer(labels)
+   for _ = 1, g.batch * g.inputPlanes do
+      for i = 0, g.outputArea - 1 do
+         local position = tonumber(at[i])
+         at[i] = labelOf[position > 0 and tapAt[position - 1 - origins[i]] or g.taps]
+      end
+      at = at + g.outputArea
+   end
+   tensor.keep(g, indices, labels)
+end
+
 ---`maxForward` with a label for the winning tap in place of its position. There is a label for each
 ---tap, and a last one for no winner. Those of a single column must count from 0, and end with -1.
 ---@type fun(g: Geometry, output: Tensor, indices: Tensor, input: Tensor, labels: Tensor)
 pooling.maxLabelled =
    define('nn.pooling.maxLabelled', 'g, output:write, indices:write, input, labels',
-          {byRows, {name = 'windows', run = maxLabelled}})
+          {byRows, byBoxes, {name = 'windows', run = maxLabelled}})
 
 ---@param g Geometry
 ---@param gradInput Tensor overwritten
@@ -190,32 +210,6 @@ local function windowSizes(countsPadding)
 end
 local sizesWithPadding, sizesWithin = windowSizes(true), windowSizes(false)
 
-local SMALL_AREA, SMALL_TAPS, LEAST_WINDOWS, MOST_TAPS = 256, 9, 16, 25
--- From `LEAST_RUN` elements, a whole plane is summed faster by a formula.
-local LEAST_RUN, LONGEST_LIST = 16, 2 ^ 16
-
--- Sums of windows are a convolution of each plane alone with a filter of ones.
-local separated = geometry.memoised(function(g)
-   return geometry.new{
-      batch = g.batch * g.inputPlanes, inputPlanes = 1, input = g.input, output = g.output,
-      kernel = g.kernel, stride = g.stride, pad = g.pad, dilation = g.dilation,
-   }
-end)
-
-local function planeByPlane(g) return g.inputPlanes == 1 and g or separated(g) end
-
--- Such planes fill no vectors, and are quickest as one list of all their windows' elements.
-local function isSmall(g)
-   return g.inputArea <= SMALL_AREA and g.taps <= SMALL_TAPS and g.stride[g.rank] > 1
-end
-
-local function suitsConvolution(g)
-   return direct.supports(g) and g.outputArea >= LEAST_WINDOWS and g.stride[2] <= 2
-      and g.taps <= MOST_TAPS and not isSmall(g)
-end
-
-local function onesFor(g, kind) return copy.fill(onesBuffer(kind, layouts.of(g.taps)), 1) end
-
 local function areWhole(g, countsPadding)
    for d = 1, g.rank do
       local pad = g.pad[d]
@@ -227,89 +221,14 @@ local function areWhole(g, countsPadding)
    return true
 end
 
-local function divideAll(g, result, sums, countsPadding)
-   if areWhole(g, countsPadding) then return divideEvenly(result, sums, g.taps) end
-   local sizes = (countsPadding and sizesWithPadding or sizesWithin)[sums._kind](g)
-   divide(result, sums, view(sizes, prepend(g.batch * g.inputPlanes, 0, sizes._layout)))
+local function divideAll(g, result, totals, countsPadding)
+   if areWhole(g, countsPadding) then return divideEvenly(result, totals, g.taps) end
+   local sizes = (countsPadding and sizesWithPadding or sizesWithin)[totals._kind](g)
+   divide(result, totals, view(sizes, prepend(g.batch * g.inputPlanes, 0, sizes._layout)))
 end
-
-local function convolveForward(g, output, input)
-   direct.forward(planeByPlane(g), output, input, onesFor(g, input._kind))
-end
-
-local function convolveBackward(g, gradInput, gradOutput)
-   direct.backwardData(planeByPlane(g), gradInput, gradOutput, onesFor(g, gradOutput._kind))
-end
-
--- They are also sums along one dimension after another, if that makes no long lists.
-local function suitsAxes(g)
-   if g.outputArea == 1 and g.taps == g.inputArea and g.taps >= LEAST_RUN then return false end
-   for d = 1, g.rank do
-      if max(g.input[d], g.output[d] * g.kernel[d]) > LONGEST_LIST then return false end
-   end
-   return simd.available()
-end
-
-local function axesOf(g)
-   local axes = {}
-   for d, size in ipairs(g.input) do
-      axes[d] = resample.axis(size, g.output[d], function(i, take)
-         local first = i * g.stride[d] - g.pad[d]
-         for from = max(first, 0), min(first + g.kernel[d], size) - 1 do take(from, 1) end
-      end)
-   end
-   return axes
-end
-
-local stepsOf = geometry.memoised(function(g)
-   local axes, steps = axesOf(g), {}
-   if isSmall(g) then axes = {resample.joined(axes)} end
-   steps.forward, steps.backward = resample.plan(axes, 0)
-   return steps
-end)
-
-local function axesForward(g, output, input) resample.run(stepsOf(g).forward, output, input) end
-
-local function axesBackward(g, gradInput, gradOutput)
-   resample.run(stepsOf(g).backward, gradInput, gradOutput)
-end
-
-local function windowsForward(g, output, input)
-   local tiles = tilesOf(g)
-   for i = 1, #tiles do
-      local tile = tiles[i]
-      windows.sum(partOf(output, g, tile), columns.source(tile, input, 0), tile.oneTap, tile.taps)
-   end
-end
-
-local function windowsBackward(g, gradInput, gradOutput)
-   local tiles = tilesOf(g)
-   copy.zero(gradInput)
-   for i = 1, #tiles do
-      local part = partOf(gradOutput, g, tiles[i])
-      columns.addBack(tiles[i], gradInput, view(part, prepend(g.taps, 0, part._layout)))
-   end
-end
-
-local function summing(convolve, byAxes, byWindows)
-   return {
-      {name = 'direct', suits = suitsConvolution, run = convolve},
-      {name = 'axes', suits = suitsAxes, run = byAxes},
-      {name = 'windows', run = byWindows},
-   }
-end
-
----The geometry has no dilation.
----@type fun(g: Geometry, output: Tensor, input: Tensor)
-pooling.sumForward = define('nn.pooling.sumForward', 'g, output:write, input',
-                            summing(convolveForward, axesForward, windowsForward))
-
----@type fun(g: Geometry, gradInput: Tensor, gradOutput: Tensor)
-pooling.sumBackward = define('nn.pooling.sumBackward', 'g, gradInput:write, gradOutput',
-                             summing(convolveBackward, axesBackward, windowsBackward))
 
 local function averageForward(g, output, input, countsPadding)
-   pooling.sumForward(g, output, input)
+   sums.forward(g, output, input)
    divideAll(g, output, output, countsPadding)
 end
 
@@ -322,7 +241,7 @@ pooling.averageForward =
 local function averageBackward(g, gradInput, gradOutput, countsPadding)
    local shares = rowBuffer(gradOutput._kind, gradOutput._layout)
    divideAll(g, shares, gradOutput, countsPadding)
-   pooling.sumBackward(g, gradInput, shares)
+   sums.backward(g, gradInput, shares)
 end
 
 ---@type fun(g: Geometry, gradInput: Tensor, gradOutput: Tensor, countsPadding: boolean)

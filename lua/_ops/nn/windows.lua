@@ -1,7 +1,9 @@
 -- Sums and maxima of windows. `starts` lays out each window's first element in `source`, and
 -- `taps` the elements of a window. Results are contiguous, with an element for each window.
+local columns = require '_ops.nn.columns'
 local copy = require '_ops.copy'
 local fold = require '_ops.fold'
+local geometry = require '_tensor.geometry'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local loop = require '_backend.loop'
@@ -19,6 +21,23 @@ local windows = {}
 windows.lowest = {
    [kinds.Float] = -(2 - 2 ^ -23) * 2 ^ 127, [kinds.Double] = -(2 - 2 ^ -52) * 2 ^ 1023,
 }
+
+local TILE_WINDOWS, TILE_ELEMENTS = 2 ^ 15, 2 ^ 19
+
+---Tiles of the windows of all planes, each plane a sample of its own.
+---@type fun(g: Geometry): Tile[]
+windows.tilesOf = geometry.memoised(function(g)
+   return columns.tiles(g, g.batch * g.inputPlanes, 1,
+                        math.min(TILE_WINDOWS, TILE_ELEMENTS / g.taps))
+end)
+
+---@param output Tensor with an element for each window
+---@param g Geometry
+---@param tile Tile
+---@return Tensor part the tile's elements
+function windows.partOf(output, g, tile)
+   return view(output, layouts.of(tile.count), tile.sample * g.outputArea + tile.position)
+end
 
 local add, larger = map('x, y', 'x + y'), map('x, best', 'max(x, best)')
 local challenge = map('x, best, winner; tap', 'where(gt(x, best), tap, winner)')

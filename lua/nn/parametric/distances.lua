@@ -108,6 +108,9 @@ local function distance(self, output, x, y)
    if p ~= 1 and p ~= huge then output:pow(1 / p) end
 end
 
+local signOfGap = map('x, y', 'local d = x - y return where(gt(d, 0), 1, where(eq(d, 0), 0, -1))')
+local countTies = fold('sign', 'eq(sign, 0)', 'sum')
+
 -- A tie draws its sign, as in Torch7.
 local function randomSign(gap)
    if gap == 0 then return 2 * torch.random(2) - 3 end
@@ -116,7 +119,9 @@ end
 
 local function distanceGradients(self, byX, byY, x, y, g)
    if self.norm == 1 then
-      multiply(byX, byX:add(x, -1, y):apply(randomSign), g)
+      signOfGap(byX, x, y)
+      if countTies(false, byX) > 0 then byX:apply(randomSign) end
+      multiply(byX, byX, g)
    else
       local slope, distances = slopes[self.norm] or slopes.other, blank(x, g:size(1))
       distance(self, distances, x, y)

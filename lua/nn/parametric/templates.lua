@@ -23,7 +23,7 @@ local function boundOf(self, deviation) return parameters.bound(deviation, self.
 -- Euclidean and WeightedEuclidean: output j is |c[j] (x - w[j])|, over the columns of w and c. ---
 
 local SAMPLE, FEATURE, TEMPLATE = 1, 2, 3
-local LEAST_FEATURES = 8
+local LONG_ROW = 32
 local squares = fold('x, w, c', '((x - w) * c) * ((x - w) * c)', 'sum')
 local pulls = fold('x, w, c, rate', '(x - w) * c * c * rate', 'sum')
 local stretches = fold('x, w, c, rate', '(x - w) * (x - w) * c * rate', 'sum')
@@ -40,7 +40,7 @@ local function reduce(self, formula, dim, result, input, rates)
    local x, weight, scales = matrix(input), self.weight, self.diagCov
    local count, features, templates = x:size(1), weight:size(1), weight:size(2)
    -- Vectors can run along the features only if those are adjacent in every operand.
-   local isByFeature = features >= (dim == SAMPLE and templates or LEAST_FEATURES)
+   local isByFeature = features >= templates or dim ~= SAMPLE and features >= LONG_ROW
    if isByFeature then weight, scales = turned(weight), scales and turned(scales) end
    local operands = {
       view(x, axes.inserted(x._layout, TEMPLATE, templates, 0)), down(weight, count),

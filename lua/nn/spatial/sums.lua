@@ -9,6 +9,7 @@ local nn = require 'nn.namespace'
 local planes = require '_ops.nn.planes'
 local pooling = require '_ops.nn.pooling'
 local scratch = require '_tensor.scratch'
+local sums = require '_ops.nn.sums'
 local torch = require 'torch'
 local weights = require 'nn.spatial.weights'
 local window = require 'nn.spatial.window'
@@ -42,17 +43,17 @@ local function defineSubSampling(name, axes, countField, plan)
       fields = window.fields(axes, countField), plan = plan,
       forward = function(self, p, output, input)
          local gains, bias = spread(self, p, input), weights.read(self, 'bias', input, p.gains)
-         pooling.sumForward(p.geometry, output, input)
+         sums.forward(p.geometry, output, input)
          affine(output, output, gains, planes.spread(bias, p.batch, p.area))
       end,
       backward = function(self, p, gradInput, gradOutput)
          local scaled = buffer(gradOutput._kind, p.output)
          product(scaled, gradOutput, spread(self, p, gradOutput))
-         pooling.sumBackward(p.geometry, gradInput, scaled)
+         sums.backward(p.geometry, gradInput, scaled)
       end,
       accumulate = function(self, p, input, gradOutput, scale)
          local terms = buffer(input._kind, p.output)
-         pooling.sumForward(p.geometry, terms, input)
+         sums.forward(p.geometry, terms, input)
          product(terms, terms, gradOutput)
          weights.accumulate(self, 'gradWeight', p.gains, terms, p.batch, scale)
          weights.accumulate(self, 'gradBias', p.gains, gradOutput, p.batch, scale)

@@ -148,7 +148,7 @@ def _average_pool(m: Machine, _: Step, g: Geometry, y: View, x: View, counts_pad
     m.write(y, apply("div", means))
 
 
-@operation("nn.pooling.sumForward")
+@operation("nn.sums.forward")
 def _sum_pool(m: Machine, _: Step, g: Geometry, y: View, x: View) -> None:
     source = _padded(m.read(x, _batch(g, "input")), g["pad"], [max(n, 0) for n in _overhang(g)])
     m.write(y, _pooling("avg", g, source, [0]).then(f" * {mark(g['taps'])}"))

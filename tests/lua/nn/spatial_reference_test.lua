@@ -101,6 +101,24 @@ check.case('pooling agrees with plain loops', function()
    end
 end)
 
+check.case('volumes in several slices, as pictures, agree with products', function()
+   local unfolded = require '_ops.nn.unfolded'
+   local g = {batch = 2, inputPlanes = 4, outputPlanes = 2, input = {11, 150, 160},
+              kernel = {5, 1, 2}, stride = {2, 1, 1}, pad = {2, 0, 1}, dilation = {1, 1, 1}}
+   g.output = geometry.windowCounts(g, g.input)
+   g = geometry.new(g)
+   local x, w = torch.Tensor(8 * g.inputArea):random(3), torch.Tensor(8 * g.taps):random(3)
+   local function passes(method)
+      local y, dx, dw = torch.Tensor(4 * g.outputArea), x:clone(), w:clone()
+      method.forward(g, y, x, w)
+      method.backwardData(g, dx, y, w)
+      method.backwardWeights(g, dw, x, y, 1)
+      return {y, dx, dw}
+   end
+   local got, wanted = passes(convolution), passes(unfolded)
+   for i = 1, 3 do check.truthy(got[i]:equal(wanted[i])) end
+end)
+
 check.case('tiles of any size cover every window once', function()
    for _ = 1, 30 do
       local g = randomGeometry(false)

@@ -38,30 +38,30 @@ local function eachPart(code, unit, fromBytes, toBytes, emitPart)
    end)
 end
 
--- The same for rows of at least a vector, whose last one overlaps the one before. On some
+-- The same for rows of at least a vector, whose last one may overlap the one before. On some
 -- processors a masked store costs as much as ten others.
-local function eachVector(code, v, emitVector)
+local function eachVector(code, v, stride, emitVector)
    local bytes = v.bytes / v.lanes
    code:load(FROM_ROW, FIRST)
    code:load(TO_ROW, SECOND)
    code:load(ROWS_LEFT, stages.count(2))
    code:subtractConstant(SPAN, v.lanes)
    code:repeating(ROWS_LEFT, function()
-      code:load(LEFT, SPAN)
       code:load(FROM, FROM_ROW)
       code:load(TO, TO_ROW)
-      local top = code:here()
-      emitVector()
-      code:lea(FROM, at(FROM, v.bytes))
+      code:lea(LEFT, at(TO_ROW, 0, SPAN, bytes))
+      code:compare(TO, LEFT)
+      local short, top = code:jumpIf('notLess'), code:here()
+      emitVector(false)
+      code:lea(FROM, at(FROM, stride * v.bytes))
       code:lea(TO, at(TO, v.bytes))
-      code:subtractConstant(LEFT, v.lanes)
-      code:jumpIf('notLess', top)
-      code:subtractConstant(LEFT, -v.lanes)
-      local even = code:jumpIf('zero')
-      code:lea(FROM, at(FROM_ROW, 0, SPAN, bytes))
-      code:lea(TO, at(TO_ROW, 0, SPAN, bytes))
-      emitVector()
-      even()
+      code:compare(TO, LEFT)
+      code:jumpIf('less', top)
+      code:load(FROM, FROM_ROW)
+      for _ = 1, stride do code:lea(FROM, at(FROM, 0, SPAN, bytes)) end
+      code:load(TO, LEFT)
+      short()
+      emitVector(true)
       code:add(FROM_ROW, inOperand(1, 'down'))
       code:add(TO_ROW, inOperand(2, 'down'))
    end)
@@ -108,37 +108,29 @@ local function zipInBlocks(v)
 end
 
 local gather = stages.family('direct-gather', function(code, v, stride, lanes)
+   local part = v:of(v.type, lanes)
    code:load(SPAN, stages.count(1))
    code:load(OTHER, inOperand(1, 'across'))
-   if stride == 1 then
-      local part = v:of(v.type, lanes)
-      return eachVector(code, part, function()
-         code:prefetch(at(FROM, 0, OTHER))
-         part:load(0, at(FROM))
+   if stride == 2 and lanes > 1 then
+      -- One short of the last pair, which may not be there.
+      part:firstLanes(REST, lanes - 1, SPARE)
+      return eachVector(code, part, 2, function(isLast)
+         for i = 0, 1 do
+            code:prefetch(at(FROM, i * part.bytes, OTHER))
+            load(part, i, at(FROM, i * part.bytes), isLast and i == 1 and REST)
+         end
+         if lanes > part.side then unzipBlocks(part) end
+         for _ = 1, part.side / 2 do zipInBlocks(part) end
          part:store(at(TO), 0)
       end)
-   elseif stride > 2 then
-      local one = v:of(v.type, 1)
-      return eachPart(code, 1, stride * one.bytes, one.bytes, function()
-         one:load(0, at(FROM))
-         one:store(at(TO), 0)
-      end)
    end
-   -- One short of the last pair, which may not be there.
-   code:lea(SPAN, at(SPAN, -1, SPAN))
-   maskPair(code, v)
-   code:lea(LEFT, at(FROM, 1, LEFT))
-   code:halve(LEFT)
-   v:countLanes(REST, LEFT, SPARE)
-   eachPart(code, 2 * v.lanes, 2 * v.bytes, v.bytes, function(isLast)
-      for i = 0, 1 do
-         code:prefetch(at(FROM, i * v.bytes, OTHER))
-         load(v, i, at(FROM, i * v.bytes), isLast and MASKS[i + 1])
-      end
-      if v.lanes > v.side then unzipBlocks(v) end
-      for _ = 1, v.side / 2 do zipInBlocks(v) end
-      store(v, at(TO), 0, isLast and REST)
-   end)
+   local function emitOne()
+      if stride == 1 then code:prefetch(at(FROM, 0, OTHER)) end
+      part:load(0, at(FROM))
+      part:store(at(TO), 0)
+   end
+   if stride == 1 then return eachVector(code, part, 1, emitOne) end
+   eachPart(code, 1, stride * part.bytes, part.bytes, emitOne)
 end)
 
 ---The first operand's elements are `stride` apart, and it is prefetched `across` ahead.
@@ -147,7 +139,8 @@ end)
 ---@param width integer the step's first count
 ---@return ffi.cdata*
 function rows.gather(kind, stride, width)
-   return gather(kind, stride, stride == 1 and lanesFor(kind, width) or 0)
+   local isVectored = stride == 1 or stride == 2 and width * kind.bytes >= target.blockBytes
+   return gather(kind, stride, isVectored and lanesFor(kind, width) or 1)
 end
 
 local function emitPairs(code, v)
@@ -184,7 +177,7 @@ local deliver = stages.family('direct-deliver', function(code, v, phases, stride
    if phases == 2 then
       emitPairs(code, v)
    elseif stride == 1 then
-      eachVector(code, part, emitOne)
+      eachVector(code, part, 1, emitOne)
    else
       eachPart(code, 1, part.bytes, stride * part.bytes, emitOne)
    end

@@ -11,7 +11,7 @@ local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
-local require = require
+local min, require = math.min, require
 
 ---The backward-data pass declines if its result is not finite: it multiplies the padding by weights
 ---that Torch7 does not.
@@ -33,9 +33,21 @@ local MANY, FEW, SMALL_AREA = 64, 4, 200
 ---@return boolean
 function direct.supports(g) return g.rank == 2 and simd.available() and target.hasMultiplyAdd end
 
+-- Below 512 bits, layers of so many planes on both sides gain more from the products' packing than
+-- they lose by unfolding, if that is cheap: with one tap or, going backwards, a stride.
+local PACKED_FROM = {forward = 256, backwardData = 128, backwardWeights = 64}
+
+local function repaysPacking(pass, g)
+   local least = PACKED_FROM[pass]
+   if target.vectorBytes >= 64 or min(g.inputPlanes, g.outputPlanes) < least then return false end
+   if g.stride[2] == 1 then return g.taps == 1 end
+   return min(g.inputPlanes, g.outputPlanes) >= WIDE and (g.taps == 1 or pass ~= 'forward')
+end
+
 -- Where matrix products over unfolded windows were measured to be quicker.
 local function losesToProducts(pass, g, kind)
    if g.groups > 1 then return false end
+   if repaysPacking(pass, g) then return true end
    local windows, isPlain = g.batch * g.outputArea, g.taps == 1 and g.inputArea == g.outputArea
    if isPlain and g.batch == 1 or g.output[2] == 1 or windows * kind.bytes < target.vectorBytes then
       return true

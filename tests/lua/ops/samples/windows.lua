@@ -33,8 +33,10 @@ local samples = {
    {'nn.positions.scatterAdd', 'simd loop', max},
    {'nn.pooling.maxLabelled', 'simd windows',
     step(function() return nn.TemporalMaxPooling(3, 2) end, 4, 16, 41)},
-   {'nn.pooling.sumForward', 'direct axes windows', average},
-   {'nn.pooling.sumBackward', 'direct axes windows', average},
+   {'nn.pooling.maxLabelled', 'boxes windows',
+    step(function() return nn.VolumetricMaxPooling(3, 2, 3, 2, 1, 2, 1, 1, 1) end, 2, 3, 6, 7, 8)},
+   {'nn.sums.forward', 'direct axes windows', average},
+   {'nn.sums.backward', 'direct axes windows', average},
    {'nn.resample.run', 'simd runs',
     step(function() return nn.SpatialUpSamplingBilinear(2) end, 2, 5, 11, 23)},
    {'nn.blocks.convert', 'dnnl formula', function()
