@@ -24,7 +24,7 @@ for name in pairs(package.preload) do
 end
 
 return function(name) return modules.locate(name) or modules.exists(name) and '' or nil end,
-   function(name) return cuda[name] end,
+   function(name) return cuda[name] or require('_app.cuda').cpuHalfOf(name) end,
    function(file) return (select(2, chunks.loadfile(file))) end
 """
 

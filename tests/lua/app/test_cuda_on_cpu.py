@@ -22,6 +22,15 @@ def test_without_the_flag_require_fails_with_a_hint(package):
     assert "--cuda-on-cpu" in done.stderr
 
 
+def test_the_cpu_half_of_a_rock_stands_in_with_a_warning():
+    define = "package.preload.libwarp = function() return 7 end "
+    done = th("--cuda-on-cpu", "-e", define + "io.write((require 'libcuwarp'))")
+    assert done.stdout == "7"
+    assert "libcuwarp is CUDA code" in done.stderr
+    assert "'libcuwarp' not found" in th("-e", define + "require 'libcuwarp'").stderr
+    assert "'libcuother' not found" in th("--cuda-on-cpu", "-e", "require 'libcuother'").stderr
+
+
 def test_the_option_belongs_to_one_runtime():
     with mt.Runtime(cuda_on_cpu=True) as gpu, mt.Runtime() as cpu:
         assert gpu.run(PROGRAM).tolist() == [0, 2]
