@@ -7,7 +7,8 @@ local map = require '_ops.map'
 local scratch = require '_tensor.scratch'
 local view = require('_tensor').view
 local floor, ceil, min, max, unpack = math.floor, math.ceil, math.min, math.max, unpack
-local prepend, offset, POINT = layouts.prepend, layouts.offset, layouts.POINT
+local prepend, narrowed = layouts.prepend, layouts.narrowed
+local offset, POINT = layouts.offset, layouts.POINT
 
 ---@class Tile whole samples, or consecutive windows of one sample
 ---@field sample integer the first, from 0
@@ -18,6 +19,7 @@ local prepend, offset, POINT = layouts.prepend, layouts.offset, layouts.POINT
 ---@field matrix Layout (planes * taps) x count
 ---@field oneTap Layout the first element of every window, within `columns.source`
 ---@field taps Layout the elements of one window
+---@field overlaps boolean[] for each dimension, whether its windows share elements
 
 local columns = {}
 
@@ -41,7 +43,7 @@ end
 -- A tile whose windows leave the plane goes through a frame: a padded copy of what they cover.
 local function newTile(g, batch, first, size)
    local planes, box = batch.size[2], {unpack(size, 2)}
-   local tile = {sample = first[1], samples = size[1], position = 0, disjoint = true}
+   local tile = {sample = first[1], samples = size[1], position = 0, overlaps = {}}
    local covered, inside, margins = {size[1], planes}, {size[1], planes}, {}
    local shift, isInside, isOutside = first[1] * batch.pitch, true, false
    for d = 1, g.rank do
@@ -52,7 +54,7 @@ local function newTile(g, batch, first, size)
       isInside, isOutside = isInside and high - low == length, isOutside or high <= low
       shift = shift + low * batch.stride[d + 2]
       tile.position = tile.position * g.output[d] + first[d + 1]
-      tile.disjoint = tile.disjoint and (box[d] == 1 or g.stride[d] >= span)
+      tile.overlaps[d] = box[d] > 1 and g.stride[d] < span
    end
    tile.shift, tile.positions = shift, geometry.product(box)
    tile.count = tile.samples * tile.positions
@@ -146,15 +148,18 @@ function columns.addBack(tile, target, matrix)
    if tile.frame and not tile.inBatch then return end
    local sum, shift = target, tile.shift
    if tile.frame then sum, shift = copy.zero(frameBuffer(target._kind, tile.frame)), 0 end
-   if tile.disjoint then
-      accumulate(view(sum, tile.windows, shift), matrix)
-   else
-      local taps, pitch = tile.taps, matrix._layout.pitch
-      local rows = prepend(tile.oneTap.length, taps.count * pitch, layouts.of(tile.count))
-      for tap = 0, taps.count - 1 do
-         accumulate(view(sum, tile.oneTap, shift + offset(taps, tap)),
-                    view(matrix, rows, tap * pitch))
-      end
+   -- Taps go one at a time only in the dimensions where windows overlap.
+   local to, taps, pitch = tile.windows, tile.taps, matrix._layout.pitch
+   local from, rows = layouts.of(tile.count), POINT
+   for d = #tile.overlaps, 1, -1 do
+      local size, overlaps = tile.taps.size[d], tile.overlaps[d]
+      from = prepend(overlaps and 1 or size, pitch, from)
+      rows, pitch = prepend(overlaps and size or 1, pitch, rows), pitch * size
+      if overlaps then to = narrowed(to, d + 1, 1) else taps = narrowed(taps, d, 1) end
+   end
+   from = prepend(to.length, pitch, from)
+   for tap = 0, taps.count - 1 do
+      accumulate(view(sum, to, shift + offset(taps, tap)), view(matrix, from, offset(rows, tap)))
    end
    if tile.frame then
       accumulate(view(target, tile.inBatch, tile.shift), view(sum, tile.inFrame, tile.margin))

@@ -24,9 +24,12 @@ local function boundOf(self, deviation) return parameters.bound(deviation, self.
 
 local SAMPLE, FEATURE, TEMPLATE = 1, 2, 3
 local LONG_ROW = 32
-local squares = fold('x, w, c', '((x - w) * c) * ((x - w) * c)', 'sum')
-local pulls = fold('x, w, c, rate', '(x - w) * c * c * rate', 'sum')
-local stretches = fold('x, w, c, rate', '(x - w) * (x - w) * c * rate', 'sum')
+-- Each by whether there is a c.
+local squares = {[true] = fold('x, w, c', '((x - w) * c) * ((x - w) * c)', 'sum'),
+                 [false] = fold('x, w', '(x - w) * (x - w)', 'sum')}
+local pulls = {[true] = fold('x, w, c, rate', '(x - w) * c * c * rate', 'sum'),
+               [false] = fold('x, w, rate', '(x - w) * rate', 'sum')}
+local stretches = {[true] = fold('x, w, c, rate', '(x - w) * (x - w) * c * rate', 'sum')}
 local rateOf = map('g, y', 'g / (y + 1e-7)')
 
 local function distancesOf(self, input)
@@ -36,23 +39,22 @@ end
 local function turned(t) return transposed(transposed(t):contiguous()) end
 
 -- Folds a formula over one dimension of the sample x feature x template cube, which is only a view.
-local function reduce(self, formula, dim, result, input, rates)
+local function reduce(self, formulas, dim, result, input, rates)
    local x, weight, scales = matrix(input), self.weight, self.diagCov
    local count, features, templates = x:size(1), weight:size(1), weight:size(2)
    -- Vectors can run along the features only if those are adjacent in every operand.
    local isByFeature = features >= templates or dim ~= SAMPLE and features >= LONG_ROW
    if isByFeature then weight, scales = turned(weight), scales and turned(scales) end
-   local operands = {
-      view(x, axes.inserted(x._layout, TEMPLATE, templates, 0)), down(weight, count),
-      down(scales or weight.new{{1}}:expandAs(weight), count),
-      rates and view(rates, axes.inserted(matrix(rates)._layout, FEATURE, features, 0)),
-   }
+   local operands = {view(x, axes.inserted(x._layout, TEMPLATE, templates, 0)), down(weight, count)}
+   operands[3] = scales and down(scales, count) or nil
+   operands[#operands + 1] =
+      rates and view(rates, axes.inserted(matrix(rates)._layout, FEATURE, features, 0))
    local isTurned = dim == SAMPLE and isByFeature
    for i = 1, #operands do
       local layout = layouts.movedLast(operands[i]._layout, dim)
       operands[i] = view(operands[i], isTurned and layouts.transposed(layout, 1, 2) or layout)
    end
-   formula(result, unpack(operands))
+   formulas[scales ~= nil](result, unpack(operands))
    return isTurned and transposed(view(result, layouts.of(templates, features))) or result
 end
 
