@@ -37,9 +37,12 @@ end
 function planes.accumulate(totals, t, batch, scale, block)
    local count = totals._layout.count
    local area = t._layout.count / (batch * count)
-   block = block or 1
-   local onePlane = prepend(batch, count * area, prepend(area, block, POINT))
-   local byPlane = prepend(count / block, area * block, prepend(block, 1, onePlane))
+   local byPlane = batch == 1 and layouts.of(count, area)
+      or prepend(count, area, prepend(batch, count * area, layouts.of(area)))
+   if block and block > 1 then
+      local onePlane = prepend(batch, count * area, prepend(area, block, POINT))
+      byPlane = prepend(count / block, area * block, prepend(block, 1, onePlane))
+   end
    local sums = totalsBuffer(t._kind, totals._layout)
    sum(sums, view(t, byPlane))
    addScaled(totals, totals, sums, scale)

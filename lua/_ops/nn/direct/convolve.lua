@@ -7,7 +7,7 @@ local cuts = require '_ops.nn.cuts'
 local rows = require '_backend.simd.direct.rows'
 local stages = require '_backend.simd.stages'
 local sums = require '_backend.simd.direct.sums'
-local ceil, floor, min, max, format = math.ceil, math.floor, math.min, math.max, string.format
+local ceil, floor, min, max = math.ceil, math.floor, math.min, math.max
 local ipairs, setmetatable, areas = ipairs, setmetatable, stages.areas
 
 local PRODUCT_BYTES, STAGING_BYTES, RUN_BYTES = 2 ^ 18, 2 ^ 18, 2 ^ 14
@@ -36,7 +36,8 @@ end
 
 -- What all boxes of one size share.
 function Plan:shapeOf(box)
-   local key = format('%d %d %d', box.images, box.rows, box.columns)
+   local key =
+      (box.images * (self.down.count + 1) + box.rows) * (self.across.count + 1) + box.columns
    if not self.shapes[key] then
       local g, schedule = self.g, self.schedule
       local staging = Staging.new(schedule, self.down, self.across, box, self.sources * g.groups,
@@ -66,6 +67,23 @@ function Plan:terms(shape, ys, xs, depth)
    return list, depth * taps
 end
 
+-- One description serves every step, since pictures of changing sizes need many.
+local WEIGHING = {
+   counts = {0}, loops = {0, 0},
+   {0, area = areas.WEIGHT}, {0, 0, area = areas.STAGING}, {0, 0, area = areas.PRODUCTS},
+}
+
+function Plan:weighing(shape, band, tile, list, count, start)
+   local step, schedule = WEIGHING, self.schedule
+   local weights, staged, products = step[1], step[2], step[3]
+   step.kernel, step.list = sums.weigh(schedule.kind, band.size, tile.size, start), list
+   step.counts[1], step.loops[1], step.loops[2] = count, band.count, tile.count
+   weights[1], weights.down = band.size * self.byTarget, self.byTarget
+   staged[2] = tile.size * schedule.lanes
+   products[1], products[2], products.down = band.size * shape.run, staged[2], shape.run
+   return schedule:step(step)
+end
+
 -- The calls that add `depth` staged planes to `planes` of the target, in every phase.
 function Plan:weighings(shape, depth, planes, start)
    local schedule, lanes, calls, phase = self.schedule, self.schedule.lanes, {}, 0
@@ -77,14 +95,7 @@ function Plan:weighings(shape, depth, planes, start)
             for _, band in ipairs(cuts.parts(planes, sums.ROWS)) do
                for _, tile in ipairs(cuts.parts(shape.vectors, sums.vectorsFor(band.size))) do
                   calls[#calls + 1] = {
-                     schedule:step{
-                        kernel = sums.weigh(schedule.kind, band.size, tile.size, start),
-                        list = list, counts = {count}, loops = {band.count, tile.count},
-                        {band.size * self.byTarget, area = areas.WEIGHT, down = self.byTarget},
-                        {0, tile.size * lanes, area = areas.STAGING},
-                        {band.size * shape.run, tile.size * lanes, area = areas.PRODUCTS,
-                         down = shape.run},
-                     },
+                     self:weighing(shape, band, tile, list, count, start),
                      band.first * self.byTarget, tile.first * lanes,
                      at + band.first * shape.run + tile.first * lanes,
                   }

@@ -8,7 +8,7 @@ local cuts = require '_ops.nn.cuts'
 local rows = require '_backend.simd.direct.rows'
 local stages = require '_backend.simd.stages'
 local sums = require '_backend.simd.direct.sums'
-local ceil, floor, min, max, format = math.ceil, math.floor, math.min, math.max, string.format
+local ceil, floor, min, max = math.ceil, math.floor, math.min, math.max
 local ipairs, setmetatable, areas = ipairs, setmetatable, stages.areas
 
 -- The rows of the output's gradient that a call reads should stay in the first cache.
@@ -20,7 +20,8 @@ local Plan = {}
 Plan.__index = Plan
 
 function Plan:shapeOf(box)
-   local key = format('%d %d %d', box.images, box.rows, box.columns)
+   local key =
+      (box.images * (self.down.count + 1) + box.rows) * (self.across.count + 1) + box.columns
    if not self.shapes[key] then
       local g, schedule, width = self.g, self.schedule, self.g.output[2]
       local staging = Staging.new(schedule, self.down, self.across, box, g.inputPlanes)

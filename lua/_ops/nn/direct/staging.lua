@@ -4,7 +4,7 @@
 local axes = require '_ops.nn.direct.axes'
 local rows = require '_backend.simd.direct.rows'
 local areas = require('_backend.simd.stages').areas
-local ceil, format, ipairs = math.ceil, string.format, ipairs
+local ceil, ipairs = math.ceil, ipairs
 local setmetatable = setmetatable
 
 ---@class Staging for all boxes of one size
@@ -61,9 +61,9 @@ function Staging:place(y, x)
 end
 
 function Staging:step(images, height, width, planes)
-   local key = format('%d %d %d %d', images, height, width, planes)
-   if self.steps[key] then return self.steps[key] end
    local down, across = self.down, self.across
+   local key = (planes * (down.source + 1) + height) * (across.source + 1) + width
+   if self.steps[key] then return self.steps[key] end
    local area, rowStep = down.source * across.source, down.step * across.source
    local from = {area, self.sourcePlanes * area, area = areas.SOURCE, down = rowStep, across = area}
    local to = {self.plane, self.pitch, area = areas.STAGING, down = self.row}
