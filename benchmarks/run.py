@@ -19,7 +19,8 @@ import programs
 from contest import HERE, TORCH7_THREADS, print_table
 
 OURS = [contest.OURS]
-GROUPS = ("script", "bulk", "io", "nn", "image")
+GROUPS = ("script", "bulk", "io", "nn", "uneven", "image")
+IN_PYTORCH = {"script", "bulk", "io", "nn"}
 # LuaJIT compiles these away, so they do no work, and count in no mean.
 IDLE = {"views"}
 
@@ -52,7 +53,7 @@ def time_group(group: str, torch7: list[str] | None) -> dict[str, Timings]:
         runs = {"ours": (OURS + workloads, {})}
         if torch7:
             runs["Torch7"] = torch7 + workloads, threads
-        if find_spec("torch") and not is_image:
+        if find_spec("torch") and group in IN_PYTORCH:
             runs["PyTorch"] = [sys.executable, str(HERE / "pytorch_workloads.py"), group], {}
         for contender, (command, env) in runs.items():
             timings = best.setdefault(contender, {})

@@ -1,6 +1,6 @@
 -- Changing shapes and a full heap. Plain Torch7 code, so it runs under either `th`.
 -- Prints the processor time of a step, and resident memory after each fifth of the run.
--- Usage: th uneven.lua [PATTERN]
+-- Usage: th long_runs.lua [PATTERN]
 require 'nn'
 torch.manualSeed(1)
 
