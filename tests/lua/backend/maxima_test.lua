@@ -55,6 +55,19 @@ check.case('frames keep the first maximum, and none where nothing wins', functio
    end
 end)
 
+check.case('windows longer than a byte can count find their maxima again', function()
+   for _, case in ipairs{
+      {nn.TemporalMaxPooling(70000), {70000, 1}},
+      {nn.VolumetricMaxPooling(300, 2, 2), {1, 300, 2, 2}},
+      {nn.VolumetricMaxPooling(2, 2, 300), {1, 2, 300, 2}},
+      {nn.VolumetricMaxPooling(2, 300, 2), {1, 2, 2, 300}},
+   } do
+      local layer, x = case[1], torch.zeros(unpack(case[2]))
+      x:view(-1)[x:nElement() - 1] = 1
+      check.truthy(layer:backward(x, layer:forward(x)):equal(x))
+   end
+end)
+
 check.case('planes in groups give what each gives alone', function()
    for planes = 1, 9 do
       local x = torch.Tensor(planes, 5, 7):random(9)
