@@ -5,6 +5,8 @@ import os
 import sys
 from types import ModuleType
 
+from mkltorch_lua.host import system
+
 _DISTRIBUTIONS = {"PIL": "pillow", "google": "protobuf", "IPython": "ipython"}
 
 
@@ -35,17 +37,9 @@ def rebuild_command(package: str, requirement: str) -> list[str]:
     )
 
 
-def shell_words(command: list[str]) -> str:
-    """A command as the user would type it."""
-    import shlex
-    import subprocess
-
-    return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
-
-
 def hint(*packages: str) -> str:
     """A sentence that says how to install packages."""
-    return f"Run `{shell_words(install_command(*packages))}`"
+    return f"Run `{system.shell_words(install_command(*packages))}`"
 
 
 def absence(package: str, extra: str | None = None) -> ModuleNotFoundError:

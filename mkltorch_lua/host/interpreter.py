@@ -1,15 +1,13 @@
 """The module of lupa that is LuaJIT 2.1. Where there is none, importing this says what to do."""
 
-import sys
-
 __all__ = ["luajit21"]
 
 
 def _advice() -> str:
-    from mkltorch_lua.host import extras
+    from mkltorch_lua.host import extras, system
 
-    rebuild = extras.shell_words(extras.rebuild_command("lupa", "lupa>=2.8,<3"))
-    source = "brew install luajit pkgconf" if sys.platform == "darwin" else ""
+    rebuild = system.shell_words(extras.rebuild_command("lupa", "lupa>=2.8,<3"))
+    source = system.LUAJIT_INSTALLER
     return (
         "mkltorch-lua needs LuaJIT 2.1, and this lupa was built without it. "
         + (f"Run:\n  {source}" if source else "Install LuaJIT's headers and pkg-config, then run:")

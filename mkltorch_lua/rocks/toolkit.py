@@ -26,7 +26,6 @@ _EMPTY_LIBRARY = "!<arch>\n"
 # Builds may link to these. They are empty, as the process that loads a module has the symbols.
 _LIBRARIES = ("luajit", "luajit-5.1", "lua", "lua5.1", "TH", "luaT")
 _COMPILERS = {"CC": ("cc", "gcc", "clang"), "CXX": ("c++", "g++", "clang++")}
-_LINKING = "-bundle -undefined dynamic_lookup" if sys.platform == "darwin" else "-shared"
 # Compilers have since made errors of what these rocks' authors saw as warnings.
 _FLAGS = (
     "-O2 -fPIC -fcommon -Wno-error=implicit-function-declaration -Wno-error=implicit-int "
@@ -174,7 +173,7 @@ class Toolkit:
         }
         variables = {name: str(path) for name, path in places.items()}
         variables |= {"MAKE": "make", "CMAKE": "cmake", "AR": "ar", "RANLIB": "ranlib"}
-        variables |= {"CFLAGS": _FLAGS, "LIBFLAG": _LINKING, "LUA_VERSION": "5.1"}
+        variables |= {"CFLAGS": _FLAGS, "LIBFLAG": system.MODULE_LINKING, "LUA_VERSION": "5.1"}
         variables |= {"LIB_EXTENSION": "so", "OBJ_EXTENSION": "o"}
         given = self._settings.variables
         for name in external:

@@ -34,8 +34,7 @@ local function load()
       local setThreads = bindPublic('openblas_set_num_threads', 'void(int)')
       backend.followThreads(function(count) setThreads(count) end)
    end
-   if system.name ~= 'windows' and bindPublic('openblas_get_parallel', 'int(void)')() == OWN_THREADS
-   then
+   if system.hasPthreads and bindPublic('openblas_get_parallel', 'int(void)')() == OWN_THREADS then
       local found, start = pcall(bind, 'gotoblas_pthread', 'int(int, void *, void *, int)')
       onThreads = found and start
    end

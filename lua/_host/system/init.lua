@@ -31,6 +31,10 @@ local ffi = require 'ffi'
 ---@field whereIs string the shell command that prints where a program is, given its name
 ---@field threadStarter fun(bind: function): fun(worker, argument, threads) runs a C function on
 ---the threads of the OpenMP runtime whose functions `bind` finds
+---@field openError fun(path: string, code: integer): integer Unix's `errno` for a failed `fopen`
+---@field convention 'standard'|'win64' by which C functions are called
+---@field interruptsInPlace boolean whether Ctrl-C's handler runs on the thread that it stops
+---@field hasPthreads boolean
 ---@field noModulesInC? string why Lua modules that are written in C cannot load
 local system = require(ffi.os == 'Windows' and '_host.system.windows' or '_host.system.posix')
 

@@ -67,12 +67,18 @@ return function(windows)
       return change(...)
    end
 
+   local function openFile(path, mode)
+      local file, problem, code = open(path, mode)
+      if file then return file end
+      local cause = windows.openError(path, code)
+      return nil, cause == code and problem or path .. ': Is a directory', cause
+   end
+
    function _G.io.open(path, mode)
       if path == '/dev/null' then path = 'NUL' end
-      if not isText(path) or mode == nil or mode == 'r' or mode == 'rb' then
-         return open(path, mode)
-      end
-      return insisting(open, path, mode)
+      if not isText(path) then return open(path, mode) end
+      if mode == nil or mode == 'r' or mode == 'rb' then return openFile(path, mode) end
+      return insisting(openFile, path, mode)
    end
 
    -- The C library's copy of the environment is not in UTF-8.

@@ -31,7 +31,8 @@ local PAGE, HUGE_PAGES = 4096, ffi.os == 'Linux' and 14
 local posix = {
    opener = isMac and 'open' or 'xdg-open', UNBUFFERED = 2, searchSeparator = ':',
    programEnding = '', whereIs = 'command -v', commandGroup = '(%s\n)', symbols = {},
-   dueToGarbage = {[TOO_MANY_OPEN] = true},
+   dueToGarbage = {[TOO_MANY_OPEN] = true}, interruptsInPlace = true, hasPthreads = true,
+   convention = 'standard',
 }
 
 local instant, usage = ffi.new('struct mt_system_instant'), ffi.new('struct mt_system_usage')
@@ -114,6 +115,7 @@ function posix.randomWord()
    return ((a * 256 + b) * 256 + c) * 256 + d
 end
 
+function posix.openError(_, code) return code end
 function posix.changeFile(change, ...) change(...) end
 
 function posix.slashes(path) return path end

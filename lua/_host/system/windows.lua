@@ -21,11 +21,12 @@ int mt_system_random(void *) asm("rand_s");
 
 local TICKS, TICKS_BEFORE_1970, THIS_PROCESS = 1e7, 116444736000000000LL, -1
 local RESERVE_AND_COMMIT, RELEASE, READ_WRITE, READ_EXECUTE = 0x3000, 0x8000, 4, 0x20
-local DENIED, INVALID, TOO_MANY_OPEN = 13, 22, 24
+local DENIED, IS_FOLDER, INVALID, TOO_MANY_OPEN = 13, 21, 22, 24
 
 local windows = {
    opener = 'start ""', UNBUFFERED = 4, searchSeparator = ';', programEnding = '.exe',
-   whereIs = '2>NUL where', commandGroup = '(%s)',
+   whereIs = '2>NUL where', commandGroup = '(%s)', interruptsInPlace = false, hasPthreads = false,
+   convention = 'win64',
    -- A file cannot be removed while it is open, nor shortened while it is mapped.
    dueToGarbage = {[DENIED] = true, [INVALID] = true, [TOO_MANY_OPEN] = true},
    symbols = {
@@ -91,6 +92,12 @@ end
 function windows.randomWord()
    if C.mt_system_random(out) ~= 0 then return nil, 'the system has no random numbers' end
    return ffi.cast('uint32_t *', out)[0]
+end
+
+-- The C library says that access to a folder is denied.
+function windows.openError(path, code)
+   local isFolder = code == DENIED and require('_host.python').module('host.system').is_folder(path)
+   return isFolder and IS_FOLDER or code
 end
 
 function windows.changeFile(change, ...)

@@ -71,7 +71,7 @@ end
 ---Takes over Ctrl-C, unless it is ignored or handled already. Windows runs handlers on another
 ---thread, while the program goes on, so there Ctrl-C only ends the process.
 function whereabouts.install()
-   if system.name == 'windows' or not ffi.abi('gc64') then return end
+   if not system.interruptsInPlace or not ffi.abi('gc64') then return end
    if not plan then prepare() end
    local previous = plan.signal(SIGINT, plan.onInterrupt)
    if previous ~= nil then plan.signal(SIGINT, previous) end

@@ -26,12 +26,18 @@ HAS_SHELL = HAS_SYMBOLIC_LINKS = HAS_ONEDNN = True
 OPENMP, MKL_INTERFACE = "iomp5", ("mkl_intel_lp64",)
 # The folder of an environment that holds its commands.
 PROGRAMS = "bin"
+# The command that installs a LuaJIT to build lupa against, where there is one such command.
+LUAJIT_INSTALLER = "brew install luajit pkgconf" if _IS_MAC else ""
+# The flags that link a Lua module, which finds Lua's functions only when it is loaded.
+MODULE_LINKING = "-bundle -undefined dynamic_lookup" if _IS_MAC else "-shared"
 # The flag that keeps `open_file` from following a link.
 GUARDED = os.O_NOFOLLOW
 # An interval for LuaJIT's profiler that lets it be started and stopped without harm.
 PROBE_MILLISECONDS = 1_000_000
 # The one on which LuaJIT's profiler takes a sample.
 PROFILER_SIGNAL = _signal.SIGPROF
+# Whether raising that profiler's flag leads to a lock, which exists only while it runs.
+PROFILER_HAS_LOCK = False
 
 at_fork = os.register_at_fork
 is_terminal = os.isatty
@@ -51,7 +57,24 @@ def peak_memory() -> int:
     """The most bytes that this process has had in memory."""
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if _IS_MAC else 1024)
+    # Linux starts `ru_maxrss` at the size of the process that ran this one.
+    try:
+        with open("/proc/self/status", "rb") as file:
+            return int(file.read().partition(b"VmHWM:")[2].split()[0]) * 1024
+    except (OSError, IndexError):
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if _IS_MAC else 1024)
+
+
+def shell_words(command: list[str]) -> str:
+    """A command as the user would type it."""
+    import shlex
+
+    return shlex.join(command)
+
+
+def reason(error: OSError) -> str | None:
+    """What went wrong, without the file's name."""
+    return error.strerror
 
 
 def end_on_broken_pipe() -> None:
@@ -188,6 +211,29 @@ def wakeup_pipe() -> tuple[int, int]:
     return incoming, outgoing
 
 
+def read_ready(pipe: int, size: int) -> bytes | None:
+    """What is in a pipe: None if it would be necessary to wait, and nothing at its end."""
+    os.set_blocking(pipe, False)
+    try:
+        return os.read(pipe, size)
+    except BlockingIOError:
+        return None
+
+
+def wait_for_pipes(pipes: list[int]) -> None:
+    """Wait until one of them may have something to read."""
+    import select
+
+    select.select(pipes, [], [])
+
+
+def sleep(seconds: float) -> None:
+    """Sleep, but let the handlers of signals run."""
+    import time
+
+    time.sleep(seconds)
+
+
 def end_group(process: int) -> None:
     """Kill a process that leads a session, and all that it started."""
     os.killpg(process, _signal.SIGKILL)
@@ -208,7 +254,7 @@ def run_in_thread(thread: int, handler: int) -> None:
     _signal.pthread_kill(thread, _THREAD_SIGNAL)
 
 
-def keep_profiler(_start: "Callable[[], object]", probe: "Callable[[], None]") -> None:
+def keep_profiler(probe: "Callable[[], None]") -> None:
     """Run `probe`, which starts and stops LuaJIT's profiler, and undo the harm of that."""
     timer = _signal.getitimer(_signal.ITIMER_PROF)
     probe()

@@ -33,6 +33,13 @@ def console_mode(descriptor: int) -> int | None:
     return mode.value if is_console else None
 
 
+def bytes_in(pipe: int) -> int | None:
+    """How many can be read at once. None when the writers have gone."""
+    count = c_uint32()
+    is_open = _kernel.PeekNamedPipe(_handle(pipe), None, 0, None, byref(count), None)
+    return count.value if is_open else None
+
+
 def prepare_c_library() -> None:
     """Have it take names in UTF-8, leave the bytes of files alone, and report bad arguments."""
     library = ctypes.CDLL("ucrtbase")

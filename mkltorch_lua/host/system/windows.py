@@ -18,13 +18,18 @@ WATCHED_SIGNALS = {_signal.SIGINT, *ENDING_SIGNALS}
 HAS_SHELL = HAS_SYMBOLIC_LINKS = HAS_ONEDNN = False
 OPENMP, MKL_INTERFACE = "libiomp5md", ()
 PROGRAMS = "Scripts"
+LUAJIT_INSTALLER = ""
+MODULE_LINKING = "-shared"
 GUARDED = 0
 PROBE_MILLISECONDS = 20  # stopping waits for the interval to end
+
+# The seconds between looks at what cannot be waited for.
+_GLANCE = 0.05
 
 _prepared: list[bool] = []
 
 # LuaJIT's profiler has a thread of its own here.
-PROFILER_SIGNAL = 0
+PROFILER_SIGNAL, PROFILER_HAS_LOCK = 0, True
 
 
 def peak_memory() -> int:
@@ -44,6 +49,20 @@ def at_fork(**_handlers: "Callable[[], object]") -> None:
 
 def is_forked() -> bool:
     return False
+
+
+def shell_words(command: list[str]) -> str:
+    import subprocess
+
+    words = (subprocess.list2cmdline([word]) for word in command)
+    # `cmd.exe` would take `numpy>=2` for a redirection.
+    return " ".join(f'"{w}"' if set(w) & set("<>&|^") and '"' not in w else w for w in words)
+
+
+def reason(error: OSError) -> str | None:
+    """Some calls have their own words for a missing file, which programs would not know."""
+    is_missing = error.winerror and error.errno == errno.ENOENT
+    return os.strerror(errno.ENOENT) if is_missing else error.strerror
 
 
 def end_on_broken_pipe() -> None:
@@ -156,6 +175,33 @@ def wakeup_pipe() -> tuple[int, int]:
     return os.pipe()
 
 
+def read_ready(pipe: int, size: int) -> bytes | None:
+    from mkltorch_lua.host.system import win32
+
+    waiting = win32.bytes_in(pipe)
+    return b"" if waiting is None else os.read(pipe, size) if waiting else None
+
+
+def wait_for_pipes(pipes: list[int]) -> None:
+    """Nothing waits for a pipe here without reading from it."""
+    import time
+
+    from mkltorch_lua.host.system import win32
+
+    if all(win32.bytes_in(pipe) == 0 for pipe in pipes):
+        time.sleep(_GLANCE)
+
+
+def sleep(seconds: float) -> None:
+    """Only a console's Ctrl-C ends `time.sleep`, and Jupyter's interrupt is not one."""
+    import time
+
+    end = time.perf_counter() + seconds
+    time.sleep(min(seconds, _GLANCE))
+    while (left := end - time.perf_counter()) > 0:
+        time.sleep(min(left, _GLANCE))
+
+
 def end_group(process: int) -> None:
     import subprocess
 
@@ -175,13 +221,13 @@ def run_in_thread(thread: int, handler: int) -> None:
     win32.call_while_suspended(thread, handler)
 
 
-def keep_profiler(start: "Callable[[], object]", probe: "Callable[[], None]") -> None:
-    """Stopping the profiler destroys a lock that the flag's handler takes, so it is left on."""
+def keep_profiler(probe: "Callable[[], None]") -> None:
     probe()
-    start()
 
 
-# What `_host/system/likeness.lua` calls.
+# What `_host/system` calls.
+
+is_folder = os.path.isdir
 
 
 def variable(name: bytes) -> bytes | None:

@@ -13,6 +13,7 @@ local target = require '_backend.simd.x86'
 local registers = require('_backend.simd.x86.assembler').registers
 local TYPES = {f = 'Float', d = 'Double', i = 'Int', l = 'Long'}
 require('_backend.simd.x86.processor').hasAvx2 = true
+require('_host.system').convention = 'standard'
 local function show(table, source)
    local Vectors = require('_backend.simd.x86.' .. table)
    local c = target.assembler()
@@ -222,6 +223,21 @@ def test_instructions_read_as_intended(table, cases):
     lines = lua(PRELUDE + "\n".join(f"show('{table}', [[{source}]])" for source in cases)).split()
     read = [disassemble(bytes.fromhex(line)) for line in lines]
     assert dict(zip(cases, read, strict=True)) == cases
+
+
+def test_the_borders_with_windows():
+    sources = ["c:callC(r11)", "c:enter{} c:leave()"]
+    shows = "".join(f"show('avx', [[{source}]])" for source in sources)
+    lines = lua(f"{PRELUDE} require('_host.system').convention = 'win64' {shows}").split()
+    call, function = (disassemble(bytes.fromhex(line)) for line in lines)
+    assert call == (
+        "mov rax, r11; mov r9, rcx; mov r8, rdx; mov rdx, rsi; mov rcx, rdi; "
+        "lea rsp, [rsp - 0x20]; call rax; lea rsp, [rsp + 0x20]"
+    )
+    assert "mov rdi, rcx; mov rsi, rdx; mov rdx, r8; mov rcx, r9" in function
+    saved = re.findall(r"vmovups (16\[.*?\]), (x\d+)", function)
+    assert [register for _, register in saved] == [f"x{number}" for number in range(6, 16)]
+    assert all(f"vmovups {register}, {place}" in function for place, register in saved)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 -- Every instruction takes its longest, most general encoding, which keeps this short.
 local ffi = require 'ffi'
 local executable = require '_backend.simd.executable'
-local isWindows = require('_host.system').name == 'windows'
+local system = require '_host.system'
 local band, rshift = bit.band, bit.rshift
 local setmetatable, ipairs, select, type = setmetatable, ipairs, select, type
 
@@ -173,26 +173,27 @@ function Assembler:endVectors() self:bytes(0xc5, 0xf8, 0x77) end
 local STACK = assembler.registers.rsp
 
 -- Kernels use the registers as Linux does. Windows has other ways, which are met at the borders.
+local function isWindows() return system.convention == 'win64' end
 local function borders() return require '_backend.simd.x86.win64' end
 
 ---Calls a C function, or one that starts with `enter`. `call` is for the parts of a kernel.
 ---@param target integer|Place not reached through the stack or an argument's register
 function Assembler:callC(target)
-   if isWindows then borders().call(self, target) else self:call(target) end
+   if isWindows() then borders().call(self, target) else self:call(target) end
 end
 
 ---Starts a function that C can call.
 ---@param saved integer[] those of the target's saved registers that it changes
 function Assembler:enter(saved)
    self.saved = saved
-   if isWindows then borders().enter(self) end
+   if isWindows() then borders().enter(self) end
    for _, register in ipairs(saved) do self:push(register) end
 end
 
 ---Makes room at the stack pointer until `leave`, and aligns the stack for calls.
 ---@return fun(bytes: integer) setSize takes a multiple of 16, once that is known
 function Assembler:reserve()
-   local probed = isWindows and borders().probe(self)
+   local probed = isWindows() and borders().probe(self)
    self:lea(STACK, assembler.at(STACK))
    local position = #self - 4
    return function(bytes)
@@ -206,7 +207,7 @@ function Assembler:leave()
    self:endVectors()
    if self.reserved then self:lea(STACK, assembler.at(STACK, self.reserved)) end
    for i = #self.saved, 1, -1 do self:pop(self.saved[i]) end
-   if isWindows then borders().leave(self) end
+   if isWindows() then borders().leave(self) end
    self:ret()
 end
 
