@@ -27,6 +27,7 @@ for _, store in ipairs{function(t, k) t[k] = k end, function(t) t.k = t end,
 end
 
 local onTrace, onRecord
+local hasProfiler = false
 
 local function placeTests(mode, isOperation)
    local roles = setmetatable({}, {__mode = 'k'})
@@ -72,12 +73,16 @@ end
 function sampling.start(milliseconds, callback, isOperation)
    sampling.stop()
    local mode = hooks.profile_mode(internals.address(coroutine.create(print)))
+   hooks.lend_profiler(true)
+   hasProfiler = true
    native.start('li' .. milliseconds, callback)
    if mode then placeTests(ffi.cast('int32_t *', mode), isOperation) end
 end
 
 function sampling.stop()
    native.stop()
+   if hasProfiler then hooks.lend_profiler(false) end
+   hasProfiler = false
    if not onTrace then return end
    attach(onTrace)
    attach(onRecord)

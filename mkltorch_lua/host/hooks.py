@@ -13,7 +13,7 @@ import ctypes
 import sys
 import threading
 import time
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from mkltorch_lua.host import system
@@ -31,6 +31,9 @@ _sethook = _SetHook(_sethook_address) if _sethook_address else lambda *_: None
 
 # The profiler remembers its callback, which does nothing in a state other than this.
 _PROFILE = "require('jit.profile').start(..., function() end)"
+_STOP_PROFILE = "require('jit.profile').stop()"
+# Stopping waits for one such interval to end.
+_IDLE_PROFILE = "i200"
 
 # Hooks belong to the whole state, so any coroutine serves as its handle.
 _HANDLE = b"""
@@ -124,10 +127,10 @@ def _probe() -> tuple[int, _Fields | None]:
         for mode in "lf":
             lua.execute(_PROFILE, f"{mode}i{system.PROBE_MILLISECONDS}")
             modes[ord(mode)] = _picture(state)
-            lua.execute("require('jit.profile').stop()")
+            lua.execute(_STOP_PROFILE)
 
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(lua))
-    system.keep_profiler(lambda: lua.execute(_PROFILE, "i1000000000"), watch_modes)
+    system.keep_profiler(watch_modes)
 
     mask_at, mode_at = _follower(masks), _follower(modes)
     return dispatcher, _Fields(mask_at, mode_at) if mask_at and mode_at else None
@@ -166,6 +169,48 @@ _courier = _Courier()
 system.at_fork(after_in_child=_courier.reset)
 
 
+class _IdleProfiler:
+    """Keeps LuaJIT's profiler running in a scratch state, where its flag is unsafe otherwise.
+
+    A process has one profiler, so this gives way to a script's. The flag is not raised meanwhile,
+    and need not be, as each sample leaves compiled code.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._is_running, self._borrowers = False, 0
+
+    @cached_property
+    def _lua(self) -> luajit21.LuaRuntime:
+        lua = luajit21.LuaRuntime()
+        # Closing it at exit would stop the profiler under threads that still run.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(lua))
+        return lua
+
+    def allows_flag(self) -> bool:
+        with self._lock:
+            if not self._is_running and not self._borrowers:
+                self._lua.execute(_PROFILE, _IDLE_PROFILE)
+                self._is_running = True
+            return self._is_running
+
+    def lend(self, change: int) -> None:
+        with self._lock:
+            self._borrowers += change
+            if self._is_running:
+                self._lua.execute(_STOP_PROFILE)
+                self._is_running = False
+
+
+_idle_profiler = _IdleProfiler() if system.PROFILER_HAS_LOCK else None
+
+
+def lend_profiler(is_lent: bool) -> None:
+    """Say that a state is about to start LuaJIT's profiler, or that it has stopped it."""
+    if _idle_profiler:
+        _idle_profiler.lend(1 if is_lent else -1)
+
+
 def profile_mode(state: int) -> int | None:
     """The address of the byte that makes a state's compiler emit tests of the flag."""
     fields = _probe()[1]
@@ -191,6 +236,8 @@ class Hook:
         `thread` is the one that runs the state, and must not end meanwhile.
         """
         mask = _globals(self._state) + self._fields.hook_mask if self._fields else None
+        if _idle_profiler and not _idle_profiler.allows_flag():
+            mask = None
         if not self._can_handle:
             # A handler needs executable memory. Without it, there is no compiler to race with.
             _sethook(self._state, self._dispatcher, _COUNT_EVENT, 1)

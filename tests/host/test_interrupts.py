@@ -56,6 +56,19 @@ except KeyboardInterrupt:
     assert python(PRELUDE + code) == "nn.Linear(2 -> 3)\n"
 
 
+def test_interrupts_and_the_profiler_take_turns(python):
+    code = """
+rt.run("profile, samples = require 'jit.profile', 0")
+for step in ("", "profile.start('i5', function() samples = samples + 1 end)", "profile.stop()"):
+    rt.run(f"{step} local start = os.clock() repeat until os.clock() > start + 0.2")
+    try:
+        rt.run("send(); while true do end")
+    except KeyboardInterrupt:
+        print(rt.eval("samples > 0"))
+"""
+    assert python(PRELUDE + code).split() == ["False", "True", "True"]
+
+
 def test_the_programs_own_handlers_decide(python):
     code = """
 import numpy as np
