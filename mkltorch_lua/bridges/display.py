@@ -7,6 +7,8 @@ import tempfile
 import uuid
 from collections.abc import Callable
 
+from mkltorch_lua.host import system
+
 from . import staging
 
 Bundle = dict[str, str]  # the same thing in several MIME types
@@ -74,6 +76,7 @@ def to_file(contents: bytes, suffix: bytes, path: bytes | None = None) -> bytes:
     if path is None:
         descriptor, path = tempfile.mkstemp(suffix, b"th-")
         os.close(descriptor)
+        path = system.lua_path(path)
     staging.write(path, contents)
     return path
 

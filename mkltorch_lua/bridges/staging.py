@@ -141,7 +141,7 @@ def begin(path: bytes, *, named: bool = False) -> bytes | None:
     try:
         return _begin(path, named)
     except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
+        reason = (isinstance(error, OSError) and system.reason(error)) or error
         raise OSError(f"cannot open <{os.fsdecode(path)}> in mode w: {reason}") from None
 
 

@@ -45,7 +45,7 @@ def _explain(error: object) -> bytes | None:
     if not isinstance(error, Exception):
         return None
     if isinstance(error, OSError) and error.strerror and isinstance(error.filename, str | bytes):
-        text = f"{os.fsdecode(error.filename)}: {error.strerror}"
+        text = f"{os.fsdecode(error.filename)}: {system.reason(error)}"
     elif isinstance(error, MemoryError):
         text = f"not enough memory. {error}".rstrip(". ")
     else:

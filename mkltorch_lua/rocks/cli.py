@@ -47,7 +47,7 @@ def _attempt(action: Callable[[], int | None]) -> int:
     except RockError as error:
         notice(str(error))
     except OSError as error:
-        notice(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        notice(f"{error.filename}: {system.reason(error)}" if error.filename else str(error))
     return 1
 
 

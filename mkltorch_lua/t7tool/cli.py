@@ -143,7 +143,7 @@ def _as_flag(option: re.Match[str]) -> str:
 
 def _reason(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
+        return f"{error.filename}: {system.reason(error)}"
     if isinstance(error, MemoryError):
         return "not enough memory"
     text = str(error).partition("\nstack traceback:")[0]

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from mkltorch_lua.host import system
 from mkltorch_lua.host.interpreter import luajit21
 from mkltorch_lua.values import arrays
 from mkltorch_lua.values.objects import LuaObject, Owner
@@ -115,7 +116,7 @@ class _Encoder:
         if isinstance(value, bytes | bytearray | memoryview):
             return bytes(value)
         if isinstance(value, os.PathLike):
-            return os.fsencode(value)
+            return system.lua_path(os.fspath(value))
         if isinstance(value, Mapping):
             return self._fill(builder.table(), value.items())
         if isinstance(value, Sequence):

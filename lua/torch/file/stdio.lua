@@ -147,6 +147,7 @@ function stdio.open(path, mode)
    if handle == nil and mode == 'rw' and ffi.errno() == system.NO_SUCH_FILE then
       handle = fopen(path, 'w+b')
    end
+   if handle == nil then ffi.errno(system.openError(path, ffi.errno())) end
    return wrap(handle, C.mt_file_fclose, mode == 'rw')
 end
 

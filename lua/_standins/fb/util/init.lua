@@ -3,6 +3,7 @@ local sys = require 'sys'
 local torch = require 'torch'
 local unsupported = require '_standins._unsupported'
 local fail = require('_host.errors').fail
+local python = require('_host.python').module 'host.system'
 
 local util = {
    time = sys.clock, sleep = sys.sleep, pack_n = table.pack,
@@ -22,8 +23,8 @@ function util.random_seed() return torch.seed(torch.Generator()) end
 ---@param prefix? string of the folder's name
 ---@return string path
 function util.create_temp_dir(prefix)
-   local path = ('%s/%s.%08x'):format(os.getenv('TMPDIR') or '/tmp', prefix or 'lua_temp',
-                                      util.random_seed())
+   local folder = os.getenv('TMPDIR') or python.temporary_folder()
+   local path = ('%s/%s.%08x'):format(folder, prefix or 'lua_temp', util.random_seed())
    local ok, problem = require('lfs').mkdir(path)
    return ok and path or fail('cannot make <%s>: %s', path, problem)
 end
