@@ -2,19 +2,19 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import BACKENDS, ROOT, WINDOWS
+from support import BACKENDS, PATIENCE, ROOT, WINDOWS, SlashedPath
 
 import mkltorch_lua as mt
 
 # The rocks that this user has installed must not take part.
 os.environ["MKLTORCH_ROCKS"] = os.path.join(os.devnull, "rocks")
 
-# Tests run side by side, and an idle OpenMP thread would spin on another test's core.
+# Tests run side by side, and an idle thread would spin on another test's core.
 os.environ.setdefault("KMP_BLOCKTIME", "0")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 # A shell starts background jobs with Ctrl-C ignored, which every child would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -56,14 +56,9 @@ def pytest_collection_modifyitems(items):
 
 if WINDOWS:
 
-    class _Slashed(Path):
-        def __str__(self):
-            return super().__str__().replace(os.sep, "/")
-
     @pytest.fixture
     def tmp_path(tmp_path):
-        """Tests put it in Lua strings, where a backslash would be an escape."""
-        return _Slashed(tmp_path)
+        return SlashedPath(tmp_path)
 
 
 @pytest.fixture(params=BACKENDS)
@@ -84,7 +79,7 @@ def python():
     def run(code, *args, status=0, **variables):
         command = [sys.executable, "-c", code, *map(str, args)]
         env = {key: value for key, value in os.environ.items() if key != "PYTHONUNBUFFERED"}
-        done = subprocess.run(command, capture_output=True, timeout=120, env=env | variables)
+        done = subprocess.run(command, capture_output=True, timeout=PATIENCE, env=env | variables)
         assert done.returncode == status, (done.stdout + done.stderr).decode(errors="replace")
         return done.stdout.decode(errors="surrogateescape").replace(os.linesep, "\n")
 
