@@ -8,14 +8,16 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, NamedTuple
 
+from mkltorch_lua.host import system
 from mkltorch_lua.rocks.report import RockError
 
 ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _MOST_BYTES = 2 << 30
 _MOST_FILES = 100_000
+_MOST_LINKS = 40
 
 
 class _Member(NamedTuple):
@@ -29,8 +31,9 @@ class _Member(NamedTuple):
 
 def inside(folder: Path, name: str) -> Path:
     """`folder / name`, for a name that somebody else chose."""
-    relative = PurePosixPath(os.path.normpath(name))
-    if relative.is_absolute() or ".." in relative.parts:
+    relative = Path(os.path.normpath(name))
+    # On Windows, `/a` and `C:a` are not absolute, and `.. ` can lose its space.
+    if relative.anchor or any(part.rstrip(" ") == ".." for part in relative.parts):
         raise RockError(f"the path '{name}' leads outside its folder")
     return folder / relative
 
@@ -55,12 +58,54 @@ def _tar_members(file: Path) -> Iterator[_Member]:
                 yield _Member(entry.name, size, entry.mode, entry.mtime, link, data)
 
 
+def _escape(link: Path, folder: Path) -> RockError:
+    return RockError(f"the link '{link.relative_to(folder)}' leads outside its folder")
+
+
+def _excess() -> RockError:
+    return RockError(f"it holds over {_MOST_BYTES >> 30} GB or {_MOST_FILES:,} files")
+
+
+def _end_of(link: Path, links: dict[Path, str], folder: Path) -> Path:
+    """Where a link would lead, if all of `links` were made."""
+    place, steps, followed = link.parent, list(Path(links[link]).parts), 0
+    while steps:
+        step = steps.pop(0)
+        place = place.parent if step.rstrip(" ") == ".." else place / step
+        if not place.is_relative_to(folder):
+            raise _escape(link, folder)
+        if place in links and followed < _MOST_LINKS:
+            place, steps[:0], followed = place.parent, Path(links[place]).parts, followed + 1
+    return place
+
+
+def _copy_links(links: dict[Path, str], folder: Path, room: int) -> None:
+    """Without links, one to a file becomes a copy, and one to a folder is left out."""
+    for path in links:
+        end = _end_of(path, links, folder)
+        if end.is_file() and not path.exists():
+            room -= end.stat().st_size
+            if room < 0:
+                raise _excess()
+            shutil.copyfile(end, path)
+
+
+def _make_links(links: dict[Path, str], folder: Path) -> None:
+    for path, target in links.items():
+        if not path.exists():
+            path.symlink_to(target)
+    for path, target in links.items():
+        ends = map(os.path.realpath, (path, path.parent / target))
+        if not all(Path(end).is_relative_to(folder) for end in ends):
+            raise _escape(path, folder)
+
+
 def _write(members: Iterator[_Member], folder: Path) -> None:
     links, size = {}, 0
     for count, member in enumerate(members):
         size += member.size
         if size > _MOST_BYTES or count > _MOST_FILES:
-            raise RockError(f"it holds over {_MOST_BYTES >> 30} GB or {_MOST_FILES:,} files")
+            raise _excess()
         path = inside(folder, member.name)
         if member.link is not None:
             links[path] = member.link
@@ -76,13 +121,10 @@ def _write(members: Iterator[_Member], folder: Path) -> None:
     # Links come last, and their folders before them, so that nothing is written through one.
     for path in links:
         path.parent.mkdir(parents=True, exist_ok=True)
-    for path, target in links.items():
-        if not path.exists():
-            path.symlink_to(target)
-    for path, target in links.items():
-        ends = map(os.path.realpath, (path, path.parent / target))
-        if not all(Path(end).is_relative_to(folder) for end in ends):
-            raise RockError(f"the link '{path.relative_to(folder)}' leads outside its folder")
+    if system.HAS_SYMBOLIC_LINKS:
+        _make_links(links, folder)
+    else:
+        _copy_links(links, folder, _MOST_BYTES - size)
 
 
 def unpack(file: Path, folder: Path) -> Path:

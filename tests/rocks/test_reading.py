@@ -5,7 +5,9 @@ import tarfile
 import zipfile
 
 import pytest
+from support import WINDOWS
 
+from mkltorch_lua.host import system
 from mkltorch_lua.rocks import archives, download, git, rockspec, sandbox
 from mkltorch_lua.rocks.report import RockError
 from mkltorch_lua.rocks.versions import Dependency, rank
@@ -45,7 +47,8 @@ def test_a_rockspec_is_a_program_with_platform_overrides(tmp_path):
     (tmp_path / "a.rockspec").write_bytes(text.encode())
     spec = rockspec.read(tmp_path / "a.rockspec")
     assert (str(spec), list(map(str, spec.dependencies))) == ("lua-thing 1.0-1", ["a", "b >= 1"])
-    assert spec.build == {"modules": {"x": "x.lua", "y": "u.lua"}}
+    override = {"x": "w.lua"} if WINDOWS else {"y": "u.lua"}
+    assert spec.build == {"modules": {"x": "x.lua", "y": "y.lua"} | override}
 
 
 @pytest.mark.parametrize(
@@ -98,7 +101,9 @@ def test_old_addresses():
         {"a/link": "..", "up": "a/link/.."},
     ],
 )
-def test_an_archive_stays_in_its_folder(tmp_path, members):
+@pytest.mark.parametrize("has_links", sorted({False, system.HAS_SYMBOLIC_LINKS}))
+def test_an_archive_stays_in_its_folder(tmp_path, monkeypatch, members, has_links):
+    monkeypatch.setattr(system, "HAS_SYMBOLIC_LINKS", has_links)
     with tarfile.open(tmp_path / "a.tar", "w") as archive:
         for name, link in members.items():
             entry = tarfile.TarInfo(name.format(outside=tmp_path))
@@ -108,6 +113,32 @@ def test_an_archive_stays_in_its_folder(tmp_path, members):
     with pytest.raises(RockError, match="outside its folder"):
         archives.unpack(tmp_path / "a.tar", tmp_path / "out")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.tar", "out"]
+
+
+@pytest.mark.skipif(not WINDOWS, reason="elsewhere these are plain names")
+@pytest.mark.parametrize("name", [r"..\a", r"a\..\..\b", "D:a", r"\a", "/a", ".. /a"])
+def test_paths_of_windows_stay_in_their_folder(tmp_path, name):
+    with pytest.raises(RockError, match="outside its folder"):
+        archives.inside(tmp_path, name)
+
+
+def test_without_links_a_linked_file_is_copied(tmp_path, monkeypatch):
+    monkeypatch.setattr(system, "HAS_SYMBOLIC_LINKS", False)
+    links = {"first": "folder/second", "folder": "a", "a/second": "../a/file", "loop": "loop"}
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        for name, link in links.items():
+            entry = tarfile.TarInfo(name)
+            entry.type, entry.linkname = tarfile.SYMTYPE, link
+            archive.addfile(entry)
+        entry = tarfile.TarInfo("a/file")
+        entry.size = 4
+        archive.addfile(entry, io.BytesIO(b"text"))
+    out = archives.unpack(tmp_path / "a.tar", tmp_path / "out")
+    found = {file.name: file.read_text() for file in out.rglob("*") if file.is_file()}
+    assert found == dict.fromkeys(["first", "second", "file"], "text")
+    monkeypatch.setattr(archives, "_MOST_BYTES", 11)
+    with pytest.raises(RockError, match="it holds over"):
+        archives.unpack(tmp_path / "a.tar", tmp_path / "again")
 
 
 def test_bad_zip_files(tmp_path, monkeypatch):
