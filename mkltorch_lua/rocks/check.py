@@ -3,12 +3,12 @@
 import importlib
 import os
 import re
-import shlex
 import subprocess
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from mkltorch_lua.host.extras import install_command
+from mkltorch_lua.host.system import shell_words
 from mkltorch_lua.rocks import catalogue
 from mkltorch_lua.rocks.providers import package_of
 from mkltorch_lua.rocks.report import RockError, say
@@ -32,7 +32,7 @@ def _some(names: Iterable[str]) -> str:
 
 def _name(survey: Survey, file: Path) -> str:
     bases = (survey.repository.root, survey.tree.root / "share/lua/5.1")
-    return str(next((file.relative_to(b) for b in bases if file.is_relative_to(b)), file))
+    return next((file.relative_to(b) for b in bases if file.is_relative_to(b)), file).as_posix()
 
 
 def _where(survey: Survey, use: Use) -> str:
@@ -92,7 +92,7 @@ def check(place: Path, tree: Callable[[], Tree], install: Callable[[list[str]], 
     place = Path(os.path.abspath(place))
     survey = Survey(place, tree())
     if install and survey.python:
-        say(shlex.join(install_command(*survey.python)))
+        say(shell_words(install_command(*survey.python)))
         subprocess.run(install_command(*survey.python), check=False)
         importlib.invalidate_caches()
         survey = Survey(place, tree())
@@ -101,7 +101,7 @@ def check(place: Path, tree: Callable[[], Tree], install: Callable[[list[str]], 
     while install and (rocks := [rock for rock in survey.rocks if rock not in tried]):
         tried += rocks
         words = [word for rock in rocks for word in rock]
-        say(shlex.join(["th-rocks", "install", *words]))
+        say(shell_words(["th-rocks", "install", *words]))
         install(words)
         survey = Survey(place, tree(), tried)
     _report(survey)
@@ -109,5 +109,5 @@ def check(place: Path, tree: Callable[[], Tree], install: Callable[[list[str]], 
     commands = [install_command(*survey.python)] * bool(survey.python)
     commands += [["th-rocks", "install", *words]] * bool(words)
     if commands and not install:
-        say(f"Run this, or add --install:\n  {' && '.join(map(shlex.join, commands))}")
+        say(f"Run this, or add --install:\n  {' && '.join(map(shell_words, commands))}")
     return int(not survey.is_complete)

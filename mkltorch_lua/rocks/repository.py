@@ -110,7 +110,7 @@ class Repository:
             own
             for path in paths
             for own in self._by_name.get(Path(path).name, ())
-            if str(own).endswith("/" + path.lstrip("./")) and own != file and own.suffix
+            if own.as_posix().endswith("/" + path.lstrip("./")) and own != file and own.suffix
         ][:1]
 
     def uses(self, program: Path, reached: dict[Path, Need] | None = None) -> Iterator[Use]:

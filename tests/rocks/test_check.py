@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import WINDOWS
 
 from mkltorch_lua.rocks import check, requires
 from mkltorch_lua.rocks.requires import Need
@@ -139,7 +140,8 @@ def test_the_repository_says_where_modules_come_from(survey):
         "my extras/rocks/w-1-1.rockspec": "package = 'w' version = '1-1'",
         "my extras/CMakeLists.txt": "ADD_TORCH_PACKAGE(warp a b)",
     }
-    expected = "th-rocks install lua-csvfast moses 1.4.0-1 './my extras' alewrap"
+    folder = '"./my extras"' if WINDOWS else "'./my extras'"
+    expected = f"th-rocks install lua-csvfast moses 1.4.0-1 {folder} alewrap"
     assert command(survey(files)[1]) == expected
 
 
