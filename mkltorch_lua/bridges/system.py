@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 
 from mkltorch_lua.host import system
 
@@ -24,7 +23,7 @@ def programs() -> bytes:
 
 def sleep(seconds: float) -> None:
     """Sleep in Python, where an embedding program's Ctrl-C can land."""
-    time.sleep(max(seconds, 0))
+    system.sleep(max(seconds, 0))
 
 
 def columns() -> int:

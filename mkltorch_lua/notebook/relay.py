@@ -5,10 +5,9 @@ after what the cell prints next, or land in another cell.
 """
 
 import os
-import select
 import threading
-from contextlib import suppress
 
+from mkltorch_lua.host import system
 from mkltorch_lua.host.streams import Stream
 
 # As much as a pipe can hold, so one read takes all that was written before it.
@@ -19,11 +18,8 @@ class Relay:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._streams: dict[int, Stream] = {}
-        if not hasattr(select, "poll"):  # Windows cannot wait for a pipe
-            return
         for descriptor, name in ((1, "stdout"), (2, "stderr")):
             incoming, outgoing = os.pipe()
-            os.set_blocking(incoming, False)
             os.dup2(outgoing, descriptor)
             os.close(outgoing)
             self._streams[incoming] = Stream(name)
@@ -32,13 +28,12 @@ class Relay:
     def catch_up(self) -> None:
         with self._lock:
             for incoming, stream in list(self._streams.items()):
-                with suppress(BlockingIOError):
-                    if data := os.read(incoming, _CHUNK):
-                        stream.write(data)
-                    else:
-                        del self._streams[incoming]
+                if data := system.read_ready(incoming, _CHUNK):
+                    stream.write(data)
+                elif data is not None:
+                    del self._streams[incoming]
 
     def _watch(self) -> None:
         while self._streams:
-            select.select(list(self._streams), [], [])
+            system.wait_for_pipes(list(self._streams))
             self.catch_up()

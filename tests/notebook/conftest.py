@@ -6,11 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import pytest
-from support import ROOT
+from support import PATIENCE, ROOT
 
 jupyter_client = pytest.importorskip("jupyter_client")
-
-TIMEOUT = 120
 
 
 @dataclass
@@ -22,7 +20,8 @@ class Cell:
         return [each["content"] for each in self.messages if each["msg_type"] in kinds]
 
     def stream(self, name="stdout"):
-        return "".join(each["text"] for each in self.all("stream") if each["name"] == name)
+        text = "".join(each["text"] for each in self.all("stream") if each["name"] == name)
+        return text.replace(os.linesep, "\n")
 
     @property
     def result(self):
@@ -54,7 +53,7 @@ class Notebook:
 
         cell.reply = self.client.execute_interactive(
             code,
-            timeout=TIMEOUT,
+            timeout=PATIENCE,
             stop_on_error=False,
             output_hook=receive,
             allow_stdin=answers is not None,
@@ -65,7 +64,7 @@ class Notebook:
 
     def ask(self, request, *arguments):
         identifier = getattr(self.client, request)(*arguments)
-        reply = self.client.get_shell_msg(timeout=TIMEOUT)
+        reply = self.client.get_shell_msg(timeout=PATIENCE)
         assert reply["parent_header"]["msg_id"] == identifier
         return reply["content"]
 
@@ -82,7 +81,7 @@ def open_notebook(tmp_path_factory):
         client = manager.client()
         try:
             client.start_channels()
-            client.wait_for_ready(TIMEOUT)
+            client.wait_for_ready(PATIENCE)
             yield Notebook(manager, client, folder)
         finally:
             client.stop_channels()

@@ -43,7 +43,7 @@ def test_a_class_can_be_edited_and_run_again(notebook):
 
 
 def test_output_keeps_its_order_and_comes_in_few_messages(notebook):
-    cell = notebook.run("""io.write('a') os.execute('echo b; echo e >&2') io.stderr:write('f')
+    cell = notebook.run("""io.write('a') os.execute('echo b&& echo e>&2') io.stderr:write('f')
                            for i = 1, 5000 do print(i) end""")
     assert cell.stream() == "ab\n" + "".join(f"{i}\t\n" for i in range(1, 5001))
     assert cell.stream("stderr") == "e\nf"
