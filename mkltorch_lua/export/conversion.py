@@ -124,7 +124,9 @@ class Conversion:
         state = {name: tensor.numpy() for name, tensor in self.net.state_dict().items()}
         with Drafts(path) as drafts:
             library = extras.require("safetensors.numpy", "export")
-            library.save_file(state, drafts.of(weights), metadata={"format": "pt"})
+            # safetensors 0.4 writes a broken header for metadata without a tensor.
+            metadata = {"format": "pt"} if state else None
+            library.save_file(state, drafts.of(weights), metadata=metadata)
             with open(drafts.of(path), "w", encoding="utf-8") as file:
                 file.write(text)
             drafts.commit([weights, path])
