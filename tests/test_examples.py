@@ -50,4 +50,4 @@ def test_python_in_the_readme(tmp_path):
     lua(blocks["lua"], cwd=tmp_path)
     program = blocks["python"] + "print(sums.tolist(), scores.shape)"
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
-    assert done.stdout == b"[[3.0], [3.0]] (5, 2)\n", done.stderr
+    assert done.stdout.splitlines() == [b"[[3.0], [3.0]] (5, 2)"], done.stderr

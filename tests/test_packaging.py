@@ -26,4 +26,4 @@ def test_the_wheel_runs_on_its_own(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert done.stdout.split() == [str(site / "mkltorch_lua" / "lua"), "3"], done.stderr
+    assert done.stdout.split() == [(site / "mkltorch_lua/lua").as_posix(), "3"], done.stderr

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import ROOT
+from support import PATIENCE, ROOT
 
 import mkltorch_lua as mt
 
@@ -139,5 +139,5 @@ def test_the_dask_example(tmp_path):
     np.save(inputs, images)
     options = ["--field", "model", "--batch", "8", "--workers", "2"]
     command = [sys.executable, ROOT / "examples/dask_inference.py", source, inputs, outputs]
-    subprocess.run(command + options, check=True, timeout=120, cwd=tmp_path)
+    subprocess.run(command + options, check=True, timeout=PATIENCE, cwd=tmp_path)
     assert np.allclose(np.load(outputs), mt.Model(source, field="model")(images), atol=1e-5)

@@ -1,5 +1,7 @@
 """`matio` and `npy4th`, against files that scipy, h5py and numpy write and read."""
 
+import os
+
 import h5py
 import numpy as np
 import pytest
@@ -106,6 +108,6 @@ def test_npy4th(run):
 
 def test_a_missing_library_is_named(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['scipy'] = None")
-    path = f"{tmp_path}:{ROOT}"
+    path = f"{tmp_path}{os.pathsep}{ROOT}"
     output = lua("print(pcall(require('cephes').erf, 1))", env={"PYTHONPATH": path})
     assert "pip install scipy" in output

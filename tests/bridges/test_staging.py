@@ -22,8 +22,9 @@ def _in_scratch_folder(tmp_path, monkeypatch):
     mt.save("model.t7", "old")
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_killed_save(number):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_a_killed_save(name):
+    number = getattr(signal, name)
     kill = f"local ffi = require 'ffi'; ffi.cdef 'int raise(int);'; ffi.C.raise({number:d})"
     assert th("-e", SAVE % kill).returncode == -number
     assert mt.load("model.t7") == "old"

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from support import PATIENCE, WINDOWS
 
 # Every threaded back end, against sums and doubles that do not depend on it.
 WORK = """
@@ -30,13 +31,13 @@ end
 local scores = torch.randn(512, 512)
 local shares = nn.SoftMax():float():forward(scores:float())
 assert(shares:double():dist(nn.SoftMax():forward(scores)) < 1e-5, 'softmax')
-return io.open('/proc/self/maps'):read('*a'):find('libdnnl') ~= nil
+return jit.os ~= 'Windows' and io.open('/proc/self/maps'):read('*a'):find('libdnnl') ~= nil
 """
 
 STEPS = f"""
 import os, signal
 
-def lua(uses_onednn=True):
+def lua(uses_onednn={not WINDOWS}):
     import mkltorch_lua
     assert mkltorch_lua.run({WORK!r}) is uses_onednn
 
@@ -49,6 +50,8 @@ def pytorch():
     assert y.min() == y.max() == 144
 
 def forked():
+    if not hasattr(os, "fork"):
+        return
     child = os.fork()
     if child == 0:
         signal.alarm(60)
@@ -63,7 +66,7 @@ needs_pytorch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason
 def run(steps):
     env = os.environ | {"MKLTORCH_BACKEND": "mkl", "OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2"}
     command = [sys.executable, "-W", "ignore", "-c", STEPS + steps]
-    done = subprocess.run(command, capture_output=True, text=True, env=env, timeout=180)
+    done = subprocess.run(command, capture_output=True, text=True, env=env, timeout=2 * PATIENCE)
     assert done.returncode == 0, done.stderr
     return done.stderr
 

@@ -8,6 +8,9 @@
 local check = {}
 local checks, failures = 0, 0
 
+-- For each new trace, qemu translates a whole area of LuaJIT's machine code again.
+if os.getenv('QEMU_CPU') then jit.opt.start('sizemcode=48') end
+
 local function plain(value)
    if type(value) == 'userdata' and value.totable then return value:totable() end
    return value

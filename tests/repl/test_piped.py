@@ -1,11 +1,14 @@
 """What entries mean, seen through a pipe."""
 
+import os
 import re
 import subprocess
 import sys
 
 import pytest
 from support import ROOT, lua, th
+
+SHOW_FOLDER = "echo %CD%" if os.name == "nt" else "pwd"
 
 
 def lines(text):
@@ -23,7 +26,7 @@ def lines(text):
         ("local n = 5 error()\nerror({})\nx = = 1\n'open\nn", ["5"]),
         ("print, require, type, pairs = nil\n1 + 1\nexit\n3", ["2"]),
         ("require 'sys'\nrequire('sys').OS ~= nil", ["true"]),
-        ("exit = 3\nexit\n$ cd /\n$ pwd", ["3", "/"]),
+        ("exit = 3\nexit\n$ cd /\n$ " + SHOW_FOLDER, ["3", os.path.abspath("/")]),
     ],
 )
 def test_entries(entries, shown):

@@ -101,7 +101,7 @@ class World:
 
     def rocks(self, *words, status=0, cwd=None):
         with self.start(*words, cwd=cwd) as child:
-            output = child.communicate(timeout=120)[0]
+            output = child.communicate(timeout=support.PATIENCE)[0]
         assert child.returncode == status, output
         assert "Traceback" not in output
         return output

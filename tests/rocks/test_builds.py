@@ -1,9 +1,11 @@
 """Each kind of build, with and without a compiler."""
 
+import os
 import shutil
 import subprocess
 
 import pytest
+from support import WINDOWS
 
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 
@@ -66,10 +68,11 @@ def test_a_builtin_build_lays_files_out(world):
     copy_directories = {'data'}}"""
     world.rocks("make", "rocks/thing-1.0-1.rockspec", cwd=world.project("thing", files, fields))
     lua = world.tree / "share/lua/5.1"
-    found = sorted(str(path.relative_to(lua)) for path in lua.rglob("*.*"))
+    found = sorted(path.relative_to(lua).as_posix() for path in lua.rglob("*.*"))
     assert found == ["thing/a/c.lua", "thing/init.lua", "thing/x.txt"]
     assert len(list(world.tree.glob(".store/*/data/x.txt"))) == 1
-    assert subprocess.check_output([world.tree / "bin/run", "a b"], text=True) == "3a b"
+    command = os.path.normpath(world.tree / ("bin/run.cmd" if WINDOWS else "bin/run"))
+    assert subprocess.check_output([command, "a b"], text=True) == "3a b"
 
 
 @pytest.mark.parametrize(

@@ -36,12 +36,10 @@ def test_a_failed_install_keeps_the_old_version_and_no_dependency(world):
     assert world.snapshot() == before
 
 
-@pytest.mark.parametrize(
-    "number", [signal.SIGTERM, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)]
-)
-def test_a_stopped_install(world, number):
+@pytest.mark.parametrize("name", ["SIGTERM", pytest.param("SIGKILL", marks=pytest.mark.slow)])
+def test_a_stopped_install(world, name):
     with held(world) as child:
-        child.send_signal(number)
+        child.send_signal(getattr(signal, name))
         child.wait()
         (world.root / "go").touch()
     assert not (world.tree / "share").exists()

@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 import safetensors.numpy
-from support import ROOT, lua
+from support import PATIENCE, ROOT, lua
 
 import mkltorch_lua as mt
 from mkltorch_lua.t7tool.terminal import Progress
@@ -19,7 +19,9 @@ T7 = [sys.executable, "-m", "mkltorch_lua.t7tool"]
 
 
 def t7(*arguments, status=0):
-    done = subprocess.run([*T7, *map(str, arguments)], capture_output=True, text=True, timeout=60)
+    done = subprocess.run(
+        [*T7, *map(str, arguments)], capture_output=True, text=True, timeout=PATIENCE
+    )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done.stderr if status else done.stdout
@@ -148,12 +150,13 @@ def test_inspecting_two_gigabytes_takes_little_memory(tmp_path):
     path.write_bytes(header)
     os.truncate(path, len(header) + 4 * count)
     program = """from mkltorch_lua.t7tool.cli import main
+from mkltorch_lua.host.system import peak_memory
 main()
-print(next(line for line in open('/proc/self/status') if 'VmHWM' in line))"""
+print(peak_memory())"""
     command = [sys.executable, "-c", program, "inspect", path]
     printed = subprocess.run(command, capture_output=True, text=True).stdout.split()
     assert printed[:2] == ["torch.FloatStorage", str(count)]
-    assert int(printed[3]) < 200_000
+    assert int(printed[2]) < 200e6
 
 
 def test_only_long_work_shows_progress(capsys, monkeypatch):

@@ -6,14 +6,16 @@ import sys
 
 import numpy as np
 import pytest
-from support import lua
+from support import PATIENCE, lua
 
 import mkltorch_lua as mt
 
 
 def t7(*arguments):
     command = [sys.executable, "-m", "mkltorch_lua.t7tool", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60, check=True).stdout
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=PATIENCE, check=True
+    ).stdout
 
 
 @pytest.fixture(autouse=True)

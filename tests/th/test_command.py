@@ -7,7 +7,7 @@ import sys
 
 import pexpect
 import pytest
-from support import TH, lua, th
+from support import TH, WINDOWS, lua, th
 
 from mkltorch_lua.th.options import UsageError, parse
 from mkltorch_lua.version import __version__
@@ -143,9 +143,10 @@ def test_exit_runs_pythons_handlers():
 
 
 def test_the_end_runs_finalizers_waits_for_pipes_and_removes_temporary_files(tmp_path):
-    code = """
+    slowly = f'"{sys.executable}" -c "import time; time.sleep(0.1); print(end=input())" > piped'
+    code = f"""
     proxy = newproxy(true); getmetatable(proxy).__gc = function() io.write(name) end
-    pipe = io.popen('sleep 0.1; cat > piped', 'w'):write('data')
+    pipe = io.popen([[cd . && {slowly}]], 'w'):write('data')
     name = paths.tmpname(); assert(io.open(name, 'w')):close()"""
     assert lua(code, cwd=tmp_path, env={"TMPDIR": str(tmp_path)}).startswith(str(tmp_path))
     assert os.listdir(tmp_path) == ["piped"]
@@ -201,7 +202,8 @@ BODY = b"local text = 'caf\xe9' -- \xe9 #\nio.write(#text, ' ', debug.getinfo(1)
     ids=["bom", "crlf", "cr", "shebang"],
 )
 def test_odd_files(script, text, output):
-    assert th(script(text, "my résumé?;/run \udce9.lua")).stdout == output
+    name = "my résumé;/run é.lua" if WINDOWS else "my résumé?;/run \udce9.lua"
+    assert th(script(text, name)).stdout == output
 
 
 def test_unreadable_scripts_name_the_cause(script, tmp_path):

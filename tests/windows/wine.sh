@@ -10,6 +10,7 @@ cd "$(dirname "$0")/../.."
 unset PYTHONDONTWRITEBYTECODE
 # The tests read the children's output as UTF-8.
 export PYTHONUTF8=1
+export MKLTORCH_TEST_SLOWDOWN=5
 export WINEPREFIX=$home/wine WINEDEBUG=-all LC_ALL=C.UTF-8
 # Microsoft's own C libraries come with this Python. Wine's WMI would stop `platform`, and
 # Wine lacks a call with which OpenMP pins its threads.
@@ -34,11 +35,13 @@ if [ ! -e "$home/ready" ]; then
     # Later builds of safetensors need a library that Wine 8 lacks.
     download lupa numpy mkl prompt_toolkit pygments cmake pillow h5py matplotlib scipy protobuf \
         safetensors==0.4.3 onnx onnxscript onnxruntime pytest hypothesis colorama capstone pexpect \
-        filelock fsspec jinja2 networkx setuptools sympy
+        filelock fsspec jinja2 networkx setuptools sympy ipykernel 'dask[distributed]' \
+        hatchling pygraphviz
     download --no-deps torch==2.13.0
     site=$home/python/Lib/site-packages
     for wheel in "$home"/wheels/*.whl; do "${PYTHON:-python3}" -m zipfile -e "$wheel" "$site"; done
     cp -rl "$site"/*.data/data/Library "$home/python"
+    sed -i 's|^[^/]*\.data/data/|../../|' "$site"/*.dist-info/RECORD
     wine winecfg -v win10 </dev/null >/dev/null 2>&1
     echo "Z:$PWD" >"$site/mkltorch_lua.pth"
     # Wine 8 lacks this call, and `shutil` can do without it.

@@ -13,6 +13,7 @@ local unfolded = require '_ops.nn.unfolded'
 local random, NAN = math.random, 0 / 0
 
 local PASSES = {'forward', 'backwardData', 'backwardWeights'}
+local HAS_ONEDNN = backend.accelerated and jit.os == 'Linux' and jit.arch == 'x64'
 
 local function slide(g)
    g.output = geometry.windowCounts(g, g.input)
@@ -81,7 +82,7 @@ check.case('oneDNN agrees with matrix products wherever it has a kernel', functi
          end
       end
    end
-   check.equal(compared >= 40, backend.accelerated, compared .. ' comparisons')
+   check.equal(compared >= 40, HAS_ONEDNN, compared .. ' comparisons')
 end)
 
 local LARGE = {

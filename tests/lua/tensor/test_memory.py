@@ -1,9 +1,9 @@
 """Native memory is collected in time, and sizes beyond 32 bits are right."""
 
 import pytest
-from support import lua
+from support import PEAK, lua
 
-PEAK_MB = "print(io.open('/proc/self/status'):read('*a'):match('VmHWM:%s*(%d+)') / 1024)"
+PEAK_MB = f"print({PEAK} / 2 ^ 20)"
 
 
 @pytest.mark.parametrize("count", [60, pytest.param(2000, marks=pytest.mark.slow)])

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+from support import PATIENCE
+
 PROGRAM = """
 import os, signal, sys, mkltorch_lua as mt
 mt.run('''
@@ -37,5 +39,5 @@ sys.exit(status != 0)
 
 def test_a_child_works_or_is_refused_and_exits():
     command = [sys.executable, "-W", "ignore", "-c", PROGRAM]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=True)
     assert (done.stdout.split(), done.stderr) == (["fork"] * 5 + ["child", "parent"], "")

@@ -5,7 +5,7 @@ import subprocess
 import threading
 
 import pytest
-from support import TH, lua, th
+from support import PEAK, TH, lua, th
 
 import mkltorch_lua
 
@@ -52,9 +52,8 @@ def test_fresh_results_are_freed():
     code = """for _ = 1, 300 do
       pool:addjob(function() return torch.FloatTensor(2^20):fill(1) end, function() end)
     end
-    pool:terminate()
-    io.write(io.open('/proc/self/status'):read('*a'):match('VmHWM:%s*(%d+)'))"""
-    assert int(lua(POOL + code)) < 600_000
+    pool:terminate()"""
+    assert int(lua(f"{POOL} {code} io.write({PEAK})")) < 600 * 2**20
 
 
 def test_closing_a_runtime_stops_its_workers(capsys):

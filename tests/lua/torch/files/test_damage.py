@@ -1,14 +1,14 @@
 """Damaged files load or are refused with an offset: never a signal, a hang or a huge allocation."""
 
 import re
-import select
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import TH
+from support import PATIENCE, TH
 
 PATCHES = st.one_of(
     st.binary(max_size=4),
@@ -24,9 +24,11 @@ class Loader:
         self.samples = [bytes.fromhex(word) for word in self.answer().split()]
 
     def answer(self):
-        assert select.select([self.process.stdout], [], [], 60)[0], "the loader hangs"
+        watchdog = threading.Timer(PATIENCE, self.process.kill)
+        watchdog.start()
         line = self.process.stdout.readline()
-        assert line, f"the loader ended with status {self.process.wait()}"
+        watchdog.cancel()
+        assert line, f"the loader hung, or ended with status {self.process.wait()}"
         return line.decode("latin-1").rstrip("\n")
 
     def outcomes(self, data):

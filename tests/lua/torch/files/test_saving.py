@@ -1,12 +1,11 @@
 """What `torch.save` and `torch.load` do to the file system, the process and stderr."""
 
 import os
-import resource
 import stat
 import subprocess
 
 import pytest
-from support import lua, th
+from support import PEAK, lua, th
 
 ONE = b"\1\0\0\0\0\0\0\0\0\0\xf0\x3f"
 
@@ -17,6 +16,8 @@ def _in_scratch_folder(tmp_path, monkeypatch):
 
 
 def limit_file_size():
+    import resource
+
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 
 
@@ -110,11 +111,5 @@ def test_a_class_loads_its_package(package, value):
 
 def test_loading_takes_little_more_memory_than_the_file():
     lua("torch.save('a', {torch.ByteTensor(6e7):fill(1), torch.IntTensor(1e7):fill(1)})")
-    growth = lua("""
-        local function peak()
-           return io.open('/proc/self/status'):read('*a'):match('VmHWM:%s*(%d+)')
-        end
-        local before = peak()
-        torch.load('a')
-        print(peak() - before)""")
-    assert 90e6 < float(growth) * 1024 < 115e6
+    growth = lua(f"local before = {PEAK}; torch.load('a'); print({PEAK} - before)")
+    assert 90e6 < float(growth) < 115e6
