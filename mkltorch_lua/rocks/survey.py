@@ -54,6 +54,13 @@ def _can_import(module: str) -> bool:
         return False
 
 
+def _from_here(folder: Path) -> str:
+    """A path that `th-rocks install` cannot take for the name of a rock."""
+    if folder.drive != Path.cwd().drive:
+        return folder.as_posix()
+    return f"./{Path(os.path.relpath(folder)).as_posix()}".removesuffix("/.")
+
+
 class Survey:
     def __init__(self, place: Path, tree: Tree, tried: Container[tuple[str, ...]] = ()) -> None:
         self._tried = tried
@@ -122,7 +129,7 @@ class Survey:
         if self._lacks_part(package, entry):
             return Gap(use, f"is not in the {package} that is here")
         if package and (project := providers.project(module)):
-            folder = os.path.join(".", os.path.relpath(project)).removesuffix("/.")
+            folder = _from_here(project)
             return Gap(use, f"the repository's own rock in {folder}", (folder,))
         if package in providers.absent_submodules:
             return Gap(use, "in a submodule; run `git submodule update --init`")
