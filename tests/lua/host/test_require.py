@@ -2,11 +2,12 @@
 
 import glob
 import os
+import platform
 
 import pytest
 from support import lua, th
 
-LPEG = glob.glob("/usr/lib/*/lua/5.1/lpeg.so")
+LPEG = glob.glob(f"/usr/lib/{platform.machine()}-*/lua/5.1/lpeg.so")
 
 
 @pytest.fixture
