@@ -13,8 +13,13 @@ def test_temporaries_are_freed(count, backend):
 
 
 def test_endless_shapes_stay_bounded():
-    code = f"local x = torch.ByteTensor(1e6); for n = 1, 3e5 do x:narrow(1, 1, n) end; {PEAK_MB}"
-    assert float(lua(code)) < 100
+    code = f"""local x = torch.ByteTensor(1e6)
+    for n = 1, 3e5 do
+       x:narrow(1, 1, n)
+       if n % 1e5 == 0 then {PEAK_MB} end
+    end"""
+    first, _, last = map(float, lua(code).split())
+    assert last - first < 20
 
 
 @pytest.mark.slow

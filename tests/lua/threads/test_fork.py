@@ -1,8 +1,10 @@
 """What a forked child can do with the pools and locks of its parent."""
 
+import os
 import subprocess
 import sys
 
+import pytest
 from support import PATIENCE
 
 PROGRAM = """
@@ -37,6 +39,7 @@ sys.exit(status != 0)
 """
 
 
+@pytest.mark.skipif("QEMU_CPU" in os.environ, reason="qemu 7 aborts on a thread after a fork")
 def test_a_child_works_or_is_refused_and_exits():
     command = [sys.executable, "-W", "ignore", "-c", PROGRAM]
     done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE, check=True)
