@@ -3,10 +3,11 @@
 import subprocess
 import sys
 
+import numpy
 import pytest
 from support import lua, th
 
-from mkltorch_lua.host import libraries
+from mkltorch_lua.host import libraries, openblas
 
 WORK = "local x = torch.ones(100, 100); print((x * x):sum(), x:erf():exp():sum() > 0)"
 
@@ -31,7 +32,7 @@ def test_a_missing_mkl_warns_once_and_goes_on():
     program = f"""
 import sys
 from mkltorch_lua.th import cli
-from mkltorch_lua.host import libraries
+from mkltorch_lua.host import libraries, openblas
 libraries._in_folder = libraries._from_metadata = lambda *_: None
 sys.argv = ["th", "-e", {WORK!r}, "-e", {WORK!r}]
 cli.main()"""
@@ -45,6 +46,11 @@ def test_mkl_is_found_outside_the_prefix(tmp_path, monkeypatch):
     usual = libraries.locate("mkl", "mkl_rt")
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
     assert libraries.locate("mkl", "mkl_rt") == usual
+
+
+def test_openblas_is_found_if_numpy_was_built_on_it():
+    blas = numpy.show_config("dicts")["Build Dependencies"]["blas"]["name"]
+    assert (openblas.path() is not None) == (blas == "scipy-openblas")
 
 
 def test_an_unknown_back_end_is_refused():
