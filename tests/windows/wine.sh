@@ -35,8 +35,7 @@ if [ ! -e "$home/ready" ]; then
     # Later builds of safetensors need a library that Wine 8 lacks.
     download lupa numpy mkl prompt_toolkit pygments cmake pillow h5py matplotlib scipy protobuf \
         safetensors==0.4.3 onnx onnxscript onnxruntime pytest hypothesis colorama capstone pexpect \
-        filelock fsspec jinja2 networkx setuptools sympy ipykernel 'dask[distributed]' \
-        hatchling pygraphviz
+        filelock fsspec jinja2 networkx setuptools sympy ipykernel hatchling pygraphviz
     download --no-deps torch==2.13.0
     site=$home/python/Lib/site-packages
     for wheel in "$home"/wheels/*.whl; do "${PYTHON:-python3}" -m zipfile -e "$wheel" "$site"; done
