@@ -13,13 +13,14 @@ def test_temporaries_are_freed(count, backend):
 
 
 def test_endless_shapes_stay_bounded():
-    code = f"""local x = torch.ByteTensor(1e6)
+    """They live in Lua's heap. The process's size would count an emulator's translations too."""
+    code = """local x, kilobytes = torch.ByteTensor(1e6), 0
     for n = 1, 3e5 do
        x:narrow(1, 1, n)
-       if n % 1e5 == 0 then {PEAK_MB} end
-    end"""
-    first, _, last = map(float, lua(code).split())
-    assert last - first < 20
+       kilobytes = math.max(kilobytes, collectgarbage('count'))
+    end
+    print(kilobytes)"""
+    assert float(lua(code)) < 30_000
 
 
 @pytest.mark.slow
