@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 from contest import HERE, OURS, TORCH7_THREADS, print_table
 
 Case = dict[str, Any]
+SETS = {"tuned": "The first five", "others": "The other five"}
 
 
 class Run(NamedTuple):
@@ -88,6 +89,6 @@ def report(checkouts: Path, torch7: str, names: Collection[str] = ()) -> list[st
         rows.append([case["name"], *seconds, f"{ratio:.1f}", *memory])
     for name, found in ratios.items():
         summary = f"**{statistics.geometric_mean(found):.1f}; {min(found):.1f}**"
-        rows.append([f"**{name}: geometric mean; least**", "", "", summary, "", ""])
+        rows.append([f"**{SETS[name]}: geometric mean; least**", "", "", summary, "", ""])
     print_table(["program", "s", "Torch7, s", "speed-up", "peak MB", "Torch7, MB"], rows)
     return wrong
