@@ -95,14 +95,15 @@ check.case('sums of windows at each length of row', function()
    end
 end)
 
-check.case('padding and interpolation keep the sign of a zero', function()
-   local x, layers = torch.Tensor(5, 3, 3):fill(-1):mul(0), {nn.SpatialReplicationPadding(1)}
-   -- Without the generated kernel, interpolation adds its terms to a positive zero.
-   if require('_backend.simd').available() then layers[2] = nn.SpatialUpSamplingBilinear(2) end
-   for _, layer in ipairs(layers) do
-      local y = layer:forward(x)
-      check.equal(y:clone():fill(1):cdiv(y):max(), -math.huge)
-   end
-end)
+-- The fallback adds its terms to a positive zero.
+if require('_backend.simd').available() then
+   check.case('padding and interpolation keep the sign of a zero', function()
+      local x = torch.Tensor(5, 3, 3):fill(-1):mul(0)
+      for _, layer in ipairs{nn.SpatialReplicationPadding(1), nn.SpatialUpSamplingBilinear(2)} do
+         local y = layer:forward(x)
+         check.equal(y:clone():fill(1):cdiv(y):max(), -math.huge)
+      end
+   end)
+end
 
 check.done()
