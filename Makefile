@@ -21,11 +21,12 @@ test-windows:
 test-arm:
 	PYTHON=$(PYTHON) tests/arm/qemu.sh $(VENV)-arm $(ARGS)
 
+# luacheck is given folders, because it would follow Wine's link to / in $(VENV)-windows.
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	luacheck --quiet .
+	luacheck --quiet benchmarks examples lua mkltorch_lua tests
 
 # TORCH7 is a real Torch7's `th`, and CHECKOUTS a folder of public programs.
 bench: $(VENV)/.installed-dev
