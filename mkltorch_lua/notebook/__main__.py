@@ -15,3 +15,6 @@ if __name__ == "__main__":
     from mkltorch_lua.notebook.kernel import ITorchKernel
 
     application.launch_instance(kernel_class=ITorchKernel, capture_fd_output=False)
+    # At exit, ipykernel stops its output thread, and a control thread that still writes would hang.
+    if control := application.instance().control_thread:
+        control.join(timeout=5)
