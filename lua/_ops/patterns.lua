@@ -1,12 +1,11 @@
 -- Elements that are set by their positions.
 local copy = require '_ops.copy'
-local layouts = require '_tensor.layout'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
 local tensor = require '_tensor'
 local define = require('_ops').define
 local copyBytes, zeroBytes = require('_tensor.bytes').copy, require('_tensor.bytes').zero
-local min, max, pointer, view = math.min, math.max, tensor.pointer, tensor.view
+local min, max, pointer = math.min, math.max, tensor.pointer
 
 local patterns = {}
 
@@ -37,9 +36,7 @@ patterns.linspace = define('patterns.linspace', 'result:write, from, to',
    stretch(result, result, from, to - from, max(1, result._layout.count - 1))
 end)
 
-local function rowsOf(t, first, stop)
-   return view(t, layouts.narrowed(t._layout, 1, stop - first), first * t._layout.pitch)
-end
+local function rowsOf(t, first, stop) return tensor.slices(t, 1, first, stop - first) end
 
 -- Rows `first` to before `stop` are kept or cleared whole.
 local function wholeRows(result, x, first, stop, keeps)

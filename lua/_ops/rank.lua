@@ -15,6 +15,7 @@ local tensor = require '_tensor'
 local define = require('_ops').define
 local fitsDoubles = require('_ops.reduce').fitsDoubles
 local view, pointer, keep, narrowed = tensor.view, tensor.pointer, tensor.keep, layouts.narrowed
+local slices = tensor.slices
 local prepend, floor, min, max = layouts.prepend, math.floor, math.min, math.max
 
 local rank = {}
@@ -51,10 +52,6 @@ end
 
 -- Lanes go a block at a time, so that a short one costs no call and a block stays in the cache.
 local BLOCK = 4096
-
-local function slices(t, dim, first, count)
-   return view(t, narrowed(t._layout, dim, count), first * t._layout.stride[dim])
-end
 
 local function inBlocks(job, cut, dim, x, values, indices)
    local layout = x._layout

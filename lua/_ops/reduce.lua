@@ -17,6 +17,7 @@ local define = require('_ops').define
 local fail = require('_host.errors').fail
 local numpy = require('_backend.numpy').module('extremes')
 local view, blank, pointer, keep = tensor.view, tensor.blank, tensor.pointer, tensor.keep
+local slices = tensor.slices
 local movedLast, min, max, floor = layouts.movedLast, math.min, math.max, math.floor
 
 local reduce = {}
@@ -175,10 +176,6 @@ end
 
 -- Floats become doubles a few slices at a time, along this other dimension, if there is one.
 local function across(dim, layout) return dim == 1 and layout.dim > 1 and 2 or 1 end
-
-local function slices(t, dim, first, count)
-   return view(t, layouts.narrowed(t._layout, dim, count), first * t._layout.stride[dim])
-end
 
 local function widenedVariance(dim, x, result, divisor, root)
    local cut, layout = across(dim, x._layout), x._layout

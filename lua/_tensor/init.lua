@@ -65,6 +65,17 @@ function tensor.view(source, layout, shift)
    return wrap(source._kind, source._storage, source._offset + (shift or 0), layout)
 end
 
+---A view of `count` slices along `dim`.
+---@param t Tensor
+---@param dim integer
+---@param first integer from 0
+---@param count integer
+---@return Tensor
+function tensor.slices(t, dim, first, count)
+   local layout = t._layout
+   return tensor.view(t, layouts.narrowed(layout, dim, count), first * layout.stride[dim])
+end
+
 ---A view with the sizes of `layout` that repeats a contiguous vector along every other dimension.
 ---@param vector Tensor
 ---@param layout Layout
