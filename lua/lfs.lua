@@ -1,6 +1,7 @@
 -- The interface of LuaFileSystem 1.7.
 local system = require '_host.system'
 local arguments = require '_host.arguments'
+local finalisers = require '_host.finalisers'
 local fail = require('_host.errors').fail
 local attempt = require('_host.python').module('bridges.files').attempt
 
@@ -157,6 +158,7 @@ function lfs.lock_dir(path)
    end
    local lock = _G.newproxy(true)
    getmetatable(lock).__index, getmetatable(lock).__gc = {free = free}, free
+   finalisers.watch(lock, function() return held end)
    return lock
 end
 

@@ -1,5 +1,6 @@
 -- Prepares a fresh Lua state for programs. Every state starts here.
 require '_host'
+require '_app.collections'
 require '_app.require'
 require '_app.rocks'
 require '_app.globals'

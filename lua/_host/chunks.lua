@@ -1,5 +1,6 @@
 -- `load`, `loadstring`, `loadfile` and `dofile`, reading source as Torch7's LuaJIT does.
 local arguments = require '_host.arguments'
+local finalisers = require '_host.finalisers'
 local isLibrary = require('_host.errors').isLibrary
 local library = require '_host.library'
 local error, load, pcall, require, type = error, load, pcall, require, type
@@ -17,6 +18,7 @@ end
 
 local function compile(source, name, mode, environment)
    if isLibrary(name) then return load(source, name, mode, environment or library.environment) end
+   finalisers.scan(source)
    if byte(source) == BYTECODE then return load(source, name, mode, environment) end
    local chunk = load(withLengths(source), name, mode, environment)
    if chunk then return chunk end

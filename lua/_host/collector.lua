@@ -6,7 +6,7 @@
 local number = require('_host.arguments').number
 local collectgarbage, max, min = collectgarbage, math.max, math.min
 
-local UNLIMITED = 0
+local UNLIMITED, AFTER_A_PAUSE, SMALL_HEAP_KILOBYTES = 0, -1, 10 * 1024
 -- What scripts see and set, in percent.
 local settings = {setpause = 200, setstepmul = collectgarbage('setstepmul', UNLIMITED)}
 local owedKilobytes = 0
@@ -14,7 +14,20 @@ local owedKilobytes = 0
 local function speed() return min(max(settings.setstepmul, 100), 1000) / 100 end
 
 -- The heap would have gone on growing during a gradual cycle, so the pause includes that growth.
-local function pace() collectgarbage('setpause', max(settings.setpause, 100) + 100 / speed()) end
+-- Each cycle also visits all of our code, which a small heap's garbage would not repay.
+local function pace()
+   local growth = max(settings.setpause, 100) - 100 + 100 / speed()
+   local heap = max(collectgarbage('count'), 1)
+   collectgarbage('setpause', 100 + growth * max(1, SMALL_HEAP_KILOBYTES / heap))
+end
+
+-- Finalisers run when a cycle has swept the heap, just before it plans the next.
+local pacer = newproxy(true)
+getmetatable(pacer).__gc = function()
+   pace()
+   newproxy(pacer)
+end
+newproxy(pacer)
 
 -- Small steps are saved up until they would have made a cycle.
 local function step(kilobytes)
@@ -34,3 +47,16 @@ function _G.collectgarbage(option, amount)
 end
 
 pace()
+
+local collector = {}
+
+---Has the next cycle run before the heap has grown by more than this. The collector must be on.
+---@param bytes number
+function collector.collectWithin(bytes)
+   local pause = 100 + 100 * bytes / (1024 * collectgarbage('count'))
+   local usual = collectgarbage('setpause', pause)
+   if pause < usual then collectgarbage('restart', AFTER_A_PAUSE) end
+   pace()
+end
+
+return collector

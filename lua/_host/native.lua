@@ -1,5 +1,6 @@
 -- Readies the process for a shared library: a Lua module written in C, or one for the FFI.
 local ffi = require 'ffi'
+local finalisers = require '_host.finalisers'
 local modules = require '_host.require'
 local system = require '_host.system'
 local fail = require('_host.errors').fail
@@ -48,6 +49,7 @@ end
 ---@return any
 function native.open(path, find, ...)
    if system.noModulesInC then fail('cannot load %s: %s', path, system.noModulesInC) end
+   finalisers.expect()
    local guard = native.isExtension(path) and modules.openExtension(path)
    native.interpreter = native.interpreter or loadLibrary(interpreter, true)
    local function guarded(entry, ...)

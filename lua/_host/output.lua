@@ -1,6 +1,7 @@
 -- The one place that standard output passes through: `print`, `io.write` and `io.stdout:write`.
 -- As in Lua 5.2, a successful write returns its file.
 local arguments = require '_host.arguments'
+local finalisers = require '_host.finalisers'
 local system = require '_host.system'
 local fail = require('_host.errors').fail
 local concat, gsub, pcall, select = table.concat, string.gsub, pcall, select
@@ -57,6 +58,7 @@ function _G.io.output(...)
    local ok, file = pcall(current, ...)
    if not ok then fail((gsub(file, "'%?'", "'output'"))) end
    default = file
+   if file ~= ... and ... ~= nil then finalisers.watchFile(file) end
    return file
 end
 

@@ -2,6 +2,7 @@
 local ffi = require 'ffi'
 local arguments = require '_host.arguments'
 local deferred = require '_host.deferred'
+local finalisers = require '_host.finalisers'
 local system = require '_host.system'
 local next, tonumber, ioType, format = next, tonumber, io.type, string.format
 local methods = getmetatable(io.stdout).__index
@@ -53,6 +54,7 @@ function _G.io.popen(command, mode)
    local pipe, problem, code = popen(arguments.string('popen', 1, command), mode)
    if not pipe then return nil, problem, code end
    pipes[pipe] = true
+   finalisers.watchFile(pipe)
    return pipe
 end
 

@@ -20,14 +20,15 @@ local blocks = {}
 local MB, ALIGNMENT = 2 ^ 20, 64
 local HUGE_PAGE_BYTES = 4 * MB
 local LEAST_GARBAGE, AMPLE = 64 * MB, 256 * MB
-local MAX_BYTES, LARGEST_POOLED = 2 ^ 47, 64 * MB
+-- Larger blocks wait only once their size has come again, and only until the next collection.
+local MAX_BYTES, LARGEST_COMMON, LARGEST_POOLED = 2 ^ 47, 64 * MB, 1024 * MB
 local uintptr, words = ffi.typeof('uintptr_t'), ffi.typeof('int64_t *')
 
 -- Sizes are rounded up to classes, this many to a doubling. A request may take a larger class.
 local CLASSES, REACH, LEAST_BYTES = 8, 4, 64
 local CLASS_WIDTH = log(2) / CLASSES
 local function classOf(bytes) return 1 + ceil(log(max(bytes / LEAST_BYTES, 1)) / CLASS_WIDTH) end
-local LAST_CLASS = classOf(LARGEST_POOLED)
+local LAST_COMMON, LAST_CLASS = classOf(LARGEST_COMMON), classOf(LARGEST_POOLED)
 
 -- A block's first word is its size, and its second the address of the next one waiting.
 local sizes, waiting = ffi.new('double[?]', LAST_CLASS + 1), ffi.new('double[?]', LAST_CLASS + 1)
@@ -35,6 +36,9 @@ for class = 1, LAST_CLASS do sizes[class] = floor(LEAST_BYTES * 2 ^ ((class - 1)
 
 -- The collector cannot see native memory, so it is counted here.
 local liveBytes, pooledBytes, slack, collectAbove = 0, 0, LEAST_GARBAGE, LEAST_GARBAGE
+
+-- By class, above the common ones: false once a block was freed, and true once it was missed.
+local recurs = {}
 
 local function addressOf(base) return (tonumber(cast(uintptr, base))) end
 
@@ -51,15 +55,21 @@ local function drainTo(bytes)
    end
 end
 
+local function mayWait(class)
+   if class <= LAST_COMMON then return pooledBytes <= 2 * slack end
+   recurs[class] = recurs[class] or false
+   return recurs[class] and class <= LAST_CLASS and pooledBytes <= LARGEST_POOLED and slack > 0
+end
+
 local function release(base)
    local bytes = tonumber(base[0])
+   local class = classOf(bytes)
+   if class <= LAST_CLASS and sizes[class] > bytes then class = class - 1 end
    liveBytes = liveBytes - bytes
-   if bytes > LARGEST_POOLED or pooledBytes > 2 * slack then
-      C.mt_free(base)
-   else
-      local class = classOf(bytes)
-      if sizes[class] > bytes then class = class - 1 end
+   if mayWait(class) then
       base[1], waiting[class], pooledBytes = waiting[class], addressOf(base), pooledBytes + bytes
+   else
+      C.mt_free(base)
    end
 end
 
@@ -70,6 +80,9 @@ blocks.closer = gc(ffi.new('char[1]'), function()
 end)
 
 local function collect()
+   for class = LAST_COMMON + 1, LAST_CLASS do
+      while waiting[class] ~= 0 do C.mt_free(take(class)) end
+   end
    collectgarbage()
    -- A collection costs as much as the Lua heap is large, so a larger heap earns more slack, and
    -- the cost for each byte freed has a bound. Up to what Torch7 allowed, the bound is lower.
@@ -78,6 +91,16 @@ local function collect()
                min(3 * heap, 2 * heap + AMPLE / 2))
    collectAbove = liveBytes + slack
 end
+
+---Runs a full collection.
+blocks.collect = collect
+
+---@return number bytes in blocks that are not yet freed
+function blocks.liveBytes() return liveBytes end
+
+---Has the next collection run before more than this is allocated.
+---@param bytes number
+function blocks.collectWithin(bytes) collectAbove = min(collectAbove, liveBytes + bytes) end
 
 local function pooled(class)
    for larger = class, min(class + REACH, LAST_CLASS) do
@@ -97,13 +120,21 @@ end
 
 local function aligned(base) return (floor(addressOf(base) / ALIGNMENT) + 1) * ALIGNMENT end
 
-local function obtain(bytes, dirty)
-   if bytes > LARGEST_POOLED then return fresh(bytes, dirty) end
+-- Zeroing a large block would touch pages that the script may never use.
+local function reused(bytes, dirty)
+   if bytes > (dirty and LARGEST_POOLED or LARGEST_COMMON) then return nil end
    local class = classOf(bytes)
    local base = waiting[class] ~= 0 and take(class) or pooled(class)
-   if not base then return fresh(max(sizes[class], bytes), dirty) end
-   if not dirty then raw.zero(cast(words, aligned(base)), bytes) end
+   if base and not dirty then raw.zero(cast(words, aligned(base)), bytes) end
    return base
+end
+
+local function obtain(bytes, dirty)
+   local base = reused(bytes, dirty)
+   if base or bytes > LARGEST_POOLED then return base or fresh(bytes, dirty) end
+   local class = classOf(bytes)
+   if dirty and recurs[class] == false then recurs[class] = true end
+   return fresh(max(sizes[class], bytes), dirty)
 end
 
 ---@param bytes integer
@@ -112,8 +143,11 @@ end
 ---@return number? address aligned
 function blocks.allocate(bytes, dirty)
    if bytes >= MAX_BYTES then return nil end
-   if liveBytes + bytes > collectAbove then collect() end
-   local base = obtain(bytes, dirty)
+   local base = reused(bytes, dirty)
+   if not base then
+      if liveBytes + bytes > collectAbove then collect() end
+      base = obtain(bytes, dirty)
+   end
    if not base then
       collect()
       drainTo(0)

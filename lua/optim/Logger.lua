@@ -3,6 +3,7 @@
 local paths = require 'paths'
 local torch = require 'torch'
 local errors = require '_host.errors'
+local finalisers = require '_host.finalisers'
 local sortedKeys = require('_host.tables').sortedKeys
 local ipairs, pairs, pcall, type, tostring = ipairs, pairs, pcall, type, tostring
 local concat, format = table.concat, string.format
@@ -19,6 +20,7 @@ function Logger:__init(path, timestamp)
       paths.mkdir(paths.dirname(path))
       local file, problem = io.open(path .. (timestamp and os.date('-%Y_%m_%d_%X') or ''), 'w')
       self.file = file or fail('cannot write %s', problem)
+      finalisers.watch(file, nil) -- each row is flushed
       self.name, self.epsfile = path, path .. '.eps'
    else
       self.file, self.name = io.stdout, 'stdout'

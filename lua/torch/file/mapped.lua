@@ -1,6 +1,7 @@
 -- Storages whose memory is a file.
 local arguments = require 'torch.arguments'
 local exit = require '_host.exit'
+local finalisers = require '_host.finalisers'
 local memory = require '_tensor.memory'
 local fail = require('_host.errors').fail
 local mapping = require('_host.python').module 'bridges.mapping'
@@ -32,6 +33,7 @@ function mapped.storage(kind, path, shared, size, sharedMemory)
    if sharedMemory and not unlinksAtExit then
       unlinksAtExit = true
       exit.register(mapping.unlink_all)
+      finalisers.expect()
    end
    memory.pressure(bytes)
    local count = math.floor(bytes / kind.bytes)

@@ -1,5 +1,6 @@
 -- The device behind disk and pipe files: a C stream, so that its buffer is flushed at exit.
 local ffi = require 'ffi'
+local finalisers = require '_host.finalisers'
 local system = require '_host.system'
 local C, tonumber, setmetatable = ffi.C, tonumber, setmetatable
 
@@ -119,12 +120,16 @@ function Stream:close()
    return flushed and (status == 0 or self.closer == C.mt_file_pclose or self:failed())
 end
 
+local function isOpen(stream) return stream.handle ~= nil end
+
 local function wrap(handle, closer, twoWay)
    if handle == nil then return nil, lastError() end
-   return setmetatable({
+   local stream = setmetatable({
       handle = ffi.gc(handle, closer), closer = closer, twoWay = twoWay, writing = false,
       at = 0, size = 0,
    }, Stream)
+   finalisers.watch(stream, isOpen)
+   return stream
 end
 
 local function fopen(path, mode)

@@ -28,6 +28,17 @@ check.case('nothing runs between the clearing of a weak value and its finaliser'
    check.equal({collectgarbage('setpause', 200), collectgarbage('setstepmul', 200)}, {0, 100})
 end)
 
+check.case('a small heap may gather some megabytes of garbage, and no more', function()
+   collectgarbage()
+   local live, most, kept = collectgarbage('count'), 0, {}
+   for i = 1, 2e4 do
+      kept[1] = ('x'):rep(4000) .. i
+      most = math.max(most, collectgarbage('count'))
+   end
+   check.near((most - live) / 1024, 15, 0.2)
+   check.truthy(kept[1])
+end)
+
 check.case('steps come to an end, and other options are as in Lua', function()
    repeat until collectgarbage('step')
    check.equal({collectgarbage('step', 2 ^ 24), collectgarbage()}, {true, 0})

@@ -20,6 +20,16 @@ check.case('blocks in use are not handed out', function()
    for i, t in ipairs(held) do check.equal({t:min(), t:max()}, {i - 1, i - 1}) end
 end)
 
+check.case('a very large block is used again once its size recurs, but not as zeros', function()
+   local source, addresses = torch.ByteTensor(70 * 2 ^ 20):fill(3), {}
+   for round = 1, 4 do
+      addresses[round] = (function() return source:clone():storage()._address end)()
+      collectgarbage()
+   end
+   check.equal(addresses[4], addresses[3])
+   check.equal(torch.ByteTensor(source:size()):max(), 0)
+end)
+
 check.case('new sizes leave nothing behind for good', function()
    jit.off() -- compiled traces live in the same heap
    local x, peaks = torch.zeros(300, 300), {0, 0}

@@ -1,0 +1,79 @@
+"""A script's collectgarbage() is put off only while nothing could tell."""
+
+import pytest
+from support import lua
+
+# `collects()` says whether a call has run. The witness is hidden from the search for weak tables.
+PRELUDE = """
+local weak = setmetatable({}, {['__' .. 'mode'] = 'v'})
+local function collects(action)
+   weak[1] = {}
+   action()
+   return weak[1] == nil
+end
+local function tire()
+   for _ = 1, 10000 do
+      if not collects(collectgarbage) then return true end
+   end
+   return false
+end
+assert(collects(collectgarbage) and tire())
+"""
+
+
+def after_many_calls(code, **options):
+    return lua(PRELUDE + code, **options).split()
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        "collectgarbage('count')",
+        "collectgarbage('stop')",
+        "os.execute('exit')",
+        "io.open('/proc/self/status')",
+        "io.tmpfile():close()",
+        "local t = torch.FloatTensor(2e7)",
+        "local s = ('x'):rep(3e7) .. 'y' s = {s}",
+    ],
+)
+def test_a_call_that_waits_is_made_before_it_matters(look):
+    assert after_many_calls(f"print(collects(function() {look} end))") == ["true"]
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "load('return {__' .. 'mode = 1}')",
+        "load('return {__g' .. 'c = 1}')",
+        "load('ffi.g' .. 'c(x, y)')",
+        "require('_host.finalisers').scan(string.dump(function() return ffi['\\103c'] end))",
+        "held = io.open('file', 'w')",
+        "held = torch.DiskFile('file', 'w')",
+        "held = io.popen('exit')",
+        "held = require('lfs').lock_dir('.')",
+    ],
+)
+def test_every_call_is_made_once_it_could_show(cause, tmp_path):
+    code = f"{cause} for _ = 1, 20 do print(collects(collectgarbage)) end"
+    assert after_many_calls(code, cwd=tmp_path) == ["true"] * 20
+
+
+def test_a_dropped_file_is_written_out_and_a_closed_one_is_forgotten(tmp_path):
+    code = """
+    (function() io.open('file', 'w'):write('text') end)()
+    collectgarbage()
+    print(require('lfs').attributes('file', 'size'))
+    held = io.open('file')
+    held:close()
+    print(tire())"""
+    assert after_many_calls(";" + code, cwd=tmp_path) == ["4", "true"]
+
+
+def test_dropped_tensors_are_freed_by_the_next_call():
+    code = """
+    for _ = 1, 20 do
+       torch.FloatTensor(1e7)
+       print(collects(collectgarbage))
+    end"""
+    assert after_many_calls(code) == ["true"] * 20
