@@ -10,6 +10,7 @@ local mkl = require '_backend.mkl.products'
 local numpy = require '_backend.numpy.products'
 local openblas = require '_backend.openblas.products'
 local overlap = require '_tensor.overlap'
+local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd.gemm'
 local tensor = require '_tensor'
 local Double = require('_tensor.kinds').Double
@@ -22,33 +23,43 @@ local blas = {}
 
 local PRODUCT = 'c:update, beta, alpha, a, b'
 
-local DOUBLES_FROM, DOUBLES_LEAST_SIDE = 2 ^ 18, 8
+local DOUBLES_FROM, DOUBLES_LEAST_SIDE = 2 ^ 12, 8
+local lefts, rights, products = scratch(), scratch(), scratch()
 local magnitude = fold('x', 'abs(x)', 'max')
 local addSums = lanes('c, sums; beta, alpha', [[
-   for i = 0, cSize - 1 do c[i] = 1LL * beta * c[i] + alpha * (0LL + sums[i]) end]])
+   each i of c { c[i] = 1LL * beta * c[i] + alpha * (0LL + sums[i]) }]])
 
--- A large product of integers, if doubles hold every sum exactly.
-local asDoubles = {
-   name = 'doubles',
-   mayDecline = true,
-   suits = function(c, _, _, _, b)
-      local lc, inner = c._layout, b._layout.length
-      return c._kind.integer and lc.count * inner >= DOUBLES_FROM
-         and min(lc.length, lc.tail.length, inner) >= DOUBLES_LEAST_SIDE
-   end,
-   run = function(c, beta, alpha, a, b)
-      local left, right = clone(a, Double), clone(b, Double)
-      if magnitude(false, left) * magnitude(false, right) * b._layout.length >= 2 ^ 53 then
-         return false
-      end
-      local sums = tensor.blank(Double, c._layout)
-      blas.gemm(sums, 0, 1, left, right)
-      addSums(2, c, sums, beta, alpha)
-   end,
-}
+local function largest(t, widened)
+   local bytes = t._kind.bytes
+   return bytes <= 2 and 2 ^ (8 * bytes) or magnitude(false, widened)
+end
 
-local gemm = define('blas.gemm', PRODUCT,
-                    {simd.gemm, mkl.gemm, openblas.gemm, numpy.product, asDoubles, loop.gemm})
+-- For a product of integers that is not tiny, if doubles hold every sum exactly.
+local function asDoubles(name)
+   return {
+      name = 'doubles',
+      mayDecline = true,
+      suits = function(c, _, _, a)
+         local lc, inner = c._layout, a._layout.size[a._layout.dim]
+         return c._kind.integer and lc.count * inner >= DOUBLES_FROM
+            and min(lc.size[lc.dim], inner) >= DOUBLES_LEAST_SIDE
+      end,
+      run = function(c, beta, alpha, a, b)
+         local left = copy.into(lefts(Double, a._layout.packed), a)
+         local right = copy.into(rights(Double, b._layout.packed), b)
+         if largest(a, left) * largest(b, right) * a._layout.size[a._layout.dim] >= 2 ^ 53 then
+            return false
+         end
+         local sums = products(Double, c._layout.packed)
+         blas[name](sums, 0, 1, left, right)
+         addSums(c._layout.dim, c, sums, beta, alpha)
+      end,
+   }
+end
+
+local gemm = define('blas.gemm', PRODUCT, {
+   simd.gemm, mkl.gemm, openblas.gemm, numpy.product, asDoubles('gemm'), loop.gemm,
+})
 
 local function slice(t, index)
    return view(t, t._layout.tail, index * t._layout.pitch)
@@ -67,10 +78,12 @@ local bySlices = {
 }
 
 local batchGemm = define('blas.batchGemm', PRODUCT, {
-   simd.batchGemm, mkl.batchGemm, openblas.batchGemm, bySlices, numpy.product, loop.batchGemm,
+   simd.batchGemm, mkl.batchGemm, openblas.batchGemm, bySlices, numpy.product,
+   asDoubles('batchGemm'), loop.batchGemm,
 })
-local gemv = define('blas.gemv', PRODUCT,
-                    {simd.gemv, mkl.gemv, openblas.gemv, numpy.product, loop.gemv})
+local gemv = define('blas.gemv', PRODUCT, {
+   simd.gemv, mkl.gemv, openblas.gemv, numpy.product, asDoubles('gemv'), loop.gemv,
+})
 local ger = define('blas.ger', 'c:update, alpha, x, y',
                    {simd.ger, mkl.ger, openblas.ger, numpy.ger, loop.ger})
 

@@ -16,6 +16,7 @@ local tensor = require '_tensor'
 local define = require('_ops').define
 local fail = require('_host.errors').fail
 local numpy = require('_backend.numpy').module('extremes')
+local repaysImport = require('_backend.numpy').repaysImport
 local view, blank, pointer, keep = tensor.view, tensor.blank, tensor.pointer, tensor.keep
 local slices = tensor.slices
 local movedLast, min, max, floor = layouts.movedLast, math.min, math.max, math.floor
@@ -88,7 +89,6 @@ local function suitsGenerated(dim, x) return x._kind.floating and hasSeveralLane
 
 local LONG_ROW, MOST_WIDENED = 32, 2 ^ 21
 local widened, widenedResults = scratch(), scratch()
--- Float programs may have no other use for numpy, so it takes a large tensor to repay the import.
 local NUMPY_MARGIN = 32
 
 local function extremes(reducer, holds)
@@ -98,8 +98,9 @@ local function extremes(reducer, holds)
          suits = function(dim, x)
             local layout = x._layout
             if layout.count < NUMPY_MARGIN * backend.numpyFrom then return false end
-            return layout.stride[dim] == 1 and layout.size[dim] >= 2 * LONG_ROW
+            local isQuicker = layout.stride[dim] == 1 and layout.size[dim] >= 2 * LONG_ROW
                or not (simd.available() and (x._kind.floating or layout.count <= MOST_WIDENED))
+            return isQuicker and repaysImport(layout.count)
          end,
          run = function(dim, x, values, indices)
             numpy.seek(reducer, grouped(x, dim), grouped(values, dim), grouped(indices, dim))

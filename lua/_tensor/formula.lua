@@ -14,6 +14,7 @@ local formula = {}
 ---@field lua? string Lua over A, B and C for floating types
 ---@field integer? string the same over 64-bit integers; WIDTH is the element's size in bits.
 ---`less`, `equal` and `choose` compare and select without a branch.
+---@field narrow? string the same for operands of up to 32 bits, if that is quicker
 ---@field vml? string the VML function
 ---@field exact? boolean a float operand gives a float result, with no rounding
 ---@field compares? boolean
@@ -23,7 +24,7 @@ local primitives = {
    add = {arity = 2, lua = 'A + B', integer = 'A + B'},
    sub = {arity = 2, lua = 'A - B', integer = 'A - B'},
    mul = {arity = 2, lua = 'A * B', integer = 'A * B'},
-   div = {arity = 2, lua = 'A / B', integer = 'A / B'},
+   div = {arity = 2, lua = 'A / B', integer = 'A / B', narrow = 'narrowQuotient(A, B)'},
    neg = {arity = 1, lua = '-A', integer = '-A', exact = true},
    abs = {arity = 1, lua = 'math.abs(A)', integer = 'choose(less(A, 0LL), -A, A)', exact = true},
    min = {arity = 2, lua = 'A < B and A or B', integer = 'choose(less(A, B), A, B)', exact = true},
@@ -40,7 +41,8 @@ local primitives = {
    erf = {arity = 1, lua = 'libm.mt_erf(A)', vml = 'Erf'},
    log = {arity = 1, lua = 'math.log(A)', vml = 'Ln'},
    pow = {arity = 2, lua = 'libm.mt_pow(A, B)', integer = 'integerPower(A, B)', vml = 'Pow'},
-   fmod = {arity = 2, lua = 'libm.mt_fmod(A, B)', integer = 'A % B', vml = 'Fmod'},
+   fmod = {arity = 2, lua = 'libm.mt_fmod(A, B)', integer = 'A % B', vml = 'Fmod',
+           narrow = 'A - B * narrowQuotient(A, B)'},
    atan2 = {arity = 2, lua = 'math.atan2(A, B)', vml = 'Atan2'},
    band = {arity = 2, integer = 'bit.band(A, B)'},
    bor = {arity = 2, integer = 'bit.bor(A, B)'},

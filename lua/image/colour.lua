@@ -4,7 +4,6 @@ local copy = require '_ops.copy'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
-local pick = require '_ops.image.pick'
 local tensor = require '_tensor'
 local blank, format = tensor.blank, string.format
 local Byte, Float, Double = kinds.Byte, kinds.Float, kinds.Double
@@ -13,12 +12,12 @@ local toUnit = map('x', 'x / 255')
 local toLevel = map('x; top', 'min(max(x * top + 0.5, 0), 255)')
 
 local function widened(bytes, kind)
-   return pick.convert(blank(kind, bytes._layout), copy.contiguous(bytes))
+   return copy.into(blank(kind, bytes._layout), bytes)
 end
 
 local function narrowed(values, top)
    toLevel(values, values, top)
-   return pick.convert(blank(Byte, values._layout), values)
+   return copy.into(blank(Byte, values._layout), values)
 end
 
 -- A step from three planes to one plane for each formula. `shared` holds common statements.

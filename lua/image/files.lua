@@ -40,9 +40,9 @@ local function toTensor(kind, planes, height, width, high, low)
    local layout = layouts.of(planes, height, width)
    local bytes = pick.fromString(high, layout)
    if kind == Byte then return bytes end
-   local result = pick.convert(blank(kind, layout), bytes)
+   local result = copy.into(blank(kind, layout), bytes)
    if low then
-      local rest = pick.convert(blank(kind, layout), pick.fromString(low, layout))
+      local rest = copy.into(blank(kind, layout), pick.fromString(low, layout))
       joinToUnit(result, result, rest, 1 / 65535)
    else
       toUnit(result, result, 1 / 255)
@@ -81,7 +81,7 @@ local function samples(format, picture, quality)
    if picture._kind ~= Byte then
       local levels = copy.clone(picture, defaultKind())
       toLevel(levels, levels)
-      picture = pick.convert(blank(Byte, layout), levels)
+      picture = copy.into(blank(Byte, layout), levels)
    end
    return format, pick.toString(copy.contiguous(picture)), layout.size[layout.dim - 1],
           layout.size[layout.dim], quality

@@ -42,6 +42,7 @@ end
 
 local ENVIRONMENT = {
    less = less, equal = equal, narrowLess = function(a, b) return (rshift(a - b, 63)) end,
+   narrowQuotient = function(a, b) return (int64(tonumber(a) / tonumber(b))) end,
    choose = function(truth, a, b) return (bxor(b, band(bxor(a, b), -truth))) end,
    math = math, bit = bit, libm = ffi.C, half = half, int64 = int64, tonumber = tonumber,
    float = ffi.new('float[1]'), offset = layouts.offset, rowsOf = layouts.rows,
@@ -74,6 +75,7 @@ local function body(program, kind)
       for _, operand in ipairs(step) do readsNarrow = readsNarrow and isNarrow[operand] end
       isNarrow[position] = readsNarrow and (not primitive or primitive.exact)
       local text = not primitive and leaf(step, kind)
+         or kind.integer and readsNarrow and primitive.narrow
          or primitive[kind.integer and 'integer' or 'lua']
       if not text then fail('%s is not defined for a %s', step.op, kind.tensorName) end
       if primitive then

@@ -1,8 +1,9 @@
 -- Formulas on numpy, for tensors that are large enough to repay the call.
 local generate = require '_host.generate'
+local numpy = require '_backend.numpy'
 local overlap = require '_tensor.overlap'
 local settings = require '_backend.settings'
-local kernels = require('_backend.numpy').module('pointwise')
+local kernels = numpy.module('pointwise')
 
 -- Loops on integers are unrolled and do not branch, so it takes more elements to beat them, unless
 -- much of their time would go on starting rows.
@@ -20,7 +21,7 @@ return {
       local count = t0._layout.count
       return count >= settings.numpyFrom and (count >= margin * settings.numpyFrom
             <<0,$inputs:or not hasCheapRows(t@._layout) >>)
-         and inAnyOrder(t0 <<1,$inputs:, t@>>)
+         and inAnyOrder(t0 <<1,$inputs:, t@>>) and (margin == 1 or repaysImport(count))
    end,
    run = function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>)
       kernels.map_(text <<0,$inputs:, t@>> <<1,$scalars:, cast(s@)>>)
@@ -34,6 +35,7 @@ return {
       local count = t1._layout.count
       return count >= settings.numpyFrom and (count >= margin * settings.numpyFrom
             <<1,$inputs:or not hasCheapRows(t@._layout) >>)
+         and (margin == 1 or repaysImport(count))
    end,
    run = function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>)
       return kernels.fold(text, reducer, t0 or nil <<1,$inputs:, t@>> <<1,$scalars:, cast(s@)>>)
@@ -48,7 +50,7 @@ local function from(template)
          kernels = kernels, settings = settings, text = program.text, cast = variant.kind.cast,
          margin = (variant.kind.integer or variant.resultKind.integer and #program.steps == 1)
             and INTEGER_MARGIN or 1,
-         hasCheapRows = hasCheapRows,
+         hasCheapRows = hasCheapRows, repaysImport = numpy.repaysImport,
          reducer = variant.reducer, inAnyOrder = overlap.inAnyOrder[program.inputs],
       }, program)
    end

@@ -1,5 +1,6 @@
 -- Calls the kernels in `mkltorch_lua/kernels`. A tensor arrives there as an array over its memory.
 local lazy = require '_host.lazy'
+local settings = require '_backend.settings'
 local tensor = require '_tensor'
 local door = require('_host.python').module('kernels.door')
 local concat, format, select, unpack = table.concat, string.format, select, unpack
@@ -17,6 +18,19 @@ function numpy.geometry(t)
    local layout = t._layout
    layout.text = layout.text or concat(layout.size, ',') .. ' ' .. concat(layout.stride, ',')
    return t._kind.dtype .. ' ' .. layout.text
+end
+
+-- Importing numpy takes as long as a Lua loop over this many tensors that just repay a call.
+local IMPORT_COST = 4096
+local isImported, forgone = false, 0
+
+---Whether numpy should take a call that a loop can do as well, to the bit. It does once the loops
+---have cost as much as its import.
+---@param count integer of elements
+---@return boolean
+function numpy.repaysImport(count)
+   forgone = forgone + count
+   return isImported or forgone >= IMPORT_COST * settings.numpyFrom
 end
 
 local function encode(value)
@@ -43,6 +57,7 @@ function numpy.module(name)
          local count, held, encoded = select('#', ...), {...}, {}
          for i = 1, count do encoded[i] = encode(held[i]) end
          local results = {door.call(target, unpack(encoded, 1, count))}
+         isImported = true
          return after(held, unpack(results))
       end
    end)

@@ -22,6 +22,8 @@
 ---@field assembler fun(): Assembler for general registers, jumps and calls
 ---@field vectors fun(code: Assembler, type: Element, lanes?: integer): Vectors a full register,
 ---unless `lanes` is a smaller power of two
+---@field integers? {bytes: integer, registers: integer, vectors: fun(code: Assembler, type: string,
+---lanes: integer): Integers} arithmetic on every integer type, with its own width and registers
 
 ---@alias Element 'Float'|'Double'|'Int'|'Long'
 ---@alias Source integer|Place a register or memory
@@ -72,6 +74,15 @@
 ---first lane; `combine` joins `spare` to `total`
 ---@field transpose fun(self) the square in each block of the first `side` registers; loses as many
 ---registers after them
+
+---As in Vectors: `type`, `lanes`, `bytes`, `of`, `load`, `store`, `broadcast`, `add`, `sub`, `mul`,
+---`min`, `max`, `bitAnd`, `bitXor`, `compare`, `select` and `keep`. Arithmetic wraps, and takes
+---only registers. Lanes beyond `lanes` hold anything.
+---@class Integers
+---@field bitOr Binary
+---@field widen fun(self, register: integer, type: string) to a larger integer, or up to ints to a
+---real
+---@field narrowTruths fun(self, register: integer) 0 or 1, to bytes
 
 ---@alias Binary fun(self, to: integer, a: integer, b: Source) memory is one lane or whole blocks
 ---@alias Comparison 'eq'|'ne'|'lt'|'le'|'gt'|'ge'|'unordered'

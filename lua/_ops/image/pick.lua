@@ -27,7 +27,6 @@ local function rowLoops(value)
 end
 
 local exact, rounded = rowLoops('from[columns[x]]'), rowLoops('single(from[columns[x]])')
-local straight = rowLoops('from[x]')
 
 local function same(position) return position end
 
@@ -86,21 +85,6 @@ pick.flip = define('image.pick.flip', 'result:write, source, dim', function(resu
              inner == 1 and {column = mirror} or {row = mirror})
 end)
 
-local convert = define('image.pick.convert', 'result:write, source', function(result, source)
-   local loop = straight[result._kind][source._kind]
-   loop(tensor.pointer(result), tensor.pointer(source), nil, result._layout.count)
-   tensor.keep(result, source)
-end)
-
----Converts between bytes and floating point, without the wait for numpy to load.
----@param result Tensor contiguous
----@param source Tensor contiguous, with as many elements
----@return Tensor result
-function pick.convert(result, source)
-   convert(result, source)
-   return result
-end
-
 -- A band of rows at a time, so that both sides are read and written in runs.
 local BAND = 8
 local TRANSPOSE = [[
@@ -122,7 +106,8 @@ local transposers = byKinds(function()
    return generate.run('transpose', TRANSPOSE, {BAND = BAND}, {last = BAND - 1})
 end)
 
----`convert`, with the source taken as a matrix and transposed. For operations to build on.
+---Converts between types, with the source taken as a matrix and transposed.
+---For operations to build on.
 ---@param result Tensor a contiguous matrix
 ---@param source Tensor contiguous, with as many elements
 ---@return Tensor result

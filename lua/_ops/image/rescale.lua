@@ -135,14 +135,14 @@ local function separable(method)
       if to[3] ~= from[3] then
          work = across(method, between(kind, halfway), work)
       elseif holdsBytes then
-         work = pick.convert(between(kind, halfway), work)
+         work = copy.into(between(kind, halfway), work)
       end
       if to[2] ~= from[2] then
          work = along(2, method, holdsBytes and final(kind, result._layout) or result, work,
                       holdsBytes)
       end
       if holdsBytes then
-         pick.convert(result, work)
+         copy.into(result, work)
       elseif work ~= result then
          copy.into(result, work)
       end

@@ -1,5 +1,6 @@
 -- The body of a vector loop: a formula's instructions for a few registers' worth of elements.
 -- The copies go in step, so that they share each constant and hide each other's latency.
+local integers = require '_backend.simd.formula.integers'
 local target = require '_backend.simd.target'
 local setmetatable, ipairs, remove, error = setmetatable, ipairs, table.remove, error
 local at, unpack = target.at, unpack
@@ -31,12 +32,13 @@ Body.__index = Body
 ---all
 ---@return Body
 function body.new(code, kind, sweep, locate)
-   local free = {}
-   for register = (sweep.hasTotals and TOTAL or MASK) - 1, 0, -1 do free[#free + 1] = register end
+   local free, vectors = {}, (kind.integer and target.integers or target).vectors
+   local registers = kind.integer and target.integers.registers or sweep.hasTotals and TOTAL or MASK
+   for register = registers - 1, 0, -1 do free[#free + 1] = register end
    return setmetatable({
-      code = code, v = target.vectors(code, kind.name, sweep.lanes), copies = sweep.copies or 1,
-      isPartial = sweep.isPartial, locate = locate, free = free, uses = {}, held = {},
-      masks = {[MASK % target.masks] = MASK},
+      code = code, v = vectors(code, kind.name, sweep.lanes), copies = sweep.copies or 1,
+      isInteger = kind.integer, isPartial = sweep.isPartial, locate = locate, free = free,
+      uses = {}, held = {}, masks = {[MASK % target.masks] = MASK},
    }, Body)
 end
 
@@ -155,9 +157,13 @@ end
 ---@param name string of the kind to store; a partial sweep stores only its own
 function Body:store(registers, place, name)
    local v = self.v
-   if name == 'Double' then v, registers = self:widen(registers) end
+   if name == 'Double' and not self.isInteger then v, registers = self:widen(registers) end
    for n, register in ipairs(registers) do
-      if name == 'Byte' then
+      if self.isInteger then
+         local stored = v:of(name, v.lanes)
+         integers.convert(v, register, name)
+         stored:store(nth(place, stored, n), register)
+      elseif name == 'Byte' then
          local spare = self:take()
          v:storeTruths(nth(place, {bytes = v.lanes}, n), register, spare)
          self:release(spare)

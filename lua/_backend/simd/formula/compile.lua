@@ -176,11 +176,13 @@ local function compile(program, resultKind, kind, reducer, depth, modes)
    local lowered = lower(program, kind, modes)
    if not lowered or lowered.callsVml and not mkl.available() then return nil end
    local copies = rows.MOST_COPIES
+   local fullWidth = kind.floating and target.vectorBytes / kind.bytes
+      or target.integers.bytes / math.max(kind.bytes, resultKind.bytes)
    while copies >= 1 do
       local ok, kernel = pcall(Compiler.kernel, setmetatable({
          code = target.assembler(), lowered = lowered, operands = program.inputs + 1, buffers = 0,
          resultKind = reducer and kinds.Double or resultKind, kind = kind, mostCopies = copies,
-         fullWidth = target.vectorBytes / kind.bytes, name = nameOf(program, kind, reducer, modes),
+         fullWidth = fullWidth, name = nameOf(program, kind, reducer, modes),
          reducer = reducer or false, depth = depth, modes = modes,
       }, Compiler))
       if ok then return kernel end

@@ -1,4 +1,4 @@
--- Float and double formulas as generated vector code, with VML for their functions.
+-- Formulas as generated vector code, with VML for their functions.
 local ffi = require 'ffi'
 local generate = require '_host.generate'
 local layouts = require '_tensor.layout'

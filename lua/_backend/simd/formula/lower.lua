@@ -1,12 +1,12 @@
 -- Rewrites a program in named vector operations, leaving the rest as calls to VML.
 local ffi = require 'ffi'
 local functions = require '_backend.simd.formula.functions'
+local integers = require '_backend.simd.formula.integers'
 local primitives = require('_tensor.formula').primitives
 local target = require '_backend.simd.target'
 local ipairs, setmetatable, tostring, type, unpack = ipairs, setmetatable, tostring, type, unpack
 local huge = math.huge
 
-local Word = ffi.typeof('union { int64_t bits; float Float; double Double; }')
 local PREDICATES = {eq = true, lt = true, le = true, ne = true, ge = true, gt = true}
 local DIRECT = {add = true, sub = true, mul = true, div = true, min = true, max = true, sqrt = true}
 local ROUNDINGS = {floor = true, ceil = true, trunc = true}
@@ -30,9 +30,9 @@ local function newBuilder(kind, constants)
       return leaves[key]
    end
    local function constant(value)
-      local word = Word()
-      word[kind.name] = value
-      return bits(word.bits)
+      local word = ffi.new('int64_t[1]')
+      ffi.cast(kind.pointer, word)[0] = value
+      return bits(word[0])
    end
    return setmetatable({kind = kind, bits = bits, constant = constant}, {__index = function(_, op)
       return function(...)
@@ -112,6 +112,8 @@ local function lower(program, kind, modes)
       if op == 'input' then
          return gathered({op = op, index = step.index, isLeaf = true}, step.index)
       end
+      local special = kind.integer and integers.translate(o, op, a, b)
+      if special then return special end
       if DIRECT[op] then return o[op](a, b) end
       if ROUNDINGS[op] then return o.round(a, op) end
       if op == 'neg' then return o.bitXor(a, o.bits(signBit)) end

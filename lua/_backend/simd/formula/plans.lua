@@ -5,6 +5,7 @@ local backend = require '_backend.settings'
 local compile = require '_backend.simd.formula.compile'
 local functions = require '_backend.simd.formula.functions'
 local generate = require '_host.generate'
+local integers = require '_backend.simd.formula.integers'
 local kinds = require '_tensor.kinds'
 local lazy = require '_host.lazy'
 local nest = require '_backend.simd.formula.nest'
@@ -14,6 +15,8 @@ local min, floor, ceil, ipairs = math.min, math.floor, math.ceil, ipairs
 
 -- Below this many elements, libm in a Lua loop is as quick as vector code, and compiles none.
 local VML_FROM = 16
+-- Likewise for integers, whose small tensors are mostly sizes and indices.
+local INTEGERS_FROM = 128
 -- A piece is worth a thread when it has this many bytes of an operand: with arithmetic, with a
 -- function in the loop, and with a call to VML.
 local GRAIN_BYTES, FUNCTION_GRAIN_BYTES, VML_GRAIN_BYTES = 65536, 16384, 8192
@@ -22,9 +25,12 @@ local TOTAL_SPACING = 8
 -- Likewise a row of totals, in whole pages, which keeps the threads' prefetchers apart.
 local PAGE_TOTALS, MOST_ROW_TOTALS, MOST_ROW_PIECES, LEAST_ROWS = 512, 2048, 8, 16
 
-local function canStore(program, resultKind)
+local function suits(variant)
+   local program, kind, resultKind = variant.program, variant.kind, variant.resultKind
+   if kind.integer then return not variant.reducer and integers.suits(program, resultKind, kind) end
    local last = primitives[program.steps[#program.steps].op]
-   return resultKind.floating or resultKind == kinds.Byte and last and last.compares
+   return kind.floating
+      and (resultKind.floating or resultKind == kinds.Byte and last and last.compares)
 end
 
 local function grainBytes(program)
@@ -66,7 +72,7 @@ end
 local function planAny(plan, operands)
    local bytes, count = plan.bytes, operands[1].count
    local n = #bytes
-   local depth = count >= plan.least and nest.find(operands, n, plan.leader)
+   local depth = nest.find(operands, n, plan.leader)
    if not depth then return false end
    local kernel, innermost = plan.kernels[depth], nest.loops[1]
    for k = 1, n do kernel = kernel[min(innermost[k], 2)] end
@@ -99,11 +105,12 @@ end
 -- offsets are always zero. `last` holds the layouts of such a call for as long as its plan stands.
 local PLANNER = [[
 return function(l0 <<1,$inputs:, l@>>)
+   if $least > 1 and l0.count < $least then return false end
    if last[1] == l0 <<1,$inputs: and last[@ + 1] == l@>> then return plan end
    last[1] = false
    local count, n = l0.count, min(l0.runLength <<1,$inputs:, l@.runLength>>)
    local unevenness = 0 <<0,$inputs: + abs(l@.gap) * (l@.runLength - n)>>
-   local isSimple, rows = unevenness == 0 and count >= $least and count < $shared, count / n
+   local isSimple, rows = unevenness == 0 and count < $shared, count / n
    <<0,$inputs:local along@, down@ = l@.runStep, l@.runStep * n + l@.gap >>
    if (rows - 1) * (abs(along$leader - 1) + max($shortest - n, 0)) > 0 then
       local turns = down$leader > 0 and (along$leader == 0 or down$leader < along$leader)
@@ -144,13 +151,14 @@ end]]
 ---@return function? planner nil if it can do none
 return function(variant)
    local program, kind, resultKind = variant.program, variant.kind, variant.resultKind
-   if not (simd.available() and kind.floating and canStore(program, resultKind)) then return nil end
+   if not (simd.available() and suits(variant)) then return nil end
    local n, bytes = program.inputs + 1, {resultKind.bytes}
    for k = 2, n do bytes[k] = kind.bytes end
    local plan = {
       kernel = false, words = kinds.Long.array(3 * n + 2), capacity = 3 * n + 2, pieces = 1,
       pieceBytes = 0, totalSpacing = 0, bytes = bytes, reduces = variant.reducer ~= nil,
-      leader = variant.reducer and 2 or 1, least = program.needsVml and VML_FROM or 1,
+      leader = variant.reducer and 2 or 1,
+      least = kind.integer and INTEGERS_FROM or program.needsVml and VML_FROM or 1,
       grain = grainBytes(program) / kind.bytes,
       kernels = lazy(function(depth) return kernelsOf(variant, depth, '') end),
    }

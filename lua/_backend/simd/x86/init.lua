@@ -29,4 +29,10 @@ function x86.vectors(code, element, lanes)
       :new(code, element, lanes)
 end
 
+if processor.hasAvx2 then
+   x86.integers = {bytes = math.min(bytes, 32), registers = 14, vectors = function(...)
+      return require('_backend.simd.x86.integers'):new(...)
+   end}
+end
+
 return x86

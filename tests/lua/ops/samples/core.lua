@@ -4,7 +4,7 @@ local function integers(...) return torch.IntTensor(...):random(-9, 9) end
 return {
    {'map', 'simd numpy loop', function() floats(90, 101):t():cmul(floats(101, 90)) end},
    {'map', 'simd loop', function() torch.randn(37):clamp(-0.5, 0.5) end},
-   {'map', 'numpy loop', function() integers(400, 400):mul(3) end},
+   {'map', 'numpy loop', function() integers(400, 400):div(3) end},
    {'map', 'loop', function()
       local x = torch.randn(9000)
       x:sub(2, -1):add(x:sub(1, -2))
@@ -34,6 +34,10 @@ return {
    {'blas.gemv', 'simd mkl openblas numpy loop', function()
       return floats(130, 140):t() * floats(130)
    end},
+   {'blas.batchGemm', 'doubles loop', function()
+      torch.bmm(integers(5, 9, 20):transpose(2, 3):char(), integers(5, 9, 21):char())
+   end},
+   {'blas.gemv', 'doubles loop', function() return integers(70, 64):t() * integers(70) end},
    {'blas.ger', 'simd mkl openblas numpy loop', function()
       floats(130, 140):addr(floats(130), floats(140))
    end},
