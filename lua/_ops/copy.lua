@@ -2,12 +2,18 @@
 local bytes = require '_tensor.bytes'
 local map = require '_ops.map'
 local overlap = require '_tensor.overlap'
+local settings = require '_backend.settings'
+local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local define = require('_ops').define
 local pointer, keep, blank = tensor.pointer, tensor.keep, tensor.blank
 local copyBytes, zeroBytes = bytes.copy, bytes.zero
 
 local copy = {}
+
+function bytes.team()
+   return settings.threads() > 1 and simd.available() and require '_backend.simd.stretches'
+end
 
 local assign, fill = map('x', 'x'), map('; value', 'value')
 

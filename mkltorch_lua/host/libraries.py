@@ -145,7 +145,7 @@ def _refuse_another_mkl(mkl: str) -> None:
 
 
 @cache
-def _start_mkl() -> tuple[bytes, bytes, bool]:
+def _start_openmp() -> tuple[str, str, bool]:
     import ctypes
 
     openmp_path, mkl_path = map(os.fsdecode, mkl_paths())
@@ -153,18 +153,34 @@ def _start_mkl() -> tuple[bytes, bytes, bool]:
     if any(name in os.environ for name in _BINDING_VARIABLES):
         _cores_before_binding.append(core_count())
     may_use_threads = prepare_threads()
-    # Choosing the layer by a call instead gives wrong products once PyTorch is loaded.
-    with _variables(_STARTING_VARIABLES | {"MKL_THREADING_LAYER": _threading_layer()}):
+    with _variables(_STARTING_VARIABLES):
         openmp = ctypes.CDLL(openmp_path, ctypes.RTLD_GLOBAL)
         openmp.omp_get_num_procs()
+    if "OMP_DYNAMIC" in os.environ:  # a runtime that restarts reads it afresh
+        fix_teams = partial(openmp.omp_set_dynamic, 0)
+        system.at_fork(after_in_child=fix_teams, after_in_parent=fix_teams)
+    return openmp_path, mkl_path, may_use_threads
+
+
+@cache
+def _start_mkl() -> tuple[bytes, bytes, bool]:
+    import ctypes
+
+    openmp_path, mkl_path, may_use_threads = _start_openmp()
+    _refuse_another_mkl(mkl_path)
+    # Choosing the layer by a call instead gives wrong products once PyTorch is loaded.
+    with _variables(_STARTING_VARIABLES | {"MKL_THREADING_LAYER": _threading_layer()}):
         mkl = ctypes.CDLL(mkl_path)
         if mkl.MKL_Set_Interface_Layer(_LP64) != _LP64:
             raise OSError("another package started it with a different MKL_INTERFACE_LAYER")
         mkl.MKL_Get_Max_Threads()
-    if "OMP_DYNAMIC" in os.environ:  # a runtime that restarts reads it afresh
-        fix_teams = partial(openmp.omp_set_dynamic, 0)
-        system.at_fork(after_in_child=fix_teams, after_in_parent=fix_teams)
     return system.loadable(openmp_path), system.loadable(mkl_path), may_use_threads
+
+
+def start_openmp() -> bytes:
+    """Return what `ffi.load` needs for MKL's OpenMP runtime, without starting MKL."""
+    with _starting:
+        return system.loadable(_start_openmp()[0])
 
 
 def start_mkl() -> tuple[bytes, bytes, bool]:

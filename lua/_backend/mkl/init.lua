@@ -62,7 +62,17 @@ function mkl.bind(symbol, signature)
    return bind(library, symbol, signature)
 end
 
----Binds a function of the OpenMP runtime; `mkl.available()` must be true.
+---Loads MKL's OpenMP runtime alone, which spares a program that only wants threads 10 MB.
+---@return boolean
+function mkl.hasOpenmp()
+   if openmp or not isWanted() then return openmp ~= nil end
+   local found, path = pcall(libraries.start_openmp)
+   if not found then return mkl.available() end
+   openmp = ffi.load(path, true)
+   return true
+end
+
+---Binds a function of the OpenMP runtime; `mkl.hasOpenmp()` must be true.
 ---@param symbol string
 ---@param signature string
 ---@return ffi.cdata*

@@ -11,6 +11,7 @@ local simd = {}
 ---@field pieces integer
 ---@field pieceBytes integer
 ---@field threads? integer all, unless given
+---@field isSlight? boolean a few such calls do not repay making threads
 
 simd.MAX_PIECES = 64
 simd.NAME, simd.BITS = target.name, 8 * target.vectorBytes
@@ -31,6 +32,16 @@ end
 function simd.available()
    if isUntried then try() end
    return usable
+end
+
+---The most lanes, a power of two, that a vector holds and `count` elements fill.
+---@param kind Kind
+---@param count integer
+---@return integer
+function simd.lanesWithin(kind, count)
+   local lanes = target.vectorBytes / kind.bytes
+   while lanes > count do lanes = lanes / 2 end
+   return lanes
 end
 
 local parallel

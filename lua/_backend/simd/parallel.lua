@@ -1,29 +1,33 @@
 -- Runs the pieces of a plan on the OpenMP threads that MKL and oneDNN use too, or on OpenBLAS's.
 local ffi = require 'ffi'
 local backend = require '_backend.settings'
+local crowding = require '_backend.simd.crowding'
 local mkl = require '_backend.mkl'
 local openblas = require '_backend.openblas'
 local system = require '_host.system'
 local target = require '_backend.simd.target'
-local at, min = target.at, math.min
+local at, min, tonumber = target.at, math.min, tonumber
 
 local queue = ffi.new[[struct {
-   int64_t next, threads, count, pieceBytes;
+   int64_t next, threads, count, pieceBytes, busy, ticks;
    const int64_t *pieces, *arguments;
    void *kernel;
 }]]
 
--- Each thread takes a number, then the next piece until none is left.
+local WORKER = 'void (*)(void *)'
+
+-- Each thread takes a number, then the next piece until none is left, and adds its time to `busy`.
 local function compileWorker()
    local code = target.assembler()
-   local shared, thread = unpack(target.saved)
+   local shared, thread, started = unpack(target.saved)
    local piece, arguments, number = unpack(target.arguments)
    local function field(name) return at(shared, ffi.offsetof(queue, name)) end
-   code:enter{shared, thread}
+   code:enter{shared, thread, started}
    code:reserve()(0)
    code:load(shared, target.arguments[1])
    code:set(thread, 1)
    code:fetchAndAdd(field('threads'), thread)
+   code:readTicks(started)
    local top = code:here()
    code:set(piece, 1)
    code:fetchAndAdd(field('next'), piece)
@@ -36,27 +40,82 @@ local function compileWorker()
    code:callC(field('kernel'))
    code:jumpIf('always', top)
    done()
+   code:readTicks(thread)
+   code:subtract(thread, started)
+   code:fetchAndAdd(field('busy'), thread)
    code:leave()
-   return code:finish('parallel-worker', 'void (*)(void *)')
+   return code:finish('parallel-worker', WORKER)
 end
 
-local worker, fork = compileWorker(), nil
+local function compileClock()
+   local code = target.assembler()
+   local shared, reading = unpack(target.saved)
+   code:enter{shared, reading}
+   code:load(shared, target.arguments[1])
+   code:readTicks(reading)
+   code:store(at(shared, ffi.offsetof(queue, 'ticks')), reading)
+   code:leave()
+   return code:finish('parallel-clock', WORKER)
+end
+
+local worker, clock = compileWorker(), compileClock()
+
+local function ticks()
+   clock(queue)
+   return queue.ticks
+end
+
+local firstSecond, firstTick = system.monotonic(), ticks()
+
+local function secondsPerTick()
+   return (system.monotonic() - firstSecond) / tonumber(ticks() - firstTick + 1)
+end
+
+local function alone(work, argument) work(argument) end
+
+-- It allocates nothing, so no finaliser can use the queue meanwhile.
+local function run(launch, plan, arguments, first, count, threads)
+   queue.next, queue.count, queue.threads, queue.busy = first, count, 0, 0
+   queue.pieces, queue.pieceBytes = plan.words, plan.pieceBytes
+   queue.kernel, queue.arguments = plan.kernel, arguments
+   launch(worker, queue, threads)
+end
+
+-- A rest may end during a long call, whose other pieces then go to the team.
+local function piecesDoneAlone(plan, arguments)
+   for piece = 0, plan.pieces - 1 do
+      if not crowding.isResting() then return piece end
+      run(alone, plan, arguments, piece, piece + 1)
+   end
+   return plan.pieces
+end
+
+local fork
+local slightCallsLeft = 500
+
+-- The first call makes the threads, which says nothing of how they will do.
+local function start(plan, arguments, threads)
+   slightCallsLeft = plan.isSlight and slightCallsLeft - 1 or 0
+   if slightCallsLeft <= 0 then
+      fork = mkl.hasOpenmp() and system.threadStarter(mkl.bindOpenmp)
+         or openblas.available() and openblas.fork or alone
+   end
+   run(fork or alone, plan, arguments, 0, plan.pieces, threads)
+end
 
 ---Calls `kernel(piece, arguments, thread)` on each piece. Threads are numbered from 0.
 ---@param plan Plan
 ---@param arguments ffi.cdata*
 local function parallel(plan, arguments)
-   queue.next, queue.threads, queue.count, queue.pieceBytes = 0, 0, plan.pieces, plan.pieceBytes
-   queue.pieces, queue.arguments, queue.kernel = plan.words, arguments, plan.kernel
-   local threads = min(plan.threads or backend.threads(), plan.pieces)
-   if threads > 1 and mkl.available() then
-      fork = fork or system.threadStarter(mkl.bindOpenmp)
-      fork(worker, queue, threads)
-   elseif threads > 1 and openblas.available() then
-      openblas.fork(worker, queue, threads)
-   else
-      worker(queue)
-   end
+   local count = plan.pieces
+   local threads = min(plan.threads or backend.threads(), count)
+   if threads < 2 then return run(alone, plan, arguments, 0, count) end
+   if not fork then return start(plan, arguments, threads) end
+   local first = crowding.isResting() and piecesDoneAlone(plan, arguments) or 0
+   if first == count then return end
+   local before = ticks()
+   run(fork, plan, arguments, first, count, threads)
+   crowding.note(tonumber(queue.busy), tonumber(ticks() - before), secondsPerTick)
 end
 
 return parallel

@@ -12,6 +12,7 @@ PRELUDE = """
 local target = require '_backend.simd.x86'
 local registers = require('_backend.simd.x86.assembler').registers
 local TYPES = {f = 'Float', d = 'Double', i = 'Int', l = 'Long'}
+TYPES.b, TYPES.c, TYPES.s = 'Byte', 'Char', 'Short'
 require('_backend.simd.x86.processor').hasAvx2 = true
 require('_host.system').convention = 'standard'
 local function show(table, source)
@@ -34,6 +35,13 @@ GENERAL = {
     "c:store(M, r10) c:addTo(M, rsi)": "mov 8M, r10; add 8M, rsi",
     "c:lea(r11, M) c:add(r11, M) c:subtract(rdx, r8)": "lea r11, M; add r11, 8M; sub rdx, r8",
     "c:multiply(r14, M) c:compare(rdi, r9)": "imul r14, 8M; cmp rdi, r9",
+    "c:load(rcx, at(r13)) c:load(rcx, at(rax, 127)) c:load(rcx, at(rax, 128))": (
+        "mov rcx, 8[r13]; mov rcx, 8[rax + 0x7f]; mov rcx, 8[rax + 0x80]"
+    ),
+    "c:load(rcx, at(rax, -128)) c:load(rcx, at(rax, -129))": (
+        "mov rcx, 8[rax - 0x80]; mov rcx, 8[rax - 0x81]"
+    ),
+    "c:readTicks(r9)": "rdtsc; shl rdx, 0x20; lea r9, [rax + rdx]",
     "c:halve(r9)": "shr r9, 1",
     "c:moveIfGreater(r8, M) c:mask(rsp, r9)": "cmovg r8, 8M; and rsp, r9",
     "c:clear(r10) c:decrement(r10) c:decrement(M)": "xor r10, r10; dec r10; dec 8M",
@@ -206,6 +214,26 @@ WIDE = {source: text for source, text in VECTOR.items() if not RESPELT.search(so
 
 SIZES = {"byte": 1, "word": 2, "dword": 4, "qword": 8, "xmmword": 16, "ymmword": 32, "zmmword": 64}
 
+INTEGERS = {
+    "b32:load(9, M) b32:store(M, 9) i1:load(9, M)": (
+        "vmovdqu y9, 32M; vmovdqu 32M, y9; vpbroadcastd x9, 4M"
+    ),
+    "b1:store(M, 9) s1:store(M, 9) b4:store(M, 9) l1:store(M, 9)": (
+        "vpextrb 1M, x9, 0; vpextrw 2M, x9, 0; vmovd 4M, x9; vmovq 8M, x9"
+    ),
+    "b32:broadcast(9, M) l2:broadcast(9, M)": "vpbroadcastb y9, 1M; vpbroadcastq x9, 8M",
+    "b32:add(9, 1, 2) s16:sub(9, 1, 2) i8:mul(9, 1, 2) l4:bitOr(9, 1, 2)": (
+        "vpaddb y9, y1, y2; vpsubw y9, y1, y2; vpmulld y9, y1, y2; vpor y9, y1, y2"
+    ),
+    "b32:min(9, 1, 2) c32:max(9, 1, 2)": "vpminub y9, y1, y2; vpmaxsb y9, y1, y2",
+    "l4:min(9, 1, 2)": "vpcmpgtq y14, y2, y1; vpblendvb y9, y2, y1, y14",
+    "b32:compare(9, 1, 2, 'le')": "vpminub y14, y1, y2; vpcmpeqb y9, y14, y1",
+    "b8:widen(9, 'Float') c4:widen(9, 'Long')": (
+        "vpmovzxbd y9, x9; vcvtdq2ps y9, y9; vpmovsxbq y9, x9"
+    ),
+    "i8:narrowTruths(9)": "vextracti128 x14, y9, 1; vpackssdw x9, x9, x14; vpacksswb x9, x9, x9",
+}
+
 
 def disassemble(code):
     """In the tables' notation, where `ymmword ptr [r8]` is `32[r8]` and `ymm9` is `y9`."""
@@ -218,7 +246,9 @@ def disassemble(code):
     return re.sub(r"(?<=movabs r9, )\w+", "ADDRESS", text.replace(" + riz", ""))
 
 
-@pytest.mark.parametrize(("table", "cases"), [("avx", GENERAL | VECTOR), ("avx512", WIDE)])
+@pytest.mark.parametrize(
+    ("table", "cases"), [("avx", GENERAL | VECTOR), ("avx512", WIDE), ("integers", INTEGERS)]
+)
 def test_instructions_read_as_intended(table, cases):
     lines = lua(PRELUDE + "\n".join(f"show('{table}', [[{source}]])" for source in cases)).split()
     read = [disassemble(bytes.fromhex(line)) for line in lines]

@@ -193,6 +193,11 @@ function Assembler:fetchAndAdd(place, register)
    self:load(register, VALUE)
 end
 
+local READ_COUNTER = 0xd53be040
+
+---Reads a clock that ticks at some steady rate.
+function Assembler:readTicks(register) self:instruction(READ_COUNTER, register) end
+
 local BRANCH, REACH = 0x54000000, 2 ^ 20
 local CONDITIONS = {zero = 0, notZero = 1, notLess = 10, less = 11, always = 14}
 

@@ -3,6 +3,7 @@
 -- apart.
 local stages = require '_backend.simd.stages'
 local target = require '_backend.simd.target'
+local lanesWithin = require('_backend.simd').lanesWithin
 local at, inOperand, inFrame = target.at, stages.inOperand, stages.inFrame
 
 local rows = {}
@@ -65,12 +66,6 @@ local function eachVector(code, v, stride, emitVector)
       code:add(FROM_ROW, inOperand(1, 'down'))
       code:add(TO_ROW, inOperand(2, 'down'))
    end)
-end
-
-local function lanesFor(kind, width)
-   local lanes = target.vectorBytes / kind.bytes
-   while lanes > width do lanes = lanes / 2 end
-   return lanes
 end
 
 -- Masks, over two vectors, the part of SPAN that is left over from whole pairs.
@@ -140,7 +135,7 @@ end)
 ---@return ffi.cdata*
 function rows.gather(kind, stride, width)
    local isVectored = stride == 1 or stride == 2 and width * kind.bytes >= target.blockBytes
-   return gather(kind, stride, isVectored and lanesFor(kind, width) or 1)
+   return gather(kind, stride, isVectored and lanesWithin(kind, width) or 1)
 end
 
 local function emitPairs(code, v)
@@ -194,7 +189,7 @@ end)
 ---@param width integer the step's first count
 ---@return ffi.cdata*
 function rows.deliver(kind, phases, stride, width)
-   return deliver(kind, phases, stride, phases * stride == 1 and lanesFor(kind, width) or 1)
+   return deliver(kind, phases, stride, phases * stride == 1 and lanesWithin(kind, width) or 1)
 end
 
 return rows

@@ -4,6 +4,7 @@
 local ffi = require 'ffi'
 local lazy = require '_host.lazy'
 local target = require '_backend.simd.target'
+local lanesWithin = require('_backend.simd').lanesWithin
 local tensor = require '_tensor'
 local at, address, floor = target.at, tensor.address, math.floor
 
@@ -140,9 +141,7 @@ function sums.plan(kind, axis, inner, start)
       entry.whole, entry.real[name] = from[n] * inner * kind.bytes, weight[n]
       free[to[n] + 1] = free[to[n] + 1] + 1
    end
-   local lanes = target.vectorBytes / kind.bytes
-   while lanes > inner do lanes = lanes / 2 end
-   return {axis = axis, inner = inner, lanes = lanes, entries = entries}
+   return {axis = axis, inner = inner, lanes = lanesWithin(kind, inner), entries = entries}
 end
 
 local pieces = require('_backend.simd.pooling.pieces')(Piece)

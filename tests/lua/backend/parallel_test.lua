@@ -1,0 +1,48 @@
+-- Work that is shared among threads, and kept from them when other processes have the cores.
+local check = require 'check'
+local sys = require 'sys'
+local bytes = require '_tensor.bytes'
+local crowding = require '_backend.simd.crowding'
+
+local function secondsPerTick() return 1e-3 end
+
+local function waitForTheRest()
+   while crowding.isResting() do sys.sleep(0.01) end
+end
+
+check.case('long stretches are copied and zeroed to the byte', function()
+   for _, length in ipairs{2 ^ 20, 2 ^ 24 + 4097} do
+      local source = torch.ByteTensor(length):random(255)
+      local padded = torch.ByteTensor(length + 2):fill(9)
+      local inner = padded:narrow(1, 2, length):copy(source)
+      check.truthy(inner:equal(source))
+      inner:zero()
+      check.equal({padded[1], padded[length + 2], padded:sum()}, {9, 9, 18})
+   end
+end)
+
+check.case('a long stretch may be moved over itself', function()
+   local t = torch.range(1, 2 ^ 21)
+   bytes.copy(t:data() + 1, t:data(), 8 * (2 ^ 21 - 1))
+   check.truthy(t:sub(2, -1):equal(torch.range(1, 2 ^ 21 - 1)))
+end)
+
+check.case('threads rest when they have lost more than they saved', function()
+   waitForTheRest()
+   crowding.note(2 ^ 60, 2 ^ 59, secondsPerTick)
+   crowding.note(1, 2 ^ 58, secondsPerTick)
+   check.equal(crowding.isResting(), false)
+   crowding.note(1, 2 ^ 60, secondsPerTick)
+   check.equal(crowding.isResting(), true)
+end)
+
+check.case('results are the same bits during a rest', function()
+   local a, b = torch.randn(300, 200), torch.randn(200, 400)
+   local function results() return {(a * b):tanh(), (a * b):sum()} end
+   crowding.note(1, 2 ^ 70, secondsPerTick)
+   local resting = results()
+   waitForTheRest()
+   check.equal(results(), resting)
+end)
+
+check.done()
