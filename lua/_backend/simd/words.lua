@@ -80,4 +80,20 @@ function words.whileLess(code, a, b, emitBody)
    done()
 end
 
+---Emits a loop that runs while a register has `count` to give. The remainder stays there, and
+---`jumpIf('zero')` may follow.
+---@param code Assembler
+---@param left integer
+---@param count integer
+---@param emitBody function
+function words.whileLeft(code, left, count, emitBody)
+   local enters = code:jumpIf('always')
+   local top = code:here()
+   emitBody()
+   enters()
+   code:subtractConstant(left, count)
+   code:jumpIf('notLess', top)
+   code:subtractConstant(left, -count)
+end
+
 return words

@@ -204,4 +204,10 @@ check.case('the number of threads does not change a bit', function()
    check.near(results[1][50], b:t() * a[50], 1e-12)
 end)
 
+check.case('products of one term, at every width of the last panel', function()
+   forEachForm(function(kind, transposesB)
+      for columns = 1, 70 do try(kind, random(14), columns, 1, transposesB) end
+   end)
+end)
+
 check.done()

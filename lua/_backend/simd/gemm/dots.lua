@@ -3,6 +3,7 @@
 local driver = require '_backend.simd.gemm.driver'
 local target = require '_backend.simd.target'
 local tiles = require '_backend.simd.gemm.tiles'
+local whileLeft = require('_backend.simd.words').whileLeft
 local at, ceil = target.at, math.ceil
 
 local dots = {}
@@ -36,17 +37,13 @@ local function emitSums(code, p, w, v, rows, columns)
    code:set(STEP, v.bytes)
    code:load(LEFT, w.terms)
    code:load(SPARE, w.ahead)
-   local enters = code:jumpIf('always')
-   local top = code:here()
-   code:prefetch(at(COLUMN, 0, SPARE))
-   addTerms(v.load)
-   advance(STEP)
-   code:add(COLUMN, STEP)
-   code:add(COLUMN_TOO, STEP)
-   enters()
-   code:subtractConstant(LEFT, v.lanes)
-   code:jumpIf('notLess', top)
-   code:subtractConstant(LEFT, -v.lanes)
+   whileLeft(code, LEFT, v.lanes, function()
+      code:prefetch(at(COLUMN, 0, SPARE))
+      addTerms(v.load)
+      advance(STEP)
+      code:add(COLUMN, STEP)
+      code:add(COLUMN_TOO, STEP)
+   end)
    local done = code:jumpIf('zero')
    v:countLanes(MASK, LEFT, SPARE)
    addTerms(v.loadPartial)

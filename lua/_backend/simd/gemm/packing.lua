@@ -4,11 +4,11 @@ local driver = require '_backend.simd.gemm.driver'
 local squares = require '_backend.simd.squares'
 local target = require '_backend.simd.target'
 local tiles = require '_backend.simd.gemm.tiles'
-local at = target.at
+local at, whileLeft = target.at, require('_backend.simd.words').whileLeft
 
 local packing = {}
 
-local VECTOR = target.vectorBytes
+local VECTOR, LINE = target.vectorBytes, 64
 ---A band of a is one panel of this many vectors, which is a whole number of tiles.
 packing.BAND_VECTORS = 3
 
@@ -16,19 +16,9 @@ local FROM, TO, STRIDE, LEFT = unpack(target.arguments)
 local SPARE, SOURCE, PACKED, WIDTH, LAST = unpack(target.scratch)
 local MASK = target.vectorRegisters - 1
 
--- Runs the body while LEFT has `count` to give, and leaves the remainder there.
-local function whileLeft(code, count, emitBody)
-   local enters = code:jumpIf('always')
-   local top = code:here()
-   emitBody()
-   enters()
-   code:subtractConstant(LEFT, count)
-   code:jumpIf('notLess', top)
-   code:subtractConstant(LEFT, -count)
-end
-
--- For an operand whose elements for one term are contiguous.
-local function copying(kind, name, vectors, stride)
+-- For an operand whose elements for one term are contiguous. The processor cannot foresee where a
+-- narrow one goes on, so the next such part may be fetched.
+local function copying(kind, name, vectors, stride, fetchesNext)
    local code, p, w = driver.assembler()
    local v, terms = target.vectors(code, kind.name), LAST
    local function copy(count, step)
@@ -46,9 +36,12 @@ local function copying(kind, name, vectors, stride)
    code:repeating(terms, function()
       code:load(FROM, SOURCE)
       code:load(TO, PACKED)
+      for last = LINE - 1, fetchesNext and vectors * VECTOR + LINE - 2 or 0, LINE do
+         code:prefetch(at(FROM, vectors * VECTOR + last))
+      end
       code:load(LEFT, w.width)
-      whileLeft(code, vectors * v.lanes, function() copy(vectors, p.tileBPanel) end)
-      whileLeft(code, v.lanes, function() copy(1) end)
+      whileLeft(code, LEFT, vectors * v.lanes, function() copy(vectors, p.tileBPanel) end)
+      whileLeft(code, LEFT, v.lanes, function() copy(1) end)
       local done = code:jumpIf('zero')
       v:loadPartial(0, at(FROM), MASK)
       v:store(at(TO), 0)
@@ -61,7 +54,9 @@ end
 
 ---@param kind Kind
 ---@return ffi.cdata* routine for an a whose columns are contiguous
-function packing.band(kind) return copying(kind, 'band', packing.BAND_VECTORS, 'aAcross') end
+function packing.band(kind)
+   return copying(kind, 'band', packing.BAND_VECTORS, 'aAcross', true)
+end
 
 ---@param kind Kind
 ---@return ffi.cdata* routine for a b whose rows are contiguous
@@ -103,7 +98,7 @@ function packing.columns(kind)
       code:multiply(LAST, STRIDE)
       code:add(LAST, SOURCE)
       code:load(LEFT, w.terms)
-      whileLeft(code, v.lanes, function()
+      whileLeft(code, LEFT, v.lanes, function()
          square(v.load)
          for _, pointer in ipairs{FROM, LAST} do code:lea(pointer, at(pointer, VECTOR)) end
          code:lea(TO, at(TO, v.lanes * rowBytes))

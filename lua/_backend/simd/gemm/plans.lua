@@ -6,6 +6,7 @@ local lazy = require '_host.lazy'
 local packing = require '_backend.simd.gemm.packing'
 local target = require '_backend.simd.target'
 local tiles = require '_backend.simd.gemm.tiles'
+local updates = require '_backend.simd.gemm.updates'
 local ceil, floor, min, max, huge = math.ceil, math.floor, math.min, math.max, math.huge
 local tonumber = tonumber
 
@@ -18,14 +19,17 @@ local LEAST_BLOCK = 2 ^ 17
 local BLOCK = max(LEAST_BLOCK, min(target.cacheBytes / 2, 2 ^ 19))
 -- Terms taken at a time: of a packed b, of a large one that is read in place, and of dots in bytes.
 local DEPTH, DEPTH_IN_PLACE, DOT_BYTES = 256, 128, 8192
+-- Each pass over the terms reads and writes c, so they go deeper if a block still has eight panels.
+local DEEPEST = max(DEPTH, min(2 * DEPTH, BLOCK / (8 * PANEL)))
 -- So few rows do not repay packing b, or transposing it; nor does an operand of so few bytes.
 local FEW_ROWS, FEW_FOR_DOTS, SMALL = 64, dots.ROWS * 5 + 2, 2 ^ 15
 -- In a real program a b this large has left the caches, so each block fetches the next as it goes.
 local UNCACHED = 2 ^ 19
 -- An operand this large comes from main memory.
 local HUGE = 2 ^ 22
--- A thread is worth waking for this many multiplications, times the size of an element.
-local GRAIN = 2 ^ 21
+-- A thread is worth waking for this many multiplications, times the size of an element. A pair
+-- meets sooner than a large team.
+local GRAIN, PAIR_GRAIN = 2 ^ 21, 2 ^ 18
 -- Two threads that write parts of one row fight over lines, at the cost of this many products.
 local SHARED_ROW = 2048
 
@@ -53,12 +57,17 @@ local function routinesOf(method)
 end
 local routines = lazy(routinesOf)
 
-local function chooseRoutines(p, method, kind, s, panelColumns, unit)
+local packedTiles = lazy(function(kind)
+   return lazy(function(aStep) return tiles.compilePacked(kind, aStep) end)
+end)
+
+local function chooseRoutines(p, method, kind, s, panelColumns, unit, aStep)
    local known, tall, short = routines[method][kind], method.ROWS, s.rows % method.ROWS
    local hasTall, hasWhole = s.rows >= tall, s.columns >= panelColumns
    local last = ceil(s.columns % panelColumns / unit)
    p.tileRows, p.panelColumns = tall, panelColumns
-   p.tiles = hasTall and hasWhole and known[tall * 16] or nil
+   p.tiles = hasTall and hasWhole
+      and (aStep and packedTiles[kind][aStep] or known[tall * 16]) or nil
    p.lastTile = hasTall and last > 0 and known[tall * 16 + last] or nil
    p.shortTiles = short > 0 and hasWhole and known[short * 16] or nil
    p.lastShortTile = short > 0 and last > 0 and known[short * 16 + last] or nil
@@ -104,9 +113,10 @@ local function fewRowsFor(s, bytes)
 end
 
 local function asTiles(p, kind, s)
-   local bytes, depth, block = kind.bytes, evenPart(s.inner, DEPTH, 16), BLOCK
+   local bytes, block = kind.bytes, BLOCK
+   local depth = evenPart(s.inner, s.aAcross == 1 and s.rows > FEW_ROWS and DEEPEST or DEPTH, 16)
    local isLarge = s.inner * s.bDown * bytes > SMALL
-   chooseRoutines(p, tiles, kind, s, PANEL / bytes, VECTOR / bytes)
+   local aStep = s.aAcross == 1 and bytes
    p.tileBPanel = PANEL
    if s.bAcross ~= 1 or isLarge and s.rows > fewRowsFor(s, bytes) then
       p.packB = packers[kind][s.bAcross == 1 and 'rows' or 'columns']
@@ -120,8 +130,9 @@ local function asTiles(p, kind, s)
    if s.aAcross ~= 1 and s.rows > tiles.ROWS
       and min(depth, s.inner) * s.aAcross * bytes > SMALL then
       p.packA, p.bandRows = packers[kind].band, BAND / bytes
-      p.tileADown, p.tileAAcross = bytes, BAND
+      p.tileADown, p.tileAAcross, aStep = bytes, BAND, BAND
    end
+   chooseRoutines(p, tiles, kind, s, PANEL / bytes, VECTOR / bytes, p.packB ~= nil and aStep)
    setBlock(p, bytes, depth, PANEL / bytes, block)
    return tiles.ROWS, PANEL / bytes
 end
@@ -138,17 +149,11 @@ local function asStream(p, kind, s, method)
    return method.ROWS, panel / bytes
 end
 
--- A rank-one update only reads and writes c, which is quickest in order while that is cached.
-local function suitsStrips(s, bytes)
-   local rowBytes = s.columns * bytes
-   return s.rows == 1
-      or s.inner == 1 and rowBytes >= tiles.strips.VECTORS * VECTOR and s.rows * rowBytes <= HUGE
-end
-
 local function arrange(p, kind, s)
    if suitsDots(s, kind.bytes) then return asDots(p, kind, s) end
    if s.bAcross == 1 then
-      if suitsStrips(s, kind.bytes) then return asStream(p, kind, s, tiles.strips) end
+      if s.inner == 1 then return asStream(p, kind, s, updates) end
+      if s.rows == 1 then return asStream(p, kind, s, tiles.strips) end
       if s.rows <= tiles.ROWS then return asStream(p, kind, s, tiles) end
    end
    return asTiles(p, kind, s)
@@ -182,6 +187,7 @@ end
 ---@param s Shape
 ---@return integer pieces
 ---@return integer threads
+---@return boolean isSlight
 function plans.fill(p, kind, s)
    local bytes = kind.bytes
    p.batches, p.rows, p.columns, p.inner = s.batches, s.rows, s.columns, s.inner
@@ -195,7 +201,8 @@ function plans.fill(p, kind, s)
 
    -- A short side leaves the product waiting for memory, which a second thread also shares.
    local work = s.batches * (s.rows + 4) * (s.columns + 4) * (s.inner + 4) * bytes
-   local threads = max(1, min(floor(work / GRAIN), backend.threads()))
+   local wanted = max(floor(work / GRAIN), work >= 2 * PAIR_GRAIN and 2 or 1)
+   local threads = min(wanted, backend.threads())
    local sharesBatch = s.batches >= 2 * threads or s.batches == threads
    local batches = sharesBatch and ceil(s.batches / (threads == 1 and 1 or 4 * threads)) or 1
    local rows, columns = cut(s, tileRows, panelColumns, sharesBatch and 1 or threads)
@@ -206,7 +213,7 @@ function plans.fill(p, kind, s)
    local down, across = ceil(s.rows / rows), ceil(s.columns / columns)
    p.pieceBatches, p.pieceRows, p.pieceColumns = batches, rows, columns
    p.piecesDown, p.piecesAcross = down, across
-   return ceil(s.batches / batches) * down * across, threads
+   return ceil(s.batches / batches) * down * across, threads, work < 2 * GRAIN
 end
 
 return plans

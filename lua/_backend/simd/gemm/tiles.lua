@@ -2,12 +2,13 @@
 -- at a time, so a may have any strides; each meets a row of b's panel, which is a few vectors.
 local driver = require '_backend.simd.gemm.driver'
 local target = require '_backend.simd.target'
-local at = target.at
+local at, whileLeft = target.at, require('_backend.simd.words').whileLeft
 
 local tiles = {}
 
 local VECTOR = target.vectorBytes
 tiles.ROWS, tiles.VECTORS = 6, target.vectorRegisters / 8
+local UNROLLED = 4
 
 local B, C, COLUMNS = driver.B, driver.C, driver.COLUMNS
 local FROM, FROM_TOO, DOWN, ACROSS = unpack(target.arguments)
@@ -107,39 +108,63 @@ function tiles.eachPanel(code, p, bytes, isLast, emitTile)
    code:jumpIf('notLess', top)
 end
 
-local function emitTile(code, p, w, sums)
-   local v, rows, vectors = sums.v, sums.rows, sums.vectors
+local function emitProducts(sums, element, aShift, bShift)
+   local v, vectors = sums.v, sums.vectors
+   for row = 0, sums.rows - 1 do
+      local place = element(row)
+      v:broadcast(FACTOR, at(place.base, aShift, place.index, place.scale))
+      for vector = 0, vectors - 1 do
+         local term = TERM + vector % tiles.VECTORS
+         if row == 0 then
+            load(v, term, at(ROW, bShift + vector * VECTOR), vector == vectors - 1 and sums.mask)
+         end
+         v:multiplyAdd(sums.register(row, vector), FACTOR, term)
+      end
+   end
+end
+
+-- With `aStep`, b is packed and the strides are constants, which saves four instructions a term.
+local function emitTile(code, p, w, sums, aStep)
    eachSum(code, p, sums, function(sum, place)
-      v:zero(sum)
+      sums.v:zero(sum)
       code:prefetch(place)
    end)
-   local element, advance = tiles.rowsOfA(code, p, w, rows)
+   local element, advance = tiles.rowsOfA(code, p, w, sums.rows)
    code:load(ACROSS, p.tileAAcross)
    code:load(ROW, B)
    code:load(ROW_STEP, p.tileBDown)
    code:load(LEFT, w.terms)
    code:load(AHEAD, w.ahead)
-   code:repeating(LEFT, function()
-      code:prefetch(at(ROW, 0, AHEAD))
+   local function addTerms(count)
       code:prefetch(at(FROM, 0, A_AHEAD))
-      for row = 0, rows - 1 do
-         v:broadcast(FACTOR, element(row))
-         for vector = 0, vectors - 1 do
-            local term = TERM + vector % tiles.VECTORS
-            if row == 0 then
-               load(v, term, at(ROW, vector * VECTOR), vector == vectors - 1 and sums.mask)
-            end
-            v:multiplyAdd(sums.register(row, vector), FACTOR, term)
-         end
+      for _ = 1, count do
+         code:prefetch(at(ROW, 0, AHEAD))
+         emitProducts(sums, element, 0, 0)
+         code:add(ROW, ROW_STEP)
+         advance(ACROSS)
       end
-      code:add(ROW, ROW_STEP)
-      advance(ACROSS)
-   end)
+   end
+   local function addPackedTerms(count)
+      local bStep = sums.vectors * VECTOR
+      code:prefetch(at(FROM, 0, A_AHEAD))
+      for term = 0, count - 1 do emitProducts(sums, element, term * aStep, term * bStep) end
+      code:subtractConstant(ROW, -count * bStep)
+      for _, pointer in ipairs{FROM, FROM_TOO} do code:subtractConstant(pointer, -count * aStep) end
+   end
+   -- Only whole tiles do enough of the work to repay longer code.
+   local done
+   if sums.rows == tiles.ROWS and not sums.mask then
+      local add = aStep and addPackedTerms or addTerms
+      whileLeft(code, LEFT, UNROLLED, function() add(UNROLLED) end)
+      done = code:jumpIf('zero')
+   end
+   code:repeating(LEFT, function() addTerms(1) end)
+   if done then done() end
    code:add(A_AHEAD, DOWN)
    tiles.store(code, p, w, sums)
 end
 
-local function compile(kind, rows, wholeVectors, lastVectors)
+local function compile(kind, rows, wholeVectors, lastVectors, aStep)
    local code, p, w = driver.assembler()
    local v, vectors = target.vectors(code, kind.name), lastVectors or wholeVectors
    code:set(A_AHEAD, tiles.ROWS)
@@ -152,10 +177,10 @@ local function compile(kind, rows, wholeVectors, lastVectors)
       emitTile(code, p, w, {
          v = v, rows = rows, vectors = vectors, mask = lastVectors and MASK,
          register = function(row, vector) return row * vectors + vector end,
-      })
+      }, aStep)
    end)
-   local name = ('%s-tile-%dx%d%s'):format(kind.name, rows, vectors, lastVectors and '-last' or '')
-   return driver.routine(code, name)
+   local ending = lastVectors and '-last' or aStep and '-packed-' .. aStep or ''
+   return driver.routine(code, ('%s-tile-%dx%d%s'):format(kind.name, rows, vectors, ending))
 end
 
 ---The routine for the whole panels of a tile's rows or, given its vectors, for a narrower last one.
@@ -165,6 +190,14 @@ end
 ---@return ffi.cdata*
 function tiles.compile(kind, rows, lastVectors)
    return compile(kind, rows, tiles.VECTORS, lastVectors)
+end
+
+---The routine for whole tiles of a packed b.
+---@param kind Kind
+---@param aStep integer the bytes from one term of a to the next
+---@return ffi.cdata*
+function tiles.compilePacked(kind, aStep)
+   return compile(kind, tiles.ROWS, tiles.VECTORS, nil, aStep)
 end
 
 ---Tiles for a product of one row. They are wider, or each sum would wait for its last term.
