@@ -1,6 +1,7 @@
 -- The parent of all layers and containers.
 local checks = require 'nn.checks'
 local common = require 'nn.common'
+local enter = require 'nn.enter'
 local flatten = require 'nn.flatten'
 local nn = require 'nn.namespace'
 local torch = require 'torch'
@@ -94,9 +95,9 @@ function Module:defaultAccUpdateGradParameters(input, gradOutput, rate)
    local scale = -checks.number(self, rate, 'the learning rate')
    local gradWeight, gradBias = self.gradWeight, self.gradBias
    self.gradWeight, self.gradBias = self.weight, self.bias
-   local ok, problem = pcall(self.accGradParameters, self, input, gradOutput, scale)
+   local ok, problem = pcall(enter.call, self.accGradParameters, 3, self, input, gradOutput, scale)
    self.gradWeight, self.gradBias = gradWeight, gradBias
-   if not ok then error(problem, 0) end
+   if not ok then error(enter.withoutPlace(problem), 0) end
 end
 
 function Module:sharedAccUpdateGradParameters(input, gradOutput, rate)

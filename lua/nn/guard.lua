@@ -7,6 +7,7 @@
 -- An error that is not a string, such as an interrupt or an exit, passes through as it is.
 -- Layers may count their arguments, as argcheck does, so a trailing nil matters.
 local common = require 'nn.common'
+local enter = require 'nn.enter'
 local errors = require '_host.errors'
 local torch = require 'torch'
 local error, ipairs, pcall, select, type, xpcall = error, ipairs, pcall, select, type, xpcall
@@ -14,7 +15,7 @@ local format, getinfo, unpack = string.format, debug.getinfo, unpack
 
 local guard = {}
 
-local MAX_FRAMES = 20
+local MAX_FRAMES = 22
 -- Of a longer chain of containers, a message shows this many at each end.
 local SHOWN_AT_EACH_END = 10
 local OWN_SOURCE = getinfo(1, 'S').source
@@ -22,6 +23,7 @@ local OWN_SOURCE = getinfo(1, 'S').source
 -- The stack is gone by the time the error is raised again, so the user's part of it is noted now.
 local function noteCallers(problem)
    if type(problem) ~= 'string' then return problem end
+   problem = enter.withoutPlace(problem)
    if errors.onCaught then errors.onCaught(problem) end
    for level = 2, MAX_FRAMES do
       local frame = getinfo(level, 'Slf')
@@ -113,7 +115,10 @@ guard.callAny = callAny
 local function callDirectly(container, index, method, count, a, b, c)
    local child = container.modules[index]
    local ok, result
-   if count == 1 then
+   -- Containers have little to do after their children, and deep ones need the stack.
+   if not child.modules then
+      ok, result = xpcall(enter.call, noteCallers, child[method], count, child, a, b, c)
+   elseif count == 1 then
       ok, result = xpcall(child[method], noteCallers, child, a)
    elseif count == 2 then
       ok, result = xpcall(child[method], noteCallers, child, a, b)

@@ -45,6 +45,17 @@ function PATHS.training(rounds)
    end
 end
 
+-- The layer's own loop starts a trace, which must reach the layer's end.
+local looping = nn.Sequential():add(nn.Identity())
+looping:get(1).updateOutput = function(_, input)
+   for i = 1, 16 do c[i % 4 + 1][1] = i end
+   return c:copy(a):add(0.5, b):cmul(b):mul(2) and input
+end
+
+function PATHS.layer(rounds)
+   for _ = 1, rounds do looping:forward(x) end
+end
+
 function PATHS.pairs(rounds)
    for _ = 1, rounds do
       for key, value in pairs(list) do list[key] = -value end

@@ -29,7 +29,9 @@ def test_the_whole_loop_is_compiled(path):
 
 
 # These hold short loops of their own, which split them into traces with interpreted gaps.
-@pytest.mark.parametrize(("path", "share"), [("reshaping", 0.5), ("training", 0.05)])
+@pytest.mark.parametrize(
+    ("path", "share"), [("reshaping", 0.5), ("training", 0.05), ("layer", 0.006)]
+)
 def test_most_of_the_loop_is_compiled(path, share):
     assert any(run.traces and run.interpreted < share * run.without_compiler for run in runs(path))
 

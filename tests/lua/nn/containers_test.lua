@@ -143,4 +143,11 @@ check.case('an error deep in containers shows both ends of the chain', function(
    assert(problem:find('\n...\n', 1, true) and #problem < 1000, problem)
 end)
 
+check.case('an error that blames the caller of a layer names no file of ours', function()
+   local layer = nn.Identity()
+   function layer.updateOutput() error('refused', 2) end
+   local net = nn.Sequential():add(layer)
+   check.raises('nn.Sequential:\nrefused', net.forward, net, torch.ones(1))
+end)
+
 check.done()
