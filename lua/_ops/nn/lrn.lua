@@ -1,11 +1,12 @@
 -- Local response normalisation across planes. Tensors are contiguous and share a floating type.
 local copy = require '_ops.copy'
-local fold = require '_ops.fold'
+local generate = require '_host.generate'
 local layouts = require '_tensor.layout'
+local lazy = require '_host.lazy'
 local map = require '_ops.map'
 local scratch = require '_tensor.scratch'
 local view = require('_tensor').view
-local floor, prepend = math.floor, layouts.prepend
+local floor, min, unpack = math.floor, math.min, unpack
 
 ---@class Neighbourhood
 ---@field batch integer
@@ -25,19 +26,35 @@ local function withPower(parameters, text)
    return function(beta) return beta == 0.75 and usual or general end
 end
 
-local sum = fold('x', 'x', 'sum')
+local MOST_TERMS = 7
+local sums = lazy(function(terms)
+   return map(generate.each('x@', 1, terms, ', '), generate.each('x@', 1, terms, ' + '))
+end)
 local square, ratio = map('x', 'x * x'), map('g, y, scale', 'g * y / scale')
 local affine = map('x; gain, k', 'x * gain + k')
 local normalise = withPower('x, scale; beta', 'x / POWER')
 local gradient = withPower('sums, g, x, scale; beta, gain', 'g / POWER - gain * x * sums')
 local paddedBuffer = scratch()
 
--- Returns room for a sample between planes of zeros, and each of its elements' neighbours.
+-- Returns room for a sample between planes of zeros, and that room moved by each number of planes.
 local function padded(d, kind)
    local count, margin = d.planes * d.area, floor(d.size / 2) * d.area
-   local whole = copy.zero(paddedBuffer(kind, layouts.of(count + 2 * margin)))
-   return view(whole, layouts.of(count), margin),
-          view(whole, prepend(count, 1, prepend(d.size, d.area, layouts.POINT)))
+   local whole, neighbours = paddedBuffer(kind, layouts.of(count + 2 * margin)), {}
+   if margin > 0 then
+      copy.zero(view(whole, layouts.prepend(2, margin + count, layouts.of(margin))))
+   end
+   for k = 1, d.size do neighbours[k] = view(whole, layouts.of(count), (k - 1) * d.area) end
+   return view(whole, layouts.of(count), margin), neighbours
+end
+
+local function sum(result, terms)
+   local done = min(#terms, MOST_TERMS)
+   sums[done](result, unpack(terms, 1, done))
+   while done < #terms do
+      local more = min(#terms - done, MOST_TERMS - 1)
+      sums[more + 1](result, result, unpack(terms, done + 1, done + more))
+      done = done + more
+   end
 end
 
 local function sampleOf(t, layout, index)

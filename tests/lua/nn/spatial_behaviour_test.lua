@@ -196,4 +196,17 @@ check.case('bad constructor arguments are refused', function()
    check.raises('from 2 to 16', nn.FeatureLPPooling, 1, 1, 2, true)
 end)
 
+check.case('LRN sums the neighbours of a window of any size', function()
+   local x = torch.randn(2, 20, 3, 2)
+   for _, size in ipairs{1, 7, 9, 15, 61} do
+      local wanted, reach = x:clone(), (size - 1) / 2
+      for plane = 1, 20 do
+         local near = x[{{}, {math.max(plane - reach, 1), math.min(plane + reach, 20)}}]
+         local scale = torch.pow(near, 2):sum(2):mul(0.5 / size):add(2)
+         wanted:narrow(2, plane, 1):cdiv(scale:pow(0.75))
+      end
+      check.near(nn.SpatialCrossMapLRN(size, 0.5, 0.75, 2):forward(x), wanted)
+   end
+end)
+
 check.done()
