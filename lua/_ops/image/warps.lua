@@ -1,72 +1,94 @@
 -- Rotations, polar maps and warps. Each says where a pixel comes from, in Torch7's single
 -- precision, because the last bit of a position can decide which pixel is nearest.
 -- Pictures are planes x height x width and share a type. The result is contiguous.
+local copy = require '_ops.copy'
 local kinds = require '_tensor.kinds'
+local map = require '_ops.map'
 local sample = require '_ops.image.sample'
+local scratch = require '_tensor.scratch'
+local tabulate = require '_ops.tabulate'
 local tensor = require '_tensor'
 local define = require('_ops').define
-local cos, exp, floor, log, max, min = math.cos, math.exp, math.floor, math.log, math.max, math.min
+local cos, exp, log, min = math.cos, math.exp, math.log, math.min
 local sin, sqrt, pi = math.sin, math.sqrt, math.pi
-local single, OUTSIDE = kinds.Float.cast, sample.OUTSIDE
+local Float, Double, OUTSIDE = kinds.Float, kinds.Double, sample.OUTSIDE
+local single, repeated = Float.cast, tensor.repeated
 
 local warps = {}
+
+local function ramp(kind, count)
+   return tabulate(kind, {count}, 0, function(_, _, i) return i end)
+end
+
+-- A vector with an element for each column, or for each row of the picture, over a band.
+local function across(vector, band) return repeated(vector, band._layout, 2) end
+local function down(vector, band, first)
+   return repeated(tensor.view(vector, vector._layout, first), band._layout, 1)
+end
+
+local uBuffer, vBuffer, roundingBuffer = scratch(), scratch(), scratch()
+
+local function buffersLike(band)
+   return uBuffer(Double, band._layout), vBuffer(Double, band._layout)
+end
+
+local turned = map('x, y; c, s, midX, midY', 'c * (x - midX) - s * (y - midY)')
+local moved, positive = map('x; by', 'x + by'), map('x; by', 'where(gt(x + by, 0), x + by, 0)')
+local turnedColumns = map('u, v; right, bottom, by, outside', [[
+   local isInside = gt(u, -0.5) * lt(u, right) * gt(v, -0.5) * lt(v, bottom)
+   return where(isInside, max(u + by, 0), outside)]])
 
 local function rotate(result, source, theta, mode)
    local height, width = source._layout.size[2], source._layout.size[3]
    local midX, midY, c, s = (width - 1) / 2, (height - 1) / 2, cos(theta), sin(theta)
-   local isNearest, round = mode == 'simple', source._kind == kinds.Double and tonumber or single
-   if isNearest then c, s = single(c), single(s) end
-   local function locate(y, us, vs)
-      local dy = y - midY
-      for x = 0, width - 1 do
-         local dx, u, v = x - midX
-         if isNearest then
-            u = single(single(single(c * dx) - single(s * dy)) + midX)
-            v = single(single(single(c * dy) + single(s * dx)) + midY)
-         else
-            u, v = round(round(c * dx - s * dy) + midX), round(round(c * dy + s * dx) + midY)
-         end
-         if not (u > -0.5 and u < width - 0.5 and v > -0.5 and v < height - 0.5) then
-            us[x], vs[x] = OUTSIDE, 0
-         elseif isNearest then
-            us[x], vs[x] = u + 0.5, v + 0.5
-         else
-            us[x], vs[x] = max(u, 0), max(v, 0)
-         end
-      end
-   end
-   sample.into(result, source, mode, 0, locate)
+   local isNearest = mode == 'simple'
+   local exact, by = isNearest and Float or Double, isNearest and 0.5 or 0
+   local rounded = source._kind == Double and exact or Float
+   local columns, rows = ramp(exact, width), ramp(exact, height)
+   sample.into(result, source, mode, 0, function(first, us, vs)
+      local xs, ys = across(columns, us), down(rows, us, first)
+      local offsets, u, v = roundingBuffer(rounded, us._layout), buffersLike(us)
+      turned(offsets, xs, ys, c, s, midX, midY)
+      moved(u, offsets, midX)
+      turned(offsets, ys, xs, c, -s, midY, midX)
+      moved(v, offsets, midY)
+      turnedColumns(us, u, v, width - 0.5, height - 0.5, by, OUTSIDE)
+      positive(vs, v, by)
+   end)
 end
 
 ---Turns a picture anticlockwise about its centre, by `theta` radians.
 ---@type fun(result: Tensor, source: Tensor, theta: number, mode: 'simple'|'bilinear')
 warps.rotate = define('image.warps.rotate', 'result:write, source, theta, mode', rotate)
 
+local projected = map('radius, share; centre', 'centre + radius * share')
+-- In the last row or column, the nearest pixel is taken.
+local polarPlaces = map('a, b; aSize, bSize, outside', [[
+   local isInside = ge(a, 0) * lt(a, aSize) * ge(b, 0) * lt(b, bSize)
+   return where(isInside, where(ge(a, aSize - 1) + ge(b, bSize - 1), floor(a), a), outside)]])
+
 local function polar(result, source, mode, isFull, isLog)
    local height, width = source._layout.size[2], source._layout.size[3]
    local rows, columns = result._layout.size[2], result._layout.size[3]
    local reach = isFull and single(sqrt(single(width * width + height * height)) / 2)
       or min(width, height) / 2
-   local radii, growth = kinds.Float.array(columns), single(log(reach) / columns)
-   for x = 0, columns - 1 do
-      radii[x] = isLog and exp(single(x * growth)) or single(reach * x) / columns
-   end
-   local isSingle = mode == 'bilinear' and (source._kind ~= kinds.Double or isLog)
-   local round = isSingle and single or tonumber
-   local function locate(y, us, vs)
-      local angle = single(2 * pi * y / rows)
-      local c, s = cos(angle), sin(angle)
-      for x = 0, columns - 1 do
-         local u, v = round(width / 2 - radii[x] * s), round(height / 2 + radii[x] * c)
-         if not (u >= 0 and u < width and v >= 0 and v < height) then
-            u, v = OUTSIDE, 0
-         elseif u >= width - 1 or v >= height - 1 then
-            u, v = floor(u), floor(v)
-         end
-         us[x], vs[x] = u, v
-      end
-   end
-   sample.into(result, source, mode, 0, locate)
+   local growth = single(log(reach) / columns)
+   local radii = tabulate(Double, {columns}, 0, function(_, _, x)
+      return single(isLog and exp(single(x * growth)) or single(reach * x) / columns)
+   end)
+   local function angle(y) return single(2 * pi * y / rows) end
+   local lefts = tabulate(Double, {rows}, 0, function(_, _, y) return -sin(angle(y)) end)
+   local downs = tabulate(Double, {rows}, 0, function(_, _, y) return cos(angle(y)) end)
+   local rounded = mode == 'bilinear' and (source._kind ~= Double or isLog) and Float or Double
+   sample.into(result, source, mode, 0, function(first, us, vs)
+      local places, u, v = roundingBuffer(rounded, us._layout), buffersLike(us)
+      projected(places, across(radii, us), down(lefts, us, first), width / 2)
+      copy.into(u, places)
+      projected(places, across(radii, us), down(downs, us, first), height / 2)
+      copy.into(v, places)
+      polarPlaces(us, u, v, width, height, OUTSIDE)
+      polarPlaces(vs, v, u, height, width, 0)
+   end)
 end
 
 ---The result's rows are angles, and its columns are distances from the centre, or their
@@ -74,24 +96,24 @@ end
 ---@type fun(result: Tensor, source: Tensor, mode: string, isFull: boolean, isLog: boolean)
 warps.polar = define('image.warps.polar', 'result:write, source, mode, isFull, isLog', polar)
 
+local displaced = map('place, flow; origin', 'origin * place + flow')
+local clamped = map('x; last, by', 'where(gt(x, 0), min(x, last), 0) + by')
+local padded = map('column, u, v; right, bottom, outside',
+                   'where(lt(u, 0) + gt(u, right) + lt(v, 0) + gt(v, bottom), outside, column)')
+
 local function warp(result, source, flow, mode, isOffset, pad)
-   local height, width = source._layout.size[2], source._layout.size[3]
-   local rows, columns = result._layout.size[2], result._layout.size[3]
-   local origin, shift = isOffset and 1 or 0, mode == 'simple' and 0.5 or 0
-   local function locate(y, us, vs)
-      local down = tensor.pointer(flow) + y * columns
-      local across = down + rows * columns
-      for x = 0, columns - 1 do
-         local u, v = single(origin * x + across[x]), single(origin * y + down[x])
-         if pad and (u < 0 or u > width - 1 or v < 0 or v > height - 1) then
-            us[x], vs[x] = OUTSIDE, 0
-         else
-            us[x] = (u > 0 and min(u, width - 1) or 0) + shift
-            vs[x] = (v > 0 and min(v, height - 1) or 0) + shift
-         end
-      end
-   end
-   sample.into(result, source, mode, pad or 0, locate)
+   local bottom, right = source._layout.size[2] - 1, source._layout.size[3] - 1
+   local height, width = result._layout.size[2], result._layout.size[3]
+   local origin, by = isOffset and 1 or 0, mode == 'simple' and 0.5 or 0
+   local columns, rows = ramp(Float, width), ramp(Float, height)
+   sample.into(result, source, mode, pad or 0, function(first, us, vs)
+      local band, u, v = us._layout, buffersLike(us)
+      displaced(u, across(columns, us), tensor.view(flow, band, (height + first) * width), origin)
+      displaced(v, down(rows, us, first), tensor.view(flow, band, first * width), origin)
+      clamped(us, u, right, by)
+      clamped(vs, v, bottom, by)
+      if pad then padded(us, us, u, v, right, bottom, OUTSIDE) end
+   end)
 end
 
 ---`flow` is contiguous floats: the source's row for each pixel, and then its column. They count
