@@ -25,10 +25,10 @@ local active, pollings = setmetatable({}, {__mode = 'k'}), setmetatable({}, {__m
 local guesses = setmetatable({}, {__mode = 'kv'})
 
 local function objectAfter(source, previous)
-   for key, value in next, source, previous do
-      if isObject(key) then return key, value end
-   end
-   return nil
+   -- The usual case enters no loop, so that it compiles into its caller's.
+   local key, value = next(source, previous)
+   while not rawequal(key, nil) and not isObject(key) do key, value = next(source, key) end
+   return key, value
 end
 
 local function endsAt(source, last)
