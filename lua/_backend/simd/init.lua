@@ -11,7 +11,7 @@ local simd = {}
 ---@field pieces integer
 ---@field pieceBytes integer
 ---@field threads? integer all, unless given
----@field isSlight? boolean a few such calls do not repay making threads
+---@field work? number as long as so many multiplications of one byte, if it may be brief
 
 simd.MAX_PIECES = 64
 simd.NAME, simd.BITS = target.name, 8 * target.vectorBytes

@@ -6,6 +6,7 @@ local mkl = require '_backend.mkl'
 local openblas = require '_backend.openblas'
 local system = require '_host.system'
 local target = require '_backend.simd.target'
+local teamwork = require '_backend.simd.teamwork'
 local at, min, tonumber = target.at, math.min, tonumber
 
 local queue = ffi.new[[struct {
@@ -90,13 +91,14 @@ local function piecesDoneAlone(plan, arguments)
    return plan.pieces
 end
 
-local fork
-local slightCallsLeft = 500
+-- The work of about half a millisecond, and of the time that it takes to make threads.
+local BRIEF, STARTING = 2 ^ 26, 2 ^ 30
+local fork, workSoFar = nil, 0
 
 -- The first call makes the threads, which says nothing of how they will do.
 local function start(plan, arguments, threads)
-   slightCallsLeft = plan.isSlight and slightCallsLeft - 1 or 0
-   if slightCallsLeft <= 0 then
+   workSoFar = workSoFar + (plan.work or STARTING)
+   if workSoFar >= STARTING then
       fork = mkl.hasOpenmp() and system.threadStarter(mkl.bindOpenmp)
          or openblas.available() and openblas.fork or alone
    end
@@ -111,6 +113,10 @@ local function parallel(plan, arguments)
    local threads = min(plan.threads or backend.threads(), count)
    if threads < 2 then return run(alone, plan, arguments, 0, count) end
    if not fork then return start(plan, arguments, threads) end
+   local work = plan.work or BRIEF
+   if work < BRIEF and teamwork.staysAlone(work) then
+      return run(alone, plan, arguments, 0, count)
+   end
    local first = crowding.isResting() and piecesDoneAlone(plan, arguments) or 0
    if first == count then return end
    local before = ticks()

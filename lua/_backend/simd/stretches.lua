@@ -9,7 +9,7 @@ local at, ceil, min = target.at, math.ceil, math.min
 local stretches = {}
 
 local PAGE, LEAST_PIECE, MOST_PIECES, WORDS = 4096, 2 ^ 19, 16, 3
-local SLIGHT = 2 ^ 24
+local WORK_PER_BYTE = 6
 
 -- A piece is the three arguments of a C function, whose address is the kernel's own argument.
 local function compile()
@@ -26,7 +26,7 @@ end
 
 local plan = {
    kernel = compile(), words = ffi.new('int64_t[?]', WORDS * MOST_PIECES), pieces = 0,
-   pieceBytes = 8 * WORDS, isSlight = false,
+   pieceBytes = 8 * WORDS, work = 0,
 }
 local MOVE = ffi.cast('int64_t *', ffi.C.mt_bytes_memmove)
 local SET = ffi.cast('int64_t *', ffi.C.mt_bytes_memset)
@@ -34,7 +34,7 @@ local SET = ffi.cast('int64_t *', ffi.C.mt_bytes_memset)
 local function share(routine, to, from, length)
    local wanted, words = min(backend.threads(), MOST_PIECES, length / LEAST_PIECE), plan.words
    local each = ceil(length / wanted / PAGE) * PAGE
-   plan.pieces, plan.isSlight = ceil(length / each), length < SLIGHT
+   plan.pieces, plan.work = ceil(length / each), length * WORK_PER_BYTE
    for piece = 0, plan.pieces - 1 do
       local start, word = piece * each, piece * WORDS
       words[word], words[word + 1] = to + start, from and from + start or 0

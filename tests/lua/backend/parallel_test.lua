@@ -45,4 +45,35 @@ check.case('results are the same bits during a rest', function()
    check.equal(results(), resting)
 end)
 
+-- The share of brief calls that stay alone, on a clock that moves by `cost(isAlone, work)`.
+local function shareAlone(cost, workOf)
+   local system, name, time = require '_host.system', '_backend.simd.teamwork', 0
+   local monotonic, loaded = system.monotonic, package.loaded[name]
+   system.monotonic, package.loaded[name] = function() return time end, nil
+   local teamwork = require(name)
+   system.monotonic, package.loaded[name] = monotonic, loaded
+   local CALLS, alone = 2e5, 0
+   for call = 1, CALLS do
+      local work = workOf and workOf(call) or 2 ^ 21
+      local isAlone = teamwork.staysAlone(work)
+      time, alone = time + cost(isAlone, work), alone + (isAlone and 1 or 0)
+   end
+   return alone / CALLS
+end
+
+check.case('brief calls go the way that is quicker', function()
+   check.near(shareAlone(function(isAlone) return isAlone and 2e-5 or 4e-5 end), 1, 0.03)
+   check.near(shareAlone(function(isAlone) return isAlone and 4e-5 or 2e-5 end), 0, 0.03)
+end)
+
+check.case('a phase of larger calls is not taken for a loss', function()
+   local function cost(isAlone, work) return work * (isAlone and 1.3e-11 or 1e-11) end
+   check.near(shareAlone(cost, function(call) return call % 1500 < 500 and 2 ^ 23 or 2 ^ 20 end),
+              0, 0.03)
+end)
+
+check.case('calls that are far apart keep their threads', function()
+   check.equal(shareAlone(function(isAlone) return isAlone and 0.002 or 0.003 end), 0)
+end)
+
 check.done()

@@ -20,6 +20,7 @@ local INTEGERS_FROM = 128
 -- A piece is worth a thread when it has this many bytes of an operand: with arithmetic, with a
 -- function in the loop, and with a call to VML.
 local GRAIN_BYTES, FUNCTION_GRAIN_BYTES, VML_GRAIN_BYTES = 65536, 16384, 8192
+local WORK_PER_GRAIN = 2 ^ 19
 -- When every piece adds to one total, each has its own, this many doubles apart.
 local TOTAL_SPACING = 8
 -- Likewise a row of totals, in whole pages, which keeps the threads' prefetchers apart.
@@ -96,7 +97,7 @@ local function planAny(plan, operands)
       if spacing > 0 then plan.words[piece * length] = piece * spacing * bytes[1] end
    end
    plan.kernel, plan.pieces, plan.pieceBytes = kernel, pieces, 8 * length
-   plan.totalSpacing = spacing
+   plan.totalSpacing, plan.work = spacing, count / plan.grain * WORK_PER_GRAIN
    return plan
 end
 
@@ -156,7 +157,7 @@ return function(variant)
    for k = 2, n do bytes[k] = kind.bytes end
    local plan = {
       kernel = false, words = kinds.Long.array(3 * n + 2), capacity = 3 * n + 2, pieces = 1,
-      pieceBytes = 0, totalSpacing = 0, bytes = bytes, reduces = variant.reducer ~= nil,
+      pieceBytes = 0, totalSpacing = 0, work = 0, bytes = bytes, reduces = variant.reducer ~= nil,
       leader = variant.reducer and 2 or 1,
       least = kind.integer and INTEGERS_FROM or program.needsVml and VML_FROM or 1,
       grain = grainBytes(program) / kind.bytes,

@@ -29,7 +29,7 @@ local UNCACHED = 2 ^ 19
 local HUGE = 2 ^ 22
 -- A thread is worth waking for this many multiplications, times the size of an element. A pair
 -- meets sooner than a large team.
-local GRAIN, PAIR_GRAIN = 2 ^ 21, 2 ^ 18
+local GRAIN, PAIR_GRAIN = 2 ^ 21, 2 ^ 19
 -- Two threads that write parts of one row fight over lines, at the cost of this many products.
 local SHARED_ROW = 2048
 
@@ -187,7 +187,7 @@ end
 ---@param s Shape
 ---@return integer pieces
 ---@return integer threads
----@return boolean isSlight
+---@return number work
 function plans.fill(p, kind, s)
    local bytes = kind.bytes
    p.batches, p.rows, p.columns, p.inner = s.batches, s.rows, s.columns, s.inner
@@ -213,7 +213,7 @@ function plans.fill(p, kind, s)
    local down, across = ceil(s.rows / rows), ceil(s.columns / columns)
    p.pieceBatches, p.pieceRows, p.pieceColumns = batches, rows, columns
    p.piecesDown, p.piecesAcross = down, across
-   return ceil(s.batches / batches) * down * across, threads, work < 2 * GRAIN
+   return ceil(s.batches / batches) * down * across, threads, work
 end
 
 return plans

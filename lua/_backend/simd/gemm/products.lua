@@ -82,7 +82,7 @@ local function replan(describe, kind, lc, la, lb)
    slots[slot] = false
    local product = plan.product
    plan.isSwapped = describe(lc, la, lb)
-   plan.pieces, plan.threads, plan.isSlight = plans.fill(product, kind, shape)
+   plan.pieces, plan.threads, plan.work = plans.fill(product, kind, shape)
    if product.packA ~= nil or product.packB ~= nil then
       scratch = scratch or memory.storage(kinds.Byte, backend.threads() * plans.SCRATCH_BYTES, true)
       product.scratch, product.scratchBytes = scratch._address, plans.SCRATCH_BYTES
