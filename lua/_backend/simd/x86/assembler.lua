@@ -1,5 +1,5 @@
 -- Encodes the few x86-64 instructions that kernels use.
--- But for displacements, each takes its longest and most general encoding, which keeps this short.
+-- Every instruction takes its longest, most general encoding, which keeps this short.
 local ffi = require 'ffi'
 local executable = require '_backend.simd.executable'
 local system = require '_host.system'
@@ -44,21 +44,11 @@ end
 
 local SCALE_BITS, NO_INDEX = {[1] = 0, [2] = 64, [4] = 128, [8] = 192}, 4
 
--- With these as the base, the form that has no displacement means something else.
-local NEEDS_DISPLACEMENT = 5
-
----@param register integer
----@param other integer|Place
----@param isLong? boolean the displacement takes 32 bits, however small it is
-function Assembler:operands(register, other, isLong)
+function Assembler:operands(register, other)
    if type(other) == 'number' then return self:bytes(0xc0 + register % 8 * 8 + other % 8) end
-   local displacement, base = other.displacement, other.base % 8
-   local form = (isLong or displacement < -128 or displacement > 127) and 0x84
-      or (displacement ~= 0 or base == NEEDS_DISPLACEMENT) and 0x44 or 0x04
-   self:bytes(form + register % 8 * 8,
-              SCALE_BITS[other.scale] + (other.index or NO_INDEX) % 8 * 8 + base)
-   if form == 0x84 then self:int32(displacement) end
-   if form == 0x44 then self:bytes(displacement % 256) end
+   self:bytes(0x84 + register % 8 * 8,
+              SCALE_BITS[other.scale] + (other.index or NO_INDEX) % 8 * 8 + other.base % 8)
+   self:int32(other.displacement)
 end
 
 -- The top bits of the three register numbers, as both kinds of prefix carry them.
@@ -77,6 +67,7 @@ end
 
 function Assembler:load(register, from) self:wide(register, from, 0x8b) end
 function Assembler:store(to, register) self:wide(register, to, 0x89) end
+function Assembler:lea(register, place) self:wide(register, place, 0x8d) end
 function Assembler:add(register, other) self:wide(register, other, 0x03) end
 function Assembler:addTo(place, register) self:wide(register, place, 0x01) end
 function Assembler:subtract(register, other) self:wide(register, other, 0x2b) end
@@ -92,12 +83,6 @@ function Assembler:prefetch(place) self:wide(1, place, 0x0f, 0x18) end
 function Assembler:push(register) self:bytes(0x40 + rshift(register, 3), 0x50 + register % 8) end
 function Assembler:pop(register) self:bytes(0x40 + rshift(register, 3), 0x58 + register % 8) end
 function Assembler:ret() self:bytes(0xc3) end
-
--- The displacement is long, so that it can be filled in later.
-function Assembler:lea(register, place)
-   self:bytes(0x48 + extension(register, place), 0x8d)
-   self:operands(register, place, true)
-end
 
 ---Reads a clock that ticks at some steady rate. Loses the registers that a call may change.
 function Assembler:readTicks(register)
@@ -185,8 +170,7 @@ function Assembler:evex(opcode, bytes, register, source, other, immediate, mask,
               (zeroes and 128 or 0) + (LENGTHS[bytes] or 0) + (source < 16 and 8 or 0)
                  + (mask or 0),
               opcode[3])
-   -- A short displacement would be in units that depend on the instruction.
-   self:operands(register, other, type(other) == 'table' and other.displacement ~= 0)
+   self:operands(register, other)
    if immediate then self:bytes(immediate) end
 end
 
