@@ -19,6 +19,9 @@ function bytes.team() return false end
 
 local function addressOf(pointer) return (tonumber(cast(Address, cast(Pointer, pointer)))) end
 
+---@type fun(object: ffi.cdata*|string): number
+bytes.addressOf = addressOf
+
 local function keep() end
 
 local function copyLong(to, from, length)

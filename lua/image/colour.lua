@@ -12,12 +12,12 @@ local toUnit = map('x', 'x / 255')
 local toLevel = map('x; top', 'min(max(x * top + 0.5, 0), 255)')
 
 local function widened(bytes, kind)
-   return copy.into(blank(kind, bytes._layout), bytes)
+   return copy.clone(bytes, kind)
 end
 
 local function narrowed(values, top)
    toLevel(values, values, top)
-   return copy.into(blank(Byte, values._layout), values)
+   return copy.clone(values, Byte)
 end
 
 -- A step from three planes to one plane for each formula. `shared` holds common statements.

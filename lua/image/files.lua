@@ -10,7 +10,7 @@ local tensor = require '_tensor'
 local torch = require 'torch'
 local codecs = require('_host.python').module('bridges.pictures')
 local fail = require('_host.errors').fail
-local Byte, blank = kinds.Byte, tensor.blank
+local Byte = kinds.Byte
 
 local TYPES = {byte = Byte, float = kinds.Float, double = kinds.Double}
 local DEFAULT_QUALITY = 75
@@ -40,9 +40,9 @@ local function toTensor(kind, planes, height, width, high, low)
    local layout = layouts.of(planes, height, width)
    local bytes = pick.fromString(high, layout)
    if kind == Byte then return bytes end
-   local result = copy.into(blank(kind, layout), bytes)
+   local result = copy.clone(bytes, kind)
    if low then
-      local rest = copy.into(blank(kind, layout), pick.fromString(low, layout))
+      local rest = copy.clone(pick.fromString(low, layout), kind)
       joinToUnit(result, result, rest, 1 / 65535)
    else
       toUnit(result, result, 1 / 255)
@@ -81,7 +81,7 @@ local function samples(format, picture, quality)
    if picture._kind ~= Byte then
       local levels = copy.clone(picture, defaultKind())
       toLevel(levels, levels)
-      picture = copy.into(blank(Byte, layout), levels)
+      picture = copy.clone(levels, Byte)
    end
    return format, pick.toString(copy.contiguous(picture)), layout.size[layout.dim - 1],
           layout.size[layout.dim], quality

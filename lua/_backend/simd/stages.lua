@@ -6,7 +6,8 @@
 local ffi = require 'ffi'
 local parallel = require '_backend.simd.parallel'
 local target = require '_backend.simd.target'
-local at, ipairs, assert, setmetatable, tonumber = target.at, ipairs, assert, setmetatable, tonumber
+local addressOf = require('_tensor.bytes').addressOf
+local at, ipairs, assert, setmetatable = target.at, ipairs, assert, setmetatable
 local concat, max, select = table.concat, math.max, select
 
 local stages = {}
@@ -38,8 +39,7 @@ local Step = ffi.typeof([[struct {
    int64_t counts[$], loops[$];
    $ operands[3];
 }]], COUNTS, DEPTH, Operand)
-local Words, Pointer, Address =
-   ffi.typeof('int64_t[?]'), ffi.typeof('void *'), ffi.typeof('intptr_t')
+local Words = ffi.typeof('int64_t[?]')
 
 ---A thread's own state. Kernels have `spill` for temporaries, and add what they watch to `sum`.
 local Frame = ffi.typeof([[struct __attribute__((aligned(64))) {
@@ -167,8 +167,6 @@ local worker = compileWorker()
 
 -- The calls of the stage that is being built. All share it, so that planning leaves less garbage.
 local words = {}
-
-local function addressOf(object) return tonumber(ffi.cast(Address, ffi.cast(Pointer, object))) end
 
 ---@class Schedule its array part holds the stages
 ---@field kind Kind

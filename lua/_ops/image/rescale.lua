@@ -141,11 +141,7 @@ local function separable(method)
          work = along(2, method, holdsBytes and final(kind, result._layout) or result, work,
                       holdsBytes)
       end
-      if holdsBytes then
-         copy.into(result, work)
-      elseif work ~= result then
-         copy.into(result, work)
-      end
+      if holdsBytes or work ~= result then copy.into(result, work) end
    end
 end
 

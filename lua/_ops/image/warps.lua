@@ -23,7 +23,7 @@ end
 -- A vector with an element for each column, or for each row of the picture, over a band.
 local function across(vector, band) return repeated(vector, band._layout, 2) end
 local function down(vector, band, first)
-   return repeated(tensor.view(vector, vector._layout, first), band._layout, 1)
+   return repeated(tensor.slices(vector, 1, first, band._layout.length), band._layout, 1)
 end
 
 local uBuffer, vBuffer, roundingBuffer = scratch(), scratch(), scratch()
