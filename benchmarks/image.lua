@@ -29,19 +29,9 @@ local workloads = {
    {'lab2rgb', image.lab2rgb, lab},
 }
 
+local time = paths.dofile 'timing.lua'
 for _, workload in ipairs(workloads) do
    if workload[1]:find(arg[1] or '') then
-      local function run() return workload[2](unpack(workload, 3)) end
-      local result = run():double()
-      -- Weighted by position, so that the right values in the wrong order do not pass.
-      local checksum = result.new():range(1, result:nElement()):sin():dot(result)
-      local times, started = {}, torch.tic()
-      repeat
-         local timer = torch.Timer()
-         run()
-         times[#times + 1] = timer:time().real
-      until #times >= 3 and torch.toc(started) > 0.3
-      io.write(('%s %.6f %.8g\n'):format(workload[1], torch.DoubleTensor(times):min(), checksum))
-      collectgarbage()
+      time(workload[1], function() return workload[2](unpack(workload, 3)) end)
    end
 end

@@ -19,7 +19,7 @@ import programs
 from contest import HERE, TORCH7_THREADS, print_table
 
 OURS = [contest.OURS]
-GROUPS = ("script", "bulk", "io", "nn", "uneven", "image")
+GROUPS = ("script", "bulk", "io", "nn", "uneven", "image", "corners")
 IN_PYTORCH = {"script", "bulk", "io", "nn"}
 # LuaJIT compiles these away, so they do no work, and count in no mean.
 IDLE = {"views"}
@@ -46,8 +46,8 @@ def output(command: list[str], env: dict[str, str] | None = None) -> str:
 
 def time_group(group: str, torch7: list[str] | None) -> dict[str, Timings]:
     """Return each contender's best seconds and checksum for each workload."""
-    is_image = group == "image"
-    workloads = [str(HERE / "image.lua")] if is_image else [str(HERE / "workloads.lua"), group]
+    own = HERE / f"{group}.lua"
+    workloads = [str(own)] if own.exists() else [str(HERE / "workloads.lua"), group]
     best: dict[str, Timings] = {}
     for threads in TORCH7_THREADS:
         runs = {"ours": (OURS + workloads, {})}

@@ -1,5 +1,7 @@
 -- Sorting and order statistics along `dim`. `values` gets elements of `x`, and `indices` their
 -- places from 1. Both have their sizes already, and overlap nothing.
+local copy = require '_ops.copy'
+local counting = require '_backend.simd.counting'
 local fold = require '_ops.fold'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
@@ -26,8 +28,11 @@ local keysOf, placesOf, spare = scratch(), scratch(), scratch()
 
 local LOAD = 'each i of x { keys[i], places[i] = x[i], i }'
 local loads = lazy(function() return loop.lanes('x, keys, places', LOAD) end)
-local deliver = loop.lanes('x, values, indices, places',
-   'each i of values { local place = places[i] values[i], indices[i] = x[place], place + 1 }')
+local DELIVER =
+   'each i of values { local place = places[i] values[i], indices[i] = x[place], place + 1 }'
+-- One for places that are longs, and one for those of the type of x.
+local deliver = loop.lanes('x, values, indices, places', DELIVER)
+local deliverCounted = loop.lanes('x, values, indices, places', DELIVER)
 
 -- The same sizes, with the lanes one after another in memory.
 local function packedLanes(layout, dim, size)
@@ -50,13 +55,47 @@ local function arrangeBlock(job, dim, x, values, indices)
    deliver(dim, x, values, indices, view(places, narrowed(lanes, dim, k), first))
 end
 
+-- The same sizes, with the lanes side by side and their elements `pitch` apart.
+local function adjacentLanes(layout, dim, pitch)
+   if layout.dim == 0 then return layout, 1 end
+   local tail, lanes = adjacentLanes(layout.tail, dim - 1, pitch)
+   if dim == 1 then return prepend(layout.length, pitch, tail), lanes end
+   return prepend(layout.length, lanes, tail), lanes * layout.length
+end
+
+local largestMagnitude = fold('x', 'abs(x)', 'max')
+
+local function countBlock(job, dim, x, values, indices)
+   local kind, size, k = x._kind, x._layout.size[dim], values._layout.size[dim]
+   local room = layouts.of(counting.room(kind, size, x._layout.count / size))
+   local keys, lanes = keysOf(kind, room), adjacentLanes(x._layout, dim, room.pitch)
+   copy.into(view(keys, lanes), x)
+   counting.find(keys, spare(kind, room), size, k, job.first, job.step)
+   local places = view(keys, narrowed(lanes, dim, k))
+   if largestMagnitude(false, places) >= counting.TIED then return false end
+   deliverCounted(dim, x, values, indices, places)
+   return true
+end
+
+-- Where ties are common, a way that gives up on them is a waste: a failure costs so many successes.
+local FAILURE = 4
+
+local function rankBlock(job, dim, x, values, indices)
+   if job.first and job.credit >= 0 and countBlock(job, dim, x, values, indices) then
+      job.credit = job.credit + 1
+   else
+      job.credit = job.credit - FAILURE
+      arrangeBlock(job, dim, x, values, indices)
+   end
+end
+
 -- Lanes go a block at a time, so that a short one costs no call and a block stays in the cache.
 local BLOCK = 4096
 
 local function inBlocks(job, cut, dim, x, values, indices)
    local layout = x._layout
    if layout.count <= max(BLOCK, layout.size[dim]) then
-      return arrangeBlock(job, dim, x, values, indices)
+      return rankBlock(job, dim, x, values, indices)
    end
    if cut == dim then cut = cut + 1 end
    local total = layout.size[cut]
@@ -77,21 +116,46 @@ local function suitsGenerated(_, x)
 end
 
 -- Keys are doubles whenever those are exact, so that one compiled sort serves every type.
-local function ranking(arrange, isGenerated, dim, x, values, indices, a, b)
-   inBlocks({
+local function newJob(arrange, isGenerated, x, a, b)
+   return {
       sorter = isGenerated and require '_backend.simd.quicksort' or quicksort, arrange = arrange,
       keyKind = (isGenerated or fitsDoubles(x)) and kinds.Double or kinds.Long, a = a, b = b,
-   }, 1, dim, x, values, indices)
+      credit = FAILURE,
+   }
 end
 
--- Back ends that run `arrange` with each quicksort, after `first` if there is one.
-local function backEnds(arrange, first)
+local function ranking(arrange, isGenerated, dim, x, values, indices, a, b)
+   inBlocks(newJob(arrange, isGenerated, x, a, b), 1, dim, x, values, indices)
+end
+
+-- `ranks(size, k, a, b)` gives the first that is wanted, from 0, and the step to the next; or
+-- nothing if their order is the quicksort's own.
+local function byCounting(arrange, ranks)
+   return {
+      name = 'counting',
+      suits = function(dim, x, values, _, a, b)
+         local size = x._layout.size[dim]
+         return counting.suits(x._kind, size, x._layout.count / size)
+            and ranks(size, values._layout.size[dim], a, b) and suitsGenerated(dim, x)
+      end,
+      run = function(dim, x, values, indices, a, b)
+         local job = newJob(arrange, true, x, a, b)
+         job.first, job.step = ranks(x._layout.size[dim], values._layout.size[dim], a, b)
+         inBlocks(job, 1, dim, x, values, indices)
+      end,
+   }
+end
+
+local function fromAnEnd(size, _, largest) return largest and size - 1 or 0, largest and -1 or 1 end
+
+-- Back ends that run `arrange` with each quicksort, after any others.
+local function backEnds(arrange, ...)
    local function run(isGenerated)
       return function(dim, x, values, indices, a, b)
          ranking(arrange, isGenerated, dim, x, values, indices, a, b)
       end
    end
-   local list = {first}
+   local list = {...}
    list[#list + 1] = {name = 'simd', suits = suitsGenerated, run = run(true)}
    list[#list + 1] = {name = 'loop', run = run(false)}
    return list
@@ -110,8 +174,6 @@ end
 
 -- Longer lanes nearly always have a tie, or leave the cache; integers have ties at any length.
 local RADIX_FROM, RADIX_UP_TO = 64, {[kinds.Float] = 2 ^ 12, [kinds.Double] = 2 ^ 15}
--- Where ties are common, trying the radix sort is a waste: a failure costs this many successes.
-local FAILURE = 4
 
 local function radixRows(sorter, keys, places, size, descending, state)
    if descending then reverse(keys) end
@@ -129,7 +191,7 @@ local function radixRows(sorter, keys, places, size, descending, state)
    return 0
 end
 
-rank.sort = define('rank.sort', RANKED .. ', descending', backEnds(sortRows, {
+local byRadix = {
    name = 'radix',
    suits = function(dim, x)
       local size = x._layout.size[dim]
@@ -139,7 +201,10 @@ rank.sort = define('rank.sort', RANKED .. ', descending', backEnds(sortRows, {
       ranking(radixRows, suitsGenerated(dim, x), dim, x, values, indices, descending,
               {credit = 2 * FAILURE})
    end,
-}))
+}
+
+rank.sort = define('rank.sort', RANKED .. ', descending',
+                   backEnds(sortRows, byCounting(sortRows, fromAnEnd), byRadix))
 
 local function selectRows(sorter, keys, places, k, largest, sorted)
    local first = largest and keys._layout.size[2] - k or 0
@@ -181,15 +246,23 @@ local shortlisting = {
    end,
 }
 
----The smallest or `largest` elements, as many as `values` holds, in order if `sorted`.
-rank.topk = define('rank.topk', RANKED .. ', largest, sorted', backEnds(selectRows, shortlisting))
+local countingTop = byCounting(selectRows, function(size, k, largest, sorted)
+   if sorted or k == 1 then return fromAnEnd(size, k, largest) end
+end)
 
----The k-th smallest, from 1.
-rank.kthvalue = define('rank.kthvalue', RANKED .. ', k',
-                       backEnds(function(sorter, keys, places, _, k)
+---The smallest or `largest` elements, as many as `values` holds, in order if `sorted`.
+rank.topk = define('rank.topk', RANKED .. ', largest, sorted',
+                   backEnds(selectRows, countingTop, shortlisting))
+
+local function selectKth(sorter, keys, places, _, k)
    sorter.select(keys, places, k - 1)
    return k - 1
-end))
+end
+
+local countingKth = byCounting(selectKth, function(_, _, k) return k - 1, 1 end)
+
+---The k-th smallest, from 1.
+rank.kthvalue = define('rank.kthvalue', RANKED .. ', k', backEnds(selectKth, countingKth))
 
 local same = map('x, y', 'eq(x, y)')
 

@@ -26,12 +26,20 @@ local samples = {
 
    {'rank.sort', 'radix simd loop', function() torch.randn(3, 100):sort(2, true) end},
    {'rank.sort', 'radix simd loop', function() tied(20, 700):sort(2) end},
-   {'rank.sort', 'simd loop', function() tied(11, 100):sort(1) end},
+   {'rank.sort', 'counting simd loop', function() tied(11, 100):sort(1) end},
+   {'rank.sort', 'counting simd loop', function() torch.randn(7, 13, 101):sort(2, true) end},
+   {'rank.sort', 'counting simd loop', function() torch.randn(999, 5):float():t():sort(1) end},
    {'rank.sort', 'simd loop', function() tied(2, 3000):int():sort(2, true) end},
    {'rank.sort', 'loop', function() torch.randn(3, 2):sort(1) end},
    {'rank.topk', 'simd loop', function() tied(30, 90):topk(40, 2, true, true) end},
    {'rank.topk', 'simd loop', function() tied(30, 90):topk(7, 2) end},
    {'rank.topk', 'shortlist simd loop', function() torch.randn(90, 30):topk(3, 1, true, true) end},
+   {'rank.topk', 'counting simd loop', function() torch.randn(700, 9):topk(5, 2, true, true) end},
+   {'rank.topk', 'counting simd loop', function() torch.randn(10, 33):float():topk(1, 1) end},
+   {'rank.kthvalue', 'counting simd loop', function() torch.randn(3, 50, 60, 9):median() end},
+   {'rank.kthvalue', 'counting simd loop', function()
+      torch.randn(5000, 9):mul(2000):floor():float():kthvalue(3)
+   end},
    {'rank.kthvalue', 'simd loop', function() tied(30, 90):kthvalue(31, 2) end},
    {'rank.mode', 'simd loop', function() tied(30, 90):mode(2) end},
 }

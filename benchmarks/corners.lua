@@ -1,0 +1,207 @@
+-- Plain Torch7 code, so the same file times this project and Torch7 itself. These are the corners
+-- where our design is at its weakest.
+-- Usage: th corners.lua [PATTERN]
+-- Prints one line a workload: name, best seconds, checksum.
+require 'image'
+require 'nn'
+torch.setdefaulttensortype('torch.FloatTensor')
+
+local time = paths.dofile 'timing.lua'
+local scratchFile = os.tmpname()
+
+-- `setup` returns a function of a count that never repeats, which is called `calls` times.
+local function corner(name, calls, setup)
+   if not name:find(arg[1] or '') then return end
+   torch.manualSeed(1)
+   local call, count = setup(), 0
+   time(name, function()
+      local result
+      for i = count + 1, count + calls do result = call(i) end
+      count = count + calls
+      return result
+   end)
+end
+
+-- Lua --------------------------------------------------------------------------------------------
+
+local function summing(source)
+   return function()
+      local sum = 0
+      for _, value in pairs(source) do sum = sum + value end
+      return sum
+   end
+end
+
+local function vocabulary(size)
+   local words = {}
+   for i = 1, size do words['w' .. i] = i end
+   return words
+end
+
+corner('pairs_record', 5000, function() return summing(vocabulary(5)) end)
+corner('pairs_list', 5000, function() return summing{1, 2, 3, 4, 5} end)
+corner('pairs_vocabulary', 1, function() return summing(vocabulary(20000)) end)
+corner('pairs_new_vocabulary', 1, function()
+   return function() return summing(vocabulary(20000))() end
+end)
+
+corner('table_sort', 1, function()
+   return function()
+      local list = {}
+      for i = 1, 5000 do list[i] = {i * 7919 % 5003} end
+      table.sort(list, function(a, b) return a[1] < b[1] end)
+      return list[1][1]
+   end
+end)
+
+corner('loadstring', 200, function()
+   return function(i) return loadstring('return #{1, 2, x = ' .. i .. '}')() end
+end)
+
+corner('paths', 200, function()
+   return function()
+      local path = paths.concat(paths.dirname(scratchFile), paths.basename(scratchFile))
+      return paths.filep(path) and not paths.dirp(path) and 1 or 0
+   end
+end)
+
+-- Files ------------------------------------------------------------------------------------------
+
+corner('load_ascii', 1, function()
+   torch.save(scratchFile, torch.rand(100, 100), 'ascii')
+   return function() return torch.load(scratchFile, 'ascii') end
+end)
+
+for _, format in ipairs{'JPG', 'PNG', 'PPM'} do
+   for _, side in ipairs{32, 256} do
+      local name, calls = format:lower() .. '_' .. side, side == 32 and 10 or 1
+      local function saving()
+         local picture = image.scale(torch.rand(3, side / 8, side / 8), side, side)
+         return function()
+            image['save' .. format](scratchFile, picture)
+            return 0
+         end
+      end
+      corner('save_' .. name, calls, saving)
+      corner('load_' .. name, calls, function()
+         saving()()
+         return function() return image['load' .. format](scratchFile):mean() end
+      end)
+   end
+end
+
+-- Tensors ----------------------------------------------------------------------------------------
+
+corner('new_views', 1000, function()
+   local x = torch.zeros(4, 1000000)
+   return function(i)
+      local length = i % 1000000 + 1
+      return x:narrow(2, 1, length):narrow(1, 1, 2):narrow(2, length, 1):add(1):nElement()
+   end
+end)
+
+corner('collection_beside_a_data_set', 1, function()
+   local sentences = {}
+   for i = 1, 250000 do sentences[i] = torch.IntTensor(10 + i % 20) end
+   return function()
+      collectgarbage()
+      collectgarbage('count') -- so that it cannot be put off
+      return #sentences
+   end
+end)
+
+-- Several inputs in turn, or the processor would learn the branches of a sort by heart.
+local function ranking(name, length, isSorted, call)
+   corner(name .. '_' .. length, 20, function()
+      local inputs = torch.rand(20, math.ceil(8000 / length), length)
+      if isSorted then inputs = inputs:sort(3) end
+      return function(i) return (call(inputs[i % 20 + 1])) end
+   end)
+end
+
+for _, length in ipairs{2, 9, 1000} do
+   ranking('sort', length, false, torch.sort)
+   ranking('sort_sorted', length, true, torch.sort)
+   ranking('median', length, false, torch.median)
+   ranking('median_sorted', length, true, torch.median)
+   ranking('mode', length, false, torch.mode)
+end
+
+for _, case in ipairs{
+   {'div', function(x, r) return r:div(x, 3) end},
+   {'remainder', function(x, r) return r:remainder(x, 7) end},
+   {'shift', function(x, r) return r:lshift(x, 2) end},
+   {'dot', function(x) return x:dot(x) end},
+   {'equal', function(x, r) return x:equal(r) and 1 or 0 end},
+   {'mv', function(x) return x:view(-1, 100) * x:sub(1, 100) end},
+} do
+   corner('int_' .. case[1], 20, function()
+      local x = torch.IntTensor(100000):random(100)
+      local result = x:clone()
+      return function() return case[2](x, result) end
+   end)
+end
+
+local function onMatrix(name, rows, columns, call)
+   corner(name, 50, function()
+      local x, result = torch.rand(rows, columns), torch.Tensor()
+      local index = torch.LongTensor(rows):random(rows)
+      return function() return call(x, result, index) or result end
+   end)
+end
+
+onMatrix('dot', 100, 1000, function(x) return x:dot(x) end)
+onMatrix('cross', 100, 3, function(x, r) return r:cross(x, x, 2) end)
+onMatrix('index_add', 1000, 10, function(x, r, i) r:resizeAs(x):zero():indexAdd(1, i, x) end)
+onMatrix('index_columns', 2000, 2, function(x, r) r:index(x, 2, torch.LongTensor{2, 1}) end)
+onMatrix('nonzero', 200, 64, function(x) return x:gt(0.5):nonzero() end)
+onMatrix('sin_of_nan', 100, 100, function(x, r) return r:sin(x:fill(0 / 0)):nElement() end)
+
+corner('cat_tiny', 20, function()
+   local pieces = torch.rand(800):split(4)
+   return function() return torch.cat(pieces, 1) end
+end)
+
+-- Layers -----------------------------------------------------------------------------------------
+
+local function layer(name, make, ...)
+   local sizes = torch.LongStorage{...}
+   corner(name, 5, function()
+      local module, x = make(), torch.rand(sizes) - 0.5
+      local gradient = module:forward(x):clone()
+      return function()
+         module:forward(x)
+         return module:backward(x, gradient)
+      end
+   end)
+end
+
+layer('rrelu', nn.RReLU, 8, 16, 32, 32)
+layer('zero_padding', function() return nn.SpatialZeroPadding(1) end, 8, 128, 7, 7)
+layer('transposed_1x1', function() return nn.SpatialFullConvolution(16, 16, 1, 1, 2, 2) end,
+      4, 16, 16, 16)
+layer('convolution_map', function() return nn.SpatialConvolutionMap(nn.tables.full(4, 4), 3, 3) end,
+      4, 8, 8)
+
+corner('multi_label_backward', 100, function()
+   local criterion = nn.MultiLabelSoftMarginCriterion()
+   local x, labels = torch.rand(64, 100), torch.rand(64, 100):round()
+   criterion:forward(x, labels)
+   return function() return criterion:backward(x, labels) end
+end)
+
+corner('new_picture_sizes', 50, function()
+   local net, picture = nn.Sequential(), torch.rand(3, 70, 70)
+   net:add(nn.SpatialConvolution(3, 8, 3, 3)):add(nn.SpatialMaxPooling(2, 2))
+   return function(i)
+      local x = picture:sub(1, 3, 1, 20 + i % 50, 1, 20 + math.floor(i / 50) % 50):clone()
+      return net:backward(x, net:forward(x))
+   end
+end)
+
+corner('rotate_bilinear', 1, function()
+   local picture = torch.rand(3, 256, 256)
+   return function() return image.rotate(picture, 0.2, 'bilinear') end
+end)
+
+os.remove(scratchFile)
