@@ -37,6 +37,10 @@ for class = 1, LAST_CLASS do sizes[class] = floor(LEAST_BYTES * 2 ^ ((class - 1)
 -- The collector cannot see native memory, so it is counted here.
 local liveBytes, pooledBytes, slack, collectAbove = 0, 0, LEAST_GARBAGE, LEAST_GARBAGE
 
+-- New pages cost too, so the slack is taken up a step for each collection, and a burst stays small.
+local LEAST_STEP = 16 * MB
+local freshLeft = LEAST_STEP
+
 -- By class, above the common ones: false once a block was freed, and true once it was missed.
 local recurs = {}
 
@@ -89,7 +93,7 @@ local function collect()
    local heap = 1024 * collectgarbage('count')
    slack = max(LEAST_GARBAGE, liveBytes / 4, min(24 * heap, AMPLE - liveBytes - heap),
                min(3 * heap, 2 * heap + AMPLE / 2))
-   collectAbove = liveBytes + slack
+   collectAbove, freshLeft = liveBytes + slack, max(LEAST_STEP, liveBytes / 4, 4 * heap)
 end
 
 ---Runs a full collection.
@@ -145,7 +149,8 @@ function blocks.allocate(bytes, dirty)
    if bytes >= MAX_BYTES then return nil end
    local base = reused(bytes, dirty)
    if not base then
-      if liveBytes + bytes > collectAbove then collect() end
+      freshLeft = freshLeft - bytes
+      if liveBytes + bytes > collectAbove or freshLeft < 0 then collect() end
       base = obtain(bytes, dirty)
    end
    if not base then
