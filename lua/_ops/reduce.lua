@@ -8,8 +8,6 @@ local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
-local mkl = require '_backend.mkl'
-local payloads = require '_tensor.payloads'
 local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
@@ -17,8 +15,7 @@ local define = require('_ops').define
 local fail = require('_host.errors').fail
 local numpy = require('_backend.numpy').module('extremes')
 local repaysImport = require('_backend.numpy').repaysImport
-local view, blank, pointer, keep = tensor.view, tensor.blank, tensor.pointer, tensor.keep
-local slices = tensor.slices
+local view, blank, slices = tensor.view, tensor.blank, tensor.slices
 local movedLast, min, max, floor = layouts.movedLast, math.min, math.max, math.floor
 
 local reduce = {}
@@ -230,9 +227,8 @@ local wideSquares = loop.lanes('x', [[
    local total = 0
    for i = 0, xSize - 1 do total = total + x[i] * x[i] end
    return total]])
-local MKL_FROM = 4096
-local wideDot = mkl.routine('cblas_d?dot_64',
-                            'double(int64_t, const real *, int64_t, const real *, int64_t)')
+-- Few enough to stay on one thread, and in its cache.
+local SQUARED_AT_ONCE = 2 ^ 13
 
 ---The sum of the squares. Floats are squared in double, so that large gradients do not overflow.
 reduce.sumOfSquares = define('reduce.sumOfSquares', 'x', {
@@ -242,15 +238,14 @@ reduce.sumOfSquares = define('reduce.sumOfSquares', 'x', {
       run = function(x) return squares(false, x) end,
    },
    {
-      name = 'mkl',
-      suits = function(x)
-         return x._kind == kinds.Float and x._layout.count >= MKL_FROM
-            and (x._layout.step or 1) == 1 and not payloads.expected and mkl.available()
-      end,
+      name = 'widened',
+      suits = function(x) return x._layout.count >= FOLDS_FROM and simd.available() end,
       run = function(x)
-         x = reduce.flat(x)
-         local total = wideDot[x._kind](x._layout.count, pointer(x), 1, pointer(x), 1)
-         keep(x)
+         local all, count, total = reduce.flat(x), x._layout.count, 0
+         for first = 0, count - 1, SQUARED_AT_ONCE do
+            local part = slices(all, 1, first, min(SQUARED_AT_ONCE, count - first))
+            total = total + squares(false, copy.into(widened(kinds.Double, part._layout), part))
+         end
          return total
       end,
    },

@@ -22,7 +22,7 @@ local samples = {
    {'reduce.cumprod', 'simd loop', function() torch.randn(3, 3, 50):float():cumprod(2) end},
    {'reduce.product', 'simd loop', function() torch.randn(30, 7):prod(2) end},
    {'reduce.sumOfSquares', 'formula loop', function() torch.randn(50):norm() end},
-   {'reduce.sumOfSquares', 'mkl loop', function() torch.randn(70, 80):float():t():norm() end},
+   {'reduce.sumOfSquares', 'widened loop', function() torch.randn(70, 80):float():t():norm() end},
 
    {'rank.sort', 'radix simd loop', function() torch.randn(3, 100):sort(2, true) end},
    {'rank.sort', 'radix simd loop', function() tied(20, 700):sort(2) end},
