@@ -5,13 +5,24 @@ local modules = require '_host.require'
 local system = require '_host.system'
 local fail = require('_host.errors').fail
 local interpreter = require('_host.settings').interpreter
-local ipairs, loadLibrary = ipairs, ffi.load
+local pairs, loadLibrary = pairs, ffi.load
 
 local native = {}
 
 -- `native/include/mkltorch_extension.h` puts this name in every extension.
 local MARK, VERSION = 'mkltorch_library_', '1'
-local OF_TORCH7 = {'%zlibluaT%.', '%zlibTH%.', '%zluaT_%l+%z', '%zTH%u%l+Tensor_%w+%z'}
+-- Names, each as its plain start and a pattern for the rest.
+local OF_TORCH7 = {libluaT = '^%.', libTH = '^%.', luaT_ = '^%l+%z', TH = '^%u%l+Tensor_%w+%z'}
+
+-- A search by pattern alone would take a quarter of a second on a large library.
+local function hasName(head, start, rest)
+   local first, last = head:find(start, 2, true)
+   while first do
+      if head:byte(first - 1) == 0 and head:find(rest, last + 1) then return true end
+      first, last = head:find(start, last, true)
+   end
+   return false
+end
 
 local function refuse(path, problem)
    local name = path:match('([^/]*)$'):gsub('^lib', ''):gsub('%..*', '')
@@ -33,10 +44,8 @@ function native.isExtension(path)
       if head:match('^%d+', marked + 1) == VERSION then return true end
       refuse(path, 'the C interface of another version of mkltorch-lua')
    end
-   if head:find('luaT', 1, true) or head:find('TH', 1, true) then
-      for _, sign in ipairs(OF_TORCH7) do
-         if head:find(sign) then refuse(path, "Torch7's C libraries") end
-      end
+   for start, rest in pairs(OF_TORCH7) do
+      if hasName(head, start, rest) then refuse(path, "Torch7's C libraries") end
    end
    return false
 end

@@ -105,7 +105,9 @@ function dnnl.version()
 end
 
 local function load()
-   local loaded, found = pcall(ffi.load, libraries.onednn_path())
+   local path = libraries.onednn_path()
+   -- Called straight from here, `ffi.load` does not search the file for Torch7's names.
+   local loaded, found = pcall(function() return (ffi.load(path)) end)
    if not loaded then
       error(found:find('libgomp.so.1: cannot open', 1, true)
          and 'libgomp.so.1 is missing; install libgomp1 with apt, or libgomp with dnf or conda'
