@@ -43,7 +43,7 @@ local function addWideRows(to, toRows, from, fromRows, values, scale)
    keep(toRows, fromRows, values)
 end
 
-local LONGEST_UNROLLED = 128
+local LONGEST_UNROLLED = 512
 local ADD_UNROLLED = [[function(kernel, to, toRows, from, fromRows, values, scale)
    local target, targets, toPitch = pointer(to), pointer(toRows), to._layout.pitch
    local source, sources, fromPitch = pointer(from), pointer(fromRows), from._layout.pitch
