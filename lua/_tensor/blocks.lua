@@ -19,7 +19,7 @@ local blocks = {}
 
 local MB, ALIGNMENT = 2 ^ 20, 64
 local HUGE_PAGE_BYTES = 4 * MB
-local LEAST_GARBAGE, AMPLE = 64 * MB, 256 * MB
+local LEAST_STEP, LEAST_GARBAGE, AMPLE = 24 * MB, 64 * MB, 256 * MB
 -- Larger blocks wait only once their size has come again, and only until the next collection.
 local MAX_BYTES, LARGEST_COMMON, LARGEST_POOLED = 2 ^ 47, 64 * MB, 1024 * MB
 local uintptr, words = ffi.typeof('uintptr_t'), ffi.typeof('int64_t *')
@@ -36,10 +36,6 @@ for class = 1, LAST_CLASS do sizes[class] = floor(LEAST_BYTES * 2 ^ ((class - 1)
 
 -- The collector cannot see native memory, so it is counted here.
 local liveBytes, pooledBytes, slack, collectAbove = 0, 0, LEAST_GARBAGE, LEAST_GARBAGE
-
--- New pages cost too, so the slack is taken up a step for each collection, and a burst stays small.
-local LEAST_STEP = 16 * MB
-local freshLeft = LEAST_STEP
 
 -- By class, above the common ones: false once a block was freed, and true once it was missed.
 local recurs = {}
@@ -93,7 +89,14 @@ local function collect()
    local heap = 1024 * collectgarbage('count')
    slack = max(LEAST_GARBAGE, liveBytes / 4, min(24 * heap, AMPLE - liveBytes - heap),
                min(3 * heap, 2 * heap + AMPLE / 2))
-   collectAbove, freshLeft = liveBytes + slack, max(LEAST_STEP, liveBytes / 4, 4 * heap)
+   -- New pages cost too, so the slack is taken up a step at a time, and a burst stays small.
+   collectAbove = liveBytes + min(slack, pooledBytes + max(LEAST_STEP, liveBytes / 2, 2 * heap))
+end
+
+-- A program that keeps what it makes gains nothing from steps.
+local function collectForRoom()
+   collect()
+   if pooledBytes < LEAST_STEP / 4 then collectAbove = liveBytes + slack end
 end
 
 ---Runs a full collection.
@@ -149,8 +152,7 @@ function blocks.allocate(bytes, dirty)
    if bytes >= MAX_BYTES then return nil end
    local base = reused(bytes, dirty)
    if not base then
-      freshLeft = freshLeft - bytes
-      if liveBytes + bytes > collectAbove or freshLeft < 0 then collect() end
+      if liveBytes + bytes > collectAbove then collectForRoom() end
       base = obtain(bytes, dirty)
    end
    if not base then

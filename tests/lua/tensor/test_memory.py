@@ -76,3 +76,16 @@ def test_a_product_with_more_than_two_billion_elements(backend):
     print(a:sum(1)[1][side] - side)
     """
     assert lua(code, backend=backend, timeout=900).split() == ["2", "2", "2"]
+
+
+def test_a_short_burst_of_temporaries_does_not_take_the_whole_allowance():
+    code = """
+    local blocks, kept, most = require '_tensor.blocks', {}, 0
+    for i = 1, 100000 do kept[i] = {} end
+    collectgarbage()
+    for _ = 1, 100 do
+       torch.ByteTensor(2 ^ 20)
+       most = math.max(most, blocks.liveBytes())
+    end
+    print(most / 2 ^ 20, #kept)"""
+    assert 10 < float(lua(code).split()[0]) < 64
