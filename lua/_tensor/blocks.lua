@@ -178,7 +178,7 @@ end
 ---@param bytes number
 function blocks.pressure(bytes)
    collectAbove = collectAbove - bytes
-   if liveBytes > collectAbove then collect() end
+   if liveBytes > collectAbove then collectForRoom() end
 end
 
 return blocks
