@@ -1,12 +1,20 @@
 -- JSON text to Lua values. Each reader takes a position and returns a value and the next one.
--- The usual paths loop over bytes, which LuaJIT compiles; patterns it does not.
+-- The usual paths scan with C, since LuaJIT compiles no patterns, and short loops cut its traces.
+local ffi = require 'ffi'
 local encodeCharacter = require('_host.utf8').encode
 local fail = require('_host.errors').fail
 local null = require 'cjson.null'
 local byte, find, match, sub = string.byte, string.find, string.match, string.sub
 local concat, ipairs, tonumber = table.concat, ipairs, tonumber
 
-local QUOTE, BACKSLASH, COMMA, COLON, MINUS, ZERO, NINE = byte('"\\,:-09', 1, -1)
+ffi.cdef[[
+size_t mt_json_strspn(const char *, const char *) asm("strspn");
+size_t mt_json_strcspn(const char *, const char *) asm("strcspn");
+double mt_json_strtod(const char *, const char **) asm("strtod");
+]]
+local C, Pointer, ending = ffi.C, ffi.typeof('const char *'), ffi.new('const char *[1]')
+
+local SPACE, QUOTE, BACKSLASH, COMMA, COLON, MINUS, ZERO, NINE = byte(' "\\,:-09', 1, -1)
 local OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT = byte('[]{}', 1, -1)
 local ESCAPES = {
    ['"'] = '"', ['\\'] = '\\', ['/'] = '/', b = '\b', f = '\f', n = '\n', r = '\r', t = '\t',
@@ -30,13 +38,15 @@ local function unexpected(text, position, wanted, found)
    fail('Expected %s but found %s at character %d', wanted, found, position)
 end
 
+local function pointerTo(text, position) return ffi.cast(Pointer, text) + (position - 1) end
+
+local function past(characters, text, position)
+   return position + tonumber(C.mt_json_strspn(pointerTo(text, position), characters))
+end
+
 local function skipSpace(text, position)
-   local code = byte(text, position)
-   while code == 32 or code == 10 or code == 13 or code == 9 do
-      position = position + 1
-      code = byte(text, position)
-   end
-   return code, position
+   if (byte(text, position) or 0) <= SPACE then position = past(' \n\r\t', text, position) end
+   return byte(text, position), position
 end
 
 local function readUnicodeEscape(text, position)
@@ -56,13 +66,10 @@ local function readEscape(text, position)
 end
 
 local function plainRun(text, position)
+   position = position + tonumber(C.mt_json_strcspn(pointerTo(text, position), '"\\'))
    local code = byte(text, position)
-   while code ~= QUOTE and code ~= BACKSLASH do
-      if not code or code == 0 then
-         unexpected(text, position, 'value', 'unexpected end of string')
-      end
-      position = position + 1
-      code = byte(text, position)
+   if code ~= QUOTE and code ~= BACKSLASH then
+      unexpected(text, position, 'value', 'unexpected end of string')
    end
    return position, code == QUOTE
 end
@@ -96,18 +103,17 @@ local function readLaxNumber(text, position, settings)
    return value, start + #spelling
 end
 
-local HEX_MARKS, IN_NUMBER = {[byte 'x'] = true, [byte 'X'] = true}, {}
-for code = 0, 255 do IN_NUMBER[code] = find(string.char(code), '[%d.eE+-]') ~= nil end
+local HEX_MARKS = {[byte 'x'] = true, [byte 'X'] = true}
 
 local function readNumber(text, position, settings)
    local start = byte(text, position) == MINUS and position + 1 or position
    local first, second = byte(text, start) or 0, byte(text, start + 1) or 0
    local padded = first == ZERO and (second >= ZERO and second <= NINE or HEX_MARKS[second])
    if first >= ZERO and first <= NINE and not padded then
-      local stop = start + 1
-      while IN_NUMBER[byte(text, stop) or 0] do stop = stop + 1 end
-      local value = tonumber(sub(text, position, stop - 1))
-      if value then return value, stop end
+      local stop = past('0123456789.eE+-', text, start)
+      local value = C.mt_json_strtod(pointerTo(text, position), ending)
+      -- It ends elsewhere if the number is malformed, or the locale has a decimal comma.
+      if ending[0] == pointerTo(text, stop) then return value, stop end
    end
    return readLaxNumber(text, position, settings)
 end

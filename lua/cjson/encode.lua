@@ -3,25 +3,28 @@ local buffer = require 'string.buffer'
 local fail = require('_host.errors').fail
 local keyorder = require '_host.keyorder'
 local null = require 'cjson.null'
-local byte, format, gsub = string.byte, string.format, string.gsub
+local byte, format, sub = string.byte, string.format, string.sub
 local next, rawequal, rawget, type = next, rawequal, rawget, type
 
 local ESCAPES = {
    ['"'] = '\\"', ['\\'] = '\\\\', ['/'] = '\\/', ['\127'] = '\\u007f',
    ['\b'] = '\\b', ['\f'] = '\\f', ['\n'] = '\\n', ['\r'] = '\\r', ['\t'] = '\\t',
 }
-local NEEDS_ESCAPE = {}
+local ESCAPE_OF = {}
 for code = 0, 255 do
-   local character = string.char(code)
-   if code < 32 then ESCAPES[character] = ESCAPES[character] or format('\\u%04x', code) end
-   NEEDS_ESCAPE[code] = ESCAPES[character] ~= nil
+   ESCAPE_OF[code] = ESCAPES[string.char(code)] or code < 32 and format('\\u%04x', code)
 end
 
-local function escape(text)
+local function putEscaped(out, text)
+   local start = 1
    for i = 1, #text do
-      if NEEDS_ESCAPE[byte(text, i)] then return (gsub(text, '[%z\1-\31"\\/\127]', ESCAPES)) end
+      local escape = ESCAPE_OF[byte(text, i)]
+      if escape then
+         out:put(sub(text, start, i - 1), escape)
+         start = i + 1
+      end
    end
-   return text
+   return (out:put(sub(text, start)))
 end
 
 local function putNumber(job, number)
@@ -81,7 +84,7 @@ local function putTable(job, source, depth)
    for i = 1, #keys do
       local key = keys[i]
       out:put(i == 1 and '"' or ',"')
-      if type(key) == 'number' then putNumber(job, key) else out:put(escape(key)) end
+      if type(key) == 'number' then putNumber(job, key) else putEscaped(out, key) end
       out:put('":')
       putValue(job, source[key], depth)
    end
@@ -93,7 +96,7 @@ function putValue(job, value, depth)
    if kind == 'number' then
       putNumber(job, value)
    elseif kind == 'string' then
-      job.out:put('"', escape(value), '"')
+      putEscaped(job.out:put('"'), value):put('"')
    elseif kind == 'table' then
       putTable(job, value, depth + 1)
    elseif kind == 'boolean' then

@@ -2,7 +2,7 @@
 local lazy = require '_host.lazy'
 local bridge = require('_host.python').module('bridges.unicode')
 local decode = require('_host.utf8').decode
-local byte, max = string.byte, math.max
+local byte = string.byte
 
 local characters = {}
 
@@ -34,18 +34,16 @@ function characters.read(text, position)
    return byte(text, position), position + 1
 end
 
+local function isTrailing(code) return code ~= nil and code >= 0x80 and code < 0xC0 end
+
 ---@return boolean whether a byte continues a character
 function characters.continues(text, position)
-   for start = position, max(position - 3, 1), -1 do
-      local code = byte(text, start)
-      if not code or code < 0x80 then return false end
-      if code >= 0xC0 then
-         if start == position then return false end
-         local _, after = decode(text, start, true)
-         return after ~= nil and after > position
-      end
-   end
-   return false
+   if not isTrailing(byte(text, position)) then return false end
+   local start = isTrailing(byte(text, position - 1)) and position - 2 or position - 1
+   if isTrailing(byte(text, start)) then start = start - 1 end
+   if start < 1 then return false end
+   local _, after = decode(text, start, true)
+   return after ~= nil and after > position
 end
 
 ---Moves over characters, forwards or backwards, from a byte position.
@@ -56,10 +54,11 @@ end
 function characters.move(text, position, count)
    local step, limit = 1, #text + 1
    if count < 0 then step, limit = -1, 1 end
-   for _ = 1, count * step do
+   local left = count * step
+   while left > 0 do
       if (limit - position) * step <= 0 then return nil end
-      repeat position = position + step
-      until position == limit or not characters.continues(text, position)
+      position = position + step
+      if position == limit or not characters.continues(text, position) then left = left - 1 end
    end
    return position
 end

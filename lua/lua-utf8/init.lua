@@ -1,8 +1,10 @@
 -- The string library on UTF-8 text, with luautf8's interface.
 local arguments = require '_host.arguments'
+local buffer = require 'string.buffer'
 local characters = require 'lua-utf8.characters'
 local coding = require '_host.utf8'
 local fail = require('_host.errors').fail
+local lazy = require '_host.lazy'
 local search = require 'lua-utf8.search'
 local integer, reject = arguments.integer, arguments.reject
 local locate, move, read = characters.locate, characters.move, characters.read
@@ -36,7 +38,13 @@ end
 -- The bytes that a range of characters occupies.
 local function characterRange(name, text, first, last)
    first, last = integer(name, 2, first), integer(name, 3, last, -1)
-   local start, final = locate(text, first), locate(text, last)
+   local start = locate(text, first)
+   local final
+   if start and first > 0 and last >= first then
+      final = move(text, start, last - first)
+   else
+      final = locate(text, last)
+   end
    local stop = final and move(text, final, 1) or (final or last > 0) and #text + 1 or 1
    return start or first > 0 and #text + 1 or 1, stop - 1
 end
@@ -136,11 +144,16 @@ end)
 
 for _, case in ipairs{'lower', 'upper', 'title', 'fold'} do
    local mapping = characters.cases[case]
+   local spelled = lazy(function(code) return coding.encode(mapping[code]) end)
    utf8[case] = function(text)
       if type(text) == 'number' then return mapping[validCode(case, 1, text)] end
-      local pieces = codesIn(arguments.string(case, 1, text), 1, #text)
-      for i = 1, #pieces do pieces[i] = coding.encode(mapping[pieces[i]]) end
-      return concat(pieces)
+      text = arguments.string(case, 1, text)
+      local out, position, code = buffer.new(), 1
+      while position <= #text do
+         code, position = read(text, position)
+         out:put(spelled[code])
+      end
+      return out:tostring()
    end
 end
 

@@ -25,13 +25,9 @@ def _kind(mode: int) -> bytes:
 def _status(path: bytes, follow: bool) -> tuple[bytes | float, ...]:
     """The fields in the order that `lfs.lua` names them."""
     found = os.stat(path, follow_symlinks=follow)
-    permissions = "".join(
-        letter if found.st_mode & (0o400 >> place) else "-"
-        for place, letter in enumerate("rwxrwxrwx")
-    )
     return (
         _kind(found.st_mode),
-        permissions.encode(),
+        stat.filemode(found.st_mode & 0o777)[1:].encode(),
         *found[stat.ST_INO :],
         *system.device_fields(found),
     )

@@ -39,6 +39,11 @@ check.case('bad text is located', function()
    end
 end)
 
+check.case('numbers are read as C reads them', function()
+   check.equal(cjson.decode('[0.1234567890123456789, -25e-1,1e99999999999]'),
+               {0.12345678901234568, -2.5, math.huge})
+end)
+
 check.case('values without a JSON form are refused', function()
    local ring = {}
    ring[1] = ring
