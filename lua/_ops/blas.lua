@@ -3,6 +3,7 @@
 -- from those. With beta = 0 the result is not read.
 local copy = require '_ops.copy'
 local fold = require '_ops.fold'
+local hollow = require '_ops.hollow'
 local lanes = require('_backend.loop').lanes
 local layouts = require '_tensor.layout'
 local loop = require '_backend.loop.products'
@@ -58,6 +59,7 @@ local function asDoubles(name)
 end
 
 local gemm = define('blas.gemm', PRODUCT, {
+   hollow(function(c, beta, alpha, a, b) blas.gemm(c, beta, alpha, a, b) end),
    simd.gemm, mkl.gemm, openblas.gemm, numpy.product, asDoubles('gemm'), loop.gemm,
 })
 

@@ -1,6 +1,10 @@
 local function floats(...) return torch.randn(...):float() end
 local function integers(...) return torch.IntTensor(...):random(-9, 9) end
 
+local function hollow()
+   return torch.zeros(32, 8000):indexCopy(2, torch.LongTensor{7, 8000, 4321}, torch.randn(32, 3))
+end
+
 return {
    {'map', 'simd numpy loop', function() floats(90, 101):t():cmul(floats(101, 90)) end},
    {'map', 'simd loop', function() torch.randn(37):clamp(-0.5, 0.5) end},
@@ -23,6 +27,12 @@ return {
    end},
    {'blas.gemm', 'simd mkl openblas loop', function()
       return torch.randn(3, 5) * torch.randn(5, 4)
+   end},
+   {'blas.gemm', 'hollow simd mkl openblas numpy loop', function()
+      torch.randn(32, 64):addmm(0.5, 2, hollow(), torch.randn(64, 8000):t())
+   end},
+   {'blas.gemm', 'hollow simd mkl openblas numpy loop', function()
+      torch.randn(64, 8000):addmm(-2, torch.randn(32, 64):t(), hollow())
    end},
    {'blas.gemm', 'doubles loop', function() return integers(64, 70) * integers(70, 64) end},
    {'blas.batchGemm', 'simd mkl openblas numpy loop', function()

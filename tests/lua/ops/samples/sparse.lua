@@ -8,7 +8,7 @@ end
 
 return {
    {'nn.sparse.addRows', 'simd formula loop', lookUp(31)},
-   {'nn.sparse.addRows', 'formula loop', lookUp(130)},
+   {'nn.sparse.addRows', 'formula loop', lookUp(520)},
    {'nn.sparse.addRows', 'simd loop', lookUp(3)},
    {'nn.sparse.addRows', 'loop', lookUp(1)},
 }
