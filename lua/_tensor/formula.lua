@@ -35,7 +35,7 @@ local primitives = {
    floor = {arity = 1, lua = 'math.floor(A)', exact = true},
    ceil = {arity = 1, lua = 'math.ceil(A)', exact = true},
    trunc = {arity = 1, lua = 'libm.mt_trunc(A)', exact = true},
-   round = {arity = 1, lua = 'libm.mt_round(A)', vml = 'Round', exact = true},
+   round = {arity = 1, lua = 'libm.mt_round(A)', exact = true},
    log1p = {arity = 1, lua = 'libm.mt_log1p(A)', vml = 'Log1p'},
    expm1 = {arity = 1, lua = 'libm.mt_expm1(A)', vml = 'Expm1'},
    erf = {arity = 1, lua = 'libm.mt_erf(A)', vml = 'Erf'},

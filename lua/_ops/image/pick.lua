@@ -4,15 +4,17 @@ local generate = require '_host.generate'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
+local loop = require '_backend.loop'
 local raw = require '_tensor.bytes'
 local tensor = require '_tensor'
 local define = require('_ops').define
 
 local pick = {}
 
+-- It takes offsets, since a pointer to each row would be an allocation.
 local ROW = [[
-return function(to, from, columns, width)
-   for x = 0, width - 1 do to[x] = $value end
+return function(to, at, from, start, columns, width)
+   for x = 0, width - 1 do (to + at)[x] = $value end
 end]]
 
 -- A loop of its own for each type of result and of source.
@@ -26,7 +28,8 @@ local function rowLoops(value)
    end)
 end
 
-local exact, rounded = rowLoops('from[columns[x]]'), rowLoops('single(from[columns[x]])')
+local CHOSEN = '(from + start)[columns[x]]'
+local exact, rounded = rowLoops(CHOSEN), rowLoops('single(' .. CHOSEN .. ')')
 
 local function same(position) return position end
 
@@ -49,7 +52,7 @@ function pick.into(result, source, choice)
    local toKind, fromKind = result._kind, source._kind
    -- Floats move quicker as bits, which are not converted to Lua numbers and back.
    if toKind == kinds.Float and fromKind == toKind then toKind, fromKind = kinds.Int, kinds.Int end
-   local loop = loops[toKind][fromKind]
+   local copyRow = loops[toKind][fromKind]
    local to = ffi.cast(toKind.pointer, tensor.pointer(result))
    local from = ffi.cast(fromKind.pointer, tensor.pointer(source))
    local previous = -1
@@ -59,7 +62,7 @@ function pick.into(result, source, choice)
       if start == previous then
          ffi.copy(to + line * width, to + (line - 1) * width, width * result._kind.bytes)
       else
-         loop(to + line * width, from + start, columns, width)
+         copyRow(to, line * width, from, start, columns, width)
       end
       previous = start
    end
@@ -72,17 +75,19 @@ pick.single = define('image.pick.single', 'result:write, source', function(resul
    pick.into(result, source, {single = true})
 end)
 
+local reverseLanes = loop.lanes('result, x', 'each i of x { result[i] = x[xSize - 1 - i] }')
+
 ---Reverses the order along a dimension.
 ---@type fun(result: Tensor, source: Tensor, dim: integer) both are contiguous, with the same sizes
 pick.flip = define('image.pick.flip', 'result:write, source, dim', function(result, source, dim)
-   local layout, outer = source._layout, 1
-   for d = 1, dim - 1 do outer = outer * layout.size[d] end
-   local length = layout.size[dim]
-   local inner = layout.count / outer / length
-   local function mirror(i) return length - 1 - i end
-   local folded = inner == 1 and layouts.of(1, outer, length) or layouts.of(outer, length, inner)
-   pick.into(tensor.view(result, folded), tensor.view(source, folded),
-             inner == 1 and {column = mirror} or {row = mirror})
+   local layout = source._layout
+   local length, run = layout.size[dim], layout.packed.stride[dim]
+   if run == 1 then return reverseLanes(dim, result, source) end
+   local to, from, bytes = tensor.pointer(result), tensor.pointer(source), run * source._kind.bytes
+   for i = 0, layout.count / run - 1 do
+      raw.copy(to + i * run, from + (i + length - 1 - 2 * (i % length)) * run, bytes)
+   end
+   tensor.keep(result, source)
 end)
 
 -- A band of rows at a time, so that both sides are read and written in runs.
@@ -112,8 +117,8 @@ end)
 ---@param source Tensor contiguous, with as many elements
 ---@return Tensor result
 function pick.transpose(result, source)
-   local loop, size = transposers[result._kind][source._kind], result._layout.size
-   loop(tensor.pointer(result), tensor.pointer(source), size[2], size[1])
+   local transpose, size = transposers[result._kind][source._kind], result._layout.size
+   transpose(tensor.pointer(result), tensor.pointer(source), size[2], size[1])
    tensor.keep(result, source)
    return result
 end

@@ -1,5 +1,6 @@
--- The generated exp, tanh and log, against the C library's.
+-- The generated exp, tanh, log, log1p and round, against the C library's.
 local check = require 'check'
+local ffi = require 'ffi'
 local hasKernels = require('_backend.simd').available()
    and require('_backend.simd.target').hasMultiplyAdd
 if not hasKernels then return check.skip('no generated kernels') end
@@ -9,6 +10,7 @@ local FORMATS = {
    Float = {digits = 24, least = -149, most = 128, overflow = 88.72283935546875},
    Double = {digits = 53, least = -1074, most = 1024, overflow = 709.7827128933841},
 }
+ffi.cdef 'double log1p(double);'
 local function sigmoid(x) return 1 / (1 + math.exp(-x)) end
 
 local function ulps(format, got, wanted)
@@ -44,6 +46,8 @@ for name, format in pairs(FORMATS) do
       {'sigmoid', sigmoid, 2.5 + 3 * slack, between(-0.98 * edge, 50), between(-4, 4), tiny},
       {'log', math.log, 1 + slack, magnitudes(format.least, format.most - 0.001),
        between(0.5, 3), between(0.999, 1.001)},
+      {'log1p', ffi.C.log1p, 2 + slack, magnitudes(-30, format.most - 0.001), between(-1, 3),
+       tiny, -tiny},
    } do
       check.case(('%s of a %s is within %g ulps'):format(case[1], name, case[3]), function()
          for i = 4, #case do
@@ -54,6 +58,7 @@ for name, format in pairs(FORMATS) do
 
    check.case('special values of a ' .. name .. ', at every place in a row', function()
       local zero, least, over = -1 / huge, 2 ^ format.least, format.overflow
+      local odd = 2 ^ (format.digits - 1) + 1
       for method, values in pairs{
          exp = {NAN, NAN, huge, huge, -huge, 0, 0, 1, zero, 1, least, 1, over, huge, 1e30, huge,
                 -1e30, 0, format.least * math.log(2), least, (format.least - 1.1) * math.log(2), 0},
@@ -61,6 +66,9 @@ for name, format in pairs(FORMATS) do
                  1e30, 1, -21, -1},
          sigmoid = {NAN, NAN, huge, 1, -huge, 0, 0, 0.5, zero, 0.5, 1e30, 1, -1e30, 0},
          log = {NAN, NAN, huge, huge, -huge, NAN, 0, -huge, zero, -huge, -least, NAN, 1, 0},
+         log1p = {NAN, NAN, huge, huge, -huge, NAN, 0, 0, zero, zero, -1, -huge, -2, NAN},
+         round = {NAN, NAN, -huge, -huge, zero, zero, -0.3, zero, 0.5, 1, -2.5, -3,
+                  0.5 - 2 ^ (-1 - format.digits), 0, odd, odd, odd / 2, (odd + 1) / 2},
       } do
          for i = 1, #values, 2 do
             local y, wanted = torch[name .. 'Tensor'](87):fill(values[i]), values[i + 1]

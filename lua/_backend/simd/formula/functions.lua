@@ -1,4 +1,4 @@
--- exp, tanh and log as nodes of named vector operations. Every width gives the same bits.
+-- exp, tanh, log and log1p as nodes of named vector operations. Every width gives the same bits.
 -- The polynomials are Chebyshev fits, from the highest power down.
 local target = require '_backend.simd.target'
 local lshift, huge = bit.lshift, math.huge
@@ -108,6 +108,17 @@ function functions.log(o, x)
    local result = o.fused(n, LN2, o.add(rest, f))
    result = choose('le', x, 0, choose('eq', x, 0, -huge, 0 / 0), result)
    return choose('lt', x, huge, result, x)
+end
+
+---log u for the rounded u = 1 + x, plus what that rounding lost, over u.
+---@param o Builder
+---@param x table
+---@return table
+function functions.log1p(o, x)
+   local u = o.add(x, 1)
+   local lost = o.div(o.sub(x, o.sub(u, 1)), u)
+   local result = o.add(functions.log(o, u), o.keep(o.compare(lost, lost, 'eq'), lost))
+   return o.select(o.compare(u, 1, 'eq'), x, result)
 end
 
 return functions

@@ -116,6 +116,11 @@ local function lower(program, kind, modes)
       if special then return special end
       if DIRECT[op] then return o[op](a, b) end
       if ROUNDINGS[op] then return o.round(a, op) end
+      if op == 'round' then
+         -- Adding a whole half would round up the number just below a half.
+         local nearlyHalf = 0.5 - 2 ^ (kind.bytes == 4 and -25 or -54)
+         return o.round(o.add(a, o.bitXor(o.bitAnd(a, o.bits(signBit)), nearlyHalf)), 'trunc')
+      end
       if op == 'neg' then return o.bitXor(a, o.bits(signBit)) end
       if op == 'abs' then return o.bitAnd(a, o.bits(signBit - 1)) end
       if PREDICATES[op] then return o.keep(o.compare(a, b, op), 1) end
