@@ -90,6 +90,51 @@ for _, format in ipairs{'JPG', 'PNG', 'PPM'} do
    end
 end
 
+-- Packages, where Torch7 has the rock ------------------------------------------------------------
+
+local function ofPackage(rock, name, calls, setup)
+   local isThere, module = pcall(require, rock)
+   if isThere then corner(name, calls, function() return setup(module) end) end
+end
+
+local function captions()
+   local list = {}
+   for i = 1, 5000 do
+      list[i] = {path = 'train/' .. i .. '.jpg', box = {i / 7, 12.5}, words = {'a', 'w' .. i}}
+   end
+   return list
+end
+
+ofPackage('cjson', 'json_decode', 1, function(cjson)
+   local text = cjson.encode(captions())
+   return function() return #cjson.decode(text) end
+end)
+
+ofPackage('cjson', 'json_encode', 1, function(cjson)
+   local list = captions()
+   return function() return #cjson.encode(list) end
+end)
+
+ofPackage('lua-utf8', 'utf8_sub', 1000, function(utf8)
+   local line = ('naïve café, 日本語 and more '):rep(5)
+   return function(i) return utf8.len(utf8.sub(line, i % 100, i % 100 + 20)) end
+end)
+
+ofPackage('lfs', 'lfs_attributes', 200, function(lfs)
+   return function() return lfs.attributes(scratchFile, 'nlink') end
+end)
+
+ofPackage('threads', 'batch_from_a_thread', 10, function(threads)
+   threads.Threads.serialization 'threads.sharedserialize'
+   local pool, count = threads.Threads(1, function() require 'torch' end), 0
+   local function take(batch) count = batch:nElement() end
+   return function()
+      pool:addjob(function() return torch.FloatTensor(32, 3, 64, 64):zero() end, take)
+      pool:synchronize()
+      return count
+   end
+end)
+
 -- Tensors ----------------------------------------------------------------------------------------
 
 corner('new_views', 1000, function()
@@ -133,6 +178,7 @@ for _, case in ipairs{
    {'shift', function(x, r) return r:lshift(x, 2) end},
    {'dot', function(x) return x:dot(x) end},
    {'equal', function(x, r) return x:equal(r) and 1 or 0 end},
+   {'outer', function(x, r) return r:view(-1, 100):addr(x:sub(1, 1000), x:sub(1, 100)) end},
    {'mv', function(x) return x:view(-1, 100) * x:sub(1, 100) end},
 } do
    corner('int_' .. case[1], 20, function()
@@ -151,6 +197,7 @@ local function onMatrix(name, rows, columns, call)
 end
 
 onMatrix('dot', 100, 1000, function(x) return x:dot(x) end)
+onMatrix('gesv', 100, 100, function(x) return (torch.gesv(x, x + torch.eye(100) * 50)) end)
 onMatrix('cross', 100, 3, function(x, r) return r:cross(x, x, 2) end)
 onMatrix('index_add', 1000, 10, function(x, r, i) r:resizeAs(x):zero():indexAdd(1, i, x) end)
 onMatrix('index_columns', 2000, 2, function(x, r) r:index(x, 2, torch.LongTensor{2, 1}) end)

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from contest import HERE, OURS, TORCH7_THREADS, print_table
 
 Case = dict[str, Any]
-SETS = {"tuned": "The first five", "others": "The other five"}
+SETS = {"tuned": "The first five", "others": "The others"}
 
 
 class Run(NamedTuple):

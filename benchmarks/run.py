@@ -181,6 +181,7 @@ def main() -> int:
         results[group] = time_group(group, torch7)
         wrong += report_group(group, results[group])
     if options.chart:
+        results.pop("corners", None)  # as many again, and picked for being slow
         draw_chart(results, options.chart)
     if not options.groups:
         figures = other_figures(results["nn"]["ours"], torch7)

@@ -108,11 +108,19 @@ pair('remainder', 'The remainder of x divided by %s, with the sign of the diviso
    local integer = with('local r = fmod(x, y) return r + y * ne(r, 0) * ne(lt(r, 0), lt(y, 0))')
    return dividing(byKind(integer, with('x - y * floor(x / y)')))
 end)
+
+-- Shifts a real. A number's power of two is found once, and not for each element.
+local function scaling(with, operator)
+   if with == withTensor then return with('x ' .. operator .. ' 2 ^ y') end
+   local scale = with('x ' .. operator .. ' y')
+   return function(result, x, y) scale(result, x, 2 ^ y) end
+end
+
 pair('lshift', 'x shifted left by %s bits.', function(with)
-   return byKind(with('lshift(x, y)'), with('x * 2 ^ y'))
+   return byKind(with('lshift(x, y)'), scaling(with, '*'))
 end)
 pair('rshift', 'x shifted right by %s bits; integers count as unsigned.', function(with)
-   return byKind(with('rshift(x, y)'), with('x / 2 ^ y'))
+   return byKind(with('rshift(x, y)'), scaling(with, '/'))
 end)
 for _, word in ipairs{'and', 'or', 'xor'} do
    pair('bit' .. word, 'The bitwise ' .. word .. ' of x and %s.', function(with)
