@@ -67,14 +67,17 @@ end
 function Convert:updateOutput(input)
    checks.tensor(self, input)
    local chosen, result = arrangement(self, input)
-   -- In a model saved by Torch7, the output may still be a view of an earlier input.
-   if self.converter then self.output, self.converter, self.modules = self.output.new(), nil, {} end
+   -- In a model saved by Torch7, the buffers may still be views of earlier arguments.
+   if self.converter then
+      self.output, self.gradInput = self.output.new(), self.output.new()
+      self.converter, self.modules = nil, {}
+   end
    return copy.into(prepare(self.output, result), view(input, chosen))
 end
 
 function Convert:updateGradInput(input, gradOutput)
-   local gradInput = tensor.new(self.output._kind, checks.tensor(self, input).packed)
+   if tensor.kindOf(self.gradInput) ~= self.output._kind then self.gradInput = self.output.new() end
+   local gradInput = prepare(self.gradInput, checks.tensor(self, input))
    axes.receive(self, view(gradInput, (arrangement(self, gradInput))), gradOutput)
-   self.gradInput = gradInput
    return gradInput
 end
