@@ -82,6 +82,7 @@ end
 
 ---@class Activity
 ---@field thread number the coroutine that is running
+---@field main number the state's first one
 ---@field isSettled boolean in C or compiled code, so that the stack's base is known
 ---@field base? number of the stack, in compiled code
 ---@field defined? integer the first line of the function in which that code starts
@@ -97,6 +98,7 @@ function internals.activity(own, other)
    local globals = word(other + GLOBALS)
    local running, base = int(globals + runningAt), word(globals + currentAt + 8)
    local activity = {thread = word(globals + currentAt), base = base ~= 0 and base or nil}
+   activity.main = word(globals + runningAt + 8)
    activity.isSettled = running == IN_C or running > 0
    local trace = running > 0 and findTrace(globals, running)
    if trace then activity.defined, activity.line = startOf(trace) end

@@ -59,6 +59,10 @@ local function describe(activity)
          called = frame.name ~= nil and activityOf(frame)
       end
    end
+   -- The profiler and finalisers run in coroutines that hold nothing of the user's.
+   if not first and activity.thread ~= activity.main then
+      return describe{thread = activity.main, main = activity.main}
+   end
    if not first then return '\nth: interrupted\n', '?' end
    return ('\nth: interrupted at %s\nstack traceback:\n\t%s\n'):format(first,
       table.concat(lines, '\n\t')), first
@@ -101,7 +105,7 @@ if plan.onInterrupt ~= nil then
 end
 
 local hook = ffi.cast('void (*)(uintptr_t, void *)', surely(function(thread)
-   report{thread = thread}
+   report{thread = thread, main = look().main}
 end))
 
 plan.onInterrupt = surely(function()
