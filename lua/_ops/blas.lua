@@ -7,6 +7,7 @@ local hollow = require '_ops.hollow'
 local lanes = require('_backend.loop').lanes
 local layouts = require '_tensor.layout'
 local loop = require '_backend.loop.products'
+local map = require '_ops.map'
 local mkl = require '_backend.mkl.products'
 local numpy = require '_backend.numpy.products'
 local openblas = require '_backend.openblas.products'
@@ -86,8 +87,20 @@ local batchGemm = define('blas.batchGemm', PRODUCT, {
 local gemv = define('blas.gemv', PRODUCT, {
    simd.gemv, mkl.gemv, openblas.gemv, numpy.product, asDoubles('gemv'), loop.gemv,
 })
+
+local addProducts = map('c, x, y; alpha', 'c + alpha * x * y')
+
+local integerUpdate = {
+   name = 'formula',
+   suits = function(c) return c._kind.integer end,
+   run = function(c, alpha, x, y)
+      addProducts(c, c, tensor.repeated(copy.contiguous(x), c._layout, 1),
+                  tensor.repeated(copy.contiguous(y), c._layout, 2), alpha)
+   end,
+}
+
 local ger = define('blas.ger', 'c:update, alpha, x, y',
-                   {simd.ger, mkl.ger, openblas.ger, numpy.ger, loop.ger})
+                   {simd.ger, mkl.ger, openblas.ger, integerUpdate, numpy.ger, loop.ger})
 
 local function checkKinds(result, a, b)
    local kind = result._kind

@@ -48,6 +48,10 @@ return {
       torch.bmm(integers(5, 9, 20):transpose(2, 3):char(), integers(5, 9, 21):char())
    end},
    {'blas.gemv', 'doubles loop', function() return integers(70, 64):t() * integers(70) end},
+   {'blas.ger', 'formula loop', function()
+      local strided = integers(30, 2):byte():select(2, 1)
+      integers(200, 30):byte():t():addr(-3, strided, integers(200):byte())
+   end},
    {'blas.ger', 'simd mkl openblas numpy loop', function()
       floats(130, 140):addr(floats(130), floats(140))
    end},
