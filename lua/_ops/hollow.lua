@@ -10,7 +10,7 @@ local masked = require '_ops.masked'
 local scratch = require '_tensor.scratch'
 local tensor = require '_tensor'
 local cores = require('_backend.settings').cores
-local of, view, floor = layouts.of, tensor.view, math.floor
+local of, view, transposed, floor = layouts.of, tensor.view, tensor.transposed, math.floor
 
 local LEAST_COLUMNS, SAMPLES = 256, 32
 -- What scanning and picking an element cost, in multiplications of one byte. Only picking stays
@@ -20,8 +20,6 @@ local SCAN, PICK = 80, 400
 local magnitudes, sum = fold('x', 'abs(x)', 'sum'), fold('x', 'x', 'sum')
 local isNonZero = map('x', 'ne(x, 0)')
 local totals, masks, lists, lefts, rights = scratch(), scratch(), scratch(), scratch(), scratch()
-
-local function transposed(t) return view(t, layouts.transposed(t._layout, 1, 2)) end
 
 -- A glance along the diagonal.
 local function looksHollow(x)

@@ -15,7 +15,7 @@ local lapack = {}
 
 local function rows(t) return t._layout.length end
 local function columns(t) return t._layout.size[2] end
-local function transposed(t) return view(t, layouts.transposed(t._layout, 1, 2)) end
+local transposed = tensor.transposed
 
 local FAILURES = {
    gesv = 'U(#,#) is zero, singular U', getri = 'U(#,#) is 0, U is singular',

@@ -80,8 +80,8 @@ end
 -- Where ties are common, a way that gives up on them is a waste: a failure costs so many successes.
 local FAILURE = 4
 
-local function rankBlock(job, dim, x, values, indices)
-   if job.first and job.credit >= 0 and countBlock(job, dim, x, values, indices) then
+local function countOrArrangeBlock(job, dim, x, values, indices)
+   if job.credit >= 0 and countBlock(job, dim, x, values, indices) then
       job.credit = job.credit + 1
    else
       job.credit = job.credit - FAILURE
@@ -95,7 +95,7 @@ local BLOCK = 4096
 local function inBlocks(job, cut, dim, x, values, indices)
    local layout = x._layout
    if layout.count <= max(BLOCK, layout.size[dim]) then
-      return rankBlock(job, dim, x, values, indices)
+      return job.rankBlock(job, dim, x, values, indices)
    end
    if cut == dim then cut = cut + 1 end
    local total = layout.size[cut]
@@ -120,7 +120,7 @@ local function newJob(arrange, isGenerated, x, a, b)
    return {
       sorter = isGenerated and require '_backend.simd.quicksort' or quicksort, arrange = arrange,
       keyKind = (isGenerated or fitsDoubles(x)) and kinds.Double or kinds.Long, a = a, b = b,
-      credit = FAILURE,
+      rankBlock = arrangeBlock,
    }
 end
 
@@ -140,6 +140,7 @@ local function byCounting(arrange, ranks)
       end,
       run = function(dim, x, values, indices, a, b)
          local job = newJob(arrange, true, x, a, b)
+         job.rankBlock, job.credit = countOrArrangeBlock, FAILURE
          job.first, job.step = ranks(x._layout.size[dim], values._layout.size[dim], a, b)
          inBlocks(job, 1, dim, x, values, indices)
       end,

@@ -76,6 +76,11 @@ function tensor.slices(t, dim, first, count)
    return tensor.view(t, layouts.narrowed(layout, dim, count), first * layout.stride[dim])
 end
 
+---A view with the first two dimensions swapped.
+---@param t Tensor
+---@return Tensor
+function tensor.transposed(t) return tensor.view(t, layouts.transposed(t._layout, 1, 2)) end
+
 ---A view with the sizes of `layout` that repeats a contiguous vector along every other dimension.
 ---@param vector Tensor
 ---@param layout Layout

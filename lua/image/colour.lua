@@ -11,10 +11,6 @@ local Byte, Float, Double = kinds.Byte, kinds.Float, kinds.Double
 local toUnit = map('x', 'x / 255')
 local toLevel = map('x; top', 'min(max(x * top + 0.5, 0), 255)')
 
-local function widened(bytes, kind)
-   return copy.clone(bytes, kind)
-end
-
 local function narrowed(values, top)
    toLevel(values, values, top)
    return copy.clone(values, Byte)
@@ -54,7 +50,7 @@ local function conversion(name, convert, takesBytes)
       if src._kind ~= Byte then
          result = convert(colours)
       elseif takesBytes then
-         colours = widened(colours, Float)
+         colours = copy.clone(colours, Float)
          toUnit(colours, colours)
          result = narrowed(convert(colours), 255)
       else
@@ -71,7 +67,7 @@ local luma = step('r, g, b', '', LUMA)
 define('rgb2y', function(dst, src)
    checkColours(calls.tensor('the picture', src, 3, 3))
    if src._kind ~= Byte then return calls.deliver(dst, luma(src)) end
-   return calls.deliver(dst, narrowed(luma(widened(src, Double), Float), 1))
+   return calls.deliver(dst, narrowed(luma(copy.clone(src, Double), Float), 1))
 end)
 
 conversion('rgb2yuv', step('r, g, b', '', LUMA,

@@ -33,22 +33,17 @@ local exact, rounded = rowLoops(CHOSEN), rowLoops('single(' .. CHOSEN .. ')')
 
 local function same(position) return position end
 
----@class Choice
----@field row? fun(y: integer): integer the source of each row, from 0; itself by default
----@field column? fun(x: integer): integer
----@field single? boolean round doubles to single precision
-
----For operations to build on.
+---For operations to build on. Doubles are rounded to single precision.
 ---@param result Tensor contiguous, planes x height x width
 ---@param source Tensor with as many planes
----@param choice Choice
-function pick.into(result, source, choice)
+---@param row fun(y: integer): integer the source of each row, from 0
+---@param column fun(x: integer): integer
+function pick.into(result, source, row, column)
    local size, stride = result._layout.size, source._layout.stride
    local height, width = size[2], size[3]
-   local row, column = choice.row or same, choice.column or same
    local columns = kinds.Long.array(width)
    for x = 0, width - 1 do columns[x] = column(x) * stride[3] end
-   local loops = choice.single and source._kind == kinds.Double and rounded or exact
+   local loops = source._kind == kinds.Double and rounded or exact
    local toKind, fromKind = result._kind, source._kind
    -- Floats move quicker as bits, which are not converted to Lua numbers and back.
    if toKind == kinds.Float and fromKind == toKind then toKind, fromKind = kinds.Int, kinds.Int end
@@ -72,7 +67,7 @@ end
 ---Copies a picture, rounding doubles to single precision.
 ---@type fun(result: Tensor, source: Tensor) both are 3-D; `result` is contiguous
 pick.single = define('image.pick.single', 'result:write, source', function(result, source)
-   pick.into(result, source, {single = true})
+   pick.into(result, source, same, same)
 end)
 
 local reverseLanes = loop.lanes('result, x', 'each i of x { result[i] = x[xSize - 1 - i] }')

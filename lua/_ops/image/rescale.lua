@@ -151,7 +151,7 @@ local function simple(result, source)
       local step = single(count / result._layout.size[dim])
       return function(i) return min(floor(single(i * step)), count - 1) end
    end
-   pick.into(result, source, {row = nearest(2), column = nearest(3), single = true})
+   pick.into(result, source, nearest(2), nearest(3))
 end
 
 for mode, run in pairs{bilinear = separable(linear), bicubic = separable(cubic), simple = simple} do

@@ -1,6 +1,7 @@
 -- Convert: casts its input to the module's type, and rearranges axes that are named by letters,
 -- as in nn.Convert('bhwc', 'bchw'). `b` is the batch, `f` all the features, and `t` targets.
 local axes = require 'nn.axes'
+local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
 local copy = require '_ops.copy'
 local layouts = require '_tensor.layout'
@@ -76,8 +77,7 @@ function Convert:updateOutput(input)
 end
 
 function Convert:updateGradInput(input, gradOutput)
-   if tensor.kindOf(self.gradInput) ~= self.output._kind then self.gradInput = self.output.new() end
-   local gradInput = prepare(self.gradInput, checks.tensor(self, input))
+   local gradInput = buffers.like(self, 'gradInput', view(self.output, checks.tensor(self, input)))
    axes.receive(self, view(gradInput, (arrangement(self, gradInput))), gradOutput)
    return gradInput
 end

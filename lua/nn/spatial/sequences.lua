@@ -21,7 +21,7 @@ local function isPacked(t, kind, count)
    return kindOf(t) == kind and t._layout.contiguous and t._layout.count == count
 end
 
-local function transposed(t) return view(t, layouts.transposed(t._layout, 1, 2)) end
+local transposed = tensor.transposed
 
 -- The layout of the output, unless the call is faulty or unusual.
 local function outputOf(self, input)

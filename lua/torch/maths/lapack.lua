@@ -14,7 +14,7 @@ local lapack = lazy(function(name) return require('_ops.lapack')[name] end)
 local function rows(t) return t._layout.length end
 local function columns(t) return t._layout.size[2] or 1 end
 local function narrowed(t, dim, size) return view(t, layouts.narrowed(t._layout, dim, size)) end
-local function transposed(t) return view(t, layouts.transposed(t._layout, 1, 2)) end
+local transposed = tensor.transposed
 local function newVector(kind, length) return tensor.new(kind, layouts.of(length)) end
 local function newMatrix(kind, m, n) return transposed(tensor.new(kind, layouts.of(n, m))) end
 

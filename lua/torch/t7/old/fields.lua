@@ -1,7 +1,6 @@
 -- Gives a layer that an earlier nn saved the fields with which today's class computes the same.
 -- Files carry no date, so each repair goes by the fields alone, and changes nothing a second time.
 local copy = require '_ops.copy'
-local layouts = require '_tensor.layout'
 local records = require 'torch.t7.records'
 local tensor = require '_tensor'
 local type = require('_host.userdata').type
@@ -32,7 +31,7 @@ end
 
 local function swapPlanes(t)
    if not (kindOf(t) and t._layout.dim == 5 and t._layout.contiguous) then return t end
-   return copy.clone(tensor.view(t, layouts.transposed(t._layout, 1, 2)))
+   return copy.clone(tensor.transposed(t))
 end
 
 -- Until February 2016 the output planes came first. Swapping them at the first forward pass would
