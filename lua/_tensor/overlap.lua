@@ -64,12 +64,12 @@ function overlap.partly(a, b)
       and sameWalk(a._layout, b._layout) then
       return false
    end
-   return overlap.any(a, b)
+   return (overlap.any(a, b))
 end
 
 local IN_ANY_ORDER = [[
 return function(t0 <<1,$inputs:, t@>>)
-   return not overlapsItself(t0._layout) <<1,$inputs: and (t@ == t0 or not partly(t0, t@))>>
+   return not overlapsItself(t0._layout) <<1,$inputs: and not partly(t0, t@)>>
 end]]
 
 ---`[n](result, n inputs)`: whether an element-wise write may take its elements in any order.

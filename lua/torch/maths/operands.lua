@@ -21,7 +21,7 @@ end
 ---@return Tensor
 local function apart(x, result)
    check(x)
-   if result._storage._size == 0 and result ~= x or not threatens(result, x) then return x end
+   if result._storage._size == 0 or not threatens(result, x) then return x end
    return copy.clone(x)
 end
 operands.apart = apart
