@@ -44,7 +44,7 @@ return {
 -- Each group's total, seen once for every element of the group.
 local function expandedTotals(result, input)
    local groups = result and result._layout.count or 1
-   return prepend(groups, 1, prepend(input._layout.count / groups, 0, POINT))
+   return (prepend(groups, 1, prepend(input._layout.count / groups, 0, POINT)))
 end
 
 local SCRATCH_TOTALS = 2 ^ 14

@@ -101,14 +101,32 @@ local function planAny(plan, operands)
    return plan
 end
 
+-- The plan for one row of contiguous inputs, which lacks only the row's length.
+local function planOfRow(plan)
+   local n = #plan.bytes
+   local words, kernel = kinds.Long.array(3 * n + 2), plan.kernels[2]
+   for k = 1, n do
+      local step = k == 1 and plan.reduces and 0 or 1
+      words[n + k], kernel = step * plan.bytes[k], kernel[step]
+   end
+   words[2 * n + 1] = 1
+   plan.ofRow = kernel and {kernel = kernel, words = words, pieces = 1, totalSpacing = 0}
+   return plan.ofRow
+end
+
 -- Most calls are one piece of evenly spaced rows. This gives them the nest that `nest.find` would,
--- with no loop and few branches, so that the caller's compiled trace goes on. The first piece's
--- offsets are always zero. `last` holds the layouts of such a call for as long as its plan stands.
+-- with no loop and few branches, so that the caller's compiled trace goes on. Those branches follow
+-- from the call alone: one on what the last call was would fork every trace. The first piece's
+-- offsets are always zero.
 local PLANNER = [[
 return function(l0 <<1,$inputs:, l@>>)
    if $least > 1 and l0.count < $least then return false end
-   if last[1] == l0 <<1,$inputs: and last[@ + 1] == l@>> then return plan end
-   last[1] = false
+   if l0.step == $resultStep <<1,$inputs: and l@.step == 1>> and l0.count < $shared then
+      local row = plan.ofRow
+      if row == nil then row = planOfRow(plan) end
+      if row then row.words[$operands] = l0.count end
+      return row
+   end
    local count, n = l0.count, min(l0.runLength <<1,$inputs:, l@.runLength>>)
    local unevenness = 0 <<0,$inputs: + abs(l@.gap) * (l@.runLength - n)>>
    local isSimple, rows = unevenness == 0 and count < $shared, count / n
@@ -135,14 +153,10 @@ return function(l0 <<1,$inputs:, l@>>)
       words[2 * $operands + 2 + @] = down@ * (@ == 0 and $resultBytes or $bytes)
       >>
       plan.kernel, plan.pieces = kernel, 1
-      <<1,$inputs:last[@ + 1] = l@ >>
-      last[1] = l0
       return plan
    end
    <<0,$inputs:operands[@ + 1] = l@ >>
-   local found = planAny(plan, operands)
-   last[1] = false -- a finaliser may have set it
-   return found
+   return (planAny(plan, operands))
 end]]
 
 ---Returns `planner(result layout, input layouts...)`, which gives a Plan that lasts until its next
@@ -165,10 +179,10 @@ return function(variant)
    }
    return generate.run('simd plan', PLANNER, {
       plan = plan, kernels = plan.kernels[2], operands = {}, planAny = apart(planAny),
-      last = {false}, min = min, max = math.max, abs = math.abs,
+      planOfRow = apart(planOfRow), min = min, max = math.max, abs = math.abs,
    }, {
       inputs = program.inputs, operands = n, leader = plan.leader - 1, least = plan.least,
       shared = 2 * plan.grain, shortest = nest.SHORTEST_ROW, resultBytes = resultKind.bytes,
-      bytes = kind.bytes,
+      bytes = kind.bytes, resultStep = plan.reduces and 0 or 1,
    })
 end
