@@ -13,6 +13,7 @@ _G.type = require('_host.userdata').type
 
 require '_host.system'
 require '_host.compiler'
+require '_host.traces'
 require '_host.lua52'
 require '_host.length'
 require '_host.format'

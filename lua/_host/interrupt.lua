@@ -1,5 +1,6 @@
 -- The Lua half of `mkltorch_lua/host/interrupts.py`: unwinds a running call, past any `pcall`.
 local ffi = require 'ffi'
+local traces = require '_host.traces'
 local isLibrary = require('_host.errors').isLibrary
 local python = require '_host.python'
 local error, pcall, getinfo, sethook = error, pcall, debug.getinfo, debug.sethook
@@ -54,9 +55,9 @@ end
 -- so the mode lasts for the first instruction of each root trace.
 local function testOncePerTrace(mode)
    local recorded = 0
-   attach(function(event, _, _, _, parent)
+   traces.listen(function(event, _, _, _, parent)
       if event == 'start' then mode[0], recorded = parent and 0 or EVERY_LINE, 0 end
-   end, 'trace')
+   end)
    attach(function()
       recorded = recorded + 1
       if recorded == 2 then mode[0] = 0 end

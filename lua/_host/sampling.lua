@@ -7,6 +7,7 @@ local ffi = require 'ffi'
 local internals = require '_host.internals'
 local interrupt = require '_host.interrupt'
 local native = require 'jit.profile.native'
+local traces = require '_host.traces'
 local util = require 'jit.util'
 local isLibrary = require('_host.errors').isLibrary
 local hooks = require('_host.python').module 'host.hooks'
@@ -26,7 +27,7 @@ for _, store in ipairs{function(t, k) t[k] = k end, function(t) t.k = t end,
    STORES[opcode(store, 1)] = true
 end
 
-local onTrace, onRecord
+local onRecord
 local hasProfiler = false
 
 local function placeTests(mode, isOperation)
@@ -51,9 +52,9 @@ local function placeTests(mode, isOperation)
       local code = opcode(action, position)
       return isStart or position > 0 and (before ~= line or RETURNS[code] or STORES[code])
    end
-   function onTrace(event, _, _, _, parent)
+   traces.listen(function(event, _, _, _, parent)
       if event == 'start' then lines, isStart, usersDepth = {}, not parent, nil end
-   end
+   end)
    function onRecord(_, action, position, depth)
       if needsTest(action, position, depth) then
          -- The field before the mode holds the last test's line, which would suppress this one.
@@ -63,7 +64,6 @@ local function placeTests(mode, isOperation)
       end
       isStart = false
    end
-   attach(onTrace, 'trace')
    attach(onRecord, 'record')
 end
 
@@ -83,17 +83,17 @@ function sampling.stop()
    native.stop()
    if hasProfiler then hooks.lend_profiler(false) end
    hasProfiler = false
-   if not onTrace then return end
-   attach(onTrace)
+   if not onRecord then return end
+   traces.listen()
    attach(onRecord)
-   onTrace, onRecord = nil, nil
+   onRecord = nil
    interrupt.resume()
 end
 
 -- After a call of C, the interpreter may already be on the next line.
 local function trueLine(thread, frame, activity)
    local action = frame.func
-   local position = (activity == 'C' or activity == 'G') and onTrace
+   local position = (activity == 'C' or activity == 'G') and onRecord
       and internals.position(thread, action, funcinfo(action).bytecodes)
    if not position or position < 2 then return frame.currentline end
    return funcinfo(action, position - 1).currentline

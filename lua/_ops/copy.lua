@@ -48,7 +48,7 @@ end
 ---@param kind? Kind its own by default
 ---@return Tensor
 function copy.clone(source, kind)
-   return copy.into(blank(kind or source._kind, source._layout), source)
+   return (copy.into(blank(kind or source._kind, source._layout), source))
 end
 
 ---`source` itself if it is contiguous, or else a contiguous copy.

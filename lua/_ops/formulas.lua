@@ -31,7 +31,7 @@ end
 
 local DISPATCH = [[
 return function(byKinds)
-   return function(t0 <<1,$count:, a@>>) return byKinds$keys(t0 <<1,$count:, a@>>) end
+   return function(t0 <<1,$count:, a@>>) return (byKinds$keys(t0 <<1,$count:, a@>>)) end
 end]]
 local dispatchers = {}
 

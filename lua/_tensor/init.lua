@@ -36,7 +36,7 @@ end
 ---@param kind Kind
 ---@return Tensor
 function tensor.empty(kind)
-   return wrap(kind, kind.nothing, 0, EMPTY)
+   return (wrap(kind, kind.nothing, 0, EMPTY))
 end
 
 ---A tensor of zeros.
@@ -44,7 +44,8 @@ end
 ---@param layout Layout
 ---@return Tensor
 function tensor.new(kind, layout)
-   return wrap(kind, layout.count > 0 and newStorage(kind, layout.reach) or kind.nothing, 0, layout)
+   local storage = layout.count > 0 and newStorage(kind, layout.reach) or kind.nothing
+   return (wrap(kind, storage, 0, layout))
 end
 
 ---A contiguous tensor with the sizes of `layout`, whose every element the caller must write.
@@ -52,8 +53,8 @@ end
 ---@param layout Layout
 ---@return Tensor
 function tensor.blank(kind, layout)
-   local count = layout.count
-   return wrap(kind, count > 0 and newStorage(kind, count, true) or kind.nothing, 0, layout.packed)
+   local storage = layout.count > 0 and newStorage(kind, layout.count, true) or kind.nothing
+   return (wrap(kind, storage, 0, layout.packed))
 end
 
 ---Another view of the storage of `source`.
@@ -62,7 +63,7 @@ end
 ---@param shift? integer added to the offset
 ---@return Tensor
 function tensor.view(source, layout, shift)
-   return wrap(source._kind, source._storage, source._offset + (shift or 0), layout)
+   return (wrap(source._kind, source._storage, source._offset + (shift or 0), layout))
 end
 
 ---A view of `count` slices along `dim`.
@@ -186,8 +187,8 @@ end
 ---@param layout Layout
 ---@return Tensor t
 function tensor.prepare(t, layout)
-   if t._layout.shape == layout.shape then return reused(t, true) end
-   return setLayout(t, layout.packed, true)
+   if t._layout.shape == layout.shape then return (reused(t, true)) end
+   return (setLayout(t, layout.packed, true))
 end
 
 ---Makes `t` a view of the same elements as `source`.

@@ -43,7 +43,7 @@ local function define(name, ctype, dtype)
    local cell = kind.array(1)
    function kind.cast(value)
       kind.store(cell, 0, value)
-      return kind.load(cell, 0)
+      return (kind.load(cell, 0))
    end
    kind.nothing = {_data = kind.pointer(), _address = 0, _size = 0, _owner = false}
    kinds[name], kinds.list[#kinds.list + 1] = kind, kind

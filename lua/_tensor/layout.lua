@@ -159,7 +159,7 @@ function layout.of(a, b, c, d, e)
    if d then result = outer(d, result) end
    if c then result = outer(c, result) end
    if b then result = outer(b, result) end
-   return outer(a, result)
+   return (outer(a, result))
 end
 
 ---The layout of lists of whole numbers. As in Torch7, the first size below 1 ends the list,

@@ -71,7 +71,7 @@ end
 ---@param dirty? boolean skip the zeroing, when the caller writes every element
 ---@return Storage
 function memory.storage(kind, count, dirty)
-   return assemble(kind, count, allocate(kind, count, dirty))
+   return (assemble(kind, count, allocate(kind, count, dirty)))
 end
 
 ---A storage over memory that belongs to someone else.

@@ -138,7 +138,7 @@ local function plainSizes(count, a, b, c, d)
    end
    if count <= 4 and isSize(a) and (count < 2 or isSize(b)) and (count < 3 or isSize(c))
       and (count < 4 or isSize(d)) then
-      return layouts.of(a, b, c, d)
+      return (layouts.of(a, b, c, d))
    end
    return nil
 end

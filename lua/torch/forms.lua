@@ -1,6 +1,7 @@
 -- Call forms. A form such as '[result:out] x:tensor [scale:real=1] y:tensor' lists an operation's
 -- parameters. This turns an operation's forms into Lua that tells them apart, and into text.
 local arguments = require 'torch.arguments'
+local cuts = require '_host.traces.cuts'
 local generate = require '_host.generate'
 local kinds = require '_tensor.kinds'
 local tensor = require '_tensor'
@@ -131,8 +132,8 @@ local function branch(form, index, given, width)
    if not open then tests[#tests + 1] = generate.each('a@ == nil', count + 1, width, ' and ') end
    for i, value in ipairs(values) do values[i] = format('local v%d = %s', i, value) end
    local list, returned = concat(names, ', '), #results > 0 and concat(results, ', ') or 'value'
-   return format('if %s then %s local value = kernel%d(%s) keep(%s) %s end', concat(tests, ' and '),
-                 concat(values, ' '), index, list, list,
+   return format('if %s then %s local value = kernel%d(%s) keep(%s) allowCut() %s end',
+                 concat(tests, ' and '), concat(values, ' '), index, list, list,
                  (#results > 0 and '' or 'if value == nil then return end ') .. 'return '
                     .. returned)
 end
@@ -180,6 +181,8 @@ function forms.compile(operation, kind, isMethod)
          end
       end
    end
+   -- A trace that starts inside a function that takes `...` cannot return from it.
+   values.allowCut = variadic and tensor.keep or cuts.allow
    local names = generate.each('a@', 1, width, ', ')
    local source = format('return function(%s)\n%s\nrefuse(%s) end', variadic and '...' or names,
                          (variadic and 'local ' .. names .. ' = ...\n' or '')

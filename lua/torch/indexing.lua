@@ -78,9 +78,9 @@ end
 
 local function get(t, layout, offset)
    local storage = t._storage
-   if layout.dim > 0 or layout.count == 0 then return wrap(t._kind, storage, offset, layout) end
+   if layout.dim > 0 or layout.count == 0 then return (wrap(t._kind, storage, offset, layout)) end
    if offset >= storage._size then tensor.outgrown(t) end
-   return t._kind.load(storage._data, offset)
+   return (t._kind.load(storage._data, offset))
 end
 
 local function put(t, layout, offset, value)
@@ -110,7 +110,7 @@ end
 function methods:__index(key)
    if rawtype(key) == 'number' then
       local layout = self._layout
-      return get(self, layout.tail, self._offset + position(key, layout.length) * layout.pitch)
+      return (get(self, layout.tail, self._offset + position(key, layout.length) * layout.pitch))
    end
    local method = rawtype(key) == 'string' and self._kind.Tensor[key]
    if method then return method end
@@ -123,8 +123,8 @@ end
 function methods:__newindex(key, value)
    if rawtype(key) == 'number' then
       local layout = self._layout
-      return put(self, layout.tail, self._offset + position(key, layout.length) * layout.pitch,
-                 value)
+      put(self, layout.tail, self._offset + position(key, layout.length) * layout.pitch, value)
+      return
    end
    if getmetatable(key) == ByteTensor then
       return masked(self, kindOf(value) and 'maskedCopy' or 'maskedFill')(self, key, value)

@@ -9,6 +9,7 @@ local memory = require '_tensor.memory'
 local tensor = require '_tensor'
 local torch = require 'torch.namespace'
 local userdata = require '_host.userdata'
+local allowCut = require('_host.traces.cuts').allow
 local fail = require('_host.errors').fail
 local ipairs, tostring = ipairs, tostring
 local checkTensor, dimension = arguments.tensor, arguments.dimension
@@ -75,10 +76,16 @@ function methods:isSetTo(other)
 end
 
 function methods:copy(source)
-   return copy.into(self, checkTensor(source, 'copy'))
+   copy.into(self, checkTensor(source, 'copy'))
+   allowCut()
+   return self
 end
 
-function methods:clone() return copy.clone(self) end
+function methods:clone()
+   local result = copy.clone(self)
+   allowCut()
+   return result
+end
 
 function methods:contiguous()
    return self._layout.contiguous and tensor.view(self, self._layout) or copy.clone(self)

@@ -1,6 +1,7 @@
--- Runs one hot path. Prints how many traces began in its loop, how many were made in all, and how
--- many instructions a round interprets, with the compiler and without.
+-- Runs one hot path. Prints how many traces began in its loop, how many were made in all, the bytes
+-- that a round allocates, and how many instructions it interprets, with the compiler and without.
 require 'nn'
+local traces = require '_host.traces'
 local util = require 'jit.util'
 
 local WARM_UP, ROUNDS = 5000, 1000
@@ -26,6 +27,36 @@ end
 
 function PATHS.maths(rounds)
    for _ = 1, rounds do c:copy(a):add(0.5, b):cmul(b):mul(2) end
+end
+
+function PATHS.rows(rounds)
+   for i = 1, rounds do c[i % 4 + 1]:add(0.5, a[i % 4 + 1]) end
+end
+
+-- Too much for one trace.
+local BODY = ('c[k]:add(0.5, a[k]) y:mv(b, c[k]) c[k]:cmul(x, y):zero() '):rep(8)
+PATHS.long = loadstring(([[
+   local a, b, c, x, y = ...
+   return function(rounds)
+      for i = 1, rounds do local k = i %% 4 + 1 %s end
+   end]]):format(BODY))(a, b, c, x, y)
+
+-- This function's first trace does not reach its end.
+local isCold = true
+local function firstOf(row)
+   if isCold then os.clock() end
+   return row[1]
+end
+
+local function warmUp()
+   for _ = 1, WARM_UP do firstOf(x) end
+   isCold = false
+end
+jit.off(warmUp)
+
+function PATHS.warmed(rounds)
+   if isCold then warmUp() end
+   for i = 1, rounds do y[1] = firstOf(a[i % 4 + 1]) end
 end
 
 function PATHS.products(rounds)
@@ -78,6 +109,13 @@ local function interpreted(rounds)
    return count / rounds
 end
 
+local function allocated(rounds)
+   collectgarbage('stop')
+   local before = collectgarbage('count')
+   path(rounds)
+   return 1024 * (collectgarbage('count') - before) / rounds
+end
+
 local function note(event, trace, origin)
    if event == 'start' then origins[trace] = origin end
    if event == 'stop' and util.traceinfo(trace).linktype ~= 'stitch' then
@@ -85,10 +123,10 @@ local function note(event, trace, origin)
    end
 end
 
-jit.attach(note, 'trace')
+traces.listen(note)
 path(WARM_UP)
-jit.attach(note)
-local remaining = interpreted(ROUNDS)
+traces.listen()
+local bytes, remaining = allocated(ROUNDS), interpreted(ROUNDS)
 jit.off()
 jit.flush()
-print(own, all, remaining, interpreted(10))
+print(own, all, bytes, remaining, interpreted(10))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import th
 
-Run = namedtuple("Run", "own_traces traces interpreted without_compiler")
+Run = namedtuple("Run", "own_traces traces bytes interpreted without_compiler")
 # LuaJIT's counters collide by address and its penalties are random, so one run may be unlucky.
 # What it cannot compile fails in every run.
 ATTEMPTS = 5
@@ -26,6 +26,15 @@ def is_whole(run):
 @pytest.mark.parametrize("path", ["elements", "views", "maths", "products", "pairs"])
 def test_the_whole_loop_is_compiled(path):
     assert any(map(is_whole, runs(path)))
+
+
+@pytest.mark.parametrize("path", ["views", "rows", "warmed"])
+def test_views_are_compiled_away(path):
+    assert any(run.bytes < 16 for run in runs(path))
+
+
+def test_a_long_loop_is_compiled_in_parts():
+    assert any(run.interpreted < 0.002 * run.without_compiler for run in runs("long"))
 
 
 # These hold short loops of their own, which split them into traces with interpreted gaps.

@@ -1,0 +1,40 @@
+-- Ends a trace before it is too long to compile.
+--
+-- LuaJIT runs out of room in a trace of a few tensor operations, and then gives up on the whole
+-- loop. A trace that calls a C function ends there and goes on as a new one, so a trace that has
+-- used up its allowance of operations calls one.
+local funcinfo = require('jit.util').funcinfo
+local anyCFunction, setupvalue, min = gcinfo, debug.setupvalue, math.min
+
+local cuts = {}
+
+-- By the attempts that have failed at a place. The first often fails only because the loop ends.
+local ALLOWANCES = {[0] = 6, 6, 3, 1}
+
+-- The compiler takes a variable that is never assigned for a constant, so only the interpreter
+-- counts, and compiled code tests nothing. The two names are joined into such a variable.
+local written, left = 0, 0 -- luacheck: ignore 231
+
+---Call it after an operation, where few new tensors are in use: a cut allocates those.
+function cuts.allow()
+   written = left - 1
+   if left == 0 then anyCFunction() end
+end
+
+debug.upvaluejoin(cuts.allow, 1, cuts.allow, 2)
+
+local failures, place = {}, nil
+
+---@type TraceHandler
+function cuts.onTrace(event, _, action, position, parent, exit)
+   if event == 'start' then
+      place = parent and parent .. ':' .. exit or funcinfo(action, position).loc
+      setupvalue(cuts.allow, 1, ALLOWANCES[failures[place] or 0])
+   elseif event == 'abort' then
+      failures[place] = min((failures[place] or 0) + 1, #ALLOWANCES)
+   elseif event == 'flush' then
+      failures = {}
+   end
+end
+
+return cuts
