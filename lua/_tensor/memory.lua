@@ -31,6 +31,7 @@ local min, max, floor = math.min, math.max, math.floor
 ---@class Block
 ---@field base? ffi.cdata* from `blocks.allocate`
 ---@field capacity? integer in elements, while no one else holds the block
+---@field isPinned? boolean its address may be known
 ---@field python? userdata a Python object that keeps the memory alive
 ---@field share? fun(block: Block): userdata makes that object, if C code holds the block
 ---@field anchor? any a Lua value that does
@@ -186,7 +187,17 @@ end
 function memory.pin(storage)
    if concealed[storage] then memory.concealedData(storage) end
    if rawtype(storage._owner) == 'cdata' then memory.separate(storage) end
-   return storage._owner
+   local block = storage._owner
+   if block then block.isPinned = true end
+   return block
+end
+
+---Whether a storage has a block of its own, which can be reached only through its fields.
+---@param storage Storage
+---@return boolean
+function memory.isPrivate(storage)
+   local block = rawget(storage, '_data') and storage._owner
+   return rawtype(block) == 'table' and block.capacity ~= nil and not block.isPinned
 end
 
 ---Pins a storage and returns its block, for another storage of this runtime to hold.

@@ -7,6 +7,7 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local memory = require '_tensor.memory'
 local payloads = require '_tensor.payloads'
+local snapshots = require '_tensor.snapshots'
 local tensor = require '_tensor'
 local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
@@ -78,9 +79,12 @@ end
 
 function methods:__index(key)
    local owner = getmetatable(self)
-   if key == '_data' then return memory.concealedData(self) end
-   if rawtype(key) ~= 'number' then return owner[key] end
-   return kindOfClass[owner].load(self._data, position(self, key))
+   if rawtype(key) == 'number' then
+      return (kindOfClass[owner].load(self._data, position(self, key)))
+   end
+   local value = owner[key]
+   if value ~= nil then return value end
+   return snapshots.field(self, key) or key == '_data' and memory.concealedData(self) or nil
 end
 
 function methods:__newindex(key, value)

@@ -2,6 +2,8 @@
 -- too and may resize it, so its address and length are looked up on every call.
 local raw = require '_tensor.bytes'
 local memory = require '_tensor.memory'
+local snapshots = require '_tensor.snapshots'
+local peek = snapshots.peek
 local copy, min, max, band, setmetatable = raw.copy, math.min, math.max, bit.band, setmetatable
 
 local Buffer = {}
@@ -22,10 +24,14 @@ end
 
 function Buffer:read(pointer, bytes)
    local done = self:available(bytes)
-   copy(pointer, self.storage._data + self.at, done)
+   copy(pointer, peek(self.storage) + self.at, done)
    self.at = self.at + done
    return done
 end
+
+---The contents, if they can be kept from changing.
+---@return Snapshot?
+function Buffer:snapshot() return snapshots.take(self.storage) end
 
 function Buffer:write(pointer, bytes)
    local storage, stop = self.storage, self.at + bytes
@@ -40,7 +46,7 @@ function Buffer:get()
    local at = self.at
    if at >= self.size or at >= self.storage._size then return -1 end
    self.at = at + 1
-   return (band(self.storage._data[at], 255))
+   return (band(peek(self.storage)[at], 255))
 end
 
 function Buffer:unget(byte)

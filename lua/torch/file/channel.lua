@@ -4,8 +4,8 @@ local lazy = require '_host.lazy'
 local raw = require '_tensor.bytes'
 local kinds = require '_tensor.kinds'
 local memory = require '_tensor.memory'
-local plainNaNs = require 'torch.file.nans'
 local tensor = require '_tensor'
+local plainNaNs = require('torch.file.nans').makePlain
 local fail = require('_host.errors').fail
 local cast, tonumber, setmetatable = ffi.cast, tonumber, setmetatable
 local min, max, floor = math.min, math.max, math.floor
@@ -40,6 +40,13 @@ local text = lazy(function(name) return require('torch.file.text')[name] end)
 function Channel:complain(message, ...)
    self.hasError = true
    if not self.quiet then fail(message, ...) end
+end
+
+---Whether the file holds such elements as memory does.
+---@param kind Kind
+---@return boolean
+function Channel:isVerbatim(kind)
+   return self.binary and not (self.swapped and kind.bytes > 1 or self.shortLongs and kind == Long)
 end
 
 local function reverseEach(data, width, count)
@@ -249,12 +256,10 @@ end
 function Channel:write(kind, data, count)
    if count == 0 then return 0 end
    local written
-   if not self.binary then
-      written = writeAscii(self, kind, data, count)
-   elseif self.swapped and kind.bytes > 1 or self.shortLongs and kind == Long then
-      written = writeConverted(self, kind, data, count)
-   else
+   if self:isVerbatim(kind) then
       written = self.device:write(data, count * kind.bytes)
+   else
+      written = (self.binary and writeConverted or writeAscii)(self, kind, data, count)
    end
    if written then return count end
    self:complain('write error: %s', self.device.problem)

@@ -6,7 +6,10 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local memory = require '_tensor.memory'
 local tensor = require '_tensor'
-local cast, band, bor, tonumber = ffi.cast, bit.band, bit.bor, tonumber
+local addressOf = require('_tensor.bytes').addressOf
+local cast, band, bor = ffi.cast, bit.band, bit.bor
+
+local nans = {}
 
 local SIGN, MAGNITUDE = bit.tobit(0x80000000), 0x7fffffff
 local HIGH_WORD, FOLD_FROM = ffi.abi('le') and 1 or 0, 2 ^ 15
@@ -16,16 +19,20 @@ local DOUBLE_INFINITY, DOUBLE_NAN = 0x7ff00000, 0x7ff80000
 -- A count, unlike a maximum, cannot itself be such a NaN.
 local countNaNs = fold('x', 'ne(x, x)', 'sum')
 
-local function hasNaN(kind, data, count)
-   local storage = memory.borrow(kind, tonumber(cast('uintptr_t', data)), count, {})
+---@param kind Kind Float or Double
+---@param address number
+---@param count integer
+---@return boolean
+function nans.areAmong(kind, address, count)
+   local storage = memory.borrow(kind, address, count, {})
    return countNaNs(false, tensor.wrap(kind, storage, 0, layouts.of(count))) > 0
 end
 
 ---@param kind Kind Float or Double
 ---@param data ffi.cdata*
 ---@param count integer
-return function(kind, data, count)
-   if count >= FOLD_FROM and not hasNaN(kind, data, count) then return end
+function nans.makePlain(kind, data, count)
+   if count >= FOLD_FROM and not nans.areAmong(kind, addressOf(data), count) then return end
    local words = cast(kinds.Int.pointer, data)
    if kind.bytes == 4 then
       for i = 0, count - 1 do
@@ -41,3 +48,5 @@ return function(kind, data, count)
       end
    end
 end
+
+return nans

@@ -5,6 +5,7 @@ local kinds = require '_tensor.kinds'
 local memory = require '_tensor.memory'
 local newBuffer = require 'torch.file.buffer'
 local newChannel = require 'torch.file.channel'
+local peek = require('_tensor.snapshots').peek
 local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
 local getmetatable, setmetatable, rawget, tostring = getmetatable, setmetatable, rawget, tostring
@@ -98,7 +99,7 @@ function open.MemoryFile(storage, mode)
               arguments.describe(storage))
       end
       storage, mode = memory.storage(kinds.Char, 1), storage
-   elseif storage._size == 0 or storage._data[storage._size - 1] ~= 0 then
+   elseif storage._size == 0 or peek(storage)[storage._size - 1] ~= 0 then
       fail('torch.MemoryFile: the provided CharStorage must be terminated by 0')
    end
    mode = checkMode('torch.MemoryFile', mode or 'rw', true)

@@ -26,6 +26,7 @@ const char *mt_file_strerror(int) asm("strerror");
 ---@class Device
 ---@field at integer the position
 ---@field problem? string why the system refused the last call that failed
+---@field snapshot? fun(self: Device): Snapshot? only a memory file has it
 local Stream = {}
 Stream.__index = Stream
 

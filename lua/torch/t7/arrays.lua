@@ -4,6 +4,7 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local memory = require '_tensor.memory'
 local records = require 'torch.t7.records'
+local reread = require 'torch.file.reread'
 local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local bytes = require '_tensor.bytes'
@@ -53,7 +54,7 @@ local function readStorage(reader, class)
                             {class = class.name, kind = kind, size = count, position = position})
       done = channel:skip(kind, count, reader.onProgress)
    else
-      storage = channel:readStorage(kind, count, reader.onProgress)
+      storage = reread(channel, kind, count) or channel:readStorage(kind, count, reader.onProgress)
       done = storage._size
    end
    reader:checkRead(done, count)
