@@ -96,7 +96,8 @@ end)
 check.case('long sums, tall operands and several threads', function()
    local SHAPES = {
       {7, 19, 256}, {7, 19, 257}, {13, 33, 2100}, {50, 131, 128}, {201, 17, 250}, {67, 530, 256},
-      {1, 333, 150}, {5, 333, 150}, {40, 333, 1},
+      {1, 333, 150}, {5, 333, 150}, {40, 333, 1}, {3, 140, 131}, {8, 451, 130}, {19, 400, 33},
+      {32, 2100, 12},
    }
    local threads = torch.getnumthreads()
    forEachForm(function(kind, transposesB)
@@ -192,16 +193,19 @@ check.case('two products that take turns are each planned once', function()
 end)
 
 check.case('the number of threads does not change a bit', function()
-   local a, b, threads = torch.randn(50, 300), torch.randn(300, 131), torch.getnumthreads()
-   local results = {}
-   for count = 1, 3 do
-      torch.setnumthreads(count)
-      results[count] = torch.Tensor(50, 131)
-      gemm(results[count], 0, 1, a, b)
-      check.equal(results[count], results[1])
+   local threads = torch.getnumthreads()
+   for rows, b in pairs{[50] = torch.randn(300, 131), [20] = torch.randn(301, 403),
+                        [22] = torch.randn(403, 301):t()} do
+      local a, results = torch.randn(rows, b:size(1)), {}
+      for count = 1, 3 do
+         torch.setnumthreads(count)
+         results[count] = torch.Tensor(rows, b:size(2))
+         gemm(results[count], 0, 0.3, a, b)
+         check.equal(results[count], results[1])
+      end
+      check.near(results[1][rows], b:t() * a[rows] * 0.3, 1e-12)
    end
    torch.setnumthreads(threads)
-   check.near(results[1][50], b:t() * a[50], 1e-12)
 end)
 
 check.case('products of one term, at every width of the last panel', function()

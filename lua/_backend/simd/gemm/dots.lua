@@ -8,27 +8,27 @@ local at, ceil = target.at, math.ceil
 
 local dots = {}
 
-dots.ROWS, dots.COLUMNS = target.vectorRegisters > 16 and 6 or 2, 4
+dots.ROWS, dots.COLUMNS = target.vectorRegisters > 16 and 6 or 3, 4
 
 local STEP = target.arguments[4]
 local SPARE, COLUMN, ACROSS, LEFT, COLUMN_TOO = unpack(target.scratch)
 -- Vector registers below these hold the sums.
 local TERM = dots.ROWS * dots.COLUMNS
-local FACTOR, MASK = TERM + dots.COLUMNS, target.vectorRegisters - 1
+local FACTOR, MASK = TERM + 1, target.vectorRegisters - 1
 
 local function sum(row, column) return row * dots.COLUMNS + column end
 
 local function emitSums(code, p, w, v, rows, columns)
    for register = 0, rows * dots.COLUMNS - 1 do v:zero(register) end
    local element, advance = tiles.rowsOfA(code, p, w, rows)
-   local function addTerms(load)
+   local function term(column)
+      return at(column < 2 and COLUMN or COLUMN_TOO, 0, column % 2 == 1 and ACROSS or nil)
+   end
+   local function addTerms(load, first, last)
+      for row = first, last do load(v, FACTOR + row - first, element(row), MASK) end
       for column = 0, columns - 1 do
-         local base = column < 2 and COLUMN or COLUMN_TOO
-         load(v, TERM + column, at(base, 0, column % 2 == 1 and ACROSS or nil), MASK)
-      end
-      for row = 0, rows - 1 do
-         load(v, FACTOR, element(row), MASK)
-         for column = 0, columns - 1 do v:multiplyAdd(sum(row, column), FACTOR, TERM + column) end
+         load(v, TERM, term(column), MASK)
+         for row = first, last do v:multiplyAdd(sum(row, column), FACTOR + row - first, TERM) end
       end
    end
    code:load(ACROSS, p.bAcross)
@@ -39,14 +39,15 @@ local function emitSums(code, p, w, v, rows, columns)
    code:load(SPARE, w.ahead)
    whileLeft(code, LEFT, v.lanes, function()
       code:prefetch(at(COLUMN, 0, SPARE))
-      addTerms(v.load)
+      addTerms(v.load, 0, rows - 1)
       advance(STEP)
       code:add(COLUMN, STEP)
       code:add(COLUMN_TOO, STEP)
    end)
    local done = code:jumpIf('zero')
    v:countLanes(MASK, LEFT, SPARE)
-   addTerms(v.loadPartial)
+   -- The mask may take a factor's register.
+   for row = 0, rows - 1 do addTerms(v.loadPartial, row, row) end
    done()
 end
 

@@ -10,8 +10,8 @@ local min, ifLess, whileLess = words.min, words.ifLess, words.whileLess
 
 local driver = {}
 
----Strides are in bytes. Those that start with `tile` are of a and b as the tiles find them, packed
----or not. A routine that is not needed is 0.
+---Strides are in bytes. Those that start with `tile` are of the operands as the tiles find them,
+---packed or not. A routine that is not needed is 0.
 driver.Product = ffi.typeof[[struct {
    int64_t a, b, c;
    union { float Float; double Double; } alpha, beta, one;
@@ -19,9 +19,10 @@ driver.Product = ffi.typeof[[struct {
    int64_t aDown, aAcross, bDown, bAcross, cDown, cAcross;
    int64_t pieceBatches, pieceRows, pieceColumns, piecesDown, piecesAcross, depth, blockColumns;
    int64_t ahead, aheadStep, mostAhead;
-   int64_t bandRows, tileRows, panelColumns, tileADown, tileAAcross, tileBDown, tileBPanel;
+   int64_t bandRows, tileRows, panelColumns;
+   int64_t tileADown, tileAAcross, tileBDown, tileBPanel, tileCDown;
    int64_t scratch, scratchBytes, packedBBytes;
-   void *packA, *packB, *tiles, *lastTile, *shortTiles, *lastShortTile;
+   void *packA, *packB, *unpackC, *tiles, *lastTile, *shortTiles, *lastShortTile;
 }]]
 
 ---A thread's state. A packer copies `terms` by `width` elements, `from` one place `to` another.
@@ -31,7 +32,7 @@ driver.Frame = ffi.typeof[[struct __attribute__((aligned(16))) {
    int64_t terms, width, from, to, scale, ahead, tileA, tileB, tileC;
    int64_t index, batch, lastBatch, firstRow, lastRow, firstColumn, lastColumn;
    int64_t column, columns, term, row, bandEnd;
-   int64_t a, b, c, packed;
+   int64_t a, b, c, sums, packed;
 }]]
 
 ---Routines find the structs through these. A tile's routine also has its place in b and in c, and
@@ -62,7 +63,7 @@ local function emitBand(code, p, w)
       w.tileA = w.to
    end)
    whileLess(code, w.row, w.bandEnd, function()
-      w.tileC = w.c + w.row * p.cDown
+      w.tileC = w.sums + (w.row - w.firstRow) * p.tileCDown
       w.row = w.row + p.tileRows
       local done
       ifLess(code, w.bandEnd, w.row, function()
@@ -80,8 +81,9 @@ local function emitBlock(code, p, w)
    w.columns = min(w.lastColumn - w.column, p.blockColumns)
    w.a = p.a + w.batch * p.aBatch
    w.b = p.b + w.batch * p.bBatch + w.column * p.bAcross
-   w.c = p.c + w.batch * p.cBatch + w.column * p.cAcross
-   w.term, w.scale = 0, p.beta
+   w.c = p.c + w.batch * p.cBatch + w.firstRow * p.cDown + w.column * p.cAcross
+   w.term, w.sums, w.scale = 0, w.c, p.beta
+   ifLess(code, 0, p.unpackC, function() w.sums, w.scale = w.packed, 0 end)
    whileLess(code, w.term, p.inner, function()
       w.terms, w.tileB = min(p.inner - w.term, p.depth), w.b + w.term * p.bDown
       ifLess(code, 0, p.packB, function()
@@ -93,6 +95,7 @@ local function emitBlock(code, p, w)
       whileLess(code, w.row, w.lastRow, function() emitBand(code, p, w) end)
       w.term, w.scale = w.term + p.depth, p.one
    end)
+   ifLess(code, 0, p.unpackC, function() code:call(p.unpackC) end)
 end
 
 -- Pieces are numbered across, then down, then through the batch.

@@ -16,6 +16,13 @@ local FROM, TO, STRIDE, LEFT = unpack(target.arguments)
 local SPARE, SOURCE, PACKED, WIDTH, LAST = unpack(target.scratch)
 local MASK = target.vectorRegisters - 1
 
+-- For the elements that whole vectors leave of `count`.
+local function maskRest(code, v, count)
+   code:set(LEFT, v.lanes - 1)
+   code:mask(LEFT, count)
+   v:countLanes(MASK, LEFT, SPARE)
+end
+
 -- For an operand whose elements for one term are contiguous. The processor cannot foresee where a
 -- narrow one goes on, so the next such part may be fetched.
 local function copying(kind, name, vectors, stride, fetchesNext)
@@ -30,9 +37,7 @@ local function copying(kind, name, vectors, stride, fetchesNext)
    code:load(SOURCE, w.from)
    code:load(PACKED, w.to)
    code:load(terms, w.terms)
-   code:set(LEFT, v.lanes - 1)
-   code:mask(LEFT, w.width)
-   v:countLanes(MASK, LEFT, SPARE)
+   maskRest(code, v, w.width)
    code:repeating(terms, function()
       code:load(FROM, SOURCE)
       code:load(TO, PACKED)
@@ -84,9 +89,7 @@ function packing.columns(kind)
    code:load(SOURCE, w.from)
    code:load(PACKED, w.to)
    code:load(WIDTH, w.width)
-   code:set(LEFT, v.lanes - 1)
-   code:mask(LEFT, w.terms)
-   v:countLanes(MASK, LEFT, SPARE)
+   maskRest(code, v, w.terms)
    local nextPanel = code:here()
    local vectorsLeft = driver.COLUMNS
    code:set(vectorsLeft, tiles.VECTORS)
@@ -119,6 +122,43 @@ function packing.columns(kind)
    code:jumpIf('always', nextPanel)
    done()
    return driver.routine(code, kind.name .. '-pack-columns')
+end
+
+---c = beta * c + sums, for a block whose tiles have left their sums apart from c.
+---@param kind Kind
+---@return ffi.cdata* routine
+function packing.sums(kind)
+   local code, p, w = driver.assembler()
+   local v, rows, SUM, OLD, BETA = target.vectors(code, kind.name), LAST, 0, 1, 2
+   local function move(load, store)
+      v:load(SUM, at(FROM))
+      code:compare(SPARE, p.beta)
+      local overwrites = code:jumpIf('zero')
+      load(v, OLD, at(TO), MASK)
+      v:multiplyAdd(SUM, OLD, BETA)
+      overwrites()
+      store(v, at(TO), SUM, MASK)
+      for _, pointer in ipairs{FROM, TO} do code:lea(pointer, at(pointer, VECTOR)) end
+   end
+   code:load(PACKED, w.sums)
+   code:load(SOURCE, w.c)
+   code:load(rows, w.lastRow)
+   code:subtract(rows, w.firstRow)
+   maskRest(code, v, w.columns)
+   code:clear(SPARE)
+   v:broadcast(BETA, p.beta)
+   code:repeating(rows, function()
+      code:load(FROM, PACKED)
+      code:load(TO, SOURCE)
+      code:load(LEFT, w.columns)
+      whileLeft(code, LEFT, v.lanes, function() move(v.load, v.store) end)
+      local done = code:jumpIf('zero')
+      move(v.loadPartial, v.storePartial)
+      done()
+      code:add(PACKED, p.tileCDown)
+      code:add(SOURCE, p.cDown)
+   end)
+   return driver.routine(code, kind.name .. '-unpack-sums')
 end
 
 return packing

@@ -4,6 +4,7 @@ local backend = require '_backend.settings'
 local dots = require '_backend.simd.gemm.dots'
 local lazy = require '_host.lazy'
 local packing = require '_backend.simd.gemm.packing'
+local sweeps = require '_backend.simd.gemm.sweeps'
 local target = require '_backend.simd.target'
 local tiles = require '_backend.simd.gemm.tiles'
 local updates = require '_backend.simd.gemm.updates'
@@ -22,7 +23,13 @@ local DEPTH, DEPTH_IN_PLACE, DOT_BYTES = 256, 128, 8192
 -- Each pass over the terms reads and writes c, so they go deeper if a block still has eight panels.
 local DEEPEST = max(DEPTH, min(2 * DEPTH, BLOCK / (8 * PANEL)))
 -- So few rows do not repay packing b, or transposing it; nor does an operand of so few bytes.
-local FEW_ROWS, FEW_FOR_DOTS, SMALL = 64, dots.ROWS * 5 + 2, 2 ^ 15
+local FEW_ROWS, SMALL = 64, 2 ^ 15
+-- A tile in few registers is small, and would wait for the second cache. So a part of b stays in
+-- the first, and the rows of a or c pass by it.
+local KEEPS_B = target.vectorRegisters <= 16
+local FEW_FOR_DOTS, ROWS_PER_VECTOR = KEEPS_B and 48 or 32, KEEPS_B and 2 or 4
+-- The bytes of a row that repay loading a sweep's terms, and the most that it takes at a time.
+local SHORTEST_SWEEP, LONGEST_SWEEP, FEW_FOR_SWEEPS = 512, 8192, 32
 -- In a real program a b this large has left the caches, so each block fetches the next as it goes.
 local UNCACHED = 2 ^ 19
 -- An operand this large comes from main memory.
@@ -92,17 +99,20 @@ end
 -- cache, so there may be more of them.
 local function suitsDots(s, bytes)
    local rowBytes = s.inner * bytes
-   local most = min(4 * rowBytes / VECTOR, FEW_FOR_DOTS * (rowBytes <= DOT_BYTES / 4 and 2 or 1))
+   local most = min(ROWS_PER_VECTOR * rowBytes / VECTOR,
+                    FEW_FOR_DOTS * (rowBytes <= DOT_BYTES / 4 and 2 or 1))
    return s.aAcross == 1 and s.bDown == 1 and min(s.rows, s.columns) <= most
 end
 
 local function asDots(p, kind, s)
    local bytes, step = kind.bytes, s.bAcross * kind.bytes
-   local fetches = isUncached(s, bytes)
+   local depth = evenPart(s.inner, DOT_BYTES / bytes, 16)
+   local keepsPanel = KEEPS_B and s.rows > dots.ROWS and s.rows < s.columns
+   local fetches = keepsPanel or isUncached(s, bytes)
+   local block = keepsPanel and dots.COLUMNS * depth * bytes or fetches and LEAST_BLOCK or BLOCK
    chooseRoutines(p, dots, kind, s, dots.COLUMNS, 1)
    p.tileBPanel = dots.COLUMNS * step
-   local columns = setBlock(p, bytes, evenPart(s.inner, DOT_BYTES / bytes, 16), dots.COLUMNS,
-                            fetches and LEAST_BLOCK or BLOCK)
+   local columns = setBlock(p, bytes, depth, dots.COLUMNS, block)
    if fetches then fetchAhead(p, columns * step, step, dots.COLUMNS) end
    return dots.ROWS, dots.COLUMNS
 end
@@ -149,11 +159,30 @@ local function asStream(p, kind, s, method)
    return method.ROWS, panel / bytes
 end
 
+local function suitsSweeps(s, bytes)
+   local rowBytes = s.columns * bytes
+   return KEEPS_B and s.rows <= FEW_FOR_SWEEPS and s.inner * rowBytes > SMALL
+      and rowBytes >= (s.rows <= tiles.ROWS and SHORTEST_SWEEP or 3 * SHORTEST_SWEEP)
+end
+
+-- The sums are kept apart from c, where rows may crowd the cache's sets and threads share lines.
+local function asSweeps(p, kind, s)
+   local bytes, down, panel = kind.bytes, s.bDown * kind.bytes, PANEL / kind.bytes
+   local longest = floor(min(LONGEST_SWEEP, LEAST_BLOCK / s.rows) / PANEL) * panel
+   local columns = evenPart(s.columns, longest, panel)
+   chooseRoutines(p, sweeps, kind, s, panel, VECTOR / bytes)
+   p.tileBPanel, p.depth, p.blockColumns = PANEL, sweeps.TERMS, columns
+   p.unpackC, p.tileCDown = packers[kind].sums, columns * bytes + LINE
+   fetchAhead(p, sweeps.TERMS * down, down, sweeps.TERMS)
+   return sweeps.ROWS, panel
+end
+
 local function arrange(p, kind, s)
    if suitsDots(s, kind.bytes) then return asDots(p, kind, s) end
    if s.bAcross == 1 then
       if s.inner == 1 then return asStream(p, kind, s, updates) end
       if s.rows == 1 then return asStream(p, kind, s, tiles.strips) end
+      if suitsSweeps(s, kind.bytes) then return asSweeps(p, kind, s) end
       if s.rows <= tiles.ROWS then return asStream(p, kind, s, tiles) end
    end
    return asTiles(p, kind, s)
@@ -194,8 +223,8 @@ function plans.fill(p, kind, s)
    p.aBatch, p.aDown, p.aAcross = s.aBatch * bytes, s.aDown * bytes, s.aAcross * bytes
    p.bBatch, p.bDown, p.bAcross = s.bBatch * bytes, s.bDown * bytes, s.bAcross * bytes
    p.cBatch, p.cDown, p.cAcross = s.cBatch * bytes, s.cDown * bytes, bytes
-   p.tileADown, p.tileAAcross, p.tileBDown = p.aDown, p.aAcross, p.bDown
-   p.packA, p.packB, p.bandRows, p.packedBBytes = nil, nil, s.rows, PACKED_B
+   p.tileADown, p.tileAAcross, p.tileBDown, p.tileCDown = p.aDown, p.aAcross, p.bDown, p.cDown
+   p.packA, p.packB, p.unpackC, p.bandRows, p.packedBBytes = nil, nil, nil, s.rows, PACKED_B
    fetchAhead(p, 0, 0, 1)
    local tileRows, panelColumns = arrange(p, kind, s)
 

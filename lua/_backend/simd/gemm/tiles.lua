@@ -56,12 +56,27 @@ local function eachSum(code, p, sums, visit)
          visit(sums.register(row, vector), at(ROW, vector * sums.v.bytes),
                vector == sums.vectors - 1 and sums.mask)
       end
-      code:add(ROW, p.cDown)
+      code:add(ROW, p.tileCDown)
    end
 end
 
 local function load(v, register, place, mask)
    if mask then v:loadPartial(register, place, mask) else v:load(register, place) end
+end
+
+---Emits code that runs unless alpha is 1, with alpha in a register.
+---@param code Assembler
+---@param p table<string, Word>
+---@param v Vectors
+---@param register integer
+---@param emitScaling function
+function tiles.withAlpha(code, p, v, register, emitScaling)
+   code:load(SPARE, p.alpha)
+   code:compare(SPARE, p.one)
+   local unscaled = code:jumpIf('zero')
+   v:broadcast(register, p.alpha)
+   emitScaling()
+   unscaled()
 end
 
 ---c = scale * c + alpha * sums, where c is not read if the scale is 0.
@@ -71,12 +86,9 @@ end
 ---@param sums Sums
 function tiles.store(code, p, w, sums)
    local v = sums.v
-   code:load(SPARE, p.alpha)
-   code:compare(SPARE, p.one)
-   local unscaled = code:jumpIf('zero')
-   v:broadcast(FACTOR, p.alpha)
-   eachSum(code, p, sums, function(sum) v:mul(sum, sum, FACTOR) end)
-   unscaled()
+   tiles.withAlpha(code, p, v, FACTOR, function()
+      eachSum(code, p, sums, function(sum) v:mul(sum, sum, FACTOR) end)
+   end)
    code:clear(SPARE)
    code:compare(SPARE, w.scale)
    local overwrites = code:jumpIf('zero')
@@ -164,21 +176,35 @@ local function emitTile(code, p, w, sums, aStep)
    tiles.store(code, p, w, sums)
 end
 
-local function compile(kind, rows, wholeVectors, lastVectors, aStep)
-   local code, p, w = driver.assembler()
-   local v, vectors = target.vectors(code, kind.name), lastVectors or wholeVectors
+---Emits the tiles of the whole panels, or of the last.
+---@param code Assembler
+---@param p table<string, Word>
+---@param w table<string, Word>
+---@param kind Kind
+---@param rows integer
+---@param vectors integer
+---@param isLast? boolean
+---@param aStep? integer
+function tiles.emitPanels(code, p, w, kind, rows, vectors, isLast, aStep)
+   local v = target.vectors(code, kind.name)
    code:set(A_AHEAD, tiles.ROWS)
    code:multiply(A_AHEAD, p.tileADown)
-   if lastVectors then
+   if isLast then
       code:lea(LEFT, at(COLUMNS, (1 - vectors) * v.lanes))
       v:countLanes(MASK, LEFT, SPARE)
    end
-   tiles.eachPanel(code, p, vectors * VECTOR, lastVectors ~= nil, function()
+   tiles.eachPanel(code, p, vectors * VECTOR, isLast, function()
       emitTile(code, p, w, {
-         v = v, rows = rows, vectors = vectors, mask = lastVectors and MASK,
+         v = v, rows = rows, vectors = vectors, mask = isLast and MASK,
          register = function(row, vector) return row * vectors + vector end,
       }, aStep)
    end)
+end
+
+local function compile(kind, rows, wholeVectors, lastVectors, aStep)
+   local code, p, w = driver.assembler()
+   local vectors = lastVectors or wholeVectors
+   tiles.emitPanels(code, p, w, kind, rows, vectors, lastVectors ~= nil, aStep)
    local ending = lastVectors and '-last' or aStep and '-packed-' .. aStep or ''
    return driver.routine(code, ('%s-tile-%dx%d%s'):format(kind.name, rows, vectors, ending))
 end

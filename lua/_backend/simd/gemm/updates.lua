@@ -19,7 +19,7 @@ local function emitPanel(code, p, v, rows, vectors, isLast, scale)
    for vector = 0, vectors - 1 do move('load', vector, at(driver.B, vector * v.bytes), vector) end
    code:load(ROW, driver.C)
    for row = 0, rows - 1 do
-      if row > 0 then code:add(ROW, p.cDown) end
+      if row > 0 then code:add(ROW, p.tileCDown) end
       for vector = 0, vectors - 1 do
          local place = at(ROW, vector * v.bytes)
          if scale == 'zero' then
