@@ -5,8 +5,9 @@
 jit.opt.start('maxtrace=20000', 'maxrecord=16000', 'maxirconst=2000', 'maxside=400',
    'maxsnap=2000', 'sizemcode=256', 'maxmcode=131072')
 -- Tail calls count against `loopunroll`, and a tensor operation makes several. Side traces cost
--- more to compile than a short program gains from them, so they wait longer.
-jit.opt.start('loopunroll=60', 'hotexit=40')
+-- more to compile than a short program gains from them, so they wait longer than a loop,
+-- which could otherwise end up as a side trace of a function that it calls, with nothing hoisted.
+jit.opt.start('loopunroll=60', 'hotexit=200')
 
 _G.python, package.loaded.python = nil, nil
 _G.type = require('_host.userdata').type

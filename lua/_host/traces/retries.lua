@@ -11,9 +11,8 @@ local retries = {}
 -- Some functions never reach their `return` in one trace.
 local MOST_RETRIES = 2
 
--- By a trace's number: the trace that it branches from, and the function that it starts.
-local roots, functions = {}, {}
-local counts, isLoop = {}, false
+-- By a trace's number, the function that it starts; by a function, how often it was retried.
+local functions, counts, isLoop = {}, {}, false
 
 -- Drops the trace of the function at which this one ends, and those at which that one does.
 local function dropSuccessor(number)
@@ -27,25 +26,16 @@ local function dropSuccessor(number)
    return true
 end
 
--- Only a loop gains enough to repay the compiling. One may also be a branch of the function's own
--- trace, which goes round the caller's loop before that is hot.
-local function review(number)
-   if isLoop then
-      if dropSuccessor(number) then flush(number) end
-   elseif traceinfo(number).link == roots[number] then
-      dropSuccessor(number)
-   end
-end
-
+---Only a loop gains enough to repay the compiling.
 ---@type TraceHandler
 function retries.onTrace(event, number, action, position, parent)
    if event == 'start' then
-      isLoop, roots[number] = not parent and position > 0, roots[parent] or number
+      isLoop = not parent and position > 0
       functions[number] = not parent and position == 0 and funcinfo(action).proto
-   elseif event == 'stop' then
-      review(number)
+   elseif event == 'stop' and isLoop and dropSuccessor(number) then
+      flush(number)
    elseif event == 'flush' then
-      roots, functions, counts = {}, {}, {}
+      functions, counts = {}, {}
    end
 end
 
