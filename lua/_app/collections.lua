@@ -12,21 +12,23 @@ local collectgarbage, min, find = collectgarbage, math.min, string.find
 
 -- Every call is served until they have taken this long, plus this share of the run.
 local FREE_SECONDS, FREE_SHARE = 0.02, 0.02
-local MOST_GARBAGE = 32 * 2 ^ 20
+-- They wait for as much garbage as the heap is large or, while they take this share, for the most.
+local COSTLY_SHARE, MOST_GARBAGE = 0.1, 32 * 2 ^ 20
 
 local started, spent = now(), 0
 local isOwed, allowance, owedAbove = false, 0, 0
 
 local function heapBytes() return 1024 * collectgarbage('count') end
 local function usedBytes() return heapBytes() + blocks.liveBytes() end
+local function hasSpent(share) return spent > FREE_SECONDS + share * (now() - started) end
 
 local function collect()
    local before = now()
    isOwed = false
    blocks.collect()
-   allowance = min(heapBytes(), MOST_GARBAGE)
-   owedAbove = usedBytes() + allowance
    spent = spent + now() - before
+   allowance = hasSpent(COSTLY_SHARE) and MOST_GARBAGE or min(heapBytes(), MOST_GARBAGE)
+   owedAbove = usedBytes() + allowance
 end
 
 local function settle()
@@ -34,8 +36,8 @@ local function settle()
 end
 
 local function mayWait()
-   return spent > FREE_SECONDS + FREE_SHARE * (now() - started) and usedBytes() < owedAbove
-      and collectgarbage('isrunning') and not finalisers.mayShow()
+   return hasSpent(FREE_SHARE) and usedBytes() < owedAbove and collectgarbage('isrunning')
+      and not finalisers.mayShow()
 end
 
 -- What the script dropped may be old and large, so it must go before much more is allocated.
