@@ -77,3 +77,9 @@ def test_dropped_tensors_are_freed_by_the_next_call():
        print(collects(collectgarbage))
     end"""
     assert after_many_calls(code) == ["true"] * 20
+
+
+def test_costly_calls_wait_for_more_garbage_than_the_heap_holds():
+    code = "print(collects(function() torch.FloatTensor(3e6) collectgarbage() end))"
+    tiring = "for _ = 1, 50 do collectgarbage() collectgarbage('count') end "
+    assert after_many_calls(tiring + code) == ["false"]

@@ -12,6 +12,7 @@ dots.ROWS, dots.COLUMNS = target.vectorRegisters > 16 and 6 or 3, 4
 
 local STEP = target.arguments[4]
 local SPARE, COLUMN, ACROSS, LEFT, COLUMN_TOO = unpack(target.scratch)
+local AHEAD, FARTHER = SPARE, target.saved[6]
 -- Vector registers below these hold the sums.
 local TERM = dots.ROWS * dots.COLUMNS
 local FACTOR, MASK = TERM + 1, target.vectorRegisters - 1
@@ -36,9 +37,17 @@ local function emitSums(code, p, w, v, rows, columns)
    code:lea(COLUMN_TOO, at(COLUMN, 0, ACROSS, 2))
    code:set(STEP, v.bytes)
    code:load(LEFT, w.terms)
-   code:load(SPARE, w.ahead)
+   code:load(AHEAD, w.ahead)
+   if rows == 1 then code:lea(FARTHER, at(AHEAD, 0, ACROSS)) end
    whileLeft(code, LEFT, v.lanes, function()
-      code:prefetch(at(COLUMN, 0, SPARE))
+      code:prefetch(at(COLUMN, 0, AHEAD))
+      -- A single row has no other tiles to share the fetching with.
+      if rows == 1 then
+         for _, place in ipairs{at(COLUMN_TOO, 0, AHEAD), at(COLUMN, 0, FARTHER),
+                                at(COLUMN_TOO, 0, FARTHER)} do
+            code:prefetch(place)
+         end
+      end
       addTerms(v.load, 0, rows - 1)
       advance(STEP)
       code:add(COLUMN, STEP)

@@ -34,6 +34,8 @@ local SHORTEST_SWEEP, LONGEST_SWEEP, FEW_FOR_SWEEPS = 512, 8192, 32
 local UNCACHED = 2 ^ 19
 -- An operand this large comes from main memory.
 local HUGE = 2 ^ 22
+-- The processor's own prefetching follows this many rows at once, if they are longer than this.
+local STREAMS, SHORT_ROW = 8, 3072
 -- A thread is worth waking for this many multiplications, times the size of an element. A pair
 -- meets sooner than a large team.
 local GRAIN, PAIR_GRAIN = 2 ^ 21, 2 ^ 19
@@ -114,6 +116,7 @@ local function asDots(p, kind, s)
    p.tileBPanel = dots.COLUMNS * step
    local columns = setBlock(p, bytes, depth, dots.COLUMNS, block)
    if fetches then fetchAhead(p, columns * step, step, dots.COLUMNS) end
+   if s.rows == 1 then fetchAhead(p, dots.COLUMNS * step, 0, 1) end
    return dots.ROWS, dots.COLUMNS
 end
 
@@ -147,15 +150,21 @@ local function asTiles(p, kind, s)
    return tiles.ROWS, PANEL / bytes
 end
 
--- One tile of rows reads b only once. A few whole rows of it at a time are what the processor's
--- own prefetching can follow.
+-- One tile of rows reads b only once. It takes a few whole rows at a time, and a vector asks for
+-- the next few, as does an update for those of c.
 local function asStream(p, kind, s, method)
    local bytes, panel = kind.bytes, method.VECTORS * VECTOR
    local size = s.inner * s.columns * bytes
-   local depth = size > HUGE and 8 or size > LEAST_BLOCK and 16 or DEPTH_IN_PLACE
+   local depth = size <= LEAST_BLOCK and DEPTH_IN_PLACE
+      or (size > HUGE or s.rows == 1) and STREAMS or 2 * STREAMS
    chooseRoutines(p, method, kind, s, panel / bytes, VECTOR / bytes)
    p.tileBPanel, p.depth = panel, evenPart(s.inner, depth, 1)
    p.blockColumns = roundedUp(s.columns, panel / bytes)
+   if s.rows == 1 then
+      fetchAhead(p, STREAMS * s.bDown * bytes, 0, 1)
+   elseif s.inner == 1 and s.cDown * bytes <= SHORT_ROW then
+      fetchAhead(p, method.ROWS * s.cDown * bytes, 0, 1)
+   end
    return method.ROWS, panel / bytes
 end
 

@@ -6,7 +6,7 @@ local at, whileLeft = target.at, require('_backend.simd.words').whileLeft
 
 local tiles = {}
 
-local VECTOR = target.vectorBytes
+local VECTOR, LINE = target.vectorBytes, 64
 tiles.ROWS, tiles.VECTORS = 6, target.vectorRegisters / 8
 local UNROLLED = 4
 
@@ -40,6 +40,15 @@ function tiles.rowsOfA(code, p, w, rows)
       code:add(FROM, step)
       if rows > 3 then code:add(FROM_TOO, step) end
    end
+end
+
+---Prefetches as many bytes as `vectors` hold, at a distance in a register from a pointer in one.
+---@param code Assembler
+---@param pointer integer
+---@param distance integer
+---@param vectors integer
+function tiles.fetchLines(code, pointer, distance, vectors)
+   for offset = 0, vectors * VECTOR - 1, LINE do code:prefetch(at(pointer, offset, distance)) end
 end
 
 ---@class Sums a tile's, in registers
@@ -150,7 +159,8 @@ local function emitTile(code, p, w, sums, aStep)
    local function addTerms(count)
       code:prefetch(at(FROM, 0, A_AHEAD))
       for _ = 1, count do
-         code:prefetch(at(ROW, 0, AHEAD))
+         -- A single row has no other tiles to share the fetching with.
+         tiles.fetchLines(code, ROW, AHEAD, sums.rows == 1 and sums.vectors or 1)
          emitProducts(sums, element, 0, 0)
          code:add(ROW, ROW_STEP)
          advance(ACROSS)

@@ -7,7 +7,7 @@ local at = target.at
 
 local updates = {ROWS = tiles.ROWS, VECTORS = 2}
 
-local SPARE, ROW, _, LEFT = unpack(target.scratch)
+local SPARE, ROW, _, LEFT, AHEAD = unpack(target.scratch)
 -- The registers below these hold b's row.
 local VALUE, SCALE, FACTOR = updates.VECTORS, updates.VECTORS + 1, updates.VECTORS + 2
 local MASK = target.vectorRegisters - 1
@@ -20,6 +20,7 @@ local function emitPanel(code, p, v, rows, vectors, isLast, scale)
    code:load(ROW, driver.C)
    for row = 0, rows - 1 do
       if row > 0 then code:add(ROW, p.tileCDown) end
+      tiles.fetchLines(code, ROW, AHEAD, vectors)
       for vector = 0, vectors - 1 do
          local place = at(ROW, vector * v.bytes)
          if scale == 'zero' then
@@ -49,6 +50,7 @@ function updates.compile(kind, rows, lastVectors)
       v:mul(FACTOR + row, FACTOR + row, SCALE)
    end
    v:broadcast(SCALE, w.scale)
+   code:load(AHEAD, w.ahead)
    if lastVectors then
       code:lea(LEFT, at(driver.COLUMNS, (1 - vectors) * v.lanes))
       v:countLanes(MASK, LEFT, SPARE)
