@@ -18,7 +18,7 @@ driver.Product = ffi.typeof[[struct {
    int64_t batches, rows, columns, inner, aBatch, bBatch, cBatch;
    int64_t aDown, aAcross, bDown, bAcross, cDown, cAcross;
    int64_t pieceBatches, pieceRows, pieceColumns, piecesDown, piecesAcross, depth, blockColumns;
-   int64_t ahead, aheadStep, mostAhead;
+   int64_t ahead, aheadStep, mostAhead, cAhead;
    int64_t bandRows, tileRows, panelColumns;
    int64_t tileADown, tileAAcross, tileBDown, tileBPanel, tileCDown;
    int64_t scratch, scratchBytes, packedBBytes;

@@ -32,6 +32,8 @@ local FEW_FOR_DOTS, ROWS_PER_VECTOR = KEEPS_B and 48 or 32, KEEPS_B and 2 or 4
 local SHORTEST_SWEEP, LONGEST_SWEEP, FEW_FOR_SWEEPS = 512, 8192, 32
 -- In a real program a b this large has left the caches, so each block fetches the next as it goes.
 local UNCACHED = 2 ^ 19
+-- A tile of so few terms ends before its part of c arrives, so it asks for that of the next rows.
+local FEW_TERMS = 40
 -- An operand this large comes from main memory.
 local HUGE = 2 ^ 22
 -- The processor's own prefetching follows this many rows at once, if they are longer than this.
@@ -145,6 +147,7 @@ local function asTiles(p, kind, s)
       p.packA, p.bandRows = packers[kind].band, BAND / bytes
       p.tileADown, p.tileAAcross, aStep = bytes, BAND, BAND
    end
+   if s.inner <= FEW_TERMS then p.cAhead = tiles.ROWS * s.cDown * bytes end
    chooseRoutines(p, tiles, kind, s, PANEL / bytes, VECTOR / bytes, p.packB ~= nil and aStep)
    setBlock(p, bytes, depth, PANEL / bytes, block)
    return tiles.ROWS, PANEL / bytes
@@ -234,6 +237,7 @@ function plans.fill(p, kind, s)
    p.cBatch, p.cDown, p.cAcross = s.cBatch * bytes, s.cDown * bytes, bytes
    p.tileADown, p.tileAAcross, p.tileBDown, p.tileCDown = p.aDown, p.aAcross, p.bDown, p.cDown
    p.packA, p.packB, p.unpackC, p.bandRows, p.packedBBytes = nil, nil, nil, s.rows, PACKED_B
+   p.cAhead = 0
    fetchAhead(p, 0, 0, 1)
    local tileRows, panelColumns = arrange(p, kind, s)
 

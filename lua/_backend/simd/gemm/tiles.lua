@@ -146,9 +146,10 @@ end
 
 -- With `aStep`, b is packed and the strides are constants, which saves four instructions a term.
 local function emitTile(code, p, w, sums, aStep)
+   code:load(AHEAD, p.cAhead)
    eachSum(code, p, sums, function(sum, place)
       sums.v:zero(sum)
-      code:prefetch(place)
+      code:prefetch(at(place.base, place.displacement, AHEAD))
    end)
    local element, advance = tiles.rowsOfA(code, p, w, sums.rows)
    code:load(ACROSS, p.tileAAcross)
