@@ -174,18 +174,17 @@ end
 local function suitsSweeps(s, bytes)
    local rowBytes = s.columns * bytes
    return KEEPS_B and s.rows <= FEW_FOR_SWEEPS and s.inner * rowBytes > SMALL
-      and rowBytes >= (s.rows <= tiles.ROWS and SHORTEST_SWEEP or 3 * SHORTEST_SWEEP)
+      and rowBytes >= SHORTEST_SWEEP * (s.rows <= tiles.ROWS and 1 or 4)
 end
 
 -- The sums are kept apart from c, where rows may crowd the cache's sets and threads share lines.
 local function asSweeps(p, kind, s)
-   local bytes, down, panel = kind.bytes, s.bDown * kind.bytes, PANEL / kind.bytes
+   local bytes, panel = kind.bytes, PANEL / kind.bytes
    local longest = floor(min(LONGEST_SWEEP, LEAST_BLOCK / s.rows) / PANEL) * panel
    local columns = evenPart(s.columns, longest, panel)
    chooseRoutines(p, sweeps, kind, s, panel, VECTOR / bytes)
    p.tileBPanel, p.depth, p.blockColumns = PANEL, sweeps.TERMS, columns
    p.unpackC, p.tileCDown = packers[kind].sums, columns * bytes + LINE
-   fetchAhead(p, sweeps.TERMS * down, down, sweeps.TERMS)
    return sweeps.ROWS, panel
 end
 

@@ -9,7 +9,7 @@ local sweeps = {ROWS = 3, TERMS = 4}
 
 local B, C = driver.B, driver.C
 local ACROSS = target.arguments[4]
-local SPARE, B_DOWN, B_LAST, C_DOWN, AHEAD = unpack(target.scratch)
+local SPARE, B_DOWN, B_LAST, C_DOWN, NEXT_B = unpack(target.scratch)
 -- Vector registers below these hold the terms of a.
 local TERM = sweeps.ROWS * sweeps.TERMS
 local SUM = TERM + 1
@@ -28,17 +28,18 @@ local function emitFactors(code, p, w, v, rows)
    end)
 end
 
+local function place(base, step, index, offset)
+   return index == 0 and at(base, offset) or index == 3 and at(base, offset, B_LAST)
+      or at(base, offset, step, index)
+end
+
 local function emitVector(v, rows, offset)
-   local function place(base, step, index)
-      return index == 0 and at(base, offset) or index == 3 and at(base, offset, B_LAST)
-         or at(base, offset, step, index)
-   end
-   for row = 0, rows - 1 do v:load(SUM + row, place(C, C_DOWN, row)) end
+   for row = 0, rows - 1 do v:load(SUM + row, place(C, C_DOWN, row, offset)) end
    for term = 0, sweeps.TERMS - 1 do
-      v:load(TERM, place(B, B_DOWN, term))
+      v:load(TERM, place(B, B_DOWN, term, offset))
       for row = 0, rows - 1 do v:multiplyAdd(SUM + row, factor(row, term), TERM) end
    end
-   for row = 0, rows - 1 do v:store(place(C, C_DOWN, row), SUM + row) end
+   for row = 0, rows - 1 do v:store(place(C, C_DOWN, row, offset), SUM + row) end
 end
 
 ---The routine for the whole panels of a tile's rows. Ordinary tiles take a narrower last one, the
@@ -61,9 +62,9 @@ function sweeps.compile(kind, rows, lastVectors)
    code:load(B_DOWN, p.tileBDown)
    code:lea(B_LAST, at(B_DOWN, 0, B_DOWN, 2))
    code:load(C_DOWN, p.tileCDown)
-   code:load(AHEAD, w.ahead)
    whileLeft(code, driver.COLUMNS, tiles.VECTORS * v.lanes, function()
-      code:prefetch(at(B, 0, AHEAD))
+      code:lea(NEXT_B, at(B, 0, B_DOWN, sweeps.TERMS))
+      for term = 0, sweeps.TERMS - 1 do code:prefetch(place(NEXT_B, B_DOWN, term, 0)) end
       for vector = 0, tiles.VECTORS - 1 do emitVector(v, rows, vector * v.bytes) end
       for _, pointer in ipairs{B, C} do code:lea(pointer, at(pointer, tiles.VECTORS * v.bytes)) end
    end)
