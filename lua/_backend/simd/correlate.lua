@@ -7,6 +7,7 @@ local lazy = require '_host.lazy'
 local simd = require '_backend.simd'
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
+local places = require('_backend.simd.words').places
 local at, address, floor, min, max = target.at, tensor.address, math.floor, math.min, math.max
 
 -- In bytes. A window is four loops, from the columns to the planes, and a jump follows each.
@@ -21,8 +22,8 @@ local PITCH, PITCH3, ROW, COLUMN, SPARE = unpack(target.scratch)
 local COUNTERS = {unpack(target.saved, 1, 4)}
 local MOST_ROWS, FACTOR, TERM = 4, 8, 9
 
-local function field(name) return at(JOB, ffi.offsetof(job, name)) end
-local function own(name) return at(PIECE, ffi.offsetof(Piece, name)) end
+local field = places(job, JOB)
+local own = places(Piece, PIECE)
 
 -- From 0 to `last` inclusive.
 local function stepping(code, register, step, last, emitBody)

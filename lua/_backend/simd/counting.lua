@@ -4,6 +4,7 @@ local ffi = require 'ffi'
 local lazy = require '_host.lazy'
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
+local words = require '_backend.simd.words'
 local address, at, ceil = tensor.address, target.at, math.ceil
 
 local counting = {}
@@ -22,7 +23,7 @@ local JOB, KEYS, RANKS, PITCH = unpack(target.arguments)
 local FROM, TO, HELD_AT, TILES, LEFT = unpack(target.scratch)
 local HELD, TOTALS, PASSING, MASK, WEIGHT, ONE, RANK, START = 0, 4, 8, 9, 10, 11, 12, 13
 
-local function field(name) return at(JOB, ffi.offsetof(job, name)) end
+local field = words.places(job, JOB)
 
 -- Each row of `to` gets START plus the weights of the rows of `from` that compare so with its own.
 local function emitSums(code, v, from, to, tiles, how, emitHold, isWeighed)

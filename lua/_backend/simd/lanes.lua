@@ -5,6 +5,7 @@ local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
+local words = require '_backend.simd.words'
 local at, address, ipairs, abs = target.at, tensor.address, ipairs, math.abs
 local without, offset, commonLength = layouts.without, layouts.offset, layouts.commonLength
 
@@ -20,7 +21,7 @@ local X_GAP, X_GAP3, RESULT_GAP, RESULT_GAP3, STEP = unpack(target.saved)
 -- Copy `c` of a sweep, from 0, keeps its state in vector registers `c` and `SECOND + c`.
 local SECOND, VALUE, POSITION, CONSTANT, MASK = 4, 8, 9, 10, 11
 
-local function field(name) return at(JOB, ffi.offsetof(job, name)) end
+local field = words.places(job, JOB)
 
 local function nth(base, gap, triple, copy)
    if copy == 0 then return at(base) end

@@ -7,7 +7,8 @@ local openblas = require '_backend.openblas'
 local system = require '_host.system'
 local target = require '_backend.simd.target'
 local teamwork = require '_backend.simd.teamwork'
-local at, min, tonumber = target.at, math.min, tonumber
+local words = require '_backend.simd.words'
+local min, tonumber = math.min, tonumber
 
 local queue = ffi.new[[struct {
    int64_t next, threads, count, pieceBytes, busy, ticks;
@@ -22,7 +23,7 @@ local function compileWorker()
    local code = target.assembler()
    local shared, thread, started = unpack(target.saved)
    local piece, arguments, number = unpack(target.arguments)
-   local function field(name) return at(shared, ffi.offsetof(queue, name)) end
+   local field = words.places(queue, shared)
    code:enter{shared, thread, started}
    code:reserve()(0)
    code:load(shared, target.arguments[1])
@@ -54,7 +55,7 @@ local function compileClock()
    code:enter{shared, reading}
    code:load(shared, target.arguments[1])
    code:readTicks(reading)
-   code:store(at(shared, ffi.offsetof(queue, 'ticks')), reading)
+   code:store(words.places(queue, shared)('ticks'), reading)
    code:leave()
    return code:finish('parallel-clock', WORKER)
 end

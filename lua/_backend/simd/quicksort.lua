@@ -8,6 +8,7 @@ local lazy = require '_host.lazy'
 local scratch = require('_tensor.scratch')()
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
+local words = require '_backend.simd.words'
 local CUT_OFF = require('_backend.loop.quicksort').CUT_OFF
 local at, address = target.at, tensor.address
 
@@ -19,7 +20,7 @@ local JOB, KEYS, PLACES, I = unpack(target.arguments)
 local A, B, HIGH, LOW, UP = unpack(target.scratch)
 local DOWN, FIRST, LAST, BELOW, ABOVE = unpack(target.saved)
 
-local function field(name) return at(JOB, ffi.offsetof(job, name)) end
+local field = words.places(job, JOB)
 local function key(index, shift) return at(KEYS, 8 * (shift or 0), index, 8) end
 local function place(index, shift) return at(PLACES, 8 * (shift or 0), index, 8) end
 

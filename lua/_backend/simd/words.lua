@@ -38,15 +38,20 @@ local function evaluate(code, word, n)
    return register
 end
 
+---@param struct ffi.ctype*|ffi.cdata*
+---@param base integer the register that points to it
+---@return fun(name: string): Place place of a field
+function words.places(struct, base)
+   return function(name) return target.at(base, (assert(ffi.offsetof(struct, name), name))) end
+end
+
 ---The fields of a struct, to read as Words and to assign to.
 ---@param code Assembler
 ---@param struct ffi.ctype*
 ---@param base integer the register that points to it
 ---@return table<string, Word>
 function words.fields(code, struct, base)
-   local function place(name)
-      return target.at(base, (assert(ffi.offsetof(struct, name), name)))
-   end
+   local place = words.places(struct, base)
    return setmetatable({}, {
       __index = function(_, name) return setmetatable(place(name), Word) end,
       __newindex = function(_, name, word) code:store(place(name), evaluate(code, word, 1)) end,

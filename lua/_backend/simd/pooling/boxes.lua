@@ -4,6 +4,7 @@ local ffi = require 'ffi'
 local lazy = require '_host.lazy'
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
+local words = require '_backend.simd.words'
 local product = require('_tensor.geometry').product
 local at, address, floor = target.at, tensor.address, math.floor
 
@@ -25,7 +26,7 @@ local APART, FAR = unpack(target.saved)
 
 local TAPS = {at(TAP), at(TAP, 0, APART), at(TAP, 0, APART, 2), at(TAP, 0, FAR)}
 
-local function field(name) return at(PIECE, ffi.offsetof(Piece, name)) end
+local field = words.places(Piece, PIECE)
 
 local function assign(code, name, from)
    code:load(TAP, from)

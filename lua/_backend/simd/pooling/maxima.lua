@@ -1,6 +1,7 @@
 -- Generates max pooling of floats and doubles, which takes a vector of windows at a time.
 local ffi = require 'ffi'
 local target = require '_backend.simd.target'
+local words = require '_backend.simd.words'
 local at = target.at
 
 local INT, LONG = 4, 8
@@ -21,7 +22,7 @@ local UPPER, SPARE, SHORT = 11, 13, 12
 local PIECE, ROWS_LEFT, TAP, COLUMN = unpack(target.arguments)
 local TAP_ROWS_LEFT, PLANE, ROW, OUTPUT, INDICES = unpack(target.scratch)
 
-local function field(name) return at(PIECE, ffi.offsetof(Piece, name)) end
+local field = words.places(Piece, PIECE)
 
 -- Positions share masks with the elements, so those of doubles are counted in doubles.
 local function countsFor(reals)

@@ -1,6 +1,7 @@
 -- Generates the backward pass of max pooling.
 local ffi = require 'ffi'
 local target = require '_backend.simd.target'
+local words = require '_backend.simd.words'
 local at = target.at
 
 local LONG, TOGETHER = 8, 4
@@ -16,7 +17,7 @@ local ZEROS, SUM = 0, 1
 local PIECE, AREA, CLEARED, INDEX = unpack(target.arguments)
 local POSITION, LARGE, SMALL, POSITIONS, ZERO = unpack(target.scratch)
 
-local function field(name) return at(PIECE, ffi.offsetof(Piece, name)) end
+local field = words.places(Piece, PIECE)
 
 local function emitBlock(v)
    for n = 0, TOGETHER - 1 do v:store(at(CLEARED, n * v.bytes), ZEROS) end

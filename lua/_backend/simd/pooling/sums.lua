@@ -6,6 +6,7 @@ local lazy = require '_host.lazy'
 local target = require '_backend.simd.target'
 local lanesWithin = require('_backend.simd').lanesWithin
 local tensor = require '_tensor'
+local words = require '_backend.simd.words'
 local at, address, floor = target.at, tensor.address, math.floor
 
 local sums = {}
@@ -29,7 +30,7 @@ local PIECE, OUTER, COLUMN, TERMS_LEFT = unpack(target.arguments)
 local SOURCE, TARGET, HEADING, TERM, PLACE = unpack(target.scratch)
 local SOURCE_APART, SOURCE_FAR, TARGET_APART, TARGET_FAR = unpack(target.saved)
 
-local function field(name) return at(PIECE, ffi.offsetof(Piece, name)) end
+local field = words.places(Piece, PIECE)
 
 local function nth(n, apart, far)
    return n == 0 and at(PLACE) or n == 3 and at(PLACE, 0, far) or at(PLACE, 0, apart, n)
