@@ -64,7 +64,8 @@ local function damageIn(saved)
    if total == 0 then return 'every word is zero' end
    -- Not every pattern of bits may be loaded as a number.
    local pair = ffi.cast(Double.pointer, saved.words + WORDS)
-   local size = abs(Double.load(pair, 0)) + abs(Double.load(pair, 1)) + abs(Double.load(pair, 2))
+   require('torch.file.nans').makePlain(Double, pair, 3)
+   local size = abs(pair[0]) + abs(pair[1]) + abs(pair[2])
    if size ~= size or size > 9 or saved.hasSpare ~= 0 and saved.hasSpare ~= 1 then
       return 'its spare normal number is out of range'
    end

@@ -103,6 +103,13 @@ check.case('a damaged state is refused', function()
       bad[{bytes}] = 255
       check.raises('Invalid RNG state', torch.setRNGState, bad)
    end
+   local notANumber = good:clone()
+   notANumber[{{5033, 5040}}] = 255
+   -- Only the interpreter takes these bits for nil.
+   jit.off()
+   jit.flush()
+   check.raises('spare normal', torch.setRNGState, notANumber)
+   jit.on()
    check.raises('wrong size', torch.setRNGState, good:narrow(1, 1, 100))
    check.equal(torch.getRNGState(), good)
 end)
