@@ -23,7 +23,7 @@ end
 
 debug.upvaluejoin(cuts.allow, 1, cuts.allow, 2)
 
-local failures, place = {}, nil
+local failures, place = {}, ''
 
 ---@type TraceHandler
 function cuts.onTrace(event, _, action, position, parent, exit)
