@@ -10,6 +10,8 @@ local cuts = {}
 
 -- By the attempts that have failed at a place. The first often fails only because the loop ends.
 local ALLOWANCES = {[0] = 6, 6, 3, 1}
+-- A trace that goes on after a cut gets only one attempt.
+local AFTER_A_CUT, CONTINUES = 4, -1
 
 -- The compiler takes a variable that is never assigned for a constant, so only the interpreter
 -- counts, and compiled code tests nothing. The two names are joined into such a variable.
@@ -29,7 +31,8 @@ local failures, place = {}, ''
 function cuts.onTrace(event, _, action, position, parent, exit)
    if event == 'start' then
       place = parent and parent .. ':' .. exit or funcinfo(action, position).loc
-      setupvalue(cuts.allow, 1, ALLOWANCES[failures[place] or 0])
+      local allowance = exit == CONTINUES and AFTER_A_CUT or ALLOWANCES[failures[place] or 0]
+      setupvalue(cuts.allow, 1, allowance)
    elseif event == 'abort' then
       failures[place] = min((failures[place] or 0) + 1, #ALLOWANCES)
    elseif event == 'flush' then
