@@ -12,14 +12,15 @@ local SHAPES = {
    "20 x 650 x 2600'", "20 x 2600 x 650", "2600' x 20 x 650", "4 x 512 x 2048'",
    "1 x 512 x 2048'", "1 x 2048 x 512", "2048 x 1 x 512",
 }
-local SECONDS, LEAST_RUNS = 0.3, 5
+-- The peak is timed for longer than threads may rest on a busy machine.
+local SECONDS, PEAK_SECONDS, LEAST_RUNS = 0.3, 2.5, 5
 
 local function line(text, ...) io.write(text:format(...), '\n') end
 
-local function gigaflops(operations, f)
+local function gigaflops(operations, f, seconds)
    local calls = math.ceil(1e7 / (operations + 1e5))
    local best, runs, total = math.huge, 0, torch.Timer()
-   while runs < LEAST_RUNS or total:time().real < SECONDS do
+   while runs < LEAST_RUNS or total:time().real < (seconds or SECONDS) do
       local timer = torch.Timer()
       for _ = 1, calls do f() end
       best, runs = math.min(best, timer:time().real / calls), runs + 1
@@ -39,7 +40,8 @@ local function peak(name)
    end)
    code:leave()
    local plan = {kernel = code:finish(), pieces = threads, pieceBytes = 0}
-   return gigaflops(2 * v.lanes * SUMS * ROUNDS * threads, function() parallel(plan) end)
+   return gigaflops(2 * v.lanes * SUMS * ROUNDS * threads, function() parallel(plan) end,
+                    PEAK_SECONDS)
 end
 
 local function factor(name, rows, columns, mark)
