@@ -52,7 +52,7 @@ end
 ---@param storage Storage of bytes
 ---@return ffi.cdata*
 function snapshots.peek(storage)
-   local snapshot = held[storage]
+   local snapshot = not rawget(storage, '_data') and held[storage]
    return snapshot and cast(kinds.Char.pointer, snapshot.address) or storage._data
 end
 

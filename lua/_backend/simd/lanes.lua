@@ -23,11 +23,6 @@ local SECOND, VALUE, POSITION, CONSTANT, MASK = 4, 8, 9, 10, 11
 
 local field = words.places(job, JOB)
 
-local function nth(base, gap, triple, copy)
-   if copy == 0 then return at(base) end
-   return copy == 3 and at(base, 0, triple, 1) or at(base, 0, gap, copy)
-end
-
 -- The code for some `copies` of a vector of lanes: `own` in their type, and `v` as doubles.
 local Sweep = {}
 Sweep.__index = Sweep
@@ -48,7 +43,7 @@ function Sweep:walk(visit, advance)
    code:load(COUNT, field('size'))
    code:repeating(COUNT, function()
       self:each(function(copy)
-         self.own:load(VALUE, nth(FROM, X_GAP, X_GAP3, copy))
+         self.own:load(VALUE, words.row(FROM, X_GAP, X_GAP3, copy))
          if self.own.type ~= 'Double' then self.own:convert(VALUE, VALUE, 'Double') end
          visit(copy)
       end)
@@ -62,7 +57,7 @@ function Sweep:store(base, copy, register)
       self.v:convert(VALUE, register, self.stored.type)
       register = VALUE
    end
-   self.stored:store(nth(base, RESULT_GAP, RESULT_GAP3, copy), register)
+   self.stored:store(words.row(base, RESULT_GAP, RESULT_GAP3, copy), register)
 end
 
 -- Each has the value of CONSTANT, and what it does for one group of lanes.
@@ -155,8 +150,8 @@ local function emitSweep(task, sweep)
    if task.prepare then task.prepare(sweep) end
    local top = code:here()
    task.emit(sweep, sweep.v, code)
-   code:lea(X, nth(X, X_GAP, X_GAP3, copies))
-   code:lea(RESULT, nth(RESULT, RESULT_GAP, RESULT_GAP3, copies))
+   code:lea(X, words.row(X, X_GAP, X_GAP3, copies))
+   code:lea(RESULT, words.row(RESULT, RESULT_GAP, RESULT_GAP3, copies))
    code:lea(LEFT, at(LEFT, -lanes * copies))
    compareLeft()
    code:jumpIf('notLess', top)

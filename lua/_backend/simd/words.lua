@@ -45,6 +45,18 @@ function words.places(struct, base)
    return function(name) return target.at(base, (assert(ffi.offsetof(struct, name), name))) end
 end
 
+---The place of one of five rows that are evenly apart. An address can scale by 1, 2 or 4.
+---@param base integer the register that points to row 0
+---@param step integer one that holds the bytes between rows
+---@param tripleStep integer
+---@param row 0|1|2|3|4
+---@param offset? integer
+---@return Place
+function words.row(base, step, tripleStep, row, offset)
+   if row == 0 then return target.at(base, offset) end
+   return row == 3 and target.at(base, offset, tripleStep) or target.at(base, offset, step, row)
+end
+
 ---The fields of a struct, to read as Words and to assign to.
 ---@param code Assembler
 ---@param struct ffi.ctype*

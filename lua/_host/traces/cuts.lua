@@ -25,15 +25,17 @@ end
 
 debug.upvaluejoin(cuts.allow, 1, cuts.allow, 2)
 
-local failures, place = {}, ''
+local failures, place = {}, nil
 
 ---@type TraceHandler
 function cuts.onTrace(event, _, action, position, parent, exit)
-   if event == 'start' then
+   if event == 'start' and exit == CONTINUES then
+      place = nil
+      setupvalue(cuts.allow, 1, AFTER_A_CUT)
+   elseif event == 'start' then
       place = parent and parent .. ':' .. exit or funcinfo(action, position).loc
-      local allowance = exit == CONTINUES and AFTER_A_CUT or ALLOWANCES[failures[place] or 0]
-      setupvalue(cuts.allow, 1, allowance)
-   elseif event == 'abort' then
+      setupvalue(cuts.allow, 1, ALLOWANCES[failures[place] or 0])
+   elseif event == 'abort' and place then
       failures[place] = min((failures[place] or 0) + 1, #ALLOWANCES)
    elseif event == 'flush' then
       failures = {}

@@ -74,14 +74,15 @@ end)
 
 local function chooseRoutines(p, method, kind, s, panelColumns, unit, aStep)
    local known, tall, short = routines[method][kind], method.ROWS, s.rows % method.ROWS
+   local narrow = routines[method.forLastPanel or method][kind]
    local hasTall, hasWhole = s.rows >= tall, s.columns >= panelColumns
    local last = ceil(s.columns % panelColumns / unit)
    p.tileRows, p.panelColumns = tall, panelColumns
    p.tiles = hasTall and hasWhole
       and (aStep and packedTiles[kind][aStep] or known[tall * 16]) or nil
-   p.lastTile = hasTall and last > 0 and known[tall * 16 + last] or nil
+   p.lastTile = hasTall and last > 0 and narrow[tall * 16 + last] or nil
    p.shortTiles = short > 0 and hasWhole and known[short * 16] or nil
-   p.lastShortTile = short > 0 and last > 0 and known[short * 16 + last] or nil
+   p.lastShortTile = short > 0 and last > 0 and narrow[short * 16 + last] or nil
 end
 
 -- A step of a tile reads a few lines of b and asks for one, so successive tiles take them in turn.

@@ -3,9 +3,10 @@
 local driver = require '_backend.simd.gemm.driver'
 local target = require '_backend.simd.target'
 local tiles = require '_backend.simd.gemm.tiles'
-local at, whileLeft = target.at, require('_backend.simd.words').whileLeft
+local words = require '_backend.simd.words'
+local at, whileLeft = target.at, words.whileLeft
 
-local sweeps = {ROWS = 3, TERMS = 4}
+local sweeps = {ROWS = 3, TERMS = 4, forLastPanel = tiles}
 
 local B, C = driver.B, driver.C
 local ACROSS = target.arguments[4]
@@ -28,10 +29,7 @@ local function emitFactors(code, p, w, v, rows)
    end)
 end
 
-local function place(base, step, index, offset)
-   return index == 0 and at(base, offset) or index == 3 and at(base, offset, B_LAST)
-      or at(base, offset, step, index)
-end
+local function place(base, step, row, offset) return words.row(base, step, B_LAST, row, offset) end
 
 local function emitVector(v, rows, offset)
    for row = 0, rows - 1 do v:load(SUM + row, place(C, C_DOWN, row, offset)) end
@@ -46,10 +44,8 @@ end
 ---first terms, which scale c, and the last if they are too few.
 ---@param kind Kind
 ---@param rows integer
----@param lastVectors? integer
 ---@return ffi.cdata*
-function sweeps.compile(kind, rows, lastVectors)
-   if lastVectors then return tiles.compile(kind, rows, lastVectors) end
+function sweeps.compile(kind, rows)
    local code, p, w = driver.assembler()
    local v = target.vectors(code, kind.name)
    code:load(SPARE, p.one)

@@ -32,10 +32,6 @@ local SOURCE_APART, SOURCE_FAR, TARGET_APART, TARGET_FAR = unpack(target.saved)
 
 local field = words.places(Piece, PIECE)
 
-local function nth(n, apart, far)
-   return n == 0 and at(PLACE) or n == 3 and at(PLACE, 0, far) or at(PLACE, 0, apart, n)
-end
-
 local function emitSums(code, v, together)
    local spread = v.lanes == 1 and v.load or v.broadcast
    for n = 0, together - 1 do spread(v, n, at(HEADING, REAL)) end
@@ -49,7 +45,7 @@ local function emitSums(code, v, together)
       code:add(PLACE, at(TERM))
       spread(v, WEIGHT, at(TERM, REAL))
       for n = 0, together - 1 do
-         v:load(VALUE, nth(n, SOURCE_APART, SOURCE_FAR))
+         v:load(VALUE, words.row(PLACE, SOURCE_APART, SOURCE_FAR, n))
          v:mul(VALUE, VALUE, WEIGHT)
          v:add(n, n, VALUE)
       end
@@ -57,7 +53,7 @@ local function emitSums(code, v, together)
    end)
    isEmpty()
    code:lea(PLACE, at(TARGET, 0, COLUMN))
-   for n = 0, together - 1 do v:store(nth(n, TARGET_APART, TARGET_FAR), n) end
+   for n = 0, together - 1 do v:store(words.row(PLACE, TARGET_APART, TARGET_FAR, n), n) end
 end
 
 local function emitSteps(code, counter, last, step, beyond, emitBody)
