@@ -4,6 +4,7 @@
 local copy = require '_ops.copy'
 local fold = require '_ops.fold'
 local hollow = require '_ops.hollow'
+local kinds = require '_tensor.kinds'
 local lanes = require('_backend.loop').lanes
 local layouts = require '_tensor.layout'
 local loop = require '_backend.loop.products'
@@ -15,7 +16,7 @@ local overlap = require '_tensor.overlap'
 local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd.gemm'
 local tensor = require '_tensor'
-local Double = require('_tensor.kinds').Double
+local Double = kinds.Double
 local define = require('_ops').define
 local fail = require('_host.errors').fail
 local view, clone, suitsBlas, min = tensor.view, copy.clone, layouts.suitsBlas, math.min
@@ -84,8 +85,22 @@ local batchGemm = define('blas.batchGemm', PRODUCT, {
    simd.batchGemm, mkl.batchGemm, openblas.batchGemm, bySlices, numpy.product,
    asDoubles('batchGemm'), loop.batchGemm,
 })
+
+local sumOfProducts = fold('x, y', 'x * y', 'sum')
+local FOLDS_FROM = 256
+
+local integerRows = {
+   name = 'formula',
+   suits = function(y, _, _, a) return y._kind.integer and a._layout.count >= FOLDS_FROM end,
+   run = function(y, beta, alpha, a, x)
+      local sums = products(kinds.Long, y._layout.packed)
+      sumOfProducts(sums, a, tensor.repeated(copy.contiguous(x), a._layout, 2))
+      addSums(1, y, sums, beta, alpha)
+   end,
+}
+
 local gemv = define('blas.gemv', PRODUCT, {
-   simd.gemv, mkl.gemv, openblas.gemv, numpy.product, asDoubles('gemv'), loop.gemv,
+   simd.gemv, mkl.gemv, openblas.gemv, numpy.product, integerRows, loop.gemv,
 })
 
 local addProducts = map('c, x, y; alpha', 'c + alpha * x * y')
@@ -215,8 +230,6 @@ function blas.batchGemm(c, beta, alpha, a, b)
    end
    batchGemm(c, beta, alpha, matrices(a), matrices(b))
 end
-
-local sumOfProducts = fold('x, y', 'x * y', 'sum')
 
 ---The sum of the products of the elements of two tensors of any shapes.
 ---@type fun(x: Tensor, y: Tensor): number

@@ -1,9 +1,9 @@
 -- Reductions of a formula.
 local copy = require '_ops.copy'
 local formulas = require '_ops.formulas'
+local kinds = require '_tensor.kinds'
 local lazy = require '_host.lazy'
 local reducers = require('_tensor.formula').reducers
-local Double = require('_tensor.kinds').Double
 local fail = require('_host.errors').fail
 
 local function ungrouped(result, input)
@@ -35,9 +35,11 @@ end]]
 local function fold(parameters, text, reducer)
    local program = formulas.program(parameters, text)
    local byKind = lazy(function(kind)
-      -- A back end that keeps its totals in doubles sets and converts them with `copy`.
-      local variant =
-         {program = program(), resultKind = Double, kind = kind, reducer = reducer, copy = copy}
+      -- A back end that keeps its totals in memory sets and converts them with `copy`.
+      local variant = {
+         program = program(), resultKind = kind.integer and kinds.Long or kinds.Double, kind = kind,
+         reducer = reducer, copy = copy,
+      }
       return formulas.define('fold', {parameters, text, reducer}, variant, CHECKS,
                              {ungrouped = ungrouped, identity = reducers[reducer].identity})
    end)

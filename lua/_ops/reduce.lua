@@ -84,7 +84,7 @@ end
 
 local function suitsGenerated(dim, x) return x._kind.floating and hasSeveralLanes(dim, x) end
 
-local LONG_ROW, MOST_WIDENED = 32, 2 ^ 21
+local LONG_ROW, MOST_WIDENED = 64, 2 ^ 21
 local widened, widenedResults = scratch(), scratch()
 local NUMPY_MARGIN = 32
 
@@ -95,7 +95,7 @@ local function extremes(reducer, holds)
          suits = function(dim, x)
             local layout = x._layout
             if layout.count < NUMPY_MARGIN * backend.numpyFrom then return false end
-            local isQuicker = layout.stride[dim] == 1 and layout.size[dim] >= 2 * LONG_ROW
+            local isQuicker = layout.stride[dim] == 1 and layout.size[dim] >= LONG_ROW
                or not (simd.available() and (x._kind.floating or layout.count <= MOST_WIDENED))
             return isQuicker and repaysImport(layout.count)
          end,
@@ -105,12 +105,7 @@ local function extremes(reducer, holds)
       },
       {
          name = 'simd',
-         suits = function(dim, x)
-            if x._kind.floating then return hasSeveralLanes(dim, x) end
-            -- In a long row a new extreme is rare, so a loop's branch costs less than widening.
-            return (x._layout.size[dim] < 2 * LONG_ROW or x._layout.stride[dim] > 1)
-               and hasSeveralLanes(dim, x) and reduce.fitsDoubles(x)
-         end,
+         suits = function(dim, x) return hasSeveralLanes(dim, x) and reduce.fitsDoubles(x) end,
          run = function(dim, x, values, indices)
             if x._kind.floating then return generated[reducer](dim, x, values, indices) end
             local wide = widenedResults(kinds.Double, values._layout)
@@ -127,12 +122,14 @@ reduce.max, reduce.min = extremes('max', '<='), extremes('min', '>=')
 
 local ALONG = 'dim, x, result:write'
 
-local function inOrder(task, statements)
-   return define('reduce.' .. task, ALONG, {
-      {name = 'simd', suits = suitsGenerated,
-       run = function(dim, x, result) generated[task](dim, x, result) end},
-      {name = 'loop', run = loop.lanes('x, result', statements)},
-   })
+local function inOrder(task, statements, ...)
+   local backEnds = {...}
+   backEnds[#backEnds + 1] = {
+      name = 'simd', suits = suitsGenerated,
+      run = function(dim, x, result) generated[task](dim, x, result) end,
+   }
+   backEnds[#backEnds + 1] = {name = 'loop', run = loop.lanes('x, result', statements)}
+   return define('reduce.' .. task, ALONG, backEnds)
 end
 
 local SCAN = 'local total = ZERO + %d each i of x { total = total %s x[i] result[i] = total }'
@@ -141,9 +138,14 @@ local SCAN = 'local total = ZERO + %d each i of x { total = total %s x[i] result
 reduce.cumsum = inOrder('cumsum', SCAN:format(0, '+'))
 reduce.cumprod = inOrder('cumprod', SCAN:format(1, '*'))
 
----It multiplies in order: regrouping could overflow where that does not.
+local product = fold('x', 'x', 'prod')
+
+---It multiplies reals in order: regrouping could overflow where that does not.
 reduce.product = inOrder('product',
-   'local total = ZERO + 1 each i of x { total = total * x[i] } result[0] = total')
+   'local total = ZERO + 1 each i of x { total = total * x[i] } result[0] = total', {
+      name = 'formula', suits = function(_, x) return x._kind.integer end,
+      run = function(dim, x, result) product(result, grouped(x, dim)) end,
+   })
 
 -- Two totals, so that an addition need not wait for the one before.
 local laneVariance = loop.lanes('x, result; divisor, root', [[

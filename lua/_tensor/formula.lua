@@ -65,12 +65,16 @@ for name, tests in pairs{
 end
 formula.primitives = primitives
 
----How a reduction starts, and joins two totals. NaN propagates.
+local LARGEST_LONG = 0x7fffffffffffffffLL
+
+---How a reduction starts, in double or in 64 bits, and joins two totals. NaN propagates.
 formula.reducers = {
-   sum = {identity = 0, combine = function(a, b) return a + b end},
-   prod = {identity = 1, combine = function(a, b) return a * b end},
-   max = {identity = -math.huge, combine = function(a, b) return (b > a or b ~= b) and b or a end},
-   min = {identity = math.huge, combine = function(a, b) return (b < a or b ~= b) and b or a end},
+   sum = {identity = 0, integerIdentity = 0LL, combine = function(a, b) return a + b end},
+   prod = {identity = 1, integerIdentity = 1LL, combine = function(a, b) return a * b end},
+   max = {identity = -math.huge, integerIdentity = -LARGEST_LONG - 1,
+          combine = function(a, b) return (b > a or b ~= b) and b or a end},
+   min = {identity = math.huge, integerIdentity = LARGEST_LONG,
+          combine = function(a, b) return (b < a or b ~= b) and b or a end},
 }
 
 ---@class Step an operation on earlier steps, which its array part lists by position, or a leaf

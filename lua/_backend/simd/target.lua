@@ -47,8 +47,8 @@
 ---@field storeBlock fun(self, to: Place, from: integer, block: integer)
 ---@field loadStrided fun(self, to: integer, from: Place, stride: integer) a block of floats or,
 ---given `hasMultiplyAdd` and a stride of at most 2, more
----@field storeTruths fun(self, to: Place, from: integer, spare: integer) 0 or 1, as bytes; loses
----both registers
+---@field storeBytes fun(self, to: Place, from: integer, spare: integer, areTruths: boolean) the
+---low byte of each whole part, more quickly if all are 0 or 1; loses both registers
 ---@field zero fun(self, to: integer)
 ---@field broadcast fun(self, to: integer, from: Place)
 ---@field broadcastGeneral fun(self, to: integer, general: integer) its low bits
@@ -76,13 +76,17 @@
 ---registers after them
 
 ---As in Vectors: `type`, `lanes`, `bytes`, `of`, `load`, `store`, `broadcast`, `add`, `sub`, `mul`,
----`min`, `max`, `bitAnd`, `bitXor`, `compare`, `select` and `keep`. Arithmetic wraps, and takes
----only registers. Lanes beyond `lanes` hold anything.
+---`min`, `max`, `bitAnd`, `bitXor`, `compare`, `select`, `keep`, and `reduce` of longs. Arithmetic
+---wraps, and takes only registers. Lanes beyond `lanes` hold anything.
 ---@class Integers
 ---@field bitOr Binary
+---@field div Binary of a block of ints, towards zero
+---@field mulInts Binary of longs that an int would hold
+---@field shiftLeft Binary like `shiftRight`, of ints or longs, which brings in zeros
 ---@field widen fun(self, register: integer, type: string) to a larger integer, or up to ints to a
 ---real
----@field narrowTruths fun(self, register: integer) 0 or 1, to bytes
+---@field truncate fun(self, register: integer, type: string) to the bits of a smaller integer
+---@field narrow fun(self, register: integer, type: string) to that, from values that are truncated
 
 ---@alias Binary fun(self, to: integer, a: integer, b: Source) memory is one lane or whole blocks
 ---@alias Comparison 'eq'|'ne'|'lt'|'le'|'gt'|'ge'|'unordered'

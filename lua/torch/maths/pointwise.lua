@@ -105,7 +105,7 @@ for _, name in ipairs{'fmod', 'mod'} do
    end)
 end
 pair('remainder', 'The remainder of x divided by %s, with the sign of the divisor.', function(with)
-   local integer = with('local r = fmod(x, y) return r + y * ne(r, 0) * ne(lt(r, 0), lt(y, 0))')
+   local integer = with('local r = fmod(x, y) return r + y * ne(r, 0) * lt(bxor(r, y), 0)')
    return dividing(byKind(integer, with('x - y * floor(x / y)')))
 end)
 

@@ -78,7 +78,7 @@ VECTOR = {
     ),
     "f4:loadStrided(0, M, 2)": "movi 16d, 0000000000000000; add x16, x1, 0x20; mov x17, 8; "
     + "; ".join(f"ld1 {{v16.s}}[{lane}], [x16], x17" for lane in range(4)),
-    "d2:storeTruths(M, 0, 1)": (
+    "d2:storeBytes(M, 0, 1)": (
         "fcvtzs 16d, 16d; xtn v16.2s, 16d; xtn v16.4h, 16s; xtn v16.8b, v16.8h; str h16, [x1, 0x20]"
     ),
     "f4:broadcast(0, at(1)) d2:broadcast(1, M)": (

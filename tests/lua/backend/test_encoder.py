@@ -71,12 +71,16 @@ VECTOR = {
         "vmovss x9, 4[r8]; vinsertps x9, x9, 4[r8 + 0xc], 0x10; "
         "vinsertps x9, x9, 4[r8 + 0x18], 0x20; vinsertps x9, x9, 4[r8 + 0x24], 0x30"
     ),
-    "f8:storeTruths(M, 9, 10)": (
+    "f8:storeBytes(M, 9, 10, true)": (
         "vcvttps2dq y9, y9; vextractf128 x10, y9, 1; vpackssdw x9, x9, x10; "
         "vpackuswb x9, x9, x9; vmovq 8M, x9"
     ),
+    "f4:storeBytes(M, 9, 10)": (
+        "vcvttps2dq x9, x9; vpslld x9, x9, 0x18; vpsrld x9, x9, 0x18; vpackssdw x9, x9, x9; "
+        "vpackuswb x9, x9, x9; vmovd 4M, x9"
+    ),
     **{
-        f"d{lanes}:storeTruths(M, 9, 10)": (
+        f"d{lanes}:storeBytes(M, 9, 10, true)": (
             f"vcvttpd2dq x9, {source}; vpackssdw x9, x9, x9; vpackuswb x9, x9, x9; {store}"
         )
         for lanes, source, store in [
@@ -146,7 +150,7 @@ VECTOR = {
 
 # AVX-512 spells these otherwise. It must read all other cases of VECTOR as AVX does.
 RESPELT = re.compile(
-    "Lanes|Partial|Block|keep|select|compare|round|broadcastGeneral|i4:bit|f8:(storeT|red)|d4:storeT"
+    "Lanes|Partial|Block|keep|select|compare|round|broadcastGeneral|i4:bit|storeB|f8:red"
 )
 WIDE = {source: text for source, text in VECTOR.items() if not RESPELT.search(source)} | {
     "f16:load(25, M) d8:store(M, 16) f1:load(31, M)": (
@@ -168,7 +172,7 @@ WIDE = {source: text for source, text in VECTOR.items() if not RESPELT.search(so
     "f16:loadBlock(25, M, 3) d8:storeBlock(M, 25, 2)": (
         "vinsertf32x4 z25, z25, 16M, 3; vextractf32x4 16M, z25, 2"
     ),
-    "f16:storeTruths(M, 25, 1) d8:storeTruths(M, 25, 1) f4:storeTruths(M, 9, 1)": (
+    "f16:storeBytes(M, 25, 1) d8:storeBytes(M, 25, 1) f4:storeBytes(M, 9, 1)": (
         "vcvttps2dq z25, z25; vpmovdb 16M, z25; vcvttpd2dq y25, z25; vpmovdb 8M, y25; "
         "vcvttps2dq x9, x9; vpmovdb 4M, x9"
     ),
@@ -225,7 +229,20 @@ INTEGERS = {
     "b8:widen(9, 'Float') c4:widen(9, 'Long')": (
         "vpmovzxbd y9, x9; vcvtdq2ps y9, y9; vpmovsxbq y9, x9"
     ),
-    "i8:narrowTruths(9)": "vextracti128 x14, y9, 1; vpackssdw x9, x9, x14; vpacksswb x9, x9, x9",
+    "i8:truncate(9, 'Byte') l4:truncate(9, 'Int')": "vpslld y9, y9, 0x18; vpsrld y9, y9, 0x18",
+    "l4:narrow(9, 'Byte')": (
+        "vextracti128 x14, y9, 1; vshufps x9, x9, x14, 0x88; vpackusdw x9, x9, x9; "
+        "vpackuswb x9, x9, x9"
+    ),
+    "l4:mulInts(9, 1, 2) i8:shiftLeft(9, 1, 2) l4:shiftRight(9, 1, 2)": (
+        "vpmuldq y9, y1, y2; vpsllvd y9, y1, y2; vpsrlvq y9, y1, y2"
+    ),
+    "i4:div(9, 1, 2)": (
+        "vcvtdq2pd y14, x1; vcvtdq2pd y15, x2; vdivpd y14, y14, y15; vcvttpd2dq x9, y14"
+    ),
+    "l4:reduce(9, 1, function(half) half:add(9, 9, 1) end)": (
+        "vextracti128 x1, y9, 1; vpaddq x9, x9, x1; vpunpckhqdq x1, x9, x9; vpaddq x9, x9, x1"
+    ),
 }
 
 

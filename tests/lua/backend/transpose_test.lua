@@ -31,4 +31,30 @@ check.case('integers that read as NaN keep their bits', function()
    check.equal(source:t():contiguous():t():contiguous(), source)
 end)
 
+check.case('long rows that cross those of an operand go in strips, if they divide', function()
+   for _, length in ipairs{640, 1000, 1009} do
+      local count = 2 * length * 520
+      local x = torch.range(1, count):view(2, length, 520):transpose(2, 3)
+      local wanted = x:contiguous()
+      check.truthy(x:int():equal(wanted:int()), 'a cast')
+      check.truthy(wanted:clone():add(x):equal(wanted * 2), 'an operand')
+      local crossed = torch.Tensor(2, length, 520):transpose(2, 3)
+      check.truthy(crossed:add(wanted):equal(wanted), 'the result')
+   end
+end)
+
+check.case('reals become the low bits of their whole parts', function()
+   local reals = torch.range(-300, 300, 0.75)
+   for _, name in ipairs{'byte', 'int'} do
+      local wanted = torch.Tensor(reals:size())
+      for i = 1, reals:size(1) do
+         local whole = math.modf(reals[i])
+         wanted[i] = name == 'byte' and whole % 256 or whole
+      end
+      for _, x in ipairs{reals, reals:float(), reals:repeatTensor(2, 1):t():clone():select(2, 1)} do
+         check.truthy(x[name](x):double():equal(wanted), name)
+      end
+   end
+end)
+
 check.done()

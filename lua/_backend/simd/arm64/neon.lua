@@ -108,7 +108,7 @@ end
 
 local NARROW_LONGS, NARROW_INTS, NARROW_SHORTS = 0x0ea12800, 0x0e612800, 0x0e212800
 
-function Vectors:storeTruths(to, from)
+function Vectors:storeBytes(to, from)
    self:convert(from, from, 'Int')
    emit(self, NARROW_INTS, from, from)
    emit(self, NARROW_SHORTS, from, from)

@@ -12,7 +12,6 @@ body.TOO_LARGE = {}
 
 -- The last register names the mask of a row's end, or of NaNs. Any totals come before it.
 local MASK, TOTALS = target.vectorRegisters - 1, 4
-local TOTAL = MASK - TOTALS
 body.MASK, body.TOTALS = MASK, TOTALS
 
 ---@class Sweep
@@ -26,18 +25,22 @@ local Body = {}
 Body.__index = Body
 
 ---@param code Assembler
----@param kind Kind
+---@param kind Kind of the leaves
+---@param laneKind Kind of the values in registers
 ---@param sweep Sweep
 ---@param locate fun(leaf: table): Place, boolean where a leaf is, and whether it is one value for
----all
+---all. The place of a strided one has an `advance`, which holds the stride.
 ---@return Body
-function body.new(code, kind, sweep, locate)
+function body.new(code, kind, laneKind, sweep, locate)
    local free, vectors = {}, (kind.integer and target.integers or target).vectors
-   local registers = kind.integer and target.integers.registers or sweep.hasTotals and TOTAL or MASK
-   for register = registers - 1, 0, -1 do free[#free + 1] = register end
+   local registers = kind.integer and target.integers.registers or MASK
+   for register = registers - (sweep.hasTotals and TOTALS or 0) - 1, 0, -1 do
+      free[#free + 1] = register
+   end
    return setmetatable({
-      code = code, v = vectors(code, kind.name, sweep.lanes), copies = sweep.copies or 1,
-      isInteger = kind.integer, isPartial = sweep.isPartial, locate = locate, free = free,
+      code = code, v = vectors(code, laneKind.name, sweep.lanes), copies = sweep.copies or 1,
+      leafType = kind.name, isInteger = kind.integer, total = registers - TOTALS,
+      isPartial = sweep.isPartial, locate = locate, free = free,
       uses = {}, held = {}, masks = {[MASK % target.masks] = MASK},
    }, Body)
 end
@@ -70,22 +73,27 @@ function Body:countUses(node)
    end
 end
 
--- The place of the vector that is number `n` in a row of them, from 1.
-local function nth(place, v, n)
-   return at(place.base, place.displacement + v.bytes * (n - 1), place.index, place.scale)
+-- The place of the vector that is number `n` in a row of them, from 1. Ask for each once, in order.
+function Body:nth(place, v, n)
+   if not place.advance then
+      return at(place.base, place.displacement + v.bytes * (n - 1), place.index, place.scale)
+   end
+   if n > 1 then self.code:add(place.base, place.advance) end
+   return place
 end
 
 function Body:loadLeaf(node)
-   local v, place, isUniform = self.v, self.locate(node)
-   if isUniform then
-      local shared = self:take()
-      v:broadcast(shared, place)
-      return {shared = shared}
-   end
-   local registers = {}
-   for copy = 1, self.copies do
-      registers[copy] = self:take()
-      v[self.isPartial and 'loadPartial' or 'load'](v, registers[copy], nth(place, v, copy), MASK)
+   local v, place, isUniform = self.v:of(self.leafType, self.v.lanes), self.locate(node)
+   local registers, load = {}, self.isPartial and v.loadPartial or v.load
+   for copy = 1, isUniform and 1 or self.copies do
+      local register = self:take()
+      if isUniform then
+         v:broadcast(register, place)
+      else
+         load(v, register, self:nth(place, v, copy), MASK)
+      end
+      if self.isInteger then v:widen(register, self.v.type) end
+      registers[isUniform and 'shared' or copy] = register
    end
    return registers
 end
@@ -136,10 +144,10 @@ function Body:evaluate(root)
    return registers
 end
 
--- The values as doubles, in order: a full register of floats becomes two.
+-- The values in the type of totals, in order: a full register of floats becomes two.
 function Body:widen(registers)
    local v, parts = self.v, {}
-   if v.type == 'Double' then return v, registers end
+   if v.type ~= 'Float' then return v, registers end
    local part = v:of('Float', v.bytes == target.vectorBytes and v.lanes / 2 or v.lanes)
    for _, register in ipairs(registers) do
       parts[#parts + 1] = register
@@ -155,72 +163,80 @@ end
 ---@param registers integer[]
 ---@param place Place
 ---@param name string of the kind to store; a partial sweep stores only its own
-function Body:store(registers, place, name)
+---@param areTruths? boolean each value is 0 or 1
+function Body:store(registers, place, name, areTruths)
    local v = self.v
    if name == 'Double' and not self.isInteger then v, registers = self:widen(registers) end
    for n, register in ipairs(registers) do
       if self.isInteger then
          local stored = v:of(name, v.lanes)
-         integers.convert(v, register, name)
-         stored:store(nth(place, stored, n), register)
+         integers.convert(v, register, name, areTruths)
+         stored:store(self:nth(place, stored, n), register)
       elseif name == 'Byte' then
          local spare = self:take()
-         v:storeTruths(nth(place, {bytes = v.lanes}, n), register, spare)
+         v:storeBytes(self:nth(place, {bytes = v.lanes}, n), register, spare, areTruths)
          self:release(spare)
       else
          local stored = v:of(name, v.lanes)
          if v.type ~= name then v:convert(register, register, name) end
          local store = self.isPartial and stored.storePartial or stored.store
-         store(stored, nth(place, stored, n), register, MASK)
+         store(stored, self:nth(place, stored, n), register, MASK)
       end
    end
 end
 
 local REDUCERS = {sum = 'add', prod = 'mul', max = 'max', min = 'min'}
 
-local function combine(doubles, reducer, total, value)
-   doubles[REDUCERS[reducer]](doubles, total, value, total)
-   if reducer == 'max' or reducer == 'min' then
+local function combine(v, reducer, total, value)
+   v[REDUCERS[reducer]](v, total, value, total)
+   if v.type == 'Double' and (reducer == 'max' or reducer == 'min') then
       -- These keep a NaN total, but drop a NaN value.
-      doubles:compare(MASK, value, value, 'unordered')
-      doubles:select(total, MASK, value, total)
+      v:compare(MASK, value, value, 'unordered')
+      v:select(total, MASK, value, total)
    end
+end
+
+-- Totals are doubles or longs, by default a full register of them.
+function Body:totals(lanes)
+   local bytes = self.isInteger and target.integers.bytes or target.vectorBytes
+   return self.v:of(self.isInteger and 'Long' or 'Double', lanes or bytes / 8)
 end
 
 ---Combines each element with its own total in memory.
 function Body:accumulateAt(reducer, registers, place)
-   local spare, doubles, parts = self:take(), self:widen(registers)
+   local spare, v, parts = self:take(), self:widen(registers)
    for n, part in ipairs(parts) do
-      doubles:load(spare, nth(place, doubles, n))
-      combine(doubles, reducer, spare, part)
-      doubles:store(nth(place, doubles, n), spare)
+      local total = self:nth(place, v, n)
+      v:load(spare, total)
+      combine(v, reducer, spare, part)
+      v:store(total, spare)
    end
 end
 
 ---Combines the elements with the totals in registers. A single element goes to the first lane.
 function Body:accumulate(reducer, registers)
-   local doubles, parts = self:widen(registers)
-   for n, part in ipairs(parts) do combine(doubles, reducer, TOTAL + (n - 1) % TOTALS, part) end
+   local v, parts = self:widen(registers)
+   for n, part in ipairs(parts) do combine(v, reducer, self.total + (n - 1) % TOTALS, part) end
 end
 
----Starts the totals in registers from the double at `place`.
+---Starts the totals in registers from the one at `place`.
 function Body:startTotals(place)
-   for n = 0, TOTALS - 1 do target.vectors(self.code, 'Double'):broadcast(TOTAL + n, place) end
+   for n = 0, TOTALS - 1 do self:totals():broadcast(self.total + n, place) end
 end
 
 ---Gathers the totals in registers into the first lane of the first.
 function Body:gatherTotals(reducer)
-   local doubles = target.vectors(self.code, 'Double')
-   for n = TOTALS - 1, 1, -1 do combine(doubles, reducer, TOTAL + n - 1, TOTAL + n) end
-   doubles:reduce(TOTAL, TOTAL + 1, function(half) combine(half, reducer, TOTAL, TOTAL + 1) end)
+   local v, total = self:totals(), self.total
+   for n = TOTALS - 1, 1, -1 do combine(v, reducer, total + n - 1, total + n) end
+   v:reduce(total, total + 1, function(half) combine(half, reducer, total, total + 1) end)
 end
 
----Combines that lane with the double at `place`.
+---Combines that lane with the total at `place`.
 function Body:finishTotals(reducer, place)
-   local one = self.v:of('Double', 1)
-   one:load(TOTAL + 1, place)
-   combine(one, reducer, TOTAL, TOTAL + 1)
-   one:store(place, TOTAL)
+   local one, total = self:totals(1), self.total
+   one:load(total + 1, place)
+   combine(one, reducer, total, total + 1)
+   one:store(place, total)
 end
 
 return body

@@ -7,8 +7,8 @@
 -- A formula with VML functions takes each row in blocks. The arithmetic before a call leaves its
 -- values on the stack, the call leaves its own there, and only the last stage writes the result.
 local ffi = require 'ffi'
-local kinds = require '_tensor.kinds'
 local bodies = require '_backend.simd.formula.body'
+local integers = require '_backend.simd.formula.integers'
 local lazy = require '_host.lazy'
 local lower = require '_backend.simd.formula.lower'
 local mkl = require '_backend.mkl'
@@ -135,7 +135,8 @@ function Compiler:fillFrame()
       code:store(self:constant(index), SPARE)
    end
    if self.reducer then
-      code:set(SPARE, Word(reducers[self.reducer].identity).bits)
+      local rule = reducers[self.reducer]
+      code:set(SPARE, self.kind.integer and rule.integerIdentity or Word(rule.identity).bits)
       code:store(self:identity(), SPARE)
    end
 end
@@ -164,24 +165,22 @@ local function nameOf(program, kind, reducer, modes)
    return table.concat(words, '-'):sub(1, 100) .. '-' .. modes:sub(1, 20)
 end
 
----@param program Program
----@param resultKind Kind
----@param kind Kind
----@param reducer? string the result is then totals in double, which are combined with the values
+---@param variant Variant if it reduces, the result is totals, which are combined with the values
 ---@param depth integer how many loops
 ---@param modes string how the innermost loop steps through each operand: by one element (`u`),
 ---not at all (`b`), or by any stride (`s`)
 ---@return ffi.cdata*? kernel nil if the formula does not fit
-local function compile(program, resultKind, kind, reducer, depth, modes)
-   local lowered = lower(program, kind, modes)
+local function compile(variant, depth, modes)
+   local program, kind, reducer = variant.program, variant.kind, variant.reducer
+   local laneKind, fullWidth = kind, target.vectorBytes / kind.bytes
+   if kind.integer then laneKind, fullWidth = integers.lanes(variant) end
+   local lowered = lower(program, kind, laneKind, modes)
    if not lowered or lowered.callsVml and not mkl.available() then return nil end
    local copies = rows.MOST_COPIES
-   local fullWidth = kind.floating and target.vectorBytes / kind.bytes
-      or target.integers.bytes / math.max(kind.bytes, resultKind.bytes)
    while copies >= 1 do
       local ok, kernel = pcall(Compiler.kernel, setmetatable({
          code = target.assembler(), lowered = lowered, operands = program.inputs + 1, buffers = 0,
-         resultKind = reducer and kinds.Double or resultKind, kind = kind, mostCopies = copies,
+         resultKind = variant.resultKind, kind = kind, laneKind = laneKind, mostCopies = copies,
          fullWidth = fullWidth, name = nameOf(program, kind, reducer, modes),
          reducer = reducer or false, depth = depth, modes = modes,
       }, Compiler))

@@ -2,14 +2,14 @@
 local ffi = require 'ffi'
 local generate = require '_host.generate'
 local layouts = require '_tensor.layout'
+local lazy = require '_host.lazy'
 local memory = require '_tensor.memory'
 local overlap = require '_tensor.overlap'
 local plannerOf = require '_backend.simd.formula.plans'
 local reducers = require('_tensor.formula').reducers
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
-local Double = require('_tensor.kinds').Double
-local prepend, POINT = layouts.prepend, layouts.POINT
+local prepend, POINT, tonumber = layouts.prepend, layouts.POINT, tonumber
 
 local MAP = [[
 return {
@@ -48,43 +48,47 @@ local function expandedTotals(result, input)
 end
 
 local SCRATCH_TOTALS = 2 ^ 14
-local scratch
+local scratches = lazy(function(kind) return memory.storage(kind, SCRATCH_TOTALS) end)
 
 -- Joins each piece's own row of totals to the first's.
 local function joinRows(combine, totals, count, last, spacing)
-   for start = spacing, last, spacing do
-      for i = 0, count - 1 do
-         totals[i] = combine(Double.load(totals, i), Double.load(totals, start + i))
-      end
+   for first = spacing, last, spacing do
+      for i = 0, count - 1 do totals[i] = combine(totals[i], totals[first + i]) end
    end
+end
+
+-- A formula's numbers are doubles, which do not hold the largest integer.
+local function start(totals, identity, copy)
+   if totals._kind.floating then return copy.fill(totals, identity) end
+   local data = tensor.pointer(totals)
+   for i = 0, totals._layout.count - 1 do data[i] = identity end
+   return totals
 end
 
 -- Runs a reduction whose other arguments are in place.
 local function reduce(plan, addresses, variant, result)
-   local rule, spacing = reducers[variant.reducer], plan.totalSpacing
-   scratch = scratch or memory.storage(Double, SCRATCH_TOTALS)
+   local rule, spacing, kind = reducers[variant.reducer], plan.totalSpacing, variant.resultKind
+   local scratch, identity = scratches[kind], kind.integer and rule.integerIdentity or rule.identity
    if result and result._layout.count > 1 then
       local layout = result._layout.packed
-      local totals = layout.count <= SCRATCH_TOTALS and tensor.wrap(Double, scratch, 0, layout)
-         or tensor.blank(Double, layout)
+      local totals = layout.count <= SCRATCH_TOTALS and tensor.wrap(kind, scratch, 0, layout)
+         or tensor.blank(kind, layout)
       local last = (plan.pieces - 1) * spacing
       local all = last > 0 and tensor.view(totals, layouts.of(last + layout.count)) or totals
-      addresses[0] = tensor.address(variant.copy.fill(all, rule.identity))
+      addresses[0] = tensor.address(start(all, identity, variant.copy))
       simd.launch(plan, addresses)
       if last > 0 then joinRows(rule.combine, scratch._data, layout.count, last, spacing) end
       variant.copy.into(result, totals)
       return
    end
    local totals = scratch._data
-   addresses[0], totals[0] = scratch._address, rule.identity
-   for piece = 1, plan.pieces - 1 do totals[piece * spacing] = rule.identity end
+   addresses[0], totals[0] = scratch._address, identity
+   for piece = 1, plan.pieces - 1 do totals[piece * spacing] = identity end
    simd.launch(plan, addresses)
-   local total = Double.load(totals, 0)
-   for piece = 1, plan.pieces - 1 do
-      total = rule.combine(total, Double.load(totals, piece * spacing))
-   end
-   if not result then return total end
-   tensor.pointer(result)[0] = total
+   local total = totals[0]
+   for piece = 1, plan.pieces - 1 do total = rule.combine(total, totals[piece * spacing]) end
+   if not result then return (tonumber(total)) end
+   tensor.pointer(result)[0] = result._kind.floating and tonumber(total) or total
 end
 
 ---@return fun(variant: Variant): BackEnd?

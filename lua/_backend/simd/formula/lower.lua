@@ -15,11 +15,12 @@ local OPERANDS = {compare = 2, round = 1, shift = 1}
 
 ---@class Builder any other field makes a node of that operation, from its arguments but the first.
 ---A number stands for a constant.
----@field kind Kind
+---@field kind Kind of the inputs and constants
+---@field laneKind Kind of the values in registers
 ---@field bits fun(bits: ffi.cdata*): table a constant
 
 ---@return Builder
-local function newBuilder(kind, constants)
+local function newBuilder(kind, laneKind, constants)
    local leaves = {}
    local function bits(value)
       local key = tostring(value)
@@ -34,7 +35,8 @@ local function newBuilder(kind, constants)
       ffi.cast(kind.pointer, word)[0] = value
       return bits(word[0])
    end
-   return setmetatable({kind = kind, bits = bits, constant = constant}, {__index = function(_, op)
+   local builder = {kind = kind, laneKind = laneKind, bits = bits, constant = constant}
+   return setmetatable(builder, {__index = function(_, op)
       return function(...)
          local given = {...}
          local count = OPERANDS[op] or #given
@@ -59,14 +61,15 @@ local function isInLoop(op) return functions[op] ~= nil and target.hasMultiplyAd
 
 ---@param program Program
 ---@param kind Kind
+---@param laneKind Kind
 ---@param modes string see `compile`
 ---@return Lowered? nil if some operation has no vector form
-local function lower(program, kind, modes)
+local function lower(program, kind, laneKind, modes)
    local nodes, lowered = {}, {calls = {}, constants = {}, isDeep = false, callsVml = false}
    for _, step in ipairs(program.steps) do
       lowered.isDeep = lowered.isDeep or isInLoop(step.op)
    end
-   local o, calls = newBuilder(kind, lowered.constants), lowered.calls
+   local o, calls = newBuilder(kind, laneKind, lowered.constants), lowered.calls
    local signBit = bit.lshift(1LL, 8 * kind.bytes - 1)
 
    local function call(vml, a, b)

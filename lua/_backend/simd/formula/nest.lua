@@ -112,6 +112,35 @@ function nest.find(operands, n, leader)
    return depth
 end
 
+-- A row that takes each element from another page outruns the processor's list of pages.
+local LONGEST_CROSSING, LONG_STRIDE = 320, 512
+
+local function crosses(inner, outer, n)
+   for k = 1, n do
+      if inner[k] >= LONG_STRIDE and outer[k] == 1 then return true end
+   end
+   return false
+end
+
+---Cuts long rows that cross an operand's own into strips, which a new loop takes in turn.
+---@param depth integer
+---@param n integer how many operands
+---@return integer depth
+function nest.inStrips(depth, n)
+   local inner = loops[1]
+   if inner.count < 2 * LONGEST_CROSSING or not crosses(inner, loops[2], n) then return depth end
+   for length = LONGEST_CROSSING, LONGEST_CROSSING / 5, -1 do
+      if inner.count % length == 0 then
+         local strips = loops[depth + 1]
+         strips.count, inner.count = inner.count / length, length
+         for k = 1, n do strips[k] = inner[k] * length end
+         moveInwards(depth + 1, 3)
+         return depth + 1
+      end
+   end
+   return depth
+end
+
 -- Pieces of the innermost loop start on whole cache lines.
 local ROW_UNIT = 64
 

@@ -26,12 +26,11 @@ local TOTAL_SPACING = 8
 -- Likewise a row of totals, in whole pages, which keeps the threads' prefetchers apart.
 local PAGE_TOTALS, MOST_ROW_TOTALS, MOST_ROW_PIECES, LEAST_ROWS = 512, 2048, 8, 16
 
+local FROM_REALS = {Float = true, Double = true, Byte = true, Int = true}
+
 local function suits(variant)
-   local program, kind, resultKind = variant.program, variant.kind, variant.resultKind
-   if kind.integer then return not variant.reducer and integers.suits(program, resultKind, kind) end
-   local last = primitives[program.steps[#program.steps].op]
-   return kind.floating
-      and (resultKind.floating or resultKind == kinds.Byte and last and last.compares)
+   if variant.kind.integer then return integers.suits(variant) end
+   return variant.kind.floating and FROM_REALS[variant.resultKind.name]
 end
 
 local function grainBytes(program)
@@ -56,11 +55,10 @@ local MODES = {[0] = 'b', 'u', 's'}
 
 -- A level for each operand, keyed by its entry in MODES, and then the kernel or false.
 local function kernelsOf(variant, depth, modes)
-   local program = variant.program
-   if #modes <= program.inputs then
+   if #modes <= variant.program.inputs then
       return lazy(function(stride) return kernelsOf(variant, depth, modes .. MODES[stride]) end)
    end
-   return compile(program, variant.resultKind, variant.kind, variant.reducer, depth, modes) or false
+   return compile(variant, depth, modes) or false
 end
 
 -- Short rows that are reduced onto each other are better shared out whole than cut. That regroups
@@ -75,6 +73,7 @@ local function planAny(plan, operands)
    local n = #bytes
    local depth = nest.find(operands, n, plan.leader)
    if not depth then return false end
+   if not plan.reduces then depth = nest.inStrips(depth, n) end
    local kernel, innermost = plan.kernels[depth], nest.loops[1]
    for k = 1, n do kernel = kernel[min(innermost[k], 2)] end
    if not kernel then return false end
@@ -169,11 +168,12 @@ return function(variant)
    if not (simd.available() and suits(variant)) then return nil end
    local n, bytes = program.inputs + 1, {resultKind.bytes}
    for k = 2, n do bytes[k] = kind.bytes end
+   local isCast = resultKind.integer and #program.steps == 1
    local plan = {
       kernel = false, words = kinds.Long.array(3 * n + 2), capacity = 3 * n + 2, pieces = 1,
       pieceBytes = 0, totalSpacing = 0, work = 0, bytes = bytes, reduces = variant.reducer ~= nil,
       leader = variant.reducer and 2 or 1,
-      least = kind.integer and INTEGERS_FROM or program.needsVml and VML_FROM or 1,
+      least = (kind.integer or isCast) and INTEGERS_FROM or program.needsVml and VML_FROM or 1,
       grain = grainBytes(program) / kind.bytes,
       kernels = lazy(function(depth) return kernelsOf(variant, depth, '') end),
    }

@@ -38,7 +38,9 @@ function Compiler:element(operand)
       code:load(SPARE, IN_ROW)
       code:multiply(SPARE, self:advance(1, operand))
       code:add(SPARE, base or self:pointer(operand))
-      return at(SPARE), false
+      local place = at(SPARE)
+      place.advance = self:advance(1, operand)
+      return place, false
    end
    if not base then code:load(SPARE, self:pointer(operand)) end
    if mode == 'b' then return at(base or SPARE), true end
@@ -64,7 +66,8 @@ function Compiler:isStrided(node, seen)
 end
 
 function Compiler:body(sweep)
-   return bodies.new(self.code, self.kind, sweep, function(leaf) return self:locate(leaf) end)
+   return bodies.new(self.code, self.kind, self.laneKind, sweep,
+                     function(leaf) return self:locate(leaf) end)
 end
 
 function Compiler:startStage()
@@ -93,7 +96,8 @@ end
 
 function Compiler:wholeVectors(root, copies, hasTotals, finish)
    -- Totals are doubles. Floats that only need widening are best loaded half a register at a time.
-   local lanes = hasTotals and root.isLeaf and target.vectorBytes / 8 or self.fullWidth
+   local onlyWidens = hasTotals and root.isLeaf and self.kind.floating
+   local lanes = onlyWidens and target.vectorBytes / 8 or self.fullWidth
    copies = min(copies, self.mostCopies)
    if copies > 1 then
       self:sweep(root, {lanes = lanes, copies = copies, hasTotals = hasTotals}, finish)
@@ -121,6 +125,9 @@ function Compiler:stage(root, canVectorise, storesAsIs, finish)
       -- A masked store is not forwarded to the next load, so it must save more than a few steps.
       if storesAsIs and self.lowered.isDeep then return self:partialVector(root, false, finish) end
       if self.fullWidth > SHORT_VECTOR then self:sweep(root, {lanes = SHORT_VECTOR}, finish) end
+   elseif self.mostCopies > 1 and not self.lowered.isDeep then
+      -- A strided operand's address is then worked out once for several elements.
+      self:sweep(root, {lanes = 1, copies = self.mostCopies}, finish)
    end
    self:sweep(root, {lanes = 1}, finish)
 end
@@ -161,7 +168,7 @@ function Compiler:lastStage(root)
       if reducer then
          body:accumulateAt(reducer, values, (self:element(0)))
       else
-         body:store(values, self:element(0), resultKind.name)
+         body:store(values, self:element(0), resultKind.name, root.op == 'keep')
       end
    end)
 end

@@ -95,10 +95,15 @@ end
 local PACK_WORDS, PACK_BYTES = {1, 1, 0x6b}, {1, 1, 0x67}
 local STORE_BYTES = {{1, 3, 0x14}, {1, 3, 0x15}, [4] = {1, 1, 0x7e}, [8] = {1, 1, 0xd6}}
 
-function Vectors:storeTruths(to, from, spare)
+function Vectors:storeBytes(to, from, spare, areTruths)
    local block, upper = self:of('Int', 4), self.lanes > 4 and spare or from
    self:convert(from, from, 'Int')
    if upper ~= from then self:upperHalf(upper, from) end
+   -- Packing saturates.
+   for _, register in ipairs(areTruths and {} or {from, upper ~= from and upper or nil}) do
+      block:shift(register, register, 'left', 24)
+      block:shift(register, register, 'right', 24)
+   end
    emit(block, PACK_WORDS, from, from, upper)
    emit(block, PACK_BYTES, from, from, from)
    emit(block, STORE_BYTES[self.lanes], from, nil, to, self.lanes < 4 and 0 or nil)

@@ -62,8 +62,8 @@ function Vectors:loadStrided(to, from, stride)
    end
 end
 
-function Vectors:storeTruths(to, from, spare)
-   if self.lanes < 4 then return Avx.storeTruths(self, to, from, spare) end
+function Vectors:storeBytes(to, from, spare, areTruths)
+   if self.lanes < 4 then return Avx.storeBytes(self, to, from, spare, areTruths) end
    self:convert(from, from, 'Int')
    self:of('Int', self.lanes):encode(NARROW_TO_BYTES, from, nil, to)
 end

@@ -1,6 +1,6 @@
 -- The operations on integers of `_backend.simd.target`, in AVX2. Machines with AVX-512 use them
 -- too, since memory is what they wait for.
-local assert, setmetatable = assert, setmetatable
+local assert, ipairs, setmetatable = assert, ipairs, setmetatable
 
 local BLOCK, SPARE, SPARE_TOO = 16, 14, 15
 local SIZES = {Byte = 1, Char = 1, Short = 2, Int = 4, Long = 8, Float = 4, Double = 8}
@@ -61,7 +61,7 @@ end
 Integers.keep = Integers.bitAnd
 
 local PRODUCTS, WIDE_PRODUCT = bySize(nil, plain(0xd5), escaped(0x40)), plain(0xf4)
-local SHIFTS, RIGHT, LEFT = {[2] = plain(0x71), [8] = plain(0x73)}, 2, 6
+local SHIFTS, RIGHT, LEFT = bySize(nil, plain(0x71), plain(0x72), plain(0x73)), 2, 6
 
 local function shiftHalf(v, size, how, to, from) emit(v, SHIFTS[size], how, to, from, 4 * size) end
 
@@ -92,6 +92,25 @@ function Integers:mul(to, a, b)
    if self.size == 1 then return multiplyBytes(self, to, a, b) end
    if self.size == 8 then return multiplyLongs(self, to, a, b) end
    emit(self, PRODUCTS[self.size], to, a, b)
+end
+
+function Integers:mulInts(to, a, b) emit(self, escaped(0x28), to, a, b) end
+
+local FROM_INTS = {Float = {0, 1, 0x5b}, Double = {2, 1, 0xe6}}
+local DIVIDE_DOUBLES, TRUNCATE_DOUBLES = plain(0x5e), plain(0xe6)
+
+function Integers:div(to, a, b)
+   assert(self.type == 'Int' and self.bytes <= BLOCK, 'no such division')
+   local doubles = self:of('Double', self.lanes)
+   emit(doubles, FROM_INTS.Double, SPARE, nil, a)
+   emit(doubles, FROM_INTS.Double, SPARE_TOO, nil, b)
+   emit(doubles, DIVIDE_DOUBLES, SPARE, SPARE, SPARE_TOO)
+   emit(doubles, TRUNCATE_DOUBLES, to, nil, SPARE)
+end
+
+for name, byte in pairs{shiftLeft = 0x47, shiftRight = 0x45} do
+   local opcodes = bySize(nil, nil, escaped(byte), {1, 2, byte, wide = true})
+   Integers[name] = function(self, to, a, b) emit(self, opcodes[self.size], to, a, b) end
 end
 
 local EQUAL = bySize(plain(0x74), plain(0x75), plain(0x76), escaped(0x29))
@@ -134,8 +153,6 @@ end
 local EXTENSIONS = {
    {[2] = 0x20, [4] = 0x21, [8] = 0x22}, {[4] = 0x23, [8] = 0x24}, [4] = {[8] = 0x25},
 }
-local FROM_INTS = {Float = {0, 1, 0x5b}, Double = {2, 1, 0xe6}}
-local PACK_SHORTS, PACK_INTS, EXTRACT_BLOCK = plain(0x63), plain(0x6b), {1, 3, 0x39}
 
 function Integers:widen(register, element)
    local wide = self:of(FROM_INTS[element] and 'Int' or element, self.lanes)
@@ -148,17 +165,37 @@ function Integers:widen(register, element)
    end
 end
 
--- Packing ints also halves longs, whose upper halves are zero.
-function Integers:narrowTruths(register)
+-- Longs lose their upper halves as they are narrowed, but smaller lanes would saturate.
+function Integers:truncate(register, element)
+   if SIZES[element] == 4 then return end
+   for _, how in ipairs{LEFT, RIGHT} do
+      emit(self, SHIFTS[self.size], how, register, register, 8 * (self.size - SIZES[element]))
+   end
+end
+
+local EXTRACT_BLOCK, HIGH_LONGS, EVEN_INTS = {1, 3, 0x39}, plain(0x6d), 0x88
+local HALVINGS = bySize(nil, plain(0x67), escaped(0x2b), {0, 1, 0xc6})
+
+function Integers:narrow(register, element)
    local size, upper, block = self.size, register, self:of('Byte', BLOCK)
-   if self.bytes > BLOCK and size > 1 then
+   if self.bytes > BLOCK then
       upper = SPARE
       emit(self, EXTRACT_BLOCK, register, nil, upper, 1)
    end
-   while size > 1 do
-      emit(block, size == 2 and PACK_SHORTS or PACK_INTS, register, register, upper)
+   while size > SIZES[element] do
+      emit(block, HALVINGS[size], register, register, upper, size == 8 and EVEN_INTS or nil)
       size, upper = size / 2, register
    end
+end
+
+function Integers:reduce(total, spare, combine)
+   assert(self.size == 8, 'only longs are reduced')
+   if self.bytes > BLOCK then
+      emit(self, EXTRACT_BLOCK, total, nil, spare, 1)
+      combine(self:of(self.type, 2))
+   end
+   emit(self:of(self.type, 2), HIGH_LONGS, spare, total, total)
+   combine(self:of(self.type, 1))
 end
 
 return Integers

@@ -8,7 +8,7 @@ end
 return {
    {'map', 'simd numpy loop', function() floats(90, 101):t():cmul(floats(101, 90)) end},
    {'map', 'simd loop', function() torch.randn(37):clamp(-0.5, 0.5) end},
-   {'map', 'numpy loop', function() integers(400, 400):div(3) end},
+   {'map', 'numpy loop', function() integers(400, 400):long():div(3) end},
    {'map', 'loop', function()
       local x = torch.randn(9000)
       x:sub(2, -1):add(x:sub(1, -2))
@@ -47,7 +47,7 @@ return {
    {'blas.batchGemm', 'doubles loop', function()
       torch.bmm(integers(5, 9, 20):transpose(2, 3):char(), integers(5, 9, 21):char())
    end},
-   {'blas.gemv', 'doubles loop', function() return integers(70, 64):t() * integers(70) end},
+   {'blas.gemv', 'formula loop', function() return integers(70, 64):t() * integers(70) end},
    {'blas.ger', 'formula loop', function()
       local strided = integers(30, 2):byte():select(2, 1)
       integers(200, 30):byte():t():addr(-3, strided, integers(200):byte())

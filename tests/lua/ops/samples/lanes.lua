@@ -21,6 +21,7 @@ local samples = {
    {'reduce.cumsum', 'simd loop', function() torch.randn(7, 50):cumsum(2) end},
    {'reduce.cumprod', 'simd loop', function() torch.randn(3, 3, 50):float():cumprod(2) end},
    {'reduce.product', 'simd loop', function() torch.randn(30, 7):prod(2) end},
+   {'reduce.product', 'formula loop', function() torch.IntTensor(30, 7):random(-5, 5):prod(1) end},
    {'reduce.sumOfSquares', 'formula loop', function() torch.randn(50):norm() end},
    {'reduce.sumOfSquares', 'widened loop', function() torch.randn(70, 80):float():t():norm() end},
 
