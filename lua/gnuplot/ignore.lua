@@ -1,9 +1,7 @@
 -- Says once what a figure will lack.
-local warned = {}
+local warn = require '_host.warn'
 
 ---@param what string nothing is said for ''
 return function(what)
-   if what == '' or warned[what] then return end
-   warned[what] = true
-   io.stderr:write('gnuplot: ignoring ', what, '\n')
+   if what ~= '' then warn('gnuplot: ignoring ' .. what) end
 end

@@ -7,6 +7,7 @@ local passes = require 'nngraph.passes'
 local torch = require 'torch'
 local upgrade = require 'nngraph.older'
 local utils = require 'nngraph.utils'
+local warn = require '_host.warn'
 local ipairs, pairs, type, sort = ipairs, pairs, type, table.sort
 
 local gModule, Container = torch.class('nn.gModule', 'nn.Container')
@@ -41,12 +42,9 @@ local function findStart(self, start)
 end
 
 -- Programs from before 2016 leave such nodes, so this cannot be the error that it became.
-local warned = {}
 local function warnOfDangling(label)
-   if warned[label] then return end
-   warned[label] = true
-   io.stderr:write('nn.gModule: warning: node declared on ', label,
-                   ' does not connect to gmodule output, and will not run\n')
+   warn(('nn.gModule: warning: node declared on %s does not connect to gmodule output, and will '
+         .. 'not run'):format(label))
 end
 
 local function checkAllUsed(self)

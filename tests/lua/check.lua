@@ -67,6 +67,15 @@ function check.raises(phrase, f, ...)
    return message
 end
 
+-- What the call writes to stderr.
+function check.stderr(f)
+   local stderr, notes = io.stderr, {}
+   rawset(io, 'stderr', {write = function(_, ...) notes[#notes + 1] = table.concat{...} end})
+   f()
+   rawset(io, 'stderr', stderr)
+   return table.concat(notes)
+end
+
 function check.case(name, body)
    if arg[1] and not name:find(arg[1]) then return end
    torch.manualSeed(1)

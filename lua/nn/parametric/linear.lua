@@ -8,6 +8,7 @@ local parameters = require 'nn.parametric.parameters'
 local rows = require 'nn.parametric.rows'
 local tensor = require '_tensor'
 local torch = require 'torch'
+local warn = require '_host.warn'
 local weights = require 'nn.spatial.weights'
 local of, prepare, transposed = layouts.of, tensor.prepare, rows.transposed
 
@@ -58,8 +59,21 @@ function Linear:updateOutput(input)
    return output
 end
 
+-- Torch7's backward pass skips an input that its forward pass would refuse, and programs do so.
+local function isSkipped(self, input)
+   if checks.typed(self, input, self.weight).dim <= 2 then return false end
+   warn(('%s: warning: the backward pass computes nothing for a %dD input, as in Torch7')
+           :format(torch.type(self), input._layout.dim))
+   return true
+end
+
 function Linear:updateGradInput(input, gradOutput)
    if not self.gradInput then return end
+   if isSkipped(self, input) then
+      local isStale = self.gradInput._layout.count ~= input._layout.count
+      local gradInput = prepare(self.gradInput, input._layout)
+      return isStale and copy.zero(gradInput) or gradInput
+   end
    local layout = checks.shaped(self, gradOutput, self.weight, resultOf(self, input), 'gradOutput')
    local gradInput = prepare(self.gradInput, input._layout)
    if layout.dim == 1 then
@@ -71,6 +85,7 @@ function Linear:updateGradInput(input, gradOutput)
 end
 
 local function accumulate(self, gradWeight, input, gradOutput, scale)
+   if isSkipped(self, input) then return end
    local layout = checks.shaped(self, gradOutput, self.weight, resultOf(self, input), 'gradOutput')
    if layout.dim == 1 then
       blas.ger(gradWeight, scale, gradOutput, input)

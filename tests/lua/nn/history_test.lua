@@ -114,12 +114,12 @@ check.case('old criteria average as they did', function()
 end)
 
 check.case('an old MultiMarginCriterion says, once, that it now averages', function()
-   local stderr, notes = io.stderr, {}
-   rawset(io, 'stderr', {write = function(_, text) notes[#notes + 1] = text end})
-   local old = reloaded(nn.MultiMarginCriterion(), {margin = false, p = false}):clone()
-   rawset(io, 'stderr', stderr)
+   local old
+   local notes = check.stderr(function()
+      old = reloaded(nn.MultiMarginCriterion(), {margin = false, p = false}):clone()
+   end)
    check.equal(old:forward(torch.zeros(3, 4), torch.ones(3)), 3 / 4)
-   check.truthy(#notes == 1 and notes[1]:find('another scale'))
+   check.equal(select(2, notes:gsub('another scale', '')), 1)
 end)
 
 check.case('dilations are swapped back when the saved sizes show that they were', function()
