@@ -5,8 +5,10 @@ local fold = require '_ops.fold'
 local layouts = require '_tensor.layout'
 local mkl = require '_backend.mkl.lapack'
 local numpy = require('_backend.numpy').module('lapack')
+local openblas = require '_backend.openblas.lapack'
 local tensor = require '_tensor'
 local hasMkl = require('_backend.mkl').available
+local hasOpenblas = require('_backend.openblas').available
 local define = require('_ops').define
 local fail = require('_host.errors').fail
 local view, ipairs, select, unpack = tensor.view, ipairs, select, unpack
@@ -37,10 +39,12 @@ end
 local function routine(name, parameters, steps, suitsMkl)
    local count = select(2, parameters:gsub(',', '')) + 1
    local function onMkl(...) check(name, mkl[name](...)) end
+   local function onOpenblas(...) check(name, openblas[name](...)) end
    local function onNumpy(...) check(name, numpy[name](unpack({...}, 1, count))) end
    local function around(solve) return steps and function(...) steps(solve, ...) end or solve end
    lapack[name] = define('lapack.' .. name, parameters, {
       {name = 'mkl', suits = suitsMkl or hasMkl, run = around(onMkl)},
+      {name = 'openblas', suits = hasOpenblas, run = around(onOpenblas)},
       {name = 'numpy', run = around(onNumpy)},
    })
 end
@@ -112,7 +116,7 @@ routine('geqrf', 'a:update, tau:write')
 routine('orgqr', 'a:update, tau')
 routine('ormqr', 'a, tau, c:update, side, transpose')
 
--- Up to this order numpy runs the reference algorithm, so its eigenvectors have Torch7's signs.
+-- Up to this order the others run the reference algorithm, so eigenvectors have Torch7's signs.
 -- MKL's do not, which would change the output of PCA and of seeded searches such as CMA-ES.
 local REFERENCE_ORDER = 25
 

@@ -44,13 +44,16 @@ end
 openblas.available, openblas.obstacle =
    optional(isWanted, load, "numpy's OpenBLAS did not load (%s); small products will be slower")
 
+---@type fun(name: string, signature: string): ffi.cdata*
+openblas.bind = bindPublic
+
 ---A float and double pair of functions, each bound on first use: `routine[kind](...)`.
----@param name string such as 'gemm'
+---@param name string such as 'cblas_?gemm', where `?` stands for `s` or `d`
 ---@param signature string `real` stands for the element type
 ---@return table<Kind, ffi.cdata*>
 function openblas.routine(name, signature)
    return lazy(function(kind)
-      return bindPublic((kind.name == 'Float' and 'cblas_s' or 'cblas_d') .. name,
+      return bindPublic((name:gsub('?', kind.name == 'Float' and 's' or 'd')),
                         (signature:gsub('real', kind.ctype)))
    end)
 end

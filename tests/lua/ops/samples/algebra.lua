@@ -3,9 +3,9 @@ local function positive(n)
    return a * a:t() + torch.eye(n)
 end
 local function tall() return torch.randn(7, 4) end
-local function both(name, call) return {'lapack.' .. name, 'mkl numpy', call} end
+local function both(name, call) return {'lapack.' .. name, 'mkl openblas numpy', call} end
 local function unsigned(name, call)
-   return {'lapack.' .. name, 'mkl numpy', call, anySign = true}
+   return {'lapack.' .. name, 'mkl openblas numpy', call, anySign = true}
 end
 
 return {
@@ -24,7 +24,7 @@ return {
       torch.ormqr(reflectors, scales, tall())
    end),
    unsigned('syev', function() torch.symeig(positive(26), 'V') end),
-   {'lapack.syev', 'numpy', function() torch.symeig(positive(25), 'V') end},
+   {'lapack.syev', 'openblas numpy', function() torch.symeig(positive(25), 'V') end},
    unsigned('geev', function() torch.eig(torch.randn(5, 5):triu(), 'V') end),
    unsigned('gesvd', function() torch.svd(tall()) end),
 
