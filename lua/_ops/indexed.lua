@@ -56,18 +56,21 @@ indexed.scatter = define('indexed.scatter', 'dim, x:update, index, source', scat
 indexed.scatterValue = define('indexed.scatterValue', 'dim, x:update, index, value', scatterValue)
 
 local SHORTEST_SLICE, SHORTEST_OF_INTEGERS = 8, 16
+local FEW_SLICES, LONG_SLICE = 4, 128
 
--- Whole slices move faster than lanes, unless they are short or the lanes lie along memory.
-local function prefersLanes(dim, x)
-   local shortest = x._kind.integer and SHORTEST_OF_INTEGERS or SHORTEST_SLICE
-   return without(x._layout, dim).count < shortest or x._layout.stride[dim] == 1
+-- Whole slices move faster than lanes, unless they are short or the lanes lie along memory and
+-- take more than a few elements.
+local function prefersLanes(dim, x, index)
+   local slice = without(x._layout, dim).count
+   if slice < (x._kind.integer and SHORTEST_OF_INTEGERS or SHORTEST_SLICE) then return true end
+   return x._layout.stride[dim] == 1 and (index._layout.count > FEW_SLICES or slice < LONG_SLICE)
 end
 
 local function byLanes(kernel)
    return {
       name = 'lanes',
-      suits = function(dim, x, _, other)
-         return prefersLanes(dim, x)
+      suits = function(dim, x, index, other)
+         return prefersLanes(dim, x, index)
             and without(x._layout, dim).shape == without(other._layout, dim).shape
       end,
       run = function(dim, x, index, other)

@@ -6,6 +6,9 @@ local fold = require '_ops.fold'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
+local map = require '_ops.map'
+local scratch = require '_tensor.scratch'
+local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local Long = require('_tensor.kinds').Long
 local define = require('_ops').define
@@ -127,11 +130,25 @@ end)
 -- Made once: allocating such a tiny array in compiled code corrupted LuaJIT's heap.
 local cells = lazy(function(kind) return kind.array(1) end)
 
+local choose, conditions = map('x, chosen; value', 'where(chosen, value, x)'), scratch()
+-- A formula visits every element, but several at once.
+local FORMULA_FROM, FORMULA_UP_TO, LEAST_SHARE = 64, 2 ^ 23, 1 / 32
+
+local function suitsFormula(x, ones)
+   local count = x._layout.count
+   return x._kind.floating and count >= FORMULA_FROM and count <= FORMULA_UP_TO
+      and ones >= LEAST_SHARE * count and not layouts.overlapsItself(x._layout) and simd.available()
+end
+
 ---The chosen elements of `x` become `value`. It checks the mask.
 masked.fill = define('masked.fill', 'x:update, mask, value', function(x, mask, value)
    local ones, cell = countOnes(mask), cells[x._kind]
-   x._kind.store(cell, 0, value)
-   if ones > 0 then spread(x, mask, cell, 0) end
+   if suitsFormula(x, ones) then
+      choose(x, x, copy.into(conditions(x._kind, x._layout), mask), value)
+   elseif ones > 0 then
+      x._kind.store(cell, 0, value)
+      spread(x, mask, cell, 0)
+   end
 end)
 
 ---The subscripts of each one, into a matrix of Long with `masked.count(mask)` rows.

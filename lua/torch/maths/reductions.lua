@@ -65,13 +65,17 @@ end
 local differences = fold('x, y', 'ne(x, y)', 'sum')
 
 -- Large tensors that differ mostly do so from the start.
-local GLANCE, GLANCE_FROM = layouts.of(64), 2048
+local GLANCE, GLANCE_FROM = 64, 2048
+
+local function start(x)
+   local layout = x._layout
+   while layout.tail.count > GLANCE do layout = layout.tail end
+   local slices = math.floor(GLANCE / layout.tail.count)
+   return view(x, layouts.narrowed(layout, 1, math.min(layout.length, slices)))
+end
 
 local function startsAlike(x, y)
-   if x._layout.count < GLANCE_FROM or not (x._layout.contiguous and y._layout.contiguous) then
-      return true
-   end
-   return differences(false, view(x, GLANCE), view(y, GLANCE)) == 0
+   return x._layout.count < GLANCE_FROM or differences(false, start(x), start(y)) == 0
 end
 
 declare{name = 'equal', help = 'Whether x and y have the same sizes and elements.',

@@ -156,4 +156,18 @@ check.case('large tensors that differ only at one end are not equal', function()
    end
 end)
 
+check.case('strided rows of any length are summed and compared', function()
+   for _, length in ipairs{1, 7, 8, 9, 3001} do
+      for _, type in ipairs{'float', 'double', 'int'} do
+         local both = torch.range(1, 2 * length):view(length, 2)
+         local odd = both[type](both):select(2, 1)
+         check.equal({odd:sum(), odd:max(), odd:min()}, {length ^ 2, 2 * length - 1, 1})
+         local other = odd:clone()
+         check.truthy(odd:equal(other))
+         other[length] = 0
+         check.truthy(not odd:equal(other))
+      end
+   end
+end)
+
 check.done()

@@ -136,4 +136,19 @@ check.case('a bad index is found wherever it is', function()
    end
 end)
 
+check.case('a dense mask fills a strided tensor, and a few long columns move whole', function()
+   local x = torch.rand(200, 3):float()
+   x[1][1] = 0 / 0
+   local inner, mask, wanted = x:narrow(2, 1, 2), torch.rand(400):gt(0.5), x:clone()
+   for i = 0, 399 do
+      if mask[i + 1] == 1 then wanted[math.floor(i / 2) + 1][i % 2 + 1] = 0.1 end
+   end
+   inner:maskedFill(mask, 0.1)
+   check.equal(x, wanted)
+   local columns = torch.LongTensor{3, 2, 3}
+   check.equal(x:index(2, columns), x:t():contiguous():index(1, columns):t())
+   local byRows = x:t():contiguous():indexAdd(1, columns, x:t())
+   check.equal(x:clone():indexAdd(2, columns, x), byRows:t())
+end)
+
 check.done()

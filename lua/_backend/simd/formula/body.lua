@@ -225,8 +225,10 @@ function Body:startTotals(place)
 end
 
 ---Gathers the totals in registers into the first lane of the first.
-function Body:gatherTotals(reducer)
-   local v, total = self:totals(), self.total
+---@param reducer string
+---@param lanes? 1 if only the first of each counts
+function Body:gatherTotals(reducer, lanes)
+   local v, total = self:totals(lanes), self.total
    for n = TOTALS - 1, 1, -1 do combine(v, reducer, total + n - 1, total + n) end
    v:reduce(total, total + 1, function(half) combine(half, reducer, total, total + 1) end)
 end

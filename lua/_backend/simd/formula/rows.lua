@@ -138,9 +138,8 @@ function Compiler:reduceRow(root)
    local function accumulate(body, values) body:accumulate(reducer, values) end
    self:startStage()
    totals:startTotals(self:identity())
-   if self:isStrided(root, {}) then
-      self:sweep(root, single, accumulate)
-   elseif self.lowered.isDeep and reducer == 'sum' then
+   local isStrided = self:isStrided(root, {})
+   if self.lowered.isDeep and reducer == 'sum' and not isStrided then
       self:wholeVectors(root, bodies.TOTALS, true, accumulate)
       self:partialVector(root, true, function(body, values)
          body.v:keep(values[1], bodies.MASK, values[1])
@@ -152,8 +151,12 @@ function Compiler:reduceRow(root)
       self.code:set(LIMIT, self.fullWidth)
       self.code:compare(BLOCK_LENGTH, LIMIT)
       local isShort = self.code:jumpIf('less')
-      self:wholeVectors(root, bodies.TOTALS, true, accumulate)
-      totals:gatherTotals(reducer)
+      if isStrided then
+         self:sweep(root, {lanes = 1, copies = self.mostCopies, hasTotals = true}, accumulate)
+      else
+         self:wholeVectors(root, bodies.TOTALS, true, accumulate)
+      end
+      totals:gatherTotals(reducer, isStrided and 1 or nil)
       isShort()
       self:sweep(root, single, accumulate)
    end

@@ -190,6 +190,7 @@ end
 
 function Integers:reduce(total, spare, combine)
    assert(self.size == 8, 'only longs are reduced')
+   if self.lanes == 1 then return end
    if self.bytes > BLOCK then
       emit(self, EXTRACT_BLOCK, total, nil, spare, 1)
       combine(self:of(self.type, 2))
