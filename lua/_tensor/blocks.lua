@@ -5,7 +5,7 @@
 local ffi = require 'ffi'
 local raw = require '_tensor.bytes'
 local system = require '_host.system'
-local C, cast, gc = ffi.C, ffi.cast, ffi.gc
+local C, cast, gc, now = ffi.C, ffi.cast, ffi.gc, system.monotonic
 local tonumber, collectgarbage = tonumber, collectgarbage
 local min, max, ceil, floor, log = math.min, math.max, math.ceil, math.floor, math.log
 
@@ -19,7 +19,10 @@ local blocks = {}
 
 local MB, ALIGNMENT = 2 ^ 20, 64
 local HUGE_PAGE_BYTES = 4 * MB
-local LEAST_STEP, LEAST_GARBAGE, AMPLE = 24 * MB, 64 * MB, 256 * MB
+local LEAST_ROOM, LEAST_SLACK, AMPLE = 24 * MB, 64 * MB, 256 * MB
+-- The room for garbage is what holds visits of the live heap to this share of the time. It changes
+-- by at most this factor at a time, so that a short burst stays small.
+local SHARE, MOST_CHANGE = 0.1, 1.5
 -- Larger blocks wait only once their size has come again, and only until the next collection.
 local MAX_BYTES, LARGEST_COMMON, LARGEST_POOLED = 2 ^ 47, 64 * MB, 1024 * MB
 local uintptr, words = ffi.typeof('uintptr_t'), ffi.typeof('int64_t *')
@@ -34,8 +37,9 @@ local LAST_COMMON, LAST_CLASS = classOf(LARGEST_COMMON), classOf(LARGEST_POOLED)
 local sizes, waiting = ffi.new('double[?]', LAST_CLASS + 1), ffi.new('double[?]', LAST_CLASS + 1)
 for class = 1, LAST_CLASS do sizes[class] = floor(LEAST_BYTES * 2 ^ ((class - 1) / CLASSES)) end
 
--- The collector cannot see native memory, so it is counted here.
-local liveBytes, pooledBytes, slack, collectAbove = 0, 0, LEAST_GARBAGE, LEAST_GARBAGE
+-- The collector cannot see native memory, so it is counted here. The slack is the most room.
+local liveBytes, pooledBytes, slack, room = 0, 0, LEAST_SLACK, LEAST_ROOM
+local collectAbove, collectedAt = room, now()
 
 -- By class, above the common ones: false once a block was freed, and true once it was missed.
 local recurs = {}
@@ -87,16 +91,20 @@ local function collect()
    -- A collection costs as much as the Lua heap is large, so a larger heap earns more slack, and
    -- the cost for each byte freed has a bound. Up to what Torch7 allowed, the bound is lower.
    local heap = 1024 * collectgarbage('count')
-   slack = max(LEAST_GARBAGE, liveBytes / 4, min(24 * heap, AMPLE - liveBytes - heap),
+   slack = max(LEAST_SLACK, liveBytes / 4, min(24 * heap, AMPLE - liveBytes - heap),
                min(3 * heap, 2 * heap + AMPLE / 2))
-   -- New pages cost too, so the slack is taken up a step at a time, and a burst stays small.
-   collectAbove = liveBytes + min(slack, pooledBytes + max(LEAST_STEP, liveBytes / 2, 2 * heap))
+   collectAbove, collectedAt = liveBytes + room, now()
 end
 
--- A program that keeps what it makes gains nothing from steps.
 local function collectForRoom()
+   local previous, started, heap = collectedAt, now(), collectgarbage('count')
    collect()
-   if pooledBytes < LEAST_STEP / 4 then collectAbove = liveBytes + slack end
+   -- The dead part of the heap would have cost as much at any other time.
+   local spent = (collectedAt - started) * collectgarbage('count') / heap
+   local change = spent / (SHARE * max(collectedAt - previous, 1e-6))
+   room = max(room * min(change, MOST_CHANGE), room / MOST_CHANGE, LEAST_ROOM, liveBytes / 12)
+   room = min(room, slack)
+   collectAbove = liveBytes + room
 end
 
 ---Runs a full collection.
