@@ -133,8 +133,9 @@ function lfs.lock(file, mode, start, length)
    mode = arguments.string('lock', 2, mode):match('^[rwu]') or fail('lock: invalid mode')
    local done, reason = attempt('lock', descriptor('lock', file), mode,
       arguments.number('lock', 3, start or 0), arguments.number('lock', 4, length or 0))
-   if done then return true end
-   return nil, reason
+   if not done then return nil, reason end
+   finalisers.watchFile(file)
+   return true
 end
 
 ---@param file file*

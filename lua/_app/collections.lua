@@ -6,9 +6,9 @@ local blocks = require '_tensor.blocks'
 local collector = require '_host.collector'
 local deferred = require '_host.deferred'
 local finalisers = require '_host.finalisers'
-local now = require('_host.system').monotonic
+local system = require '_host.system'
 local text = require('_host.arguments').string
-local collectgarbage, min, find = collectgarbage, math.min, string.find
+local collectgarbage, min, find, now = collectgarbage, math.min, string.find, system.monotonic
 
 -- Every call is served until they have taken this long, plus this share of the run.
 local FREE_SECONDS, FREE_SHARE = 0.02, 0.02
@@ -26,6 +26,7 @@ local function collect()
    local before = now()
    isOwed = false
    blocks.collect()
+   finalisers.noteCollection()
    spent = spent + now() - before
    allowance = hasSpent(COSTLY_SHARE) and MOST_GARBAGE or min(heapBytes(), MOST_GARBAGE)
    owedAbove = usedBytes() + allowance
@@ -60,6 +61,7 @@ function _G.collectgarbage(option, amount)
 end
 
 local open = io.open
+local watchFile = system.holdsOpenFiles and finalisers.watchFile or finalisers.watchPlainFile
 
 function _G.io.open(path, mode)
    path, mode = text('open', 1, path), mode ~= nil and text('open', 2, mode) or nil
@@ -67,7 +69,7 @@ function _G.io.open(path, mode)
    if find(path, '^/proc/') then settle() end
    local file, problem, code = open(path, mode)
    if not file then return nil, problem, code end
-   finalisers.watchFile(file)
+   watchFile(file)
    return file
 end
 

@@ -5,35 +5,65 @@ local finalisers = {}
 
 local areExpected = false
 local watched = setmetatable({}, {__mode = 'k'})
+-- By plain file: whether it has outlived a collection, as a log does.
+local isLasting = setmetatable({}, {__mode = 'k'})
 
 ---From now on, any collection may show.
 function finalisers.expect() areExpected = true end
 
 -- The last is `gc` as a constant of bytecode.
-local SIGNS = {'__mode', 'gcinfo', '%f[%w]gc%f[%W]', '\7gc'}
+local SIGNS, FFI_SIGNS = {'__mode', '__gc', 'gcinfo'}, {'%f[%w_]gc%f[^%w_]', '\7gc'}
+-- Scripts name their own things `gc` too, and one file may hand `ffi` to another.
+local namesFfi, namesGc = false, false
+
+local function hasAny(chunk, patterns)
+   for _, pattern in ipairs(patterns) do
+      if find(chunk, pattern) then return true end
+   end
+   return false
+end
 
 ---Looks at a script's source or bytecode for `__mode`, `gcinfo`, `__gc` and `ffi.gc`.
 ---@param chunk string
 function finalisers.scan(chunk)
-   if areExpected or not (find(chunk, 'gc', 1, true) or find(chunk, '__mode', 1, true)) then
-      return
-   end
-   for _, sign in ipairs(SIGNS) do areExpected = areExpected or find(chunk, sign) ~= nil end
+   if areExpected then return end
+   local mayName = find(chunk, 'gc', 1, true) or find(chunk, '__mode', 1, true)
+   namesGc = namesGc or mayName and hasAny(chunk, FFI_SIGNS)
+   namesFfi = namesFfi or find(chunk, 'ffi', 1, true) and find(chunk, '%f[%a]ffi%f[%A]')
+   areExpected = namesGc and namesFfi or mayName and hasAny(chunk, SIGNS)
 end
 
 ---Notes something of ours, such as a file, that a script may drop and expect to be closed.
 ---@param object any
 ---@param isOpen? fun(object: any): boolean without it, the object is no longer watched
-function finalisers.watch(object, isOpen) watched[object] = isOpen end
+function finalisers.watch(object, isOpen) watched[object], isLasting[object] = isOpen, nil end
 
 local function isOpenFile(file) return ioType(file) == 'file' end
 
 ---@param file file*
-function finalisers.watchFile(file) watched[file] = isOpenFile end
+function finalisers.watchFile(file) finalisers.watch(file, isOpenFile) end
 
+---Notes a file that has only to be written out, if the script has kept it for a while.
+---@param file file*
+function finalisers.watchPlainFile(file) isLasting[file] = false end
+
+---Call it after a full collection.
+function finalisers.noteCollection()
+   for file in next, isLasting do isLasting[file] = true end
+end
+
+---Unless it returns true, plain files have been written out.
 ---@return boolean
 function finalisers.mayShow()
    if areExpected then return true end
+   for file, lasts in next, isLasting do
+      if not isOpenFile(file) then
+         isLasting[file] = nil
+      -- Seeking writes out the buffer, and fails on a pipe, whose other end would see it close.
+      elseif not (lasts and file:seek()) then
+         return true
+      end
+   end
    for object, isOpen in next, watched do
       if isOpen(object) then return true end
       watched[object] = nil

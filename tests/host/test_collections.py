@@ -46,9 +46,10 @@ def test_a_call_that_waits_is_made_before_it_matters(look):
     [
         "load('return {__' .. 'mode = 1}')",
         "load('return {__g' .. 'c = 1}')",
-        "load('ffi.g' .. 'c(x, y)')",
+        "load('f' .. 'fi.g' .. 'c(x, y)')",
+        "load('lib = require [[f' .. 'fi]]') load('lib.g' .. 'c(x, y)')",
         "require('_host.finalisers').scan(string.dump(function() return ffi['\\103c'] end))",
-        "held = io.open('file', 'w')",
+        "held = io.open('file', 'w') require('lfs').lock(held, 'w')",
         "held = torch.DiskFile('file', 'w')",
         "held = io.popen('exit')",
         "held = require('lfs').lock_dir('.')",
@@ -68,6 +69,21 @@ def test_a_dropped_file_is_written_out_and_a_closed_one_is_forgotten(tmp_path):
     held:close()
     print(tire())"""
     assert after_many_calls(";" + code, cwd=tmp_path) == ["4", "true"]
+
+
+def test_a_name_like_gc_does_not_matter_without_the_ffi():
+    assert after_many_calls("local opt = {gc = 1, gc_interval = 2} print(tire())") == ["true"]
+
+
+def test_a_log_is_written_out_by_a_call_that_waits(tmp_path):
+    code = """
+    log = io.open('file', 'w')
+    print(collects(collectgarbage), tire())
+    log:write('text')
+    log = nil
+    collectgarbage()
+    print(require('lfs').attributes('file', 'size'))"""
+    assert after_many_calls(code, cwd=tmp_path) == ["true", "true", "4"]
 
 
 def test_dropped_tensors_are_freed_by_the_next_call():

@@ -27,6 +27,7 @@ local ffi = require 'ffi'
 ---@field shellWord fun(path: string): string quoted for the shell
 ---@field commandGroup string a format that makes one shell command of several
 ---@field dueToGarbage table<integer, true> each `errno` that a dropped file or mapping can cause
+---@field holdsOpenFiles? boolean a file that is open cannot be removed or replaced
 ---@field changeFile fun(change: function, ...: any) calls it, again if garbage may be in its way
 ---@field whereIs string the shell command that prints where a program is, given its name
 ---@field threadStarter fun(bind: function): fun(worker, argument, threads) runs a C function on

@@ -100,6 +100,8 @@ function windows.openError(path, code)
    return isFolder and IS_FOLDER or code
 end
 
+windows.holdsOpenFiles = true
+
 function windows.changeFile(change, ...)
    if pcall(change, ...) then return end
    collectgarbage()
