@@ -1,5 +1,8 @@
 -- Whether a script could tell that a collection has run, by a finaliser or a weak table.
-local find, ioType, ipairs, next = string.find, io.type, ipairs, next
+local fail = require('_host.errors').fail
+local rawtype = require('_host.userdata').rawtype
+local find, gsub, ioType, ipairs, next = string.find, string.gsub, io.type, ipairs, next
+local pcall, rawget, setmetatable = pcall, rawget, setmetatable
 
 local finalisers = {}
 
@@ -23,6 +26,23 @@ local function hasAny(chunk, patterns)
    return false
 end
 
+-- Libraries spell out weak tables in functions that few programs call, so those count once made.
+local WEAK_ARGUMENT = ',%s*{%s*__mode%s*=%s*["\']%a+["\']%s*}%s*%)'
+
+local function setWatchedMetatable(object, metatable)
+   if rawtype(metatable) == 'table' and rawget(metatable, '__mode') then areExpected = true end
+   local ok, problem = pcall(setmetatable, object, metatable)
+   if not ok then fail((gsub(problem, "'%?'", "'setmetatable'"))) end
+   return object
+end
+
+local function withoutWeakArguments(chunk)
+   local rest, count = gsub(chunk, WEAK_ARGUMENT, ')')
+   if count == 0 then return chunk end
+   if rawget(_G, 'setmetatable') == setmetatable then _G.setmetatable = setWatchedMetatable end
+   return rawget(_G, 'setmetatable') == setWatchedMetatable and rest or chunk
+end
+
 ---Looks at a script's source or bytecode for `__mode`, `gcinfo`, `__gc` and `ffi.gc`.
 ---@param chunk string
 function finalisers.scan(chunk)
@@ -30,7 +50,7 @@ function finalisers.scan(chunk)
    local mayName = find(chunk, 'gc', 1, true) or find(chunk, '__mode', 1, true)
    namesGc = namesGc or mayName and hasAny(chunk, FFI_SIGNS)
    namesFfi = namesFfi or find(chunk, 'ffi', 1, true) and find(chunk, '%f[%a]ffi%f[%A]')
-   areExpected = namesGc and namesFfi or mayName and hasAny(chunk, SIGNS)
+   areExpected = namesGc and namesFfi or mayName and hasAny(withoutWeakArguments(chunk), SIGNS)
 end
 
 ---Notes something of ours, such as a file, that a script may drop and expect to be closed.

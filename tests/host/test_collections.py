@@ -45,6 +45,7 @@ def test_a_call_that_waits_is_made_before_it_matters(look):
     "cause",
     [
         "load('return {__' .. 'mode = 1}')",
+        "load('local set = setmetatable set({}, {__' .. 'mode = \"k\"})')()",
         "load('return {__g' .. 'c = 1}')",
         "load('f' .. 'fi.g' .. 'c(x, y)')",
         "load('lib = require [[f' .. 'fi]]') load('lib.g' .. 'c(x, y)')",
@@ -73,6 +74,17 @@ def test_a_dropped_file_is_written_out_and_a_closed_one_is_forgotten(tmp_path):
 
 def test_a_name_like_gc_does_not_matter_without_the_ffi():
     assert after_many_calls("local opt = {gc = 1, gc_interval = 2} print(tire())") == ["true"]
+
+
+def test_a_weak_table_does_not_matter_until_it_is_made():
+    code = """
+    local make = load('return setmetatable({}, {__' .. 'mode = "kv"})')
+    print(getmetatable(setmetatable({}, string)) == string, tire())
+    local _, problem = pcall(function() setmetatable(3, {}) end)
+    assert(problem:find("^%(command line%):%d+: bad argument #1 to 'setmetatable'"), problem)
+    make()
+    print(collects(collectgarbage))"""
+    assert after_many_calls(code) == ["true"] * 3
 
 
 def test_a_log_is_written_out_by_a_call_that_waits(tmp_path):
