@@ -2,6 +2,7 @@
 -- Both lists also give each member's position. Every order derived here follows from them.
 local dot = require 'graph.dot'
 local graph = require 'graph.namespace'
+local order = require 'graph.order'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
 local ipairs = ipairs
@@ -71,23 +72,16 @@ end
 function Graph:roots() return nodesNeverAt(self, 'to') end
 function Graph:leaves() return nodesNeverAt(self, 'from') end
 
-local function parentOf(nodes)
+function Graph:hasCycle()
    local parent = graph.Node()
-   for _, node in ipairs(nodes) do parent:add(node) end
-   return parent
+   for _, node in ipairs(self.nodes) do parent:add(node) end
+   return parent:hasCycle()
 end
 
-function Graph:hasCycle() return parentOf(self.nodes):hasCycle() end
-
 -- Each node after all that point to it. Also returns the reversed graph and its roots.
--- The order decides that of a network's parameters, so it must stay Torch7's.
 function Graph:topsort()
-   if self:hasCycle() then fail('Graph has cycles') end
-   local reversed, twins = self:reverse()
-   local originals, sorted, ends = {}, {}, reversed:roots()
-   for _, node in ipairs(self.nodes) do originals[twins[node]] = node end
-   parentOf(ends):dfs(function(twin) sorted[#sorted + 1] = originals[twin] end)
-   return sorted, reversed, ends
+   local sorted, reversed = order(self), self:reverse()
+   return sorted, reversed, reversed:roots()
 end
 
 function Graph:todot(title) return dot.describe(self.nodes, self.edges, title) end

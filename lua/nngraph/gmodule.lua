@@ -3,6 +3,7 @@
 local checks = require 'nn.checks'
 local nn = require 'nn'
 local nngraph = require 'nngraph.namespace'
+local order = require 'graph.order'
 local passes = require 'nngraph.passes'
 local torch = require 'torch'
 local upgrade = require 'nngraph.older'
@@ -84,7 +85,7 @@ function gModule:__init(inputs, outputs)
    self.bg = self.outnode:graph()
    self.fg = self.bg:reverse()
    self.innode = findStart(self, start)
-   self.forwardnodes, self.backwardnodes = self.fg:topsort(), self.bg:topsort()
+   self.forwardnodes, self.backwardnodes = order(self.fg), order(self.bg)
    checkAllUsed(self)
    for _, node in ipairs(self.forwardnodes) do node.data.forwardNodeId = node.id end
    collectModules(self)

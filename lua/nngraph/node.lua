@@ -17,11 +17,18 @@ local Node, GraphNode = torch.class('nngraph.Node', 'graph.Node')
 
 local function placeOf(frame) return format('[%s]:%d', frame.short_src, frame.currentline) end
 
+-- Describing a frame costs more than the rest of a node, so those of the library are remembered.
+local isPassedOver = setmetatable({}, {__mode = 'k'})
+
 local function userFrame()
    for level = 2, huge do
-      local frame = getinfo(level, 'Sl')
-      if not frame then return {short_src = '?', currentline = 0} end
-      if frame.currentline > 0 and not errors.isLibrary(frame.source) then return frame end
+      local call = getinfo(level, 'f')
+      if not call then return {short_src = '?', currentline = 0} end
+      if not isPassedOver[call.func] then
+         local frame = getinfo(level, 'Sl')
+         if frame.currentline > 0 and not errors.isLibrary(frame.source) then return frame end
+         isPassedOver[call.func] = true
+      end
    end
 end
 

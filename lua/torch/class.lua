@@ -173,7 +173,11 @@ function class.define(definition)
 
    local new = definition.table or {}
    for field, metamethod in pairs(METAMETHODS) do new[field] = new[field] or metamethod end
-   new.__index, new.__newindex = new.__index or new, new.__newindex or assign
+   new.__index = new.__index or new
+   -- `assign` slows each new field of an instance, so a class gets it only with a subclass, whose
+   -- own fields it watches. Scripts find it on a class without a parent too.
+   local watcher = parent or new
+   rawset(watcher, '__newindex', rawget(watcher, '__newindex') or assign)
    new.__typename, new.__version = name, 1
    new.new, new.__factory = definition.new, definition.factory
    -- Tensors are recognised by `getmetatable`, so their constructor must show a stand-in.

@@ -175,4 +175,12 @@ check.case('a graph saved in 2013, whose start node deals out the inputs', funct
    check.equal(torch.deserialize(torch.serialize(old)):forward(input)[1], 64)
 end)
 
+check.case('a cycle is found whether or not it leads to a leaf', function()
+   for _, edges in ipairs{{{1, 2}, {2, 1}, {3, 4}}, {{1, 2}, {2, 3}, {3, 2}, {3, 4}}} do
+      local g, nodes = graph.Graph(), {graph.Node(1), graph.Node(2), graph.Node(3), graph.Node(4)}
+      for _, edge in ipairs(edges) do g:add(graph.Edge(nodes[edge[1]], nodes[edge[2]])) end
+      check.raises('Graph has cycles', g.topsort, g)
+   end
+end)
+
 check.done()
