@@ -90,6 +90,13 @@ local trees = setmetatable({}, {__mode = 'k'})
 ---@return table? fit
 function match.ordered(rules, given, count, istype)
    if rules.noordered or count > #rules then return nil end
+   -- No rule is left out, so there is only one reading.
+   if count == #rules then
+      for i = 1, count do
+         if not accepts(rules[i], given[i], istype) then return nil end
+      end
+      return given
+   end
    trees[rules] = trees[rules] or {readings = {{rank = ''}}}
    local reading, fit = walk(trees[rules], rules, given, 1, count, istype), {}
    if not reading then return nil end

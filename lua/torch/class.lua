@@ -2,6 +2,7 @@
 -- What scripts call, such as `nn.Linear`, is a separate constructor table that forwards to it.
 local torch = require 'torch.namespace'
 local fail = require('_host.errors').fail
+local lazy = require '_host.lazy'
 local rawtype = require('_host.userdata').rawtype
 local rawmetatable, getmetatable, setmetatable = debug.getmetatable, getmetatable, setmetatable
 local rawget, rawset, rawequal, select, pairs, type = rawget, rawset, rawequal, select, pairs, type
@@ -281,6 +282,11 @@ function torch.version(object)
    return owner and rawget(owner, '__version')
 end
 
+-- Plain text must be the whole name; a pattern may match a part. Matching cannot be compiled.
+local fits = lazy(function(wanted)
+   return lazy(function(name) return name == wanted or (name:match(wanted) or wanted) ~= wanted end)
+end)
+
 ---@param object any
 ---@param wanted string|table a class name, a pattern for one, or a constructor
 ---@return boolean
@@ -292,8 +298,7 @@ function torch.isTypeOf(object, wanted)
    local owner = getmetatable(object)
    while rawtype(owner) == 'table' do
       local name = owner.__typename
-      -- Plain text must be the whole name; a pattern may match a part.
-      if name == wanted or name and (name:match(wanted) or wanted) ~= wanted then return true end
+      if name and fits[wanted][name] then return true end
       owner = getmetatable(owner)
    end
    return false
