@@ -5,6 +5,8 @@ local target = require '_backend.simd.target'
 local at, min, ipairs = target.at, math.min, ipairs
 
 local MOST_COPIES, SHORT_VECTOR = 4, 4
+-- The processor's own prefetching starts slowly, and again on each page.
+local FETCH_AHEAD, LINE = 2048, 64
 
 local arguments, scratch, STACK = target.arguments, target.scratch, target.stack
 local SAVED = {target.saved[1], unpack(target.saved, 3, 6)}
@@ -30,6 +32,7 @@ function Compiler:constant(index) return self:counter(self.depth + index) end
 function Compiler:identity() return self:constant(#self.lowered.constants + 1) end
 
 function Compiler:mode(operand) return self.modes:sub(operand + 1, operand + 1) end
+function Compiler:bytes(operand) return (operand == 0 and self.resultKind or self.kind).bytes end
 
 -- The current element of an operand. It may use SPARE.
 function Compiler:element(operand)
@@ -44,7 +47,7 @@ function Compiler:element(operand)
    end
    if not base then code:load(SPARE, self:pointer(operand)) end
    if mode == 'b' then return at(base or SPARE), true end
-   return at(base or SPARE, 0, IN_ROW, (operand == 0 and self.resultKind or self.kind).bytes), false
+   return at(base or SPARE, 0, IN_ROW, self:bytes(operand)), false
 end
 
 function Compiler:locate(leaf)
@@ -79,13 +82,24 @@ function Compiler:startStage()
    code:load(IN_ROW, BLOCK_START)
 end
 
--- Goes on through the block in steps of a sweep, while that many elements remain.
+function Compiler:prefetch(ahead, count)
+   for operand = 0, min(self.operands - 1, #POINTERS) do
+      local bytes = self:bytes(operand)
+      for offset = 0, self:mode(operand) == 'u' and count * bytes - 1 or -1, LINE do
+         self.code:prefetch(at(POINTERS[operand], ahead * bytes + offset, IN_ROW, bytes))
+      end
+   end
+end
+
+-- Goes on through the block in steps of a sweep, while that many elements remain. One that fetches
+-- some elements `ahead` stops that far from the end.
 function Compiler:sweep(root, sweep, finish)
    local code, body, width = self.code, self:body(sweep), sweep.lanes * (sweep.copies or 1)
-   code:lea(LIMIT, at(BLOCK_LENGTH, 1 - width))
+   code:lea(LIMIT, at(BLOCK_LENGTH, 1 - width - (sweep.ahead or 0)))
    code:compare(IN_BLOCK, LIMIT)
    local skip = code:jumpIf('notLess')
    local top = code:here()
+   if sweep.ahead then self:prefetch(sweep.ahead, width) end
    finish(body, body:evaluate(root))
    code:lea(IN_BLOCK, at(IN_BLOCK, width))
    code:lea(IN_ROW, at(IN_ROW, width))
@@ -100,7 +114,9 @@ function Compiler:wholeVectors(root, copies, hasTotals, finish)
    local lanes = onlyWidens and target.vectorBytes / 8 or self.fullWidth
    copies = min(copies, self.mostCopies)
    if copies > 1 then
-      self:sweep(root, {lanes = lanes, copies = copies, hasTotals = hasTotals}, finish)
+      local waitsForMemory = not (self.reducer or self.lowered.isDeep)
+      self:sweep(root, {lanes = lanes, copies = copies, hasTotals = hasTotals,
+                        ahead = waitsForMemory and FETCH_AHEAD / self.kind.bytes or nil}, finish)
    end
    self:sweep(root, {lanes = lanes, hasTotals = hasTotals}, finish)
 end
