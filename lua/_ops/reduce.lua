@@ -16,7 +16,7 @@ local fail = require('_host.errors').fail
 local numpy = require('_backend.numpy').module('extremes')
 local repaysImport = require('_backend.numpy').repaysImport
 local view, blank, slices = tensor.view, tensor.blank, tensor.slices
-local movedLast, min, max, floor = layouts.movedLast, math.min, math.max, math.floor
+local movedLast, min, floor = layouts.movedLast, math.min, math.floor
 
 local reduce = {}
 
@@ -163,7 +163,8 @@ local laneVariance = loop.lanes('x, result; divisor, root', [[
 
 local sum, deviations = fold('x', 'x', 'sum'), fold('x, mean', '(x - mean) * (x - mean)', 'sum')
 local divide, divideAndRoot = map('x; n', 'x / n'), map('x; n', 'sqrt(x / n)')
-local FOLDS_FROM, WIDENED_AT_ONCE = 4096, 2 ^ 15
+-- Only folds use several threads, which so many elements repay.
+local SHARED_FROM = 2 ^ 17
 
 local function foldVariance(dim, x, result, divisor, root)
    local size, mean = x._layout.size[dim], blank(x._kind, result._layout)
@@ -174,22 +175,9 @@ local function foldVariance(dim, x, result, divisor, root)
    finish(result, result, divisor)
 end
 
--- Floats become doubles a few slices at a time, along this other dimension, if there is one.
-local function across(dim, layout) return dim == 1 and layout.dim > 1 and 2 or 1 end
-
-local function widenedVariance(dim, x, result, divisor, root)
-   local cut, layout = across(dim, x._layout), x._layout
-   local total = layout.size[cut]
-   local each = cut == dim and total
-      or max(floor(WIDENED_AT_ONCE * total / layout.count),
-             layout.stride[cut] == 1 and LONG_ROW or 1)
-   for first = 0, total - 1, each do
-      local count = min(each, total - first)
-      local part = slices(x, cut, first, count)
-      local answers = cut == dim and result or slices(result, cut, first, count)
-      local wide = widenedResults(kinds.Double, answers._layout)
-      foldVariance(dim, copy.into(widened(kinds.Double, part._layout), part), wide, divisor, root)
-      copy.into(answers, wide)
+local function generatedSpread(variance, deviation)
+   return function(dim, x, result, divisor, root)
+      generated[root and deviation or variance](dim, x, result, nil, divisor)
    end
 end
 
@@ -197,30 +185,23 @@ end
 ---It takes two passes in double, since the one-pass formula cancels when the mean is large.
 reduce.variance = define('reduce.variance', ALONG .. ', divisor, root', {
    {
-      name = 'simd',
-      suits = function(dim, x)
-         local layout = x._layout
-         local hasLongRows = layout.stride[dim] == 1 and layout.size[dim] >= 2 * LONG_ROW
-         return not (hasLongRows and layout.count >= FOLDS_FROM) and suitsGenerated(dim, x)
-      end,
-      run = function(dim, x, result, divisor, root)
-         generated[root and 'deviation' or 'variance'](dim, x, result, nil, divisor)
-      end,
-   },
-   {
       name = 'formula',
-      suits = function(_, x) return x._kind == kinds.Double and x._layout.count >= FOLDS_FROM end,
+      suits = function(dim, x)
+         return x._kind == kinds.Double and x._layout.count >= SHARED_FROM
+            and x._layout.stride[dim] == 1 and x._layout.size[dim] >= 2 * LONG_ROW
+      end,
       run = foldVariance,
    },
    {
-      name = 'widened',
+      name = 'along',
       suits = function(dim, x)
-         local layout, cut = x._layout, across(dim, x._layout)
-         local least = cut == dim and layout.count or LONG_ROW * layout.count / layout.size[cut]
-         return x._kind == kinds.Float and layout.count >= FOLDS_FROM and least <= MOST_WIDENED
+         local size = x._layout.size[dim]
+         return x._kind.floating and size >= LONG_ROW / 2
+            and (x._layout.stride[dim] == 1 or size == x._layout.count) and simd.available()
       end,
-      run = widenedVariance,
+      run = generatedSpread('varianceAlong', 'deviationAlong'),
    },
+   {name = 'simd', suits = suitsGenerated, run = generatedSpread('variance', 'deviation')},
    {name = 'loop', run = laneVariance},
 })
 
@@ -229,8 +210,7 @@ local wideSquares = loop.lanes('x', [[
    local total = 0
    for i = 0, xSize - 1 do total = total + x[i] * x[i] end
    return total]])
--- Few enough to stay on one thread, and in its cache.
-local SQUARED_AT_ONCE = 2 ^ 13
+local SQUARES_ALONG_FROM = 256
 
 ---The sum of the squares. Floats are squared in double, so that large gradients do not overflow.
 reduce.sumOfSquares = define('reduce.sumOfSquares', 'x', {
@@ -240,20 +220,14 @@ reduce.sumOfSquares = define('reduce.sumOfSquares', 'x', {
       run = function(x) return squares(false, x) end,
    },
    {
-      name = 'widened',
-      suits = function(x) return x._layout.count >= FOLDS_FROM and simd.available() end,
-      run = function(x)
-         local all, count, total = reduce.flat(x), x._layout.count, 0
-         for first = 0, count - 1, SQUARED_AT_ONCE do
-            local part = slices(all, 1, first, min(SQUARED_AT_ONCE, count - first))
-            total = total + squares(false, copy.into(widened(kinds.Double, part._layout), part))
-         end
-         return total
-      end,
+      name = 'along',
+      suits = function(x) return x._layout.count >= SQUARES_ALONG_FROM and simd.available() end,
+      run = function(x) return reduce.whole(generated.squaresAlong, x) end,
    },
    {name = 'loop', run = function(x) return wideSquares(1, reduce.flat(x)) end},
 })
 
+local WIDENED_AT_ONCE = 2 ^ 15
 local binsOf = map('x; low, high, width, bins',
                    'where(ge(x, low) * le(x, high), (x - low) / width * bins, -1)')
 local tally = loop.lanes('bins, counts', [[

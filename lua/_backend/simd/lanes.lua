@@ -1,5 +1,6 @@
 -- Reductions and scans that take each lane in order, in double. Several lanes go at once, so that
--- no step waits for the one before, and whole vectors of them where they lie side by side.
+-- no step waits for the one before, and whole vectors of them where they lie side by side. Sums of
+-- squares, whose order does not matter, may instead keep several totals along one lane.
 local ffi = require 'ffi'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
@@ -12,7 +13,7 @@ local without, offset, commonLength = layouts.without, layouts.offset, layouts.c
 -- In bytes, a step leads along a lane and a gap to the next lane.
 local job = ffi.new [[struct {
    int64_t x, result, indices, xGap, resultGap, indicesGap, xStep, resultStep, lanes, size, spread;
-   double length, divisor;
+   double length, divisor, mean;
 }]]
 
 local JOB, X, RESULT, INDICES = unpack(target.arguments)
@@ -36,6 +37,11 @@ function Sweep:constant(register, value)
    self.v:broadcastGeneral(register, SPARE)
 end
 
+local function loadWidened(own, place)
+   own:load(VALUE, place)
+   if own.type ~= 'Double' then own:convert(VALUE, VALUE, 'Double') end
+end
+
 -- Brings each element to VALUE for `visit`. `advance` comes between positions.
 function Sweep:walk(visit, advance)
    local code = self.code
@@ -43,13 +49,46 @@ function Sweep:walk(visit, advance)
    code:load(COUNT, field('size'))
    code:repeating(COUNT, function()
       self:each(function(copy)
-         self.own:load(VALUE, words.row(FROM, X_GAP, X_GAP3, copy))
-         if self.own.type ~= 'Double' then self.own:convert(VALUE, VALUE, 'Double') end
+         loadWidened(self.own, words.row(FROM, X_GAP, X_GAP3, copy))
          visit(copy)
       end)
       if advance then advance() end
       code:add(FROM, STEP)
    end)
+end
+
+-- Leaves in register 0 the total of one lane, after `change` to each VALUE.
+function Sweep:totalAlong(change)
+   local code, wide = self.code, self.v:of('Double', target.vectorBytes / 8)
+   local function add(v, copies)
+      local own = v:of(self.own.type, v.lanes)
+      words.whileLeft(code, COUNT, copies * v.lanes, function()
+         for copy = 0, copies - 1 do
+            loadWidened(own, at(FROM))
+            if change then change(v) end
+            v:add(copy, copy, VALUE)
+            code:lea(FROM, v.lanes == 1 and at(FROM, 0, STEP) or at(FROM, own.bytes))
+         end
+      end)
+   end
+   local function addAndJoin(v)
+      add(v, SECOND)
+      for copy = 1, SECOND - 1 do v:add(0, 0, copy) end
+   end
+   code:load(FROM, X)
+   code:load(COUNT, field('size'))
+   for copy = 0, SECOND - 1 do wide:zero(copy) end
+   code:set(SPARE, self.own.bytes)
+   code:compare(SPARE, STEP)
+   local isContiguous = code:jumpIf('zero')
+   addAndJoin(self.v)
+   local done = code:jumpIf('always')
+   isContiguous()
+   addAndJoin(wide)
+   add(wide, 1)
+   wide:reduce(0, VALUE, function(half) half:add(0, 0, VALUE) end)
+   done()
+   add(self.v, 1)
 end
 
 function Sweep:store(base, copy, register)
@@ -77,6 +116,20 @@ end
 TASKS.product, TASKS.cumprod = running('mul', 1), running('mul', 1, true)
 TASKS.cumsum = running('add', 0, true)
 
+local function squareDeviation(v, mean)
+   v:sub(VALUE, VALUE, mean)
+   v:mul(VALUE, VALUE, VALUE)
+end
+
+local function storeSpreads(sweep, v, takesRoot)
+   v:broadcast(POSITION, field('divisor'))
+   sweep:each(function(copy)
+      v:div(copy, copy, POSITION)
+      if takesRoot then v:sqrt(copy, copy) end
+      sweep:store(RESULT, copy, copy)
+   end)
+end
+
 local function spread(takesRoot)
    return {constant = 0, emit = function(sweep, v)
       sweep:each(function(copy) v:zero(copy) v:zero(SECOND + copy) end)
@@ -84,19 +137,29 @@ local function spread(takesRoot)
       v:broadcast(POSITION, field('length'))
       sweep:each(function(copy) v:div(SECOND + copy, SECOND + copy, POSITION) end)
       sweep:walk(function(copy)
-         v:sub(VALUE, VALUE, SECOND + copy)
-         v:mul(VALUE, VALUE, VALUE)
+         squareDeviation(v, SECOND + copy)
          v:add(copy, copy, VALUE)
       end)
-      v:broadcast(POSITION, field('divisor'))
-      sweep:each(function(copy)
-         v:div(copy, copy, POSITION)
-         if takesRoot then v:sqrt(copy, copy) end
-         sweep:store(RESULT, copy, copy)
-      end)
+      storeSpreads(sweep, v, takesRoot)
    end}
 end
 TASKS.variance, TASKS.deviation = spread(false), spread(true)
+
+local function spreadAlong(takesRoot)
+   return {constant = 0, takesOneLane = true, emit = function(sweep, v)
+      sweep:totalAlong()
+      v:div(0, 0, field('length'))
+      v:store(field('mean'), 0)
+      v:of('Double', target.vectorBytes / 8):broadcast(SECOND, field('mean'))
+      sweep:totalAlong(function(some) squareDeviation(some, SECOND) end)
+      storeSpreads(sweep, v, takesRoot)
+   end}
+end
+TASKS.varianceAlong, TASKS.deviationAlong = spreadAlong(false), spreadAlong(true)
+TASKS.squaresAlong = {constant = 0, takesOneLane = true, emit = function(sweep)
+   sweep:totalAlong(function(v) v:mul(VALUE, VALUE, VALUE) end)
+   sweep:store(RESULT, 0, 0)
+end}
 
 -- A whole number plus this has that number as its lowest bits.
 local WHOLE = 2 ^ 52
@@ -159,11 +222,11 @@ local function emitSweep(task, sweep)
 end
 
 local function compile(name, kind, resultKind)
-   local code = target.assembler()
+   local code, task = target.assembler(), TASKS[name]
    local function sweeps(lanes)
       local v = target.vectors(code, 'Double', lanes)
-      for copies = 4, 1, -1 do
-         emitSweep(TASKS[name], setmetatable({
+      for copies = task.takesOneLane and 1 or 4, 1, -1 do
+         emitSweep(task, setmetatable({
             code = code, v = v, own = v:of(kind.name, lanes), stored = v:of(resultKind.name, lanes),
             copies = copies,
          }, Sweep))
@@ -174,18 +237,20 @@ local function compile(name, kind, resultKind)
                          {STEP, 'xStep'}} do
       code:load(pair[1], field(pair[2]))
    end
-   code:clear(SPARE)
-   code:compare(SPARE, field('spread'))
-   local apart = code:jumpIf('notZero')
-   sweeps(target.vectorBytes / 8)
-   apart()
+   if not task.takesOneLane then
+      code:clear(SPARE)
+      code:compare(SPARE, field('spread'))
+      local apart = code:jumpIf('notZero')
+      sweeps(target.vectorBytes / 8)
+      apart()
+   end
    sweeps(1)
    code:leave()
    return code:finish(('lanes-%s-%s'):format(name, kind.name), 'void (*)(void *)')
 end
 
 ---`[task](dim, x, result, indices, divisor)` on floats and doubles. Only 'max' and 'min' write
----indices, and only 'variance' and 'deviation' have a divisor.
+---indices, and only variances and deviations have a divisor.
 return lazy(function(name)
    local kernels = lazy(function(kind)
       return lazy(function(resultKind) return compile(name, kind, resultKind) end)

@@ -30,6 +30,19 @@ check.case('products, running totals and spreads', function()
    end)
 end)
 
+check.case('spreads and norms along one long lane, of every length and with gaps', function()
+   for _, type in ipairs{'torch.FloatTensor', 'torch.DoubleTensor'} do
+      for size = 256, 300 do
+         local both = torch.range(1, 2 * size):add(1e6):type(type)
+         for step, x in ipairs{both:narrow(1, 1, size), both:view(size, 2):select(2, 1)} do
+            local variance = step ^ 2 * size * (size + 1) / 12
+            check.near({x:var(), x:std()}, {variance, math.sqrt(variance)}, 1e-12)
+            check.near(x:norm() ^ 2, (size - 1) * variance + size * x:mean() ^ 2, 1e-12)
+         end
+      end
+   end
+end)
+
 check.case('extremes among ties, infinities and NaN', function()
    eachShape(function(x, dim)
       x[x:eq(1)], x[x:eq(-1)], x[x:eq(2)] = math.huge, -math.huge, 0 / 0
