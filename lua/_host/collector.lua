@@ -50,6 +50,12 @@ pace()
 
 local collector = {}
 
+---A full collection. LuaJIT's own first sweeps the whole heap, in case a cycle is under way. None
+---ever is, and that sweep takes as long as the rest, since each step of it waits for main memory.
+function collector.collect()
+   repeat until collectgarbage('step')
+end
+
 ---Has the next cycle run before the heap has grown by more than this. The collector must be on.
 ---@param bytes number
 function collector.collectWithin(bytes)

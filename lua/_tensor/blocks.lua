@@ -3,6 +3,7 @@
 -- malloc gives large blocks back to the system, and each page then costs a fault and a zeroing,
 -- several times the work of an operation on it. So freed blocks wait here for the next request.
 local ffi = require 'ffi'
+local collector = require '_host.collector'
 local raw = require '_tensor.bytes'
 local system = require '_host.system'
 local C, cast, gc, now = ffi.C, ffi.cast, ffi.gc, system.monotonic
@@ -87,7 +88,7 @@ local function collect()
    for class = LAST_COMMON + 1, LAST_CLASS do
       while waiting[class] ~= 0 do C.mt_free(take(class)) end
    end
-   collectgarbage()
+   collector.collect()
    -- A collection costs as much as the Lua heap is large, so a larger heap earns more slack, and
    -- the cost for each byte freed has a bound. Up to what Torch7 allowed, the bound is lower.
    local heap = 1024 * collectgarbage('count')
