@@ -23,8 +23,9 @@ local add, shareBuffer = map('x, y', 'x + y'), scratch()
 
 -- With fewer windows the weight's gradient is mostly sums across lanes; wide layers need more.
 local LEAST_DOT, LEAST_WIDE_DOT, WIDE = 64, 160, 128
--- Backwards, a smaller share of useful terms loses to adding windows back.
-local LEAST_USEFUL = 0.45
+-- Backwards, a smaller share of useful terms loses to adding windows back. With few output planes
+-- that adding is most of the work, and 512-bit vectors make it no quicker.
+local LEAST_USEFUL, LEAST_USEFUL_OF_FEW = 0.45, target.vectorBytes >= 64 and 0.35 or 0.45
 -- So does staging many small planes for the sake of a few.
 local MANY, FEW, SMALL_AREA = 64, 4, 200
 
@@ -56,7 +57,8 @@ local function losesToProducts(pass, g, kind)
       return windows < (g.outputPlanes < WIDE and LEAST_DOT or LEAST_WIDE_DOT) or g.outputArea < 4
    end
    if pass == 'forward' then return g.outputArea < 4 end
-   return g.outputArea * g.stride[1] * g.stride[2] < LEAST_USEFUL * g.inputArea
+   local leastUseful = g.outputPlanes < MANY and LEAST_USEFUL_OF_FEW or LEAST_USEFUL
+   return g.outputArea * g.stride[1] * g.stride[2] < leastUseful * g.inputArea
       or g.outputPlanes >= MANY and g.inputPlanes <= FEW and g.outputArea <= SMALL_AREA
          and overlay.suits(g)
       or g.inputPlanes == 1 and g.batch == 1 and g.outputPlanes >= g.taps
