@@ -8,12 +8,14 @@ local deferred = require '_host.deferred'
 local finalisers = require '_host.finalisers'
 local system = require '_host.system'
 local text = require('_host.arguments').string
-local collectgarbage, min, find, now = collectgarbage, math.min, string.find, system.monotonic
+local collectgarbage, find, now = collectgarbage, string.find, system.monotonic
+local min, max = math.min, math.max
 
 -- Every call is served until they have taken this long, plus this share of the run.
 local FREE_SECONDS, FREE_SHARE = 0.02, 0.02
--- They wait for as much garbage as the heap is large or, while they take this share, for the most.
-local COSTLY_SHARE, MOST_GARBAGE = 0.1, 32 * 2 ^ 20
+-- They wait for the lesser of this much garbage and the heap's size or, while they take this
+-- share, for the greater.
+local COSTLY_SHARE, GARBAGE = 0.1, 32 * 2 ^ 20
 
 local started, spent = now(), 0
 local isOwed, allowance, owedAbove = false, 0, 0
@@ -28,7 +30,7 @@ local function collect()
    blocks.collect()
    finalisers.noteCollection()
    spent = spent + now() - before
-   allowance = hasSpent(COSTLY_SHARE) and MOST_GARBAGE or min(heapBytes(), MOST_GARBAGE)
+   allowance = (hasSpent(COSTLY_SHARE) and max or min)(heapBytes(), GARBAGE)
    owedAbove = usedBytes() + allowance
 end
 

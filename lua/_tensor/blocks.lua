@@ -84,6 +84,11 @@ blocks.closer = gc(ffi.new('char[1]'), function()
    drainTo(0)
 end)
 
+local function setRoom(wanted)
+   room = min(max(wanted, LEAST_ROOM, liveBytes / 12, 1024 * collectgarbage('count')), slack)
+   collectAbove = liveBytes + room
+end
+
 local function collect()
    for class = LAST_COMMON + 1, LAST_CLASS do
       while waiting[class] ~= 0 do C.mt_free(take(class)) end
@@ -94,7 +99,8 @@ local function collect()
    local heap = 1024 * collectgarbage('count')
    slack = max(LEAST_SLACK, liveBytes / 4, min(24 * heap, AMPLE - liveBytes - heap),
                min(3 * heap, 2 * heap + AMPLE / 2))
-   collectAbove, collectedAt = liveBytes + room, now()
+   collectedAt = now()
+   setRoom(room)
 end
 
 local function collectForRoom()
@@ -103,9 +109,7 @@ local function collectForRoom()
    -- The dead part of the heap would have cost as much at any other time.
    local spent = (collectedAt - started) * collectgarbage('count') / heap
    local change = spent / (SHARE * max(collectedAt - previous, 1e-6))
-   room = max(room * min(change, MOST_CHANGE), room / MOST_CHANGE, LEAST_ROOM, liveBytes / 12)
-   room = min(room, slack)
-   collectAbove = liveBytes + room
+   setRoom(max(room * min(change, MOST_CHANGE), room / MOST_CHANGE))
 end
 
 ---Runs a full collection.
