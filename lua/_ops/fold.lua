@@ -2,7 +2,6 @@
 local copy = require '_ops.copy'
 local formulas = require '_ops.formulas'
 local kinds = require '_tensor.kinds'
-local lazy = require '_host.lazy'
 local reducers = require('_tensor.formula').reducers
 local fail = require('_host.errors').fail
 
@@ -23,6 +22,17 @@ return function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>)
    return total
 end]]
 
+local builder = formulas.builder(function(source, kind)
+   local reducer = source.reducer
+   -- A back end that keeps its totals in memory sets and converts them with `copy`.
+   local variant = {
+      program = source.program, resultKind = kind.integer and kinds.Long or kinds.Double,
+      kind = kind, reducer = reducer, copy = copy,
+   }
+   return formulas.define('fold', {source.parameters, source.text, reducer}, variant, CHECKS,
+                          {ungrouped = ungrouped, identity = reducers[reducer].identity})
+end)
+
 ---Returns `kernel(result, inputs..., scalars...)`. The inputs' elements, in row-major order, are
 ---cut into as many equal groups as `result` has elements, and each group's formula values are
 ---reduced into one of them. With `false` for the result, it returns the reduction of them all.
@@ -33,17 +43,7 @@ end]]
 ---@param reducer 'sum'|'prod'|'max'|'min'
 ---@return fun(result: Tensor|false, ...: Tensor|number): number?
 local function fold(parameters, text, reducer)
-   local program = formulas.program(parameters, text)
-   local byKind = lazy(function(kind)
-      -- A back end that keeps its totals in memory sets and converts them with `copy`.
-      local variant = {
-         program = program(), resultKind = kind.integer and kinds.Long or kinds.Double, kind = kind,
-         reducer = reducer, copy = copy,
-      }
-      return formulas.define('fold', {parameters, text, reducer}, variant, CHECKS,
-                             {ungrouped = ungrouped, identity = reducers[reducer].identity})
-   end)
-   return formulas.dispatcher(byKind, '[a1._kind]', parameters)
+   return formulas.dispatcher(builder, '[a1._kind]', parameters, text, reducer)
 end
 
 return fold

@@ -17,16 +17,22 @@ local BACK_ENDS = {'_backend.simd.formula', '_backend.numpy.formula', '_backend.
 ---@field kind Kind of the inputs
 ---@field reducer? string
 
----A function that compiles the formula on its first call, since most kernels never run.
----@param parameters string
----@param text string
----@return fun(): Program
-function formulas.program(parameters, text)
-   local program
-   return function()
-      program = program or formula.compile(parameters, text)
-      return program
-   end
+---@class Source a formula as it was written, and by kind the kernels that have been used
+---@field parameters string
+---@field text string
+---@field reducer string|false
+---@field program Program|false
+
+---A metatable for Sources, which builds their entries. There are hundreds, most never run, and each
+---collection visits them, so none has a closure of its own.
+---@param build fun(source: Source, kind: Kind): any
+---@return table
+function formulas.builder(build)
+   return {__index = function(source, kind)
+      source.program = source.program or formula.compile(source.parameters, source.text)
+      source[kind] = build(source, kind)
+      return source[kind]
+   end}
 end
 
 local DISPATCH = [[
@@ -35,18 +41,21 @@ return function(byKinds)
 end]]
 local dispatchers = {}
 
----A function that hands a result and its `parameters` to an entry of `byKinds`. It names each one,
----since a compiled trace cannot start inside a function that takes `...`.
----@param byKinds table
+---A function that hands a result and its `parameters` to an entry of a new Source. It names each
+---one, since a compiled trace cannot start inside a function that takes `...`.
+---@param builder table
 ---@param keys string picks the entry, from the result `t0` and the first argument `a1`
 ---@param parameters string
+---@param text string
+---@param reducer? string
 ---@return function
-function formulas.dispatcher(byKinds, keys, parameters)
+function formulas.dispatcher(builder, keys, parameters, text, reducer)
    local _, count = parameters:gsub('[%w_]+', '')
    local name = keys .. count
    dispatchers[name] = dispatchers[name]
       or generate.run('dispatch', DISPATCH, {_ = false}, {keys = keys, count = count})
-   return dispatchers[name](byKinds)
+   return dispatchers[name](setmetatable(
+      {parameters = parameters, text = text, reducer = reducer or false, program = false}, builder))
 end
 
 ---Defines the operation for a variant, and returns it behind the checks of its arguments.

@@ -10,6 +10,13 @@ return function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>)
    if count > 0 then operation(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>) end
 end]]
 
+local builder = formulas.builder(function(source, resultKind)
+   return lazy(function(kind)
+      local variant = {program = source.program, resultKind = resultKind, kind = kind}
+      return formulas.define('map', {source.parameters, source.text}, variant, CHECKS, {})
+   end)
+end)
+
 ---Returns `kernel(result, inputs..., scalars...)`, which writes the formula's value for each
 ---element. The inputs share a type, and the scalars are cast to it; the result may have another.
 ---All the tensors have the same number of elements, in any shapes and strides, and the result is
@@ -18,15 +25,8 @@ end]]
 ---@param text string see `_tensor/formula.lua`
 ---@return fun(result: Tensor, ...: Tensor|number)
 local function map(parameters, text)
-   local program = formulas.program(parameters, text)
-   local byKinds = lazy(function(resultKind)
-      return lazy(function(kind)
-         local variant = {program = program(), resultKind = resultKind, kind = kind}
-         return formulas.define('map', {parameters, text}, variant, CHECKS, {})
-      end)
-   end)
    local keys = parameters:find('^%s*;') and '[t0._kind][t0._kind]' or '[t0._kind][a1._kind]'
-   return formulas.dispatcher(byKinds, keys, parameters)
+   return formulas.dispatcher(builder, keys, parameters, text)
 end
 
 return map
