@@ -28,15 +28,22 @@ local SHARE, MOST_CHANGE = 0.1, 1.5
 local MAX_BYTES, LARGEST_COMMON, LARGEST_POOLED = 2 ^ 47, 64 * MB, 1024 * MB
 local uintptr, words = ffi.typeof('uintptr_t'), ffi.typeof('int64_t *')
 
--- Sizes are rounded up to classes, this many to a doubling. A request may take a larger class.
-local CLASSES, REACH, LEAST_BYTES = 8, 4, 64
-local CLASS_WIDTH = log(2) / CLASSES
-local function classOf(bytes) return 1 + ceil(log(max(bytes / LEAST_BYTES, 1)) / CLASS_WIDTH) end
+-- Sizes are rounded up to classes, in this many equal steps to a doubling, so most layers' buffers
+-- waste nothing. A request may take a larger class.
+local CLASSES, REACH, LEAST_BYTES = 16, 8, 64
+
+local function classOf(bytes)
+   local units = max(bytes / LEAST_BYTES, 1)
+   local doublings = floor(log(units, 2))
+   return 1 + CLASSES * doublings + ceil(CLASSES * (units / 2 ^ doublings - 1))
+end
 local LAST_COMMON, LAST_CLASS = classOf(LARGEST_COMMON), classOf(LARGEST_POOLED)
 
 -- A block's first word is its size, and its second the address of the next one waiting.
 local sizes, waiting = ffi.new('double[?]', LAST_CLASS + 1), ffi.new('double[?]', LAST_CLASS + 1)
-for class = 1, LAST_CLASS do sizes[class] = floor(LEAST_BYTES * 2 ^ ((class - 1) / CLASSES)) end
+for class = 0, LAST_CLASS - 1 do
+   sizes[class + 1] = LEAST_BYTES * 2 ^ floor(class / CLASSES) * (1 + class % CLASSES / CLASSES)
+end
 
 -- The collector cannot see native memory, so it is counted here. The slack is the most room.
 local liveBytes, pooledBytes, slack, room = 0, 0, LEAST_SLACK, LEAST_ROOM
