@@ -75,7 +75,7 @@ function reduce.fitsDoubles(x)
    return x._kind ~= kinds.Long or highBits(false, x, 2 ^ 53) == 0
 end
 
-local generated = lazy(function(task) return require('_backend.simd.lanes')[task] end)
+local generated = lazy(function(way) return require('_backend.simd.lanes')[way] end)
 
 -- A single lane has no others to overlap with, and is as quick in a Lua loop.
 local function hasSeveralLanes(dim, x)
@@ -87,6 +87,12 @@ local function suitsGenerated(dim, x) return x._kind.floating and hasSeveralLane
 local LONG_ROW, MOST_WIDENED = 64, 2 ^ 21
 local widened, widenedResults = scratch(), scratch()
 local NUMPY_MARGIN = 32
+
+local function suitsAlong(dim, x)
+   local size = x._layout.size[dim]
+   return x._kind.floating and size >= LONG_ROW / 2
+      and (x._layout.stride[dim] == 1 or size == x._layout.count) and simd.available()
+end
 
 local function extremes(reducer, holds)
    return define('reduce.' .. reducer, 'dim, x, values:write, indices:write', {
@@ -104,12 +110,20 @@ local function extremes(reducer, holds)
          end,
       },
       {
+         name = 'along',
+         suits = function(dim, x) return x._layout.stride[dim] == 1 and suitsAlong(dim, x) end,
+         run = function(dim, x, values, indices)
+            generated.along[reducer](dim, x, values, indices)
+         end,
+      },
+      {
          name = 'simd',
          suits = function(dim, x) return hasSeveralLanes(dim, x) and reduce.fitsDoubles(x) end,
          run = function(dim, x, values, indices)
-            if x._kind.floating then return generated[reducer](dim, x, values, indices) end
+            local seek = generated.across[reducer]
+            if x._kind.floating then return seek(dim, x, values, indices) end
             local wide = widenedResults(kinds.Double, values._layout)
-            generated[reducer](dim, copy.into(widened(kinds.Double, x._layout), x), wide, indices)
+            seek(dim, copy.into(widened(kinds.Double, x._layout), x), wide, indices)
             copy.into(values, wide)
          end,
       },
@@ -126,7 +140,7 @@ local function inOrder(task, statements, ...)
    local backEnds = {...}
    backEnds[#backEnds + 1] = {
       name = 'simd', suits = suitsGenerated,
-      run = function(dim, x, result) generated[task](dim, x, result) end,
+      run = function(dim, x, result) generated.across[task](dim, x, result) end,
    }
    backEnds[#backEnds + 1] = {name = 'loop', run = loop.lanes('x, result', statements)}
    return define('reduce.' .. task, ALONG, backEnds)
@@ -175,9 +189,9 @@ local function foldVariance(dim, x, result, divisor, root)
    finish(result, result, divisor)
 end
 
-local function generatedSpread(variance, deviation)
+local function generatedSpread(way)
    return function(dim, x, result, divisor, root)
-      generated[root and deviation or variance](dim, x, result, nil, divisor)
+      generated[way][root and 'deviation' or 'variance'](dim, x, result, nil, divisor)
    end
 end
 
@@ -192,16 +206,8 @@ reduce.variance = define('reduce.variance', ALONG .. ', divisor, root', {
       end,
       run = foldVariance,
    },
-   {
-      name = 'along',
-      suits = function(dim, x)
-         local size = x._layout.size[dim]
-         return x._kind.floating and size >= LONG_ROW / 2
-            and (x._layout.stride[dim] == 1 or size == x._layout.count) and simd.available()
-      end,
-      run = generatedSpread('varianceAlong', 'deviationAlong'),
-   },
-   {name = 'simd', suits = suitsGenerated, run = generatedSpread('variance', 'deviation')},
+   {name = 'along', suits = suitsAlong, run = generatedSpread('along')},
+   {name = 'simd', suits = suitsGenerated, run = generatedSpread('across')},
    {name = 'loop', run = laneVariance},
 })
 
@@ -222,7 +228,7 @@ reduce.sumOfSquares = define('reduce.sumOfSquares', 'x', {
    {
       name = 'along',
       suits = function(x) return x._layout.count >= SQUARES_ALONG_FROM and simd.available() end,
-      run = function(x) return reduce.whole(generated.squaresAlong, x) end,
+      run = function(x) return reduce.whole(generated.along.squares, x) end,
    },
    {name = 'loop', run = function(x) return wideSquares(1, reduce.flat(x)) end},
 })

@@ -51,6 +51,24 @@ check.case('extremes among ties, infinities and NaN', function()
    end)
 end)
 
+check.case('extremes along long rows are those of the same lanes as columns', function()
+   for _, type in ipairs{'torch.FloatTensor', 'torch.DoubleTensor'} do
+      for size = 32, 75 do
+         local x = torch.randn(8, size):mul(2):round():type(type)
+         x[2]:fill(-math.huge)
+         x[3]:fill(0 / 0)
+         x[4][size], x[5][size], x[5][torch.random(size)] = 0 / 0, 0 / 0, 0 / 0
+         x[6][size], x[6][size - 1], x[7][1] = math.huge, -math.huge, 0 / 0
+         x[8]:zero()[1] = -1 / math.huge
+         for _, seek in ipairs{torch.max, torch.min} do
+            local values, indices = seek(x:t():contiguous(), 1)
+            check.equal({seek(x, 2)}, {values:t(), indices:t()})
+            check.equal(1 / seek(x, 2)[8][1], -math.huge)
+         end
+      end
+   end
+end)
+
 check.case('a result may have gaps where the operand has none', function()
    local x = torch.randn(3, 5, 20)
    local values, indices = torch.zeros(3, 1, 20, 2), torch.LongTensor(20, 1, 3):transpose(1, 3)

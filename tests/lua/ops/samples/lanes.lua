@@ -45,7 +45,7 @@ local samples = {
 }
 
 for _, name in ipairs{'max', 'min'} do
-   for backEnds, dim in pairs{['simd loop'] = 1, ['numpy simd loop'] = 2} do
+   for backEnds, dim in pairs{['simd loop'] = 1, ['numpy along simd loop'] = 2} do
       table.insert(samples, {'reduce.' .. name, backEnds, function()
          torch[name](torch.rand(dim == 1 and 30 or 512, 512), dim)
       end})
