@@ -12,6 +12,39 @@ def test_temporaries_are_freed(count, backend):
     assert float(lua(code, backend=backend)) < 500
 
 
+def test_a_block_wastes_at_most_a_sixteenth():
+    code = """local blocks, least, most = require '_tensor.blocks', math.huge, 0
+    local function taken(bytes)
+       local before = blocks.liveBytes()
+       _G[bytes] = blocks.allocate(bytes)
+       return (blocks.liveBytes() - before) / bytes
+    end
+    collectgarbage()
+    for power = 13, 18 do
+       for _, bytes in ipairs{2 ^ power - 1, 2 ^ power, 2 ^ power + 1, 3 * 2 ^ (power - 1) + 1} do
+          local share = taken(bytes)
+          least, most = math.min(least, share), math.max(most, share)
+       end
+    end
+    print(least, most <= 17 / 16, taken(50 * 128 * 8))"""
+    assert lua(code).split() == ["1", "true", "1"]
+
+
+def test_a_finaliser_may_collect_and_allocate():
+    code = """local finished = 0
+    for _ = 1, 20 do
+       getmetatable(newproxy(true)).__gc = function()
+          collectgarbage()
+          for _ = 1, 5 do torch.Tensor(1e6) end
+          finished = finished + 1
+       end
+    end
+    collectgarbage()
+    collectgarbage()
+    print(finished, require('_tensor.blocks').liveBytes() < 1e6)"""
+    assert lua(code).split() == ["20", "true"]
+
+
 def test_endless_shapes_stay_bounded():
     """They live in Lua's heap. The process's size would count an emulator's translations too."""
     code = """local x, kilobytes = torch.ByteTensor(1e6), 0
