@@ -1,5 +1,6 @@
 -- A oneDNN primitive, the conversions of its operands, and a bounded cache.
 local ffi = require 'ffi'
+local collector = require '_host.collector'
 local dnnl = require '_backend.dnnl.library'
 local formats = require '_backend.dnnl.formats'
 local kinds = require '_tensor.kinds'
@@ -213,7 +214,7 @@ function primitive.cached(key, build, a, b)
    if entries == GENERATION then
       recent, older, entries = {}, recent, 0
       -- The collector cannot see how much generated code the dropped entries hold.
-      collectgarbage()
+      collector.collect()
    end
    recent[key], entries = value, entries + 1
    return value

@@ -17,6 +17,12 @@ Word.__add, Word.__sub, Word.__mul = operation('add'), operation('subtract'), op
 ---@type fun(a: Word|number, b: Word|number): Word
 words.min = operation('min')
 
+local Real = ffi.typeof('union { double value; int64_t bits; }')
+
+---@param value number
+---@return ffi.cdata* bits of it as a double, for a general register
+function words.bitsOf(value) return Real(value).bits end
+
 -- Leaves the value in scratch register `n`, and loses those after it.
 local function evaluate(code, word, n)
    local register = target.scratch[n]

@@ -15,6 +15,7 @@ local mkl = require '_backend.mkl'
 local reducers = require('_tensor.formula').reducers
 local rows = require '_backend.simd.formula.rows'
 local target = require '_backend.simd.target'
+local bitsOf = require('_backend.simd.words').bitsOf
 local setmetatable, ipairs, pcall, error = setmetatable, ipairs, pcall, error
 local at = target.at
 
@@ -25,8 +26,6 @@ local STREAMING_BLOCK_BYTES = 1024
 local Compiler, arguments, STACK = rows.Compiler, target.arguments, target.stack
 local PIECE, ARGUMENTS, SPARE = rows.PIECE, rows.ARGUMENTS, rows.SPARE
 local BLOCK_LENGTH, BLOCK_START, IN_BLOCK = rows.BLOCK_LENGTH, rows.BLOCK_START, rows.IN_BLOCK
-
-local Word = ffi.typeof('union { double value; int64_t bits; }')
 
 -- Calls to VML -------------------------------------------------------------------------------
 
@@ -136,7 +135,7 @@ function Compiler:fillFrame()
    end
    if self.reducer then
       local rule = reducers[self.reducer]
-      code:set(SPARE, self.kind.integer and rule.integerIdentity or Word(rule.identity).bits)
+      code:set(SPARE, self.kind.integer and rule.integerIdentity or bitsOf(rule.identity))
       code:store(self:identity(), SPARE)
    end
 end

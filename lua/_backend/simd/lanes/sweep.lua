@@ -45,7 +45,7 @@ end
 ---@param register integer
 ---@param value number for each of its lanes
 function Sweep:constant(register, value)
-   self.code:set(r.SPARE, ffi.new('union { double value; int64_t bits; }', value).bits)
+   self.code:set(r.SPARE, words.bitsOf(value))
    self.wide:broadcastGeneral(register, r.SPARE)
 end
 

@@ -26,7 +26,7 @@ local LEAST_DOT, LEAST_WIDE_DOT, WIDE = 64, 160, 128
 -- Backwards, a smaller share of useful terms loses to adding windows back. With few output planes
 -- that adding is most of the work, and 512-bit vectors make it no quicker.
 local LEAST_USEFUL, LEAST_USEFUL_OF_FEW = 0.45, target.vectorBytes >= 64 and 0.35 or 0.45
--- So does staging many small planes for the sake of a few.
+-- Staging many small planes for the sake of a few loses to adding windows back too.
 local MANY, FEW, SMALL_AREA = 64, 4, 200
 
 ---Whether this machine and back end can run the kernels on a geometry.

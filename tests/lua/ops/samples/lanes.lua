@@ -16,6 +16,8 @@ local samples = {
 
    {'reduce.variance', 'formula along simd loop', function() torch.randn(400, 400):std(2) end},
    {'reduce.variance', 'along simd loop', function() torch.randn(30, 250):float():var(2) end},
+   {'reduce.variance', 'simd loop', function() torch.randn(70, 80):std(1) end},
+   {'reduce.variance', 'simd loop', function() torch.randn(90, 60):float():std(1) end},
    {'reduce.variance', 'simd loop', function() torch.randn(7, 8):var(2) end},
    {'reduce.cumsum', 'simd loop', function() torch.randn(7, 50):cumsum(2) end},
    {'reduce.cumprod', 'simd loop', function() torch.randn(3, 3, 50):float():cumprod(2) end},
