@@ -39,8 +39,11 @@ local function settle()
 end
 
 local function mayWait()
-   return hasSpent(FREE_SHARE) and usedBytes() < owedAbove and collectgarbage('isrunning')
-      and not finalisers.mayShow()
+   if not hasSpent(FREE_SHARE) or not collectgarbage('isrunning') or finalisers.mayShow() then
+      return false
+   end
+   if usedBytes() >= owedAbove then blocks.reap() end
+   return usedBytes() < owedAbove
 end
 
 -- What the script dropped may be old and large, so it must go before much more is allocated.

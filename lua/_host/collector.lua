@@ -1,4 +1,4 @@
--- Makes each cycle of the collector run in one go.
+-- Makes each cycle of the collector run in one go, from the end of its marking at the latest.
 --
 -- lupa finds the userdata of a Python object through a weak table, and forgets the object in that
 -- userdata's finaliser. Between the clearing of the table and the finaliser, it can hand out the
@@ -9,7 +9,7 @@ local collectgarbage, max, min = collectgarbage, math.max, math.min
 local UNLIMITED, AFTER_A_PAUSE, SMALL_HEAP_KILOBYTES = 0, -1, 10 * 1024
 -- What scripts see and set, in percent.
 local settings = {setpause = 200, setstepmul = collectgarbage('setstepmul', UNLIMITED)}
-local owedKilobytes = 0
+local owedKilobytes, isOpen = 0, false
 
 local function speed() return min(max(settings.setstepmul, 100), 1000) / 100 end
 
@@ -24,6 +24,7 @@ end
 -- Finalisers run when a cycle has swept the heap, just before it plans the next.
 local pacer = newproxy(true)
 getmetatable(pacer).__gc = function()
+   isOpen = false
    pace()
    newproxy(pacer)
 end
@@ -50,10 +51,16 @@ pace()
 
 local collector = {}
 
----A full collection. LuaJIT's own first sweeps the whole heap, in case a cycle is under way. None
----ever is, and that sweep takes as long as the rest, since each step of it waits for main memory.
-function collector.collect()
+---Runs the collector to the end of a cycle.
+function collector.finish()
    repeat until collectgarbage('step')
+end
+
+---A full collection. LuaJIT's own always begins with a sweep of the whole heap, in case a cycle is
+---open, and that sweep takes as long as the rest, since each step of it waits for main memory.
+function collector.collect()
+   if isOpen then collector.finish() end
+   collector.finish()
 end
 
 ---Has the next cycle run before the heap has grown by more than this. The collector must be on.
@@ -64,5 +71,15 @@ function collector.collectWithin(bytes)
    if pause < usual then collectgarbage('restart', AFTER_A_PAUSE) end
    pace()
 end
+
+---Notes that a cycle has marked the heap, and has it finish once the heap has grown by this much.
+---@param bytes number
+function collector.leaveOpen(bytes)
+   isOpen = true
+   collector.collectWithin(max(bytes, 0))
+end
+
+---@return boolean
+function collector.isOpen() return isOpen end
 
 return collector

@@ -35,6 +35,7 @@ local min, max, floor = math.min, math.max, math.floor
 ---@field python? userdata a Python object that keeps the memory alive
 ---@field share? fun(block: Block): userdata makes that object, if C code holds the block
 ---@field anchor? any a Lua value that does
+---@field maker? Step the operator in a script's expression that made it
 ---@field onOutgrown? fun(size: integer, count: integer) called before a storage grows out of it
 
 local memory = {}
@@ -188,7 +189,10 @@ function memory.pin(storage)
    if concealed[storage] then memory.concealedData(storage) end
    if rawtype(storage._owner) == 'cdata' then memory.separate(storage) end
    local block = storage._owner
-   if block then block.isPinned = true end
+   if block and not block.isPinned then
+      block.isPinned = true
+      if block.base then blocks.exempt(block.base) end
+   end
    return block
 end
 

@@ -65,3 +65,11 @@ def new_state() -> "luajit21.LuaRuntime":
     paths = map(system.lua_path, (LUA_ROOT, rocks_folder(), luajit21.__file__))
     lua.execute(_BOOT, *paths, _find, _explain)
     return lua
+
+
+def run_bare(path: bytes) -> tuple[object, ...]:
+    """Run a file in a state with nothing of ours. Returns that state, then the file's results."""
+    from mkltorch_lua.host.interpreter import luajit21
+
+    lua = luajit21.LuaRuntime(encoding=None)
+    return lua, *lua.execute(b"return dofile(...)", path)

@@ -102,7 +102,8 @@ def test_dropped_tensors_are_freed_by_the_next_call():
     code = """
     for _ = 1, 20 do
        torch.FloatTensor(1e7)
-       print(collects(collectgarbage))
+       collectgarbage()
+       print(require('_tensor.blocks').liveBytes() < 1e7)
     end"""
     assert after_many_calls(code) == ["true"] * 20
 

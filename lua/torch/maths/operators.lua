@@ -7,7 +7,7 @@ local tensor = require '_tensor'
 local METAMETHODS = require('torch.class').METAMETHODS
 local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
-local kindOf, tonumber, ipairs, pairs = tensor.kindOf, tonumber, ipairs, pairs
+local kindOf, rawget, tonumber, ipairs, pairs = tensor.kindOf, rawget, tonumber, ipairs, pairs
 
 local operators = {}
 
@@ -34,10 +34,15 @@ end
 
 -- From this many elements, a new tensor costs more than a look at the caller's code.
 local REUSE_FROM = 16384
--- The step of the caller's code that made each large result.
-local makers = setmetatable({}, {__mode = 'k'})
 
 local function isLarge(value) return kindOf(value) and value._layout.count >= REUSE_FROM end
+
+-- A large result's block notes the step of the caller's code that made it. A weak table would
+-- keep the block from being freed between collections.
+local function ifMadeBy(step, value)
+   local block = step and isLarge(value) and rawget(value._storage, '_owner')
+   return rawtype(block) == 'table' and block.maker == step and value
+end
 
 -- A metamethod of the program's own might keep what passes through it.
 local function isUntouched(value, name)
@@ -54,9 +59,8 @@ local function reusing(name, compute)
          step, sourceOfA, sourceOfB = require('_host.intermediates').running(a, b)
       end
       if not step then return compute(nil, a, b) end
-      local result = compute(sourceOfA and makers[a] == sourceOfA and a
-                                or sourceOfB and makers[b] == sourceOfB and b, a, b)
-      if kindOf(result) then makers[result] = step end
+      local result = compute(ifMadeBy(sourceOfA, a) or ifMadeBy(sourceOfB, b), a, b)
+      if isLarge(result) then result._storage._owner.maker = step end
       return result
    end
 end

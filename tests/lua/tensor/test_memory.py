@@ -122,3 +122,38 @@ def test_a_short_burst_of_temporaries_does_not_take_the_whole_allowance():
     end
     print(most / 2 ^ 20, #kept)"""
     assert 10 < float(lua(code).split()[0]) < 64
+
+
+# The witness goes with the first full collection after the heap was marked.
+BESIDE_A_DATA_SET = """
+if not require('_host.survey').isAvailable then print('unavailable') os.exit() end
+local blocks, kept, x = require '_tensor.blocks', {}, torch.ones(1e5)
+for i = 1, 1e5 do kept[i] = torch.IntTensor(3) end
+collectgarbage()
+for _ = 1, 200 do local _ = x + 1 end
+local witness = setmetatable({{}}, {__mode = 'v'})
+"""
+
+
+def beside_a_data_set(code):
+    printed = lua(BESIDE_A_DATA_SET + code).split()
+    if printed == ["unavailable"]:
+        pytest.skip("this build of LuaJIT is not surveyed")
+    return printed
+
+
+def test_temporaries_are_freed_without_a_collection():
+    code = """local most, recent = 0, {}
+    for i = 1, 300 do
+       recent[i % 5], most = (x + i) * 2, math.max(most, blocks.liveBytes())
+    end
+    print(witness[1] ~= nil, most < 1e8, #kept)
+    for i = 0, 4 do print(recent[i]:mean()) end"""
+    assert beside_a_data_set(code) == ["true", "true", "100000", "602", "594", "596", "598", "600"]
+
+
+def test_a_block_whose_address_was_shown_waits_for_a_collection():
+    code = """local address = (x * 7):data()
+    for _ = 1, 100 do local _ = x + 1 end
+    print(witness[1] ~= nil, address[0], address[99999], #kept)"""
+    assert beside_a_data_set(code) == ["true", "7", "7", "100000"]

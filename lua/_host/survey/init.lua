@@ -1,0 +1,76 @@
+-- Finds out which new objects are garbage, without a visit to the old ones.
+--
+-- The collector is stepped to the end of its marking, and left there until its cycle is due. That
+-- is an ordinary state for it, in which it lists each marked object that is written to.
+-- `walker.lua` follows those lists. Nothing is freed here.
+local ffi = require 'ffi'
+local apart = require '_host.apart'
+local collector = require '_host.collector'
+local compiler = require '_host.compiler'
+local settings = require '_host.settings'
+local python = require('_host.python').module('host.state')
+local collectgarbage, error, pcall, tonumber = collectgarbage, error, pcall, tonumber
+local format, running = string.format, coroutine.running
+
+local survey = {}
+
+---It needs callbacks, and a build of LuaJIT against whose source `walker.lua` was checked.
+survey.isAvailable = jit.version == 'LuaJIT 2.1.1774896198' and ffi.abi('gc64') and ffi.abi('le')
+   and compiler.isAllowed
+
+---What `judge` says of an object. `OLD` is also said of one that a collection has removed.
+survey.OLD, survey.REACHABLE, survey.GARBAGE = 0, 1, 2
+
+local ONE_OBJECT, AFTER_A_PAUSE, OBJECTS_IN_A_STEP = 1, -1, 256
+local WALKER = settings.root .. '/_host/survey/walker.lua'
+local bare
+
+local function addressOf(object) return (tonumber(format('%p', object))) end
+
+local function start()
+   local state, judge, countGray, dueAt = python.run_bare(WALKER)
+   local anchor = coroutine.create(start)
+   return {state = state, anchor = anchor, thread = addressOf(anchor),
+           judge = ffi.cast('bool (*)(double, double, int, uint8_t *)', judge),
+           countGray = ffi.cast('int (*)(double, int)', countGray),
+           dueAt = ffi.cast('double (*)(double)', dueAt)}
+end
+
+-- A step of n kilobytes marks n + 1 objects at this speed, so it cannot run on past the last.
+local function markAll()
+   local count = 1
+   while count > 0 do
+      collectgarbage('step', count - 1)
+      collectgarbage('stop')
+      count = bare.countGray(bare.thread, OBJECTS_IN_A_STEP)
+   end
+   return count == 0
+end
+
+local function park()
+   local dueAt, speed = bare.dueAt(bare.thread), collectgarbage('setstepmul', ONE_OBJECT)
+   local ok, result = pcall(markAll)
+   collectgarbage('setstepmul', speed)
+   collectgarbage('restart', AFTER_A_PAUSE)
+   if ok and result then
+      collector.leaveOpen(dueAt - 1024 * collectgarbage('count'))
+   else
+      collector.finish()
+      if not ok then error(result, 0) end
+   end
+end
+
+local function judge(list, count, verdicts)
+   bare = bare or start()
+   if not collector.isOpen() then park() end
+   local thread, address = running() and addressOf(running()) or bare.thread, addressOf(list)
+   return bare.judge(thread, address, count, verdicts)
+end
+-- Compiled code would keep its values out of the stack, where the walker looks for them.
+jit.off(judge)
+
+---Judges the objects in a list with weak values. The collector must be on.
+---@type fun(list: table, count: integer, verdicts: ffi.cdata*): boolean false if it could not
+survey.judge = apart(judge)
+
+return survey
