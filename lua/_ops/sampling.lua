@@ -11,6 +11,7 @@ local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local map = require '_ops.map'
 local mkl = require '_backend.mkl'
+local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local twister = require '_ops.twister'
 local define = require('_ops').define
@@ -21,7 +22,7 @@ local min, max, floor, TURN = math.min, math.max, math.floor, 2 * math.pi
 
 local sampling = {one = {}}
 
-local BLOCK, FORMULAS_FROM, VML_FROM = 16384, 32, 8192
+local BLOCK, FORMULAS_FROM, VML_FROM, SHARED_FROM = 16384, 32, 8192, 4096
 local scratch = lazy(function() return tensor.new(kinds.Double, layouts.of(BLOCK)) end)
 
 local function line(t, first, length, step)
@@ -179,8 +180,18 @@ local function suitsVml(t)
    return t._layout.count >= VML_FROM and t._kind == kinds.Float and mkl.available()
 end
 
+-- Threads may write an expanded tensor's one element in any order.
+local function suitsThreads(t)
+   local layout = t._layout
+   return layout.count >= SHARED_FROM and t._kind == kinds.Double and layout.step ~= 0
+      and simd.available()
+end
+
+local generatedPairs = lazy(function() return require '_backend.simd.normals' end)
+
 declare('normal', 'mean, deviation', normal, {
    {name = 'mkl', suits = suitsVml, run = inPairs(normal, {[kinds.Float] = normalFloats})},
+   {name = 'simd', suits = suitsThreads, run = inPairs(normal, generatedPairs)},
    pairLoop(normal, ''),
 })
 declare('logNormal', 'mean, deviation', logNormal, {pairLoop(logNormal, 'exp')})

@@ -10,7 +10,7 @@ local maxima = {}
 
 local WIDEST, LONG = 16, 8
 
-local kernels, pieces = {}, require('_backend.simd.pooling.pieces')(generator.Piece)
+local kernels, pieces = {}, require('_backend.simd.pieces')(generator.Piece)
 
 local plansOf = geometry.memoised(function() return {} end)
 

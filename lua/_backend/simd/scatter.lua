@@ -13,7 +13,7 @@ local scatter = {name = 'simd', mayDecline = true}
 local LONG = 8
 
 local kernels = lazy(generator.compile)
-local pieces = require('_backend.simd.pooling.pieces')(generator.Piece)
+local pieces = require('_backend.simd.pieces')(generator.Piece)
 
 function scatter.suits(large)
    return large._kind.floating and large._layout.count >= BLOCK and simd.available()

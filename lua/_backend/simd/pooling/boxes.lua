@@ -157,7 +157,7 @@ end
 local kernels = lazy(function(kind)
    return lazy(function(key) return compile(kind, floor(key / 4), key % 4) end)
 end)
-local pieces = require('_backend.simd.pooling.pieces')(Piece)
+local pieces = require('_backend.simd.pieces')(Piece)
 
 local function pool(output, positions, input, boxes, lowest, start, groups, together)
    local kind, sizes, counts, rank = input._kind, boxes.sizes, boxes.counts, #boxes.sizes

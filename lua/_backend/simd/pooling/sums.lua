@@ -141,7 +141,7 @@ function sums.plan(kind, axis, inner, start)
    return {axis = axis, inner = inner, lanes = lanesWithin(kind, inner), entries = entries}
 end
 
-local pieces = require('_backend.simd.pooling.pieces')(Piece)
+local pieces = require('_backend.simd.pieces')(Piece)
 
 ---Tensors are contiguous, and do not overlap.
 ---@param plan Sums

@@ -18,7 +18,7 @@ local x86 = {
    vectorBytes = bytes, blockBytes = 16, vectorRegisters = isWide and 32 or 16,
    masks = isWide and 7 or 16, cacheBytes = processor.cacheBytes,
    arguments = {r.rdi, r.rsi, r.rdx, r.rcx}, scratch = {r.rax, r.r8, r.r9, r.r10, r.r11},
-   saved = {r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15}, stack = r.rsp,
+   saved = {r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15}, stack = r.rsp, realArgument = 0,
    at = assembler.at, assembler = assembler.new,
 }
 
