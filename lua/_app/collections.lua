@@ -8,13 +8,14 @@ local deferred = require '_host.deferred'
 local finalisers = require '_host.finalisers'
 local system = require '_host.system'
 local text = require('_host.arguments').string
+local young = require '_tensor.young'
 local collectgarbage, find, now = collectgarbage, string.find, system.monotonic
 local min, max = math.min, math.max
 
 -- Every call is served until they have taken this long, plus this share of the run.
 local FREE_SECONDS, FREE_SHARE = 0.02, 0.02
 -- They wait for the lesser of this much garbage and the heap's size or, while they take this
--- share, for the greater.
+-- share or surveys free the temporaries, for the greater.
 local COSTLY_SHARE, GARBAGE = 0.1, 32 * 2 ^ 20
 
 local started, spent = now(), 0
@@ -30,7 +31,7 @@ local function collect()
    blocks.collect()
    finalisers.noteCollection()
    spent = spent + now() - before
-   allowance = (hasSpent(COSTLY_SHARE) and max or min)(heapBytes(), GARBAGE)
+   allowance = ((hasSpent(COSTLY_SHARE) or young.isActive()) and max or min)(heapBytes(), GARBAGE)
    owedAbove = usedBytes() + allowance
 end
 

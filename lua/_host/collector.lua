@@ -21,14 +21,14 @@ local function pace()
    collectgarbage('setpause', 100 + growth * max(1, SMALL_HEAP_KILOBYTES / heap))
 end
 
--- Finalisers run when a cycle has swept the heap, just before it plans the next.
+-- Finalisers run when a cycle has swept the heap, just before it plans the next. Nothing holds
+-- the pacer, and each leaves a successor.
 local pacer = newproxy(true)
 getmetatable(pacer).__gc = function()
    isOpen = false
    pace()
    newproxy(pacer)
 end
-newproxy(pacer)
 
 -- Small steps are saved up until they would have made a cycle.
 local function step(kilobytes)

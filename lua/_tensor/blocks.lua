@@ -1,5 +1,4 @@
 -- Native blocks, and the collections that free them.
-local collector = require '_host.collector'
 local pool = require '_tensor.pool'
 local young = require '_tensor.young'
 local gc, now = require('ffi').gc, require('_host.system').monotonic
@@ -15,7 +14,8 @@ local SHARE, MOST_CHANGE = 0.1, 1.5
 
 -- The collector cannot see native memory, so it is counted here. The slack is the most room.
 local liveBytes, slack, room = 0, LEAST_SLACK, LEAST_ROOM
-local collectAbove, collectedAt, collectedTo = room, now(), 0
+-- The first collection is cheap, and finds out whether surveys should start.
+local collectAbove, collectedAt, collectedTo = room / 2, now(), 0
 
 local function release(base)
    local bytes = tonumber(base[0])
@@ -31,15 +31,13 @@ end
 
 local function collect()
    pool.drainLarge()
-   local started, before = now(), liveBytes
-   collector.collect()
+   young.collect(blocks.liveBytes, room)
    -- A collection costs as much as the Lua heap is large, so a larger heap earns more slack, and
    -- the cost for each byte freed has a bound. Up to what Torch7 allowed, the bound is lower.
    local heap = 1024 * collectgarbage('count')
    slack = max(LEAST_SLACK, liveBytes / 4, min(24 * heap, AMPLE - liveBytes - heap),
                min(3 * heap, 2 * heap + AMPLE / 2))
    collectedAt, collectedTo = now(), liveBytes
-   young.noteCollection(before - liveBytes, room, collectedAt - started)
    setRoom(room)
 end
 

@@ -7,6 +7,7 @@ local ffi = require 'ffi'
 local apart = require '_host.apart'
 local collector = require '_host.collector'
 local compiler = require '_host.compiler'
+local newTable = require 'table.new'
 local settings = require '_host.settings'
 local python = require('_host.python').module('host.state')
 local collectgarbage, error, pcall, tonumber = collectgarbage, error, pcall, tonumber
@@ -18,8 +19,14 @@ local survey = {}
 survey.isAvailable = jit.version == 'LuaJIT 2.1.1774896198' and ffi.abi('gc64') and ffi.abi('le')
    and compiler.isAllowed
 
----What `judge` says of an object. `OLD` is also said of one that a collection has removed.
+survey.CAPACITY = 4096
+
+---What `judge` has said of each object, from 1. One that a collection has removed is `OLD` too.
+survey.verdicts = ffi.new('uint8_t[?]', survey.CAPACITY + 1)
 survey.OLD, survey.REACHABLE, survey.GARBAGE = 0, 1, 2
+
+---@return table list whose values are weak, and lie in its array
+function survey.newList() return setmetatable(newTable(survey.CAPACITY + 1, 0), {__mode = 'v'}) end
 
 local ONE_OBJECT, AFTER_A_PAUSE, OBJECTS_IN_A_STEP = 1, -1, 256
 local WALKER = settings.root .. '/_host/survey/walker.lua'
@@ -31,7 +38,7 @@ local function start()
    local state, judge, countGray, dueAt = python.run_bare(WALKER)
    local anchor = coroutine.create(start)
    return {state = state, anchor = anchor, thread = addressOf(anchor),
-           judge = ffi.cast('bool (*)(double, double, int, uint8_t *)', judge),
+           judge = ffi.cast('int (*)(double, double, int, double, uint8_t *)', judge),
            countGray = ffi.cast('int (*)(double, int)', countGray),
            dueAt = ffi.cast('double (*)(double)', dueAt)}
 end
@@ -60,17 +67,21 @@ local function park()
    end
 end
 
-local function judge(list, count, verdicts)
+local function judge(list, count, finaliser)
    bare = bare or start()
    if not collector.isOpen() then park() end
-   local thread, address = running() and addressOf(running()) or bare.thread, addressOf(list)
-   return bare.judge(thread, address, count, verdicts)
+   local thread = running() and addressOf(running()) or bare.thread
+   local others = bare.judge(thread, addressOf(list), count, addressOf(finaliser), survey.verdicts)
+   -- One of them is the collector's pacer.
+   if others >= 0 then return others > 1 end
+   ffi.fill(survey.verdicts, count + 1, survey.OLD)
 end
 -- Compiled code would keep its values out of the stack, where the walker looks for them.
 jit.off(judge)
 
----Judges the objects in a list with weak values. The collector must be on.
----@type fun(list: table, count: integer, verdicts: ffi.cdata*): boolean false if it could not
+---Judges the objects of a list. The collector must be on. Returns whether any new object may have
+---a finaliser other than the one given, or nil if it could not judge and calls them all old.
+---@type fun(list: table, count: integer, finaliser: function): boolean?
 survey.judge = apart(judge)
 
 return survey

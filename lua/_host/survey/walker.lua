@@ -9,7 +9,7 @@
 local ffi = require 'ffi'
 local newTable = require 'table.new'
 local bnot, rshift, band, bor = bit.bnot, bit.rshift, bit.band, bit.bor
-local cast, min, tonumber = ffi.cast, math.min, tonumber
+local cast, abs, min, tonumber = ffi.cast, math.abs, math.min, tonumber
 
 -- The fields that matter, in the builds that `init.lua` admits.
 ffi.cdef((([[
@@ -45,8 +45,9 @@ local asTable, asFunction, asUpvalue = viewer 'Table', viewer 'Function', viewer
 local asUserdata, asThread = viewer 'Userdata', viewer 'Thread'
 
 local NIL, THREAD, FUNCTION, CDATA, TABLE, NUMBER = 0, 6, 8, 10, 11, 13
-local MARKING, BUFFER, ROOTS, VALUE_BYTES, ADDRESS_BITS = 1, 3, 38, 8, 0x7fffffffffffLL
-local OLD, REACHABLE, GARBAGE = 0, 1, 2
+local MARKING, FINALISED, BUFFER, ROOTS = 1, 8, 3, 38
+local VALUE_BYTES, ADDRESS_BITS = 8, 0x7fffffffffffLL
+local OLD, REACHABLE, GARBAGE, FAILED = 0, 1, 2, -1
 -- This bounds the time and memory of a walk.
 local MOST_QUEUED = 100000
 
@@ -65,6 +66,11 @@ local function typeOf(value) return (min(rshift(bnot(value.high), 15), NUMBER)) 
 
 local function objectIn(value, type)
    return band(value.bits, types.mask[type]) + types.instead[type]
+end
+
+-- The key of a nil may have been freed.
+local function keyIn(node)
+   return (objectIn(node.key, typeOf(node.key) * min(typeOf(node.value), 1)))
 end
 
 local function whiteness(object)
@@ -87,15 +93,14 @@ local function followAll(values, count)
 end
 
 -- A script can take a key or a value out of a weak table, so those count as strong.
-local function scanTable(object, keysCount)
+local function scanTable(object)
    local nodes = tonumber(asTable(object).nodes)
    if asTable(object).metatable ~= 0 then push(asTable(object).metatable) end
    followAll(tonumber(asTable(object).array), asTable(object).length)
    for i = 0, asTable(object).mask do
       local node = asNodes(nodes)[i]
       follow(node.value)
-      -- The key of a nil may have been freed.
-      push(objectIn(node.key, typeOf(node.key) * min(typeOf(node.value), keysCount)))
+      push(keyIn(node))
    end
 end
 
@@ -116,10 +121,10 @@ local function scanThread(object)
 end
 
 -- Prototypes and traces are passed over: they hold nothing that running code cannot also reach.
-local function scan(object, finalisers)
+local function scan(object)
    local type = asObject(object).type
    if type == TABLE then
-      scanTable(object, object == finalisers and 0 or 1)
+      scanTable(object)
    elseif type == FUNCTION then
       scanFunction(object)
    elseif type == THREAD then
@@ -127,20 +132,21 @@ local function scan(object, finalisers)
    end
 end
 
-local function scanList(first, finalisers, ignored)
+local function scanList(first, seen)
    local object = tonumber(first)
    while object ~= 0 do
-      if object ~= ignored then scan(object, finalisers) end
+      if not seen[object] then scan(object) end
       object = tonumber(asObject(object).listed)
    end
 end
 
--- A finaliser may yet use whatever an unreachable userdata holds.
+-- A finaliser may yet use whatever an unreachable userdata holds. Returns how many may yet run.
 local function scanUserdata(first)
-   local object = tonumber(first)
+   local object, count = tonumber(first), 0
    while object ~= 0 do
       local userdata = asUserdata(object)
       if whiteness(object) == 1 then
+         if band(userdata.colour, FINALISED) == 0 then count = count + 1 end
          push(userdata.environment)
          if userdata.metatable ~= 0 then push(userdata.metatable) end
          if userdata.kind == BUFFER and userdata.metatablesOfBuffer ~= 0 then
@@ -149,16 +155,27 @@ local function scanUserdata(first)
       end
       object = tonumber(userdata.next)
    end
+   return count
 end
 
-local function scanRoots(globals, ignored)
+-- The table of `ffi.gc` does not keep its keys. Returns how many are white, with a finaliser other
+-- than the one given.
+local function scanFinalisers(object, familiar)
+   local nodes, count = tonumber(asTable(object).nodes), 0
+   for i = 0, asTable(object).mask do
+      local node = asNodes(nodes)[i]
+      local finaliser = objectIn(node.value, typeOf(node.value))
+      push(finaliser)
+      count = count + whiteness(keyIn(node)) * min(abs(tonumber(finaliser) - familiar), 1)
+   end
+   return count
+end
+
+local function scanRoots(globals, seen)
    for i = 0, ROOTS - 1 do
       if globals.roots[i] ~= 0 then push(globals.roots[i]) end
    end
-   for _, list in ipairs{globals.gray, globals.written, globals.weak} do
-      scanList(list, tonumber(globals.finalisers), ignored)
-   end
-   scanUserdata(globals.main.next)
+   for _, list in ipairs{globals.gray, globals.written, globals.weak} do scanList(list, seen) end
    local upvalue, head = tonumber(globals.open[0].after), addressOf(globals.open)
    while upvalue ~= head do
       follow(asUpvalue(upvalue).value)
@@ -166,12 +183,8 @@ local function scanRoots(globals, ignored)
    end
 end
 
-local function judge(thread, list, count, verdicts)
-   if asThread(thread).globals.phase ~= MARKING then return false end
-   local seen, scanned = newTable(0, queue.count), 0
-   seen[list], queue.count = true, 0
-   push(thread)
-   scanRoots(asThread(thread).globals, list)
+local function scanQueue(seen)
+   local scanned = 0
    while scanned < queue.count and queue.count < MOST_QUEUED do
       local object = tonumber(queue.objects[scanned])
       scanned = scanned + 1
@@ -180,17 +193,28 @@ local function judge(thread, list, count, verdicts)
          scan(object)
       end
    end
+end
+
+local function judge(thread, list, count, finaliser, verdicts)
+   local globals, seen = asThread(thread).globals, newTable(0, queue.count)
+   if globals.phase ~= MARKING then return FAILED end
+   local finalisers = tonumber(globals.finalisers)
+   seen[list], seen[finalisers], queue.count = true, true, 0
+   push(thread)
+   scanRoots(globals, seen)
+   local finalisable = scanUserdata(globals.main.next) + scanFinalisers(finalisers, finaliser)
+   scanQueue(seen)
    for i = 1, count do
       local value = asValues(asTable(list).array)[i]
       local object = tonumber(objectIn(value, typeOf(value)))
       verdicts[i] = whiteness(object) == 0 and OLD or seen[object] and REACHABLE or GARBAGE
    end
-   return queue.count < MOST_QUEUED
+   return queue.count < MOST_QUEUED and finalisable or FAILED
 end
 
 local function countGray(thread, most)
    local globals = asThread(thread).globals
-   if globals.phase ~= MARKING then return -1 end
+   if globals.phase ~= MARKING then return FAILED end
    local object, count = tonumber(globals.gray), 0
    while object ~= 0 and count < most do
       object, count = tonumber(asObject(object).listed), count + 1
@@ -202,9 +226,9 @@ local function dueAt(thread) return tonumber(asThread(thread).globals.dueAt) end
 
 -- An error, such as a lack of memory, must not leave a callback.
 local function judgeIfPossible(...)
-   local ok, isJudged = pcall(judge, ...)
-   return ok and isJudged
+   local ok, result = pcall(judge, ...)
+   return ok and result or FAILED
 end
 
-return addressOf(cast('bool (*)(double, double, int, uint8_t *)', judgeIfPossible)),
+return addressOf(cast('int (*)(double, double, int, double, uint8_t *)', judgeIfPossible)),
    addressOf(cast('int (*)(double, int)', countGray)), addressOf(cast('double (*)(double)', dueAt))

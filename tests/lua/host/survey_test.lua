@@ -6,10 +6,10 @@ local survey = require '_host.survey'
 if not survey.isAvailable then return check.skip('this build of LuaJIT is not surveyed') end
 
 local MOST = 400
-local list = setmetatable(require 'table.new'(MOST + 1, 0), {__mode = 'v'})
-local verdicts, count = ffi.new('uint8_t[?]', MOST + 1), 0
+local list, verdicts, count = survey.newList(), survey.verdicts, 0
 
-local function judge() check.truthy(survey.judge(list, count, verdicts)) end
+local function familiar() end
+local function judge() return survey.judge(list, count, familiar) end
 
 -- Whatever exists now is old.
 local function begin()
@@ -114,10 +114,21 @@ check.case('an open cycle ends when a whole one would have', function()
    check.near((most - live) / 1024, 15, 0.5)
 end)
 
+check.case('it tells of finalisers other than the familiar one', function()
+   for _, drop in ipairs{io.tmpfile, function() ffi.gc(ffi.new('char'), function() end) end} do
+      begin()
+      ffi.gc(ffi.new('char'), familiar)
+      check.equal(judge(), false)
+      drop()
+      check.equal(judge(), true)
+   end
+end)
+
 check.case('too many new objects get no verdict', function()
    begin()
+   aside(listed)
    for i = 1, 110000 do old[i] = ffi.new('char') end
-   check.equal({survey.judge(list, count, verdicts), collector.isOpen()}, {false, true})
+   check.equal({judge() == nil, collector.isOpen(), verdicts[1]}, {true, true, survey.OLD})
    old = {}
 end)
 

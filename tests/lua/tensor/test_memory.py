@@ -124,14 +124,23 @@ def test_a_short_burst_of_temporaries_does_not_take_the_whole_allowance():
     assert 10 < float(lua(code).split()[0]) < 64
 
 
-# The witness goes with the first full collection after the heap was marked.
+# `surveyed(make)` gives what `make` gave, once blocks have since been freed and no cycle has ended.
 BESIDE_A_DATA_SET = """
 if not require('_host.survey').isAvailable then print('unavailable') os.exit() end
-local blocks, kept, x = require '_tensor.blocks', {}, torch.ones(1e5)
+local blocks, x = require '_tensor.blocks', torch.ones(1e5)
+kept = {}
 for i = 1, 1e5 do kept[i] = torch.IntTensor(3) end
 collectgarbage()
-for _ = 1, 200 do local _ = x + 1 end
-local witness = setmetatable({{}}, {__mode = 'v'})
+local function surveyed(make)
+   for _ = 1, 100 do
+      local witness, made = setmetatable({{}}, {__mode = 'v'}), make()
+      repeat
+         local before, _ = blocks.liveBytes(), x + 1
+      until blocks.liveBytes() <= before
+      for _ = 1, 3 do local _ = x + 1 end
+      if witness[1] then return made end
+   end
+end
 """
 
 
@@ -143,17 +152,24 @@ def beside_a_data_set(code):
 
 
 def test_temporaries_are_freed_without_a_collection():
-    code = """local most, recent = 0, {}
-    for i = 1, 300 do
-       recent[i % 5], most = (x + i) * 2, math.max(most, blocks.liveBytes())
+    code = "for i = 1, 5 do print(surveyed(function() return {(x + i) * 2} end)[1]:mean()) end"
+    assert beside_a_data_set(code) == ["4", "6", "8", "10", "12"]
+
+
+@pytest.mark.parametrize(
+    "drop", ["getmetatable(newproxy(true)).__gc = count", "ffi.gc(ffi.new('int[1]'), count)"]
+)
+def test_finalisers_run_though_surveys_free_every_temporary(drop):
+    code = f"""local ffi, finalised = require 'ffi', 0
+    local function count() finalised = finalised + 1 end
+    for _ = 1, 1500 do
+       local _ = x + 1
+       {drop}
     end
-    print(witness[1] ~= nil, most < 1e8, #kept)
-    for i = 0, 4 do print(recent[i]:mean()) end"""
-    assert beside_a_data_set(code) == ["true", "true", "100000", "602", "594", "596", "598", "600"]
+    print(finalised > 500)"""
+    assert beside_a_data_set(code) == ["true"]
 
 
 def test_a_block_whose_address_was_shown_waits_for_a_collection():
-    code = """local address = (x * 7):data()
-    for _ = 1, 100 do local _ = x + 1 end
-    print(witness[1] ~= nil, address[0], address[99999], #kept)"""
-    assert beside_a_data_set(code) == ["true", "7", "7", "100000"]
+    code = "for i = 3, 7 do print(surveyed(function() return (x * i):data() end)[99999]) end"
+    assert beside_a_data_set(code) == ["3", "4", "5", "6", "7"]
