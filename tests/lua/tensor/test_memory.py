@@ -137,7 +137,7 @@ local function surveyed(make)
       repeat
          local before, _ = blocks.liveBytes(), x + 1
       until blocks.liveBytes() <= before
-      for _ = 1, 3 do local _ = x + 1 end
+      for _ = 1, 60 do local _ = x + 1 end
       if witness[1] then return made end
    end
 end
