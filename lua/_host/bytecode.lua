@@ -13,20 +13,39 @@ local dumpFunction, setmetatable = string.dump, setmetatable
 local bytecode = {}
 local placeholders = setmetatable({}, {__mode = 'k'})
 
-local function toTorch7(dump)
+-- Each job of `threads` and each clone of a network converts the same few functions again.
+local REMEMBERED_BYTES = 2 ^ 20
+
+local function remembering(convert)
+   local known, bytes = {}, 0
+   return function(dump)
+      if not known[dump] then
+         local converted = convert(dump)
+         if bytes > REMEMBERED_BYTES then known, bytes = {}, 0 end
+         known[dump], bytes = converted, bytes + #dump
+      end
+      return known[dump]
+   end
+end
+
+local toTorch7 = remembering(function(dump)
    local chunk = decode(dump)
    for _, prototype in ipairs(chunk.prototypes) do length.toInstruction(prototype) end
    return encode(chunk)
-end
+end)
 
-local function fromTorch7(dump)
+local toOurs = remembering(function(dump)
    local chunk = decode(dump)
    for _, prototype in ipairs(chunk.prototypes) do
       verify.prototype(prototype, chunk.linkSlots)
       if chunk.linkSlots == 0 then calls.widen(prototype) end
       length.toPower(prototype)
    end
-   local fn, problem = loadstring(encode(chunk), '=(saved function)')
+   return encode(chunk)
+end)
+
+local function fromTorch7(dump)
+   local fn, problem = loadstring(toOurs(dump), '=(saved function)')
    return fn or refusal.damaged('%s', problem)
 end
 
