@@ -20,7 +20,7 @@ end
 ---@param code? string to run in place of jobs
 function worker.main(index, results, jobs, captured, code)
    local inherited = settings.apply(captured)
-   if inherited.cudaOnCpu then require('_app.cuda').enable(inherited.cudaOnCpu) end
+   if inherited.cudaOnCpu then require('_app.cuda').enable(inherited.cudaOnCpu, true) end
    if inherited.embedded then
       require('_app.embed').start(nil, stream('stdout'), stream('stderr'))
    end

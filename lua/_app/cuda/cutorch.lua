@@ -12,6 +12,7 @@ require '_app.cuda.types'
 require '_app.cuda.operations'
 require '_app.cuda.modules'
 require '_app.cuda.parallel'
+if not require('_host.settings').isWorker then require '_app.cuda.cores' end
 
 -- Extensions declare their GPU routines beside those for the CPU.
 ffi.cdef 'typedef struct THCState THCState;'

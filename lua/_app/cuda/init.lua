@@ -37,9 +37,10 @@ local isEnabled = false
 
 ---Lets the GPU packages be required in this state.
 ---@param devices? integer how many devices to pretend; 1 by default
-function cuda.enable(devices)
+---@param isWorker? boolean another state has started this one
+function cuda.enable(devices, isWorker)
    if not isEnabled then table.insert(package.loaders, searchCpuHalf) end
-   isEnabled, settings.cudaOnCpu = true, devices or 1
+   isEnabled, settings.cudaOnCpu, settings.isWorker = true, devices or 1, isWorker
    for name, module in pairs(PACKAGES) do
       package.preload[name] = function() return require(module) end
    end

@@ -136,7 +136,7 @@ end
 -- A state that an extension opens for scripts inherits `--cuda-on-cpu`, as a worker does.
 function services.openLibraries()
    local devices = python.devices(0)
-   if devices > 0 then require('_app.cuda').enable(devices) end
+   if devices > 0 then require('_app.cuda').enable(devices, true) end
 end
 
 function services.compile(...) return require('_app.native.engine').compile(...) end

@@ -31,6 +31,19 @@ def test_the_cpu_half_of_a_rock_stands_in_with_a_warning():
     assert "'libcuother' not found" in th("--cuda-on-cpu", "-e", "require 'libcuother'").stderr
 
 
+def test_a_limit_on_threads_holds_in_workers_and_until_there_is_a_device():
+    code = """local function show()
+       io.write(torch.getnumthreads(), require('_backend.settings').threads(), ' ')
+    end
+    torch.setnumthreads(1) show()
+    require 'cutorch' show()
+    torch.setnumthreads(4) show()
+    torch.setnumthreads(2) show()
+    require('threads').Threads(1, function() require 'cutorch' torch.setnumthreads(1) end, show)"""
+    done = th("--cuda-on-cpu", "-e", code, env={"OMP_NUM_THREADS": "3", "MKL_NUM_THREADS": ""})
+    assert (done.stdout, done.stderr) == ("11 13 44 23 11 ", "")
+
+
 def test_the_option_belongs_to_one_runtime():
     with mt.Runtime(cuda_on_cpu=True) as gpu, mt.Runtime() as cpu:
         assert gpu.run(PROGRAM).tolist() == [0, 2]
