@@ -177,7 +177,7 @@ local laneVariance = loop.lanes('x, result; divisor, root', [[
 
 local sum, deviations = fold('x', 'x', 'sum'), fold('x, mean', '(x - mean) * (x - mean)', 'sum')
 local divide, divideAndRoot = map('x; n', 'x / n'), map('x; n', 'sqrt(x / n)')
--- Only folds use several threads, which so many elements repay.
+-- Only folds use several threads or numpy, which so many elements repay.
 local SHARED_FROM = 2 ^ 17
 
 local function foldVariance(dim, x, result, divisor, root)
@@ -201,8 +201,9 @@ reduce.variance = define('reduce.variance', ALONG .. ', divisor, root', {
    {
       name = 'formula',
       suits = function(dim, x)
+         local hasLongRows = x._layout.stride[dim] == 1 and x._layout.size[dim] >= 2 * LONG_ROW
          return x._kind == kinds.Double and x._layout.count >= SHARED_FROM
-            and x._layout.stride[dim] == 1 and x._layout.size[dim] >= 2 * LONG_ROW
+            and (hasLongRows or not simd.available())
       end,
       run = foldVariance,
    },
