@@ -135,6 +135,18 @@ ofPackage('threads', 'batch_from_a_thread', 10, function(threads)
    end
 end)
 
+ofPackage('threads', 'job_with_a_long_function', 100, function(threads)
+   local pool, total = threads.Threads(1), 0
+   local steps = ('n = n + #{n, math.max(n, 1)} '):rep(200)
+   local job = loadstring('local n = 0 ' .. steps .. 'return n')
+   local function take(n) total = n end
+   return function()
+      pool:addjob(job, take)
+      pool:synchronize()
+      return total
+   end
+end)
+
 -- Tensors ----------------------------------------------------------------------------------------
 
 corner('new_views', 1000, function()
@@ -203,6 +215,11 @@ onMatrix('index_add', 1000, 10, function(x, r, i) r:resizeAs(x):zero():indexAdd(
 onMatrix('index_columns', 2000, 2, function(x, r) r:index(x, 2, torch.LongTensor{2, 1}) end)
 onMatrix('nonzero', 200, 64, function(x) return x:gt(0.5):nonzero() end)
 onMatrix('sin_of_nan', 100, 100, function(x, r) return r:sin(x:fill(0 / 0)):nElement() end)
+
+corner('normal_doubles', 1, function()
+   local x = torch.DoubleTensor(1000000)
+   return function() return x:normal():std() end
+end)
 
 corner('cat_tiny', 20, function()
    local pieces = torch.rand(800):split(4)

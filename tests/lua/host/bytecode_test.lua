@@ -190,4 +190,16 @@ check.case('a builtin has no bytecode', function()
    check.raises('only functions written in Lua', bytecode.export, math.sin)
 end)
 
+check.case('conversions are remembered within a bound, and give separate functions', function()
+   local function constant(i) return load(('return %d, %q'):format(i, ('x'):rep(20000))) end
+   collectgarbage()
+   local before = collectgarbage('count')
+   for i = 1, 1000 do
+      local first, second = copy(constant(i)), copy(constant(i))
+      check.equal({(first()), (second()), first == second}, {i, i, false})
+   end
+   collectgarbage()
+   check.truthy(collectgarbage('count') - before < 8000)
+end)
+
 check.done()
