@@ -24,7 +24,8 @@ typedef struct {
    union { Upvalue *upvalues[1]; struct { Address address; Value values[1]; }; };
 } Function;
 typedef struct {
-   HEADER uint8_t kind; Address environment, bytes, metatable, others[8], metatablesOfBuffer;
+   HEADER uint8_t kind;
+   Address environment, bytes, metatable, padding, stream, others[6], metatablesOfBuffer;
 } Userdata;
 typedef struct {
    Address allocator[2]; uint64_t bytes, dueAt; uint8_t white, phase;
@@ -45,7 +46,7 @@ local asTable, asFunction, asUpvalue = viewer 'Table', viewer 'Function', viewer
 local asUserdata, asThread = viewer 'Userdata', viewer 'Thread'
 
 local NIL, THREAD, FUNCTION, CDATA, TABLE, NUMBER = 0, 6, 8, 10, 11, 13
-local MARKING, FINALISED, BUFFER, ROOTS = 1, 8, 3, 38
+local MARKING, FINALISED, FILE, BUFFER, ROOTS = 1, 8, 1, 3, 38
 local VALUE_BYTES, ADDRESS_BITS = 8, 0x7fffffffffffLL
 local OLD, REACHABLE, GARBAGE, FAILED = 0, 1, 2, -1
 -- This bounds the time and memory of a walk.
@@ -146,7 +147,8 @@ local function scanUserdata(first)
    while object ~= 0 do
       local userdata = asUserdata(object)
       if whiteness(object) == 1 then
-         if band(userdata.colour, FINALISED) == 0 then count = count + 1 end
+         local isClosed = userdata.kind == FILE and userdata.stream == 0
+         if band(userdata.colour, FINALISED) == 0 and not isClosed then count = count + 1 end
          push(userdata.environment)
          if userdata.metatable ~= 0 then push(userdata.metatable) end
          if userdata.kind == BUFFER and userdata.metatablesOfBuffer ~= 0 then

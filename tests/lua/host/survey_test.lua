@@ -115,9 +115,10 @@ check.case('an open cycle ends when a whole one would have', function()
 end)
 
 check.case('it tells of finalisers other than the familiar one', function()
-   for _, drop in ipairs{io.tmpfile, function() ffi.gc(ffi.new('char'), function() end) end} do
+   for _, drop in ipairs{io.tmpfile, function() ffi.gc(ffi.new('int[1]'), function() end) end} do
       begin()
-      ffi.gc(ffi.new('char'), familiar)
+      ffi.gc(ffi.new('int[1]'), familiar)
+      io.open(arg[0]):close()
       check.equal(judge(), false)
       drop()
       check.equal(judge(), true)
