@@ -4,9 +4,9 @@
 -- userdata's finaliser. Between the clearing of the table and the finaliser, it can hand out the
 -- userdata of another object, or one whose object is about to be freed. So nothing may run then.
 local number = require('_host.arguments').number
-local collectgarbage, max, min = collectgarbage, math.max, math.min
+local collectgarbage, error, pcall, max, min = collectgarbage, error, pcall, math.max, math.min
 
-local UNLIMITED, AFTER_A_PAUSE, SMALL_HEAP_KILOBYTES = 0, -1, 10 * 1024
+local UNLIMITED, ONE_OBJECT, AFTER_A_PAUSE, SMALL_HEAP_KILOBYTES = 0, 1, -1, 10 * 1024
 -- What scripts see and set, in percent.
 local settings = {setpause = 200, setstepmul = collectgarbage('setstepmul', UNLIMITED)}
 local owedKilobytes, isOpen = 0, false
@@ -72,11 +72,32 @@ function collector.collectWithin(bytes)
    pace()
 end
 
----Notes that a cycle has marked the heap, and has it finish once the heap has grown by this much.
----@param bytes number
-function collector.leaveOpen(bytes)
-   isOpen = true
-   collector.collectWithin(max(bytes, 0))
+-- A step of n kilobytes marks n + 1 objects at this speed, so it cannot run on past the last.
+local function markAll(countGray)
+   local count = 1
+   while count > 0 do
+      collectgarbage('step', count - 1)
+      collectgarbage('stop')
+      count = countGray()
+   end
+   return count == 0
+end
+
+---Marks the heap, and leaves the rest of the cycle until it is due. The collector must be on.
+---@param countGray fun(): integer no more than the objects that wait; negative past the marking
+---@param dueAt number the heap's bytes
+function collector.open(countGray, dueAt)
+   collectgarbage('setstepmul', ONE_OBJECT)
+   local ok, result = pcall(markAll, countGray)
+   collectgarbage('setstepmul', UNLIMITED)
+   collectgarbage('restart', AFTER_A_PAUSE)
+   if ok and result then
+      isOpen = true
+      collector.collectWithin(max(dueAt - 1024 * collectgarbage('count'), 0))
+   else
+      collector.finish()
+      if not ok then error(result, 0) end
+   end
 end
 
 ---@return boolean

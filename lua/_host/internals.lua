@@ -1,7 +1,7 @@
 -- Reads the private structures of a 64-bit LuaJIT 2.1, for what its API does not tell.
 -- It needs only the FFI, since `whereabouts` also runs it in a bare state.
 local ffi = require 'ffi'
-local cast, tonumber = ffi.cast, tonumber
+local cast, format, tonumber = ffi.cast, string.format, tonumber
 
 local internals = {}
 
@@ -20,9 +20,9 @@ end
 local byte, short, int, word = reader 'uint8_t', reader 'uint16_t', reader 'int32_t',
    reader 'uint64_t'
 
----@param object thread|function
+---@param object thread|function|table
 ---@return number
-function internals.address(object) return (tonumber(('%p'):format(object))) end
+function internals.address(object) return (tonumber(format('%p', object))) end
 
 ---The position of the instruction that a hook has stopped before.
 ---@param thread thread

@@ -4,14 +4,14 @@
 -- is an ordinary state for it, in which it lists each marked object that is written to.
 -- `walker.lua` follows those lists. Nothing is freed here.
 local ffi = require 'ffi'
+local addressOf = require('_host.internals').address
 local apart = require '_host.apart'
 local collector = require '_host.collector'
 local compiler = require '_host.compiler'
 local newTable = require 'table.new'
 local settings = require '_host.settings'
 local python = require('_host.python').module('host.state')
-local collectgarbage, error, pcall, tonumber = collectgarbage, error, pcall, tonumber
-local format, running = string.format, coroutine.running
+local running = coroutine.running
 
 local survey = {}
 
@@ -28,11 +28,9 @@ survey.OLD, survey.REACHABLE, survey.GARBAGE = 0, 1, 2
 ---@return table list whose values are weak, and lie in its array
 function survey.newList() return setmetatable(newTable(survey.CAPACITY + 1, 0), {__mode = 'v'}) end
 
-local ONE_OBJECT, AFTER_A_PAUSE, OBJECTS_IN_A_STEP = 1, -1, 256
+local OBJECTS_IN_A_STEP = 256
 local WALKER = settings.root .. '/_host/survey/walker.lua'
 local bare
-
-local function addressOf(object) return (tonumber(format('%p', object))) end
 
 local function start()
    local state, judge, countGray, dueAt = python.run_bare(WALKER)
@@ -43,33 +41,11 @@ local function start()
            dueAt = ffi.cast('double (*)(double)', dueAt)}
 end
 
--- A step of n kilobytes marks n + 1 objects at this speed, so it cannot run on past the last.
-local function markAll()
-   local count = 1
-   while count > 0 do
-      collectgarbage('step', count - 1)
-      collectgarbage('stop')
-      count = bare.countGray(bare.thread, OBJECTS_IN_A_STEP)
-   end
-   return count == 0
-end
-
-local function park()
-   local dueAt, speed = bare.dueAt(bare.thread), collectgarbage('setstepmul', ONE_OBJECT)
-   local ok, result = pcall(markAll)
-   collectgarbage('setstepmul', speed)
-   collectgarbage('restart', AFTER_A_PAUSE)
-   if ok and result then
-      collector.leaveOpen(dueAt - 1024 * collectgarbage('count'))
-   else
-      collector.finish()
-      if not ok then error(result, 0) end
-   end
-end
+local function countGray() return bare.countGray(bare.thread, OBJECTS_IN_A_STEP) end
 
 local function judge(list, count, finaliser)
    bare = bare or start()
-   if not collector.isOpen() then park() end
+   if not collector.isOpen() then collector.open(countGray, bare.dueAt(bare.thread)) end
    local thread = running() and addressOf(running()) or bare.thread
    local others = bare.judge(thread, addressOf(list), count, addressOf(finaliser), survey.verdicts)
    -- One of them is the collector's pacer.

@@ -10,6 +10,7 @@ return {
    {'sampling.bernoulli', 'formula loop', function() torch.ByteTensor(300):bernoulli(0.3) end},
    {'sampling.normal', 'mkl loop', function() torch.FloatTensor(9001):normal(1, 2) end},
    {'sampling.normal', 'loop', function() torch.randn(901) end},
+   {'sampling.normal', 'simd loop', function() torch.randn(9001) end, tolerance = 0},
    {'sampling.normal', 'simd loop', function()
       torch.Tensor(40001, 2):select(2, 2):normal(0.1, 3)
    end, tolerance = 0},
