@@ -93,7 +93,7 @@ end
 function command.attempt(step, ...)
    local ok, report = xpcall(steps[step], (debugger or traceback).report, ...)
    if ok then return true end
-   complain(traceback.describe(report))
+   complain(globals.advise(traceback.describe(report)))
    if debugger then debugger.examine() end
    return false
 end

@@ -18,12 +18,21 @@ end
 function host.penlight(name)
    if not PENLIGHT[name] then return nil end
    if not modules.exists('pl.' .. name) then
-      PENLIGHT[name] = nil
+      PENLIGHT[name] = false
       return nil
    end
    local module = require('pl.' .. name)
    rawset(globals, name, module)
    return module
+end
+
+---@param report string an error that ended the program
+---@return string report with a line of advice, if a global was nil only for want of all of Penlight
+function host.advise(report)
+   local name = report:match("attempt to %a+ global '(%w+)' %(a nil value%)")
+   if PENLIGHT[name] ~= false then return report end
+   return ("%s\nhint: in Torch7, '%s' is a module of Penlight until a program sets it. To have it "
+      .. 'here, run `th-rocks install penlight`'):format(report, name)
 end
 
 ---Loads the packages that scripts use without requiring them.

@@ -67,6 +67,11 @@ def test_absent_packages_are_explained():
     assert (unknown, appended) == ("module 'unheard_of' not found:", "appended")
 
 
+def test_a_global_that_only_the_whole_of_penlight_has_is_explained():
+    assert "`th-rocks install penlight`" in th("-e", "config.size = 1").stderr
+    assert "penlight" not in th("-e", "settings.size = 1").stderr
+
+
 def test_stand_ins_come_last(tree):
     code = "io.write(torch.packageLuaPath('display'), ' ', type(require 'display'))"
     assert "_standins" in lua(code)
