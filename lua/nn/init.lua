@@ -27,6 +27,7 @@ require 'nn.criteria'
 require 'nn.parametric'
 require 'nn.spatial'
 require 'nn.THNN'
+require 'nn.latecomers'
 
 function nn.test()
    require('_host.errors').fail("nn.test is not supported: Torch7's test suite is not included")

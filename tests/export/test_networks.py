@@ -334,6 +334,11 @@ def test_a_changed_forward_pass_is_not_taken_for_the_class(model, setup, code):
     assert lua.to_torch((2, 3))(torch.ones(2, 3)).tolist() == [[3] * 3] * 2
 
 
+def test_a_programs_namesake_of_a_known_class_is_not_taken_for_it(model):
+    lua = model("return nn.CReLU():add(nn.Tanh())", "torch.class('nn.CReLU', 'nn.Sequential')")
+    assert [type(each) for each in lua.to_torch((2, 3))] == [torch.nn.Tanh]
+
+
 def test_a_subclass_of_a_container_keeps_its_children(model):
     lua = model(
         "return nn.Block():add(nn.Linear(3, 2)):add(nn.Tanh())",

@@ -1,5 +1,6 @@
 -- Whether a layer still does what its class does in this library.
 local intercept = require '_app.export.intercept'
+local isNamesake = require('torch.class').isNamesake
 local isLibrary = require('_host.errors').isLibrary
 local getinfo, getmetatable, ipairs, rawget = debug.getinfo, getmetatable, ipairs, rawget
 local type = type
@@ -35,7 +36,7 @@ function known.lineage(module, method)
    end
    local names, class = {}, getmetatable(module)
    while class do
-      names[#names + 1] = rawget(class, '__typename')
+      if not isNamesake(class) then names[#names + 1] = rawget(class, '__typename') end
       class = not rawget(class, 'updateOutput') and getmetatable(class)
    end
    return names

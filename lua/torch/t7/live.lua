@@ -60,7 +60,7 @@ end
 local function repair(reader, object, owner)
    while type(owner) == 'table' do
       local name = rawget(owner, '__typename')
-      local note = repairs[name] and repairs[name](object)
+      local note = repairs[name] and not class.isNamesake(owner) and repairs[name](object)
       if note then reader:note(note) end
       if name == 'nn.Module' then
          reader.layers = reader.layers or {}
