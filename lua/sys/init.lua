@@ -13,6 +13,13 @@ local sys = {
    fpath = require 'sys.fpath',
    dirname = paths.dirname,
    concat = paths.concat,
+   -- It had these until October 2013.
+   basename = paths.basename,
+   dir = paths.dir,
+   dirp = paths.dirp,
+   filep = paths.filep,
+   files = paths.files,
+   pwd = paths.cwd,
 }
 
 local started

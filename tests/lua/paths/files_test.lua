@@ -93,4 +93,11 @@ inFreshFolder('locks', function()
    check.raises('closed file', lfs.lock, file, 'r')
 end)
 
+inFreshFolder('the names that sys had until 2013', function()
+   check.equal({sys.filep('a/f.txt'), sys.dirp('a/f.txt'), sys.basename('a/f.txt', 'txt')},
+               {true, false, 'f'})
+   check.equal({sys.dir('a'), collect(sys.files('a/b'))}, {{'.', '..', 'b', 'f.txt'}, {'.', '..'}})
+   check.equal(sys.pwd(), lfs.currentdir())
+end)
+
 check.done()

@@ -27,7 +27,9 @@ sys.ls([names]) | sys.ll([names]) | sys.la([names]) | sys.lla([names]) -- The ou
 sys.split(text, separator) -- A list of the parts of a string.
 sys.isNaN(number) -- Whether a number is NaN.
 sys.fpath() -- The folder and the name of the calling script.
-sys.dirname(path) | sys.concat(parts...) -- As in paths.
+sys.dirname(path) | sys.basename(path, [suffix]) | sys.concat(parts...) -- As in paths.
+sys.filep(path) | sys.dirp(path) | sys.dir(folder) | sys.files(folder) -- As in paths.
+sys.pwd() -- The working directory.
 sys.uname() -- The name of the operating system.
 xlua.progress(done, total) -- Draws a progress bar, with the time left.
 xlua.formatTime(seconds) -- A duration as text.
