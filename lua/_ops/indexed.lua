@@ -1,18 +1,18 @@
 -- Reading and writing through indices, which count from 1 and have passed `indexed.check`.
 -- Sizes agree, and what is written overlaps nothing that is read.
-local ffi = require 'ffi'
 local bytes = require '_tensor.bytes'
 local copy = require '_ops.copy'
 local layouts = require '_tensor.layout'
-local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
+local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local Byte = require('_tensor.kinds').Byte
+local cast = require('ffi').cast
 local define = require('_ops').define
 local fail = require('_host.errors').fail
 local view, pointer, keep, without = tensor.view, tensor.pointer, tensor.keep, layouts.without
-local tonumber, min, bor, copyBytes = tonumber, math.min, bit.bor, bytes.copy
+local tonumber, bor, copyBytes = tonumber, bit.bor, bytes.copy
 
 local indexed = {}
 
@@ -103,42 +103,36 @@ local function copySlice(to, from)
    end
 end
 
-local READ_ROWS = [[function(x, index, result)
-   local from, to = asBytes(pointer(x)), asBytes(pointer(result))
+local function readRows(_, x, index, result)
+   local from, to = cast(Byte.pointer, pointer(x)), cast(Byte.pointer, pointer(result))
    local rows, pitch = pointer(index), x._layout.pitch * x._kind.bytes
-   local length = %s
+   local length = x._layout.tail.count * x._kind.bytes
    for i = 0, index._layout.count - 1 do
-      move(to + i * length, from + (rows[i] - 1) * pitch, length)
+      copyBytes(to + i * length, from + (rows[i] - 1) * pitch, length)
    end
    keep(x, index, result)
-end]]
-
-local function rowReader(length, move)
-   local function asBytes(data) return (ffi.cast(Byte.pointer, data)) end
-   return loop.typed(READ_ROWS:format(length), {move = move, asBytes = asBytes})[Byte]
 end
 
--- The compiler turns a short `ffi.copy` of a constant length into a few moves.
-local LONGEST_INLINED = 64
-local rowReaders = lazy(function(length)
-   if length <= LONGEST_INLINED then return rowReader(length, ffi.copy) end
-   return rowReader('x._layout.tail.count * x._kind.bytes', copyBytes)
-end)
+local function hasRows(dim, x, _, result)
+   local row = x._layout.tail
+   return dim == 1 and row.count > 1 and row.contiguous and result._layout.contiguous
+end
+
+-- In bytes and in rows. Fewer would not repay compiling a kernel.
+local SHORTEST_GATHERED, FEWEST_GATHERED = 4, 16
 
 ---Slice `i` of `result` along `dim` becomes slice `index[i]` of `x`. Here and below, the index is
 ---a contiguous vector.
 indexed.readSlices = define('indexed.readSlices', 'dim, x, index, result:write', {
    {
-      name = 'rows',
-      suits = function(dim, x, _, result)
-         local row = x._layout.tail
-         return dim == 1 and row.count > 1 and row.contiguous and result._layout.contiguous
+      name = 'simd',
+      suits = function(dim, x, index, result)
+         return index._layout.count >= FEWEST_GATHERED and hasRows(dim, x, index, result)
+            and x._layout.tail.count * x._kind.bytes >= SHORTEST_GATHERED and simd.available()
       end,
-      run = function(_, x, index, result)
-         local length = x._layout.tail.count * x._kind.bytes
-         rowReaders[min(length, LONGEST_INLINED + 1)](x, index, result)
-      end,
+      run = function(_, x, index, result) require('_backend.simd.gather')(x, index, result) end,
    },
+   {name = 'rows', suits = hasRows, run = readRows},
    byLanes(gather),
    bySlices(function(chosen, own) copySlice(own, chosen) end),
 })

@@ -151,4 +151,17 @@ check.case('a dense mask fills a strided tensor, and a few long columns move who
    check.equal(x:clone():indexAdd(2, columns, x), byRows:t())
 end)
 
+check.case('index copies many rows of any length, from a table with gaps', function()
+   for _, name in ipairs{'Byte', 'Short', 'Float', 'Long'} do
+      for _, width in ipairs{2, 3, 4, 5, 7, 15, 16, 17, 31, 33, 64, 65, 130, 4099} do
+         local rows = torch[name .. 'Tensor'](9, width + 3):random(100):narrow(2, 2, width)
+         local index = torch.LongTensor(70):random(9)
+         local room = rows.new(71, width):fill(101)
+         room:narrow(1, 1, 70):index(rows, 1, index)
+         check.equal(room:narrow(1, 1, 70), rows:gather(1, index:view(70, 1):expand(70, width)))
+         check.equal(room[71]:min(), 101)
+      end
+   end
+end)
+
 check.done()

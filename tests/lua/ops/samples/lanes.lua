@@ -4,6 +4,9 @@ local index = torch.LongTensor{3, 1, 3, 2}
 local function tied(rows, columns) return torch.randn(rows, columns):mul(4):round() end
 
 local samples = {
+   {'indexed.readSlices', 'simd rows lanes slices', function()
+      torch.randn(5, 3):index(1, index:repeatTensor(5))
+   end},
    {'indexed.readSlices', 'rows lanes slices', function() torch.randn(5, 4):index(1, index) end},
    {'indexed.readSlices', 'slices', function() torch.randn(3, 5, 4):index(2, index) end},
    {'indexed.writeSlices', 'lanes slices', function()
