@@ -16,12 +16,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mkltorch_lua.host import system
+from mkltorch_lua.rocks import views
 from mkltorch_lua.rocks.report import RockError, notice
 
 _LUA, _NATIVE = "share/lua/5.1", "lib/lua/5.1"
 # Where each part of a rock's folder appears in the tree. The first that holds a file takes it.
 _PLACES = {"lua": _LUA, _LUA: _LUA, _NATIVE: _NATIVE, "lib": _NATIVE, "bin": "bin"}
-_ENTRANCES = ("bin", "lib", "share")
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -101,7 +101,7 @@ class Tree:
         """Keep other installs waiting, and publish `rocks` if the block succeeds."""
         if {";", "?"} & set(str(self.root)):
             raise RockError(f"Lua cannot search {self.root}, as its path has `;` or `?` in it")
-        for name in _ENTRANCES:
+        for name in views.ENTRANCES:
             is_ours = (self.root / name).is_symlink() or self._has_copies()
             if (self.root / name).exists() and not is_ours:
                 raise RockError(f"{self.root} has a `{name}` of its own; choose another folder")
@@ -111,7 +111,7 @@ class Tree:
             try:
                 yield
                 if self.rocks != before:
-                    self._publish()
+                    self._publish(before)
             finally:
                 self.rocks = self._read()
                 self._sweep()
@@ -141,20 +141,12 @@ class Tree:
                     path.unlink()
                 return
 
-    def _publish(self) -> None:
+    def _layout(self, rocks: dict[str, Rock]) -> views.Layout:
+        return dict(item for rock in rocks.values() for item in layout(self.folder(rock)).items())
+
+    def _publish(self, before: dict[str, Rock]) -> None:
         view = self.new_folder("view")
-        files: dict[str, Path] = {}
-        for rock in self.rocks.values():
-            files |= layout(self.folder(rock))
-        for name in _ENTRANCES:
-            (view / name).mkdir()
-        for place, file in files.items():
-            link = view / place
-            link.parent.mkdir(parents=True, exist_ok=True)
-            if system.HAS_SYMBOLIC_LINKS:
-                link.symlink_to(os.path.relpath(file, link.parent))
-            else:
-                shutil.copyfile(file, link)
+        views.fill(view, self.root, self._layout(before), self._layout(self.rocks))
         with (view / "rocks.json").open("w") as record:
             json.dump([dataclasses.asdict(rock) for rock in self.rocks.values()], record, indent=1)
             record.flush()
@@ -167,7 +159,7 @@ class Tree:
     def _move_in(self, view: Path) -> None:
         """Swap the view's folders for the tree's, and swap them back if one is in use."""
         old = self.new_folder("old")
-        arrivals = {name: view / name for name in _ENTRANCES} | {self._current.name: view}
+        arrivals = {name: view / name for name in views.ENTRANCES} | {self._current.name: view}
         with contextlib.ExitStack() as undo:
             for name, new in arrivals.items():
                 for source, target in ((self.root / name, old / name), (new, self.root / name)):
@@ -177,7 +169,7 @@ class Tree:
             undo.pop_all()
 
     def _link_in(self, view: Path) -> None:
-        for name in _ENTRANCES:
+        for name in views.ENTRANCES:
             if not (self.root / name).is_symlink():
                 (self.root / name).symlink_to(f"{self._current.name}/{name}")
         (view / "next").symlink_to(view.relative_to(self.root))

@@ -61,3 +61,34 @@ def test_a_folder_with_other_contents_is_refused(world):
     folder = world.project(*world.plain("thing"))
     assert "has a `lib` of its own" in world.rocks("install", folder, status=1)
     assert (world.tree / "lib/mine").read_text() == "kept"
+
+
+def test_what_a_user_put_in_the_tree_outlasts_installs(world):
+    for name in ("first", "second", "clash"):
+        world.publish(*world.plain(name))
+    world.rocks("install", "first")
+    modules = world.tree / "share/lua/5.1"
+    (modules / "first.lua").unlink()  # as `sed -i` does
+    world.write(modules, {name: "return 'mine'" for name in ("first.lua", "my/a.lua", "clash.lua")})
+    world.rocks("install", "second")
+    assert world.value("require 'first' .. require 'my.a' .. require 'clash'") == "mine" * 3
+    assert "clash.lua~" in world.rocks("install", "clash")
+    assert world.value("require 'clash'") == "1.0-1"
+    world.rocks("remove", "first", "second", "clash")
+    assert sorted(path.name for path in modules.iterdir()) == ["clash.lua~", "my"]
+    assert (modules / "clash.lua~").read_text() == "return 'mine'"
+
+
+def test_a_link_to_a_checkout_is_never_written_through(world, tmp_path):
+    world.publish(*world.plain("first"))
+    files, modules = {"a.lua": "return 'rock'"}, "modules = {['linked.a'] = 'a.lua'}"
+    world.publish("linked", files, f"build = {{type = 'builtin', {modules}}}")
+    world.rocks("install", "first")
+    world.write(tmp_path / "checkout", {"a.lua": "return 'mine'"})
+    (world.tree / "share/lua/5.1/linked").symlink_to(tmp_path / "checkout")
+    world.rocks("remove", "first")
+    assert world.value("require 'linked.a'") == "mine"
+    world.rocks("install", "linked")
+    assert world.value("require 'linked.a'") == "rock"
+    world.rocks("remove", "linked")
+    assert (world.tree / "share/lua/5.1/linked~/a.lua").read_text() == "return 'mine'"
