@@ -72,6 +72,11 @@ corner('load_ascii', 1, function()
    return function() return torch.load(scratchFile, 'ascii') end
 end)
 
+corner('serialize_batch', 10, function()
+   local batch = torch.rand(64, 3, 64, 64)
+   return function() return torch.deserializeFromStorage(torch.serializeToStorage(batch))[1] end
+end)
+
 for _, format in ipairs{'JPG', 'PNG', 'PPM'} do
    for _, side in ipairs{32, 256} do
       local name, calls = format:lower() .. '_' .. side, side == 32 and 10 or 1
@@ -247,6 +252,11 @@ layer('transposed_1x1', function() return nn.SpatialFullConvolution(16, 16, 1, 1
       4, 16, 16, 16)
 layer('convolution_map', function() return nn.SpatialConvolutionMap(nn.tables.full(4, 4), 3, 3) end,
       4, 8, 8)
+
+corner('clone_network', 10, function()
+   local net = nn.Sequential():add(nn.Linear(500, 500)):add(nn.ReLU()):add(nn.Linear(500, 500))
+   return function() return net:clone():get(1).weight[1] end
+end)
 
 corner('multi_label_backward', 100, function()
    local criterion = nn.MultiLabelSoftMarginCriterion()

@@ -31,6 +31,7 @@ local min, max, floor = math.min, math.max, math.floor
 ---@class Block
 ---@field base? ffi.cdata* from `blocks.allocate`
 ---@field capacity? integer in elements, while no one else holds the block
+---@field isDirty? boolean the room beyond its storage may hold anything
 ---@field isPinned? boolean its address may be known
 ---@field python? userdata a Python object that keeps the memory alive
 ---@field share? fun(block: Block): userdata makes that object, if C code holds the block
@@ -40,7 +41,7 @@ local min, max, floor = math.min, math.max, math.floor
 
 local memory = {}
 
-local SMALL_BYTES, ALIGNMENT = 4096, 64
+local SMALL_BYTES, ALIGNMENT, MOST_SPARE = 4096, 64, 2 ^ 29
 local uintptr = ffi.typeof('uintptr_t')
 local kindOfClass = kinds.ofStorageClass
 
@@ -151,7 +152,13 @@ local function move(storage, kind, count, address, owner)
    memory.assign(storage, kind, address, count, owner)
 end
 
-local function resize(storage, count)
+-- Growing copies everything, while spare room costs little until it is touched. It does count
+-- towards the next collection, so one large piece, which is often the only one, earns little.
+local function ample(size, count)
+   return count + floor(max(count / 2, min(15 * size, MOST_SPARE)))
+end
+
+local function resize(storage, count, written)
    local size, owner, kind = storage._size, storage._owner, kindOfClass[getmetatable(storage)]
    if count == size then return end
    if rawget(storage, '_fixed') then
@@ -161,18 +168,25 @@ local function resize(storage, count)
    if outgrown and owner.onOutgrown then owner.onOutgrown(size, count) end
    if rawget(storage, '_link') then storage._link:change(storage) end
    local capacity = outgrown and owner.capacity
-   if not capacity then
-      move(storage, kind, count, allocate(kind, count))
-   elseif count <= capacity then
+   if capacity and count <= capacity then
       storage._size = count
+   elseif written then
+      move(storage, kind, count, allocateBlock(kind, ample(size, count), true))
+      storage._owner.isDirty = true
    else
       -- Spare room keeps a storage that grows by small steps from being copied each time.
-      move(storage, kind, count, allocate(kind, max(count, floor(size * 1.25))))
+      move(storage, kind, count, allocate(kind, max(count, capacity and floor(size * 1.25) or 0)))
+   end
+   local first = max(size, written or 0)
+   if first < count and rawtype(storage._owner) == 'table' and storage._owner.isDirty then
+      raw.zero(cast(kind.pointer, storage._address) + first, (count - first) * kind.bytes)
    end
 end
 
----Changes the number of elements. Whoever shares the old block keeps it, unchanged.
----@type fun(storage: Storage, count: integer)
+---Changes the number of elements. Whoever shares the old block keeps it, unchanged. A storage that
+---is being appended to gives `written`, the end of what is about to be written, which is not
+---zeroed. It gets ample spare room, zeroed only as it is reached.
+---@type fun(storage: Storage, count: integer, written?: integer)
 memory.resize = apart(resize)
 
 ---Moves a storage to a copy of its memory. Whoever shares the old block keeps it.

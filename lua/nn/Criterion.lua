@@ -1,6 +1,7 @@
 -- The parent of all loss functions.
 local checks = require 'nn.checks'
 local common = require 'nn.common'
+local duplicate = require 'torch.t7.duplicate'
 local torch = require 'torch'
 
 local Criterion = torch.class('nn.Criterion')
@@ -21,7 +22,7 @@ function Criterion:__call__(input, target)
    return self.output, self.gradInput
 end
 
-Criterion.clone = common.duplicate
+Criterion.clone = duplicate
 
 function Criterion:type(name, cache)
    if not name then checks.fail(self, 'must provide a type to convert to') end

@@ -1,6 +1,7 @@
 -- The parent of all layers and containers.
 local checks = require 'nn.checks'
 local common = require 'nn.common'
+local duplicate = require 'torch.t7.duplicate'
 local enter = require 'nn.enter'
 local flatten = require 'nn.flatten'
 local nn = require 'nn.namespace'
@@ -162,10 +163,10 @@ function Module:read(file)
 end
 
 function Module:clone(...)
-   if select('#', ...) == 0 then return common.duplicate(self) end
+   if select('#', ...) == 0 then return duplicate(self) end
    local modules = common.descendants(self)
    for _, module in ipairs(modules) do sharedFields[module] = {...} end
-   local ok, clone = pcall(common.duplicate, self)
+   local ok, clone = pcall(duplicate, self)
    for _, module in ipairs(modules) do sharedFields[module] = nil end
    if not ok then error(clone, 0) end
    clone:share(self, ...)

@@ -7,18 +7,6 @@ require 'nn.utils'
 
 local common = {}
 
----A deep copy, made as saving and loading would make it, so that `read` and `write` apply.
----@param object table
----@return table
-function common.duplicate(object)
-   local file = torch.MemoryFile('rw'):binary()
-   file:writeObject(object)
-   file:seek(1)
-   local duplicate = file:readObject()
-   file:close()
-   return duplicate
-end
-
 ---A module and all those under it in `modules`, once each. None of their methods is called.
 ---@param root table
 ---@return table[]

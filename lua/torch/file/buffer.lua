@@ -9,13 +9,14 @@ local copy, min, max, band, setmetatable = raw.copy, math.min, math.max, bit.ban
 local Buffer = {}
 Buffer.__index = Buffer
 
-local LEAST_CAPACITY, LARGE, MOST_SPARE = 256, 2 ^ 20, 2 ^ 29
+local LEAST_CAPACITY, LARGE = 256, 2 ^ 16
 
--- Growing copies everything, while large spare room costs nothing until it is touched.
-local function grow(storage, used, needed)
-   local spare = needed < LARGE and needed or max(needed / 2, min(15 * needed, MOST_SPARE))
-   storage._size = min(storage._size, used + 1)
-   memory.resize(storage, needed + math.floor(spare) + LEAST_CAPACITY)
+local function grow(self, stop)
+   local storage, needed = self.storage, max(stop, self.size)
+   storage._size = min(storage._size, self.size + 1)
+   if needed < LARGE then return memory.resize(storage, 2 * needed + LEAST_CAPACITY) end
+   -- A script may have shrunk the storage, and so left a gap before the place of writing.
+   memory.resize(storage, needed + LARGE, self.at <= storage._size and stop or 0)
 end
 
 function Buffer:available(bytes)
@@ -35,7 +36,7 @@ function Buffer:snapshot() return snapshots.take(self.storage) end
 
 function Buffer:write(pointer, bytes)
    local storage, stop = self.storage, self.at + bytes
-   if stop >= storage._size then grow(storage, self.size, max(stop, self.size)) end
+   if stop >= storage._size then grow(self, stop) end
    copy(storage._data + self.at, pointer, bytes)
    self.at = stop
    if stop > self.size then self.size, storage._data[stop] = stop, 0 end
@@ -65,6 +66,7 @@ end
 function Buffer.flush() return true end
 
 function Buffer:close()
+   snapshots.putBack(self.storage)
    self.storage = nil
    return true
 end

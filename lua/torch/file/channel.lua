@@ -22,6 +22,7 @@ local min, max, floor = math.min, math.max, math.floor
 ---@field lineEnded boolean whether a line feed followed the last elements read as ascii
 ---@field longsRead integer with `firstLong`, the evidence for the size of a long
 ---@field firstLong number
+---@field handed? table<integer, Storage> by position, storages that go round the file to its reader
 local Channel = {}
 Channel.__index = Channel
 

@@ -49,6 +49,7 @@ local function readStorage(reader, class)
    local kind, channel = class.kind, reader.channel
    local count = reader:count(Long, channel:width(kind), 'elements')
    local position, storage, done = channel.device.at
+   if channel.handed and channel.handed[position] then return channel.handed[position] end
    if reader.policy.skipStorages then
       storage = records.new('storage',
                             {class = class.name, kind = kind, size = count, position = position})
@@ -149,6 +150,8 @@ local function writeList(channel, list, count)
    channel:write(Long, longs, count)
 end
 
+local LEAST_HANDED = 1024
+
 ---Writes what follows the name of a tensor or storage class.
 ---@param writer Writer
 ---@param array Tensor|Storage
@@ -158,6 +161,11 @@ function arrays.writeBody(writer, array, depth)
    if kind then
       if arrays.gpu and arrays.gpu.nameOf(array) == 'torch.CudaHalfStorage' then
          kind, array = kinds.Half, memory.storage(kinds.Half, array._size):copy(array)
+      end
+      if channel.handed and array._size * kind.bytes >= LEAST_HANDED then
+         channel:writeOne(Long, 0)
+         channel.handed[channel.device.at] = memory.storage(kind, array._size, true):copy(array)
+         return
       end
       channel:writeOne(Long, array._size)
       channel:write(kind, array._data, array._size)

@@ -157,4 +157,25 @@ check.case("loading nn advances the random stream as far as in Torch7", function
    check.equal(drawnAfterLoading, 491263)
 end)
 
+check.case('a clone has its own copy of a large storage, which its views still share', function()
+   local net = nn.Sequential():add(nn.Linear(40, 30)):add(nn.Linear(30, 20))
+   local parameters = net:getParameters()
+   local before, clone = parameters:clone(), net:clone()
+   parameters:zero()
+   check.truthy(clone:get(1).weight:storage() == clone:get(2).bias:storage())
+   check.equal(torch.Tensor(clone:get(1).weight:storage()), before)
+end)
+
+check.case('a clone has the values that `write` wrote, whatever it did next', function()
+   local Forgetful = torch.class('Forgetful', 'nn.Module', {})
+   function Forgetful:write(file)
+      file:writeObject(self.output)
+      self.output:zero()
+      file:writeInt(5)
+   end
+   function Forgetful:read(file) self.output, self.count = file:readObject(), file:readInt() end
+   local clone = torch.setmetatable({output = torch.ones(5000)}, 'Forgetful'):clone()
+   check.equal({clone.output:sum(), clone.count}, {5000, 5})
+end)
+
 check.done()

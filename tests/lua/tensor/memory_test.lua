@@ -46,4 +46,24 @@ check.case('new sizes leave nothing behind for good', function()
    check.truthy(peaks[2] < peaks[1] + 4096)
 end)
 
+check.case("a memory file's spare room never shows what was there before", function()
+   local function written(piece)
+      for size = 1e5, 2e6, 5e4 do torch.CharTensor(size):fill(7) end
+      require('_tensor.blocks').collect()
+      local storage = torch.CharStorage(1)
+      local file = torch.MemoryFile(storage):binary()
+      file:writeString(piece)
+      return file, storage
+   end
+   local function total(storage) return torch.CharTensor(storage):sum() end
+   local ones = ('\1'):rep(100000)
+   local file, storage = written(ones)
+   check.equal(total(storage), #ones)
+   check.equal(total(file:storage():resize(140000)), #ones)
+   file, storage = written(ones)
+   storage:resize(10)
+   file:writeString(ones)
+   check.equal(total(storage), 10 + #ones)
+end)
+
 check.done()
