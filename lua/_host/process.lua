@@ -1,10 +1,11 @@
 -- `os.execute`, and closing what `io.popen` opened, with the results of Lua 5.2.
 local ffi = require 'ffi'
+local addressOf = require('_host.internals').address
 local arguments = require '_host.arguments'
 local deferred = require '_host.deferred'
 local finalisers = require '_host.finalisers'
 local system = require '_host.system'
-local next, tonumber, ioType, format = next, tonumber, io.type, string.format
+local next, ioType = next, io.type
 local methods = getmetatable(io.stdout).__index
 local execute, popen, closeFile, close = os.execute, io.popen, methods.close, io.close
 
@@ -28,7 +29,7 @@ end
 -- LuaJIT's own `close` drops the exit status. Its handle begins with the C stream, and counts
 -- as closed once that is NULL.
 local function closePipe(pipe)
-   local handle = ffi.cast('void **', tonumber(format('%p', pipe)))
+   local handle = ffi.cast('void **', addressOf(pipe))
    local stream = handle[0]
    handle[0], pipes[pipe] = nil, nil
    return outcome(ffi.C.mt_host_pclose(stream))

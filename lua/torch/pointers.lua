@@ -1,5 +1,6 @@
 -- Raw pointers and TH's structs, for scripts that use the FFI and for C code.
 local ffi = require 'ffi'
+local addressOf = require('_host.internals').address
 local kinds = require '_tensor.kinds'
 local memory = require '_tensor.memory'
 local payloads = require '_tensor.payloads'
@@ -11,7 +12,7 @@ local fail = require('_host.errors').fail
 local holders = require('_host.python').module 'native.holders'
 local rawtype = require('_host.userdata').rawtype
 local getmetatable, setmetatable, rawget, rawset = getmetatable, setmetatable, rawget, rawset
-local tonumber, pairs = tonumber, pairs
+local pairs = pairs
 local kindOfTensor, kindOfStorage = kinds.ofTensorClass, kinds.ofStorageClass
 
 local pointers = {}
@@ -100,7 +101,7 @@ function pointers.retain(object)
    local struct = pointers.structOf(object)
    structs.expectThreads()
    structs[kindOfTensor[getmetatable(object)] and 'retainTensor' or 'retainStorage'](struct)
-   holders.alias(tonumber(('%p'):format(object)), structs.address(struct))
+   holders.alias(addressOf(object), structs.address(struct))
 end
 
 ---Undoes `retain`. The object's own hold stays.

@@ -1,5 +1,6 @@
 -- The default type, type queries, thread counts and the other odds and ends of `torch`.
 local ffi = require 'ffi'
+local addressOf = require('_host.internals').address
 local system = require '_host.system'
 local arguments = require 'torch.arguments'
 local backend = require '_backend.settings'
@@ -10,7 +11,7 @@ local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
 local getmetatable, setmetatable = getmetatable, setmetatable
 local tonumber, tostring = tonumber, tostring
-local rawequal, format = rawequal, string.format
+local rawequal = rawequal
 
 ---@param name string such as 'torch.FloatTensor'
 function torch.setdefaulttensortype(name)
@@ -60,7 +61,7 @@ function torch.pointer(value)
       fail('torch.pointer: expected a Torch object, table, thread, cdata or function, got %s',
            given)
    end
-   return tonumber(format('%p', value))
+   return addressOf(value)
 end
 
 ---@param a any

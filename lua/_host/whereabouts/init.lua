@@ -1,6 +1,7 @@
 -- Makes Ctrl-C say where the program was before it ends the process. Until then it costs nothing:
 -- the program's state has no hook, and its compiled loops test nothing. See `handler.lua`.
 local ffi = require 'ffi'
+local addressOf = require('_host.internals').address
 local settings = require '_host.settings'
 local system = require '_host.system'
 local C = ffi.C
@@ -50,7 +51,7 @@ local function prepare()
    kept.lua, kept.internals = lua, file:read('*a')
    file:close()
    plan = ffi.new('mt_whereabouts', {library = kept.library, internals = kept.internals,
-                                     program = tonumber(('%p'):format(kept.thread))})
+                                     program = addressOf(kept.thread)})
    for names, library in pairs{['getstack getinfo sethook'] = lua,
                                ['signal raise ualarm sigsetmask write'] = C} do
       for name in names:gmatch('%S+') do
