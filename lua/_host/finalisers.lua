@@ -19,9 +19,9 @@ local SIGNS, FFI_SIGNS = {'__mode', '__gc', 'gcinfo'}, {'%f[%w_]gc%f[^%w_]', '\7
 -- Scripts name their own things `gc` too, and one file may hand `ffi` to another.
 local namesFfi, namesGc = false, false
 
-local function hasAny(chunk, patterns)
+local function hasAny(chunk, patterns, arePlain)
    for _, pattern in ipairs(patterns) do
-      if find(chunk, pattern) then return true end
+      if find(chunk, pattern, 1, arePlain) then return true end
    end
    return false
 end
@@ -51,6 +51,15 @@ function finalisers.scan(chunk)
    namesGc = namesGc or mayName and hasAny(chunk, FFI_SIGNS)
    namesFfi = namesFfi or find(chunk, 'ffi', 1, true) and find(chunk, '%f[%a]ffi%f[%A]')
    areExpected = namesGc and namesFfi or mayName and hasAny(withoutWeakArguments(chunk), SIGNS)
+end
+
+-- What C names to make a finaliser, a weak table, a file, a class of luaT's or a storage that is
+-- not plain memory.
+local C_SIGNS = {'__gc', '__mode', 'FILE*', 'luaT_new', 'Allocator', 'Mapping'}
+
+---@param library string all the bytes of a module that was written in C
+function finalisers.scanLibrary(library)
+   areExpected = areExpected or hasAny(library, C_SIGNS, true)
 end
 
 ---Notes something of ours, such as a file, that a script may drop and expect to be closed.

@@ -30,15 +30,22 @@ local function refuse(path, problem)
       .. '`th-rocks install --force %s`', path, problem, name)
 end
 
+local HEAD_BYTES = 2 ^ 22
+
+-- The names that a library needs come early in it.
+local function headOf(path)
+   local file = io.open(path, 'rb')
+   if not file then return '' end
+   local head = file:read(HEAD_BYTES) or ''
+   file:close()
+   return head
+end
+
 ---Whether a file is an extension, which uses TH or luaT. One that cannot work here is an error.
 ---@param path string
 ---@return boolean
 function native.isExtension(path)
-   local file = io.open(path, 'rb')
-   if not file then return false end
-   -- The names that a library needs come early in it.
-   local head = file:read(2 ^ 22) or ''
-   file:close()
+   local head = headOf(path)
    local _, marked = head:find(MARK, 1, true)
    if marked then
       if head:match('^%d+', marked + 1) == VERSION then return true end
@@ -58,7 +65,9 @@ end
 ---@return any
 function native.open(path, find, ...)
    if system.noModulesInC then fail('cannot load %s: %s', path, system.noModulesInC) end
-   finalisers.expect()
+   local head = headOf(path)
+   local isWhole = head ~= '' and #head < HEAD_BYTES
+   if isWhole then finalisers.scanLibrary(head) else finalisers.expect() end
    local guard = native.isExtension(path) and modules.openExtension(path)
    native.interpreter = native.interpreter or loadLibrary(interpreter, true)
    local function guarded(entry, ...)

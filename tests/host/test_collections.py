@@ -1,7 +1,10 @@
 """A script's collectgarbage() is put off only while nothing could tell."""
 
+import shutil
+import subprocess
+
 import pytest
-from support import lua
+from support import WINDOWS, lua
 
 # `collects()` says whether a call has run. The witness is hidden from the search for weak tables.
 PRELUDE = """
@@ -59,6 +62,16 @@ def test_a_call_that_waits_is_made_before_it_matters(look):
 def test_every_call_is_made_once_it_could_show(cause, tmp_path):
     code = f"{cause} for _ = 1, 20 do print(collects(collectgarbage)) end"
     assert after_many_calls(code, cwd=tmp_path) == ["true"] * 20
+
+
+@pytest.mark.skipif(WINDOWS or not shutil.which("cc"), reason="needs C modules")
+@pytest.mark.parametrize("name", ["sum", "__gc", "__mode", "FILE*"])
+def test_a_module_in_c_matters_only_if_it_names_a_way_to_tell(name, tmp_path):
+    source = f'const char *name = "{name}"; int luaopen_digest(void *state) {{ return 0; }}'
+    command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", tmp_path / "digest.so"]
+    subprocess.run(command, input=source, text=True, check=True)
+    code = "require 'digest' for _ = 1, 20 do print(collects(collectgarbage)) end"
+    assert ("false" in after_many_calls(code, cwd=tmp_path)) == (name == "sum")
 
 
 def test_a_dropped_file_is_written_out_and_a_closed_one_is_forgotten(tmp_path):
