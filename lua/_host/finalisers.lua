@@ -14,8 +14,9 @@ local isLasting = setmetatable({}, {__mode = 'k'})
 ---From now on, any collection may show.
 function finalisers.expect() areExpected = true end
 
--- The last is `gc` as a constant of bytecode.
-local SIGNS, FFI_SIGNS = {'__mode', '__gc', 'gcinfo'}, {'%f[%w_]gc%f[^%w_]', '\7gc'}
+local SIGNS = {'__mode', '__gc', 'gcinfo'}
+-- `gc` as a field, as a string, and as a constant of bytecode.
+local FFI_SIGNS = {'%.%s*gc%f[^%w_]', '["\'[]gc["\'%]]', '\7gc'}
 -- Scripts name their own things `gc` too, and one file may hand `ffi` to another.
 local namesFfi, namesGc = false, false
 

@@ -51,6 +51,7 @@ def test_a_call_that_waits_is_made_before_it_matters(look):
         "load('local set = setmetatable set({}, {__' .. 'mode = \"k\"})')()",
         "load('return {__g' .. 'c = 1}')",
         "load('f' .. 'fi.g' .. 'c(x, y)')",
+        "load('f' .. 'fi[\"g' .. 'c\"](x, y)')",
         "load('lib = require [[f' .. 'fi]]') load('lib.g' .. 'c(x, y)')",
         "require('_host.finalisers').scan(string.dump(function() return ffi['\\103c'] end))",
         "held = io.open('file', 'w') require('lfs').lock(held, 'w')",
@@ -85,8 +86,11 @@ def test_a_dropped_file_is_written_out_and_a_closed_one_is_forgotten(tmp_path):
     assert after_many_calls(";" + code, cwd=tmp_path) == ["4", "true"]
 
 
-def test_a_name_like_gc_does_not_matter_without_the_ffi():
-    assert after_many_calls("local opt = {gc = 1, gc_interval = 2} print(tire())") == ["true"]
+@pytest.mark.parametrize(
+    "code", ["local opt = {gc = 1, gc_interval = 2} opt.gc = 3", "require 'ffi' -- to prevent gc"]
+)
+def test_a_name_like_gc_matters_only_as_a_field_beside_the_ffi(code):
+    assert after_many_calls(f"{code}\nprint(tire())") == ["true"]
 
 
 def test_a_weak_table_does_not_matter_until_it_is_made():
