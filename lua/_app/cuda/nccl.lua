@@ -33,7 +33,7 @@ local function checkRoot(caller, root, inputs)
 end
 
 local function sum(inputs)
-   local total = copy.clone(inputs[1])
+   local total = (inputs[2] and copy.clone or copy.contiguous)(inputs[1])
    for i = 2, #inputs do total:add(inputs[i]) end
    return total:view(-1)
 end

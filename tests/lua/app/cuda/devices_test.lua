@@ -84,6 +84,10 @@ check.case("nccl's collectives", function()
    check.equal(after('allReduce'), {{11, 22}, {11, 22}})
    check.equal(after('reduce', nil, true, 2), {{1, 2}, {11, 22}})
    check.equal(after('bcast', true), {{1, 2}, {1, 2}})
+   local alone, result = torch.CudaTensor{{1, 2}, {3, 4}}:t(), randn(4)
+   nccl.allReduce({alone}, {result})
+   nccl.allReduce{alone}
+   check.equal({alone, result}, {{{1, 3}, {2, 4}}, {1, 3, 2, 4}})
    local wide, narrow = {randn(4), randn(2, 2)}, {randn(1), randn(1)}
    nccl.allGather(pair(), wide)
    nccl.reduceScatter(pair(), narrow)
