@@ -100,6 +100,8 @@ function backend.describe()
    local blasVersion = not mkl.available() and openblas.available() and openblas.version()
    return {
       {'JIT compiler', compiler.isAllowed and 'in use' or unused(compiler.REFUSAL)},
+      {'surveys', require('_host.survey').isAvailable and 'in use'
+         or unused(compiler.isAllowed and 'this build of LuaJIT is unknown' or compiler.REFUSAL)},
       {'back end', mkl.available() and 'mkl' or 'numpy'},
       {'numpy', libraries.numpy_version()},
       {'MKL', mkl.available() and mkl.version() or unused(mkl.obstacle())},

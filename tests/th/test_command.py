@@ -76,7 +76,7 @@ def test_usage():
 def test_info():
     labels = [line.split()[0] for line in th("--info").stdout.splitlines()]
     assert labels[:4] == ["mkltorch-lua", "Python", "lupa", "LuaJIT"]
-    assert len(labels) > 4
+    assert "surveys" in labels
 
 
 def test_globals_are_monitored():
