@@ -227,6 +227,19 @@ corner('normal_doubles', 1, function()
    return function() return x:normal():std() end
 end)
 
+corner('gather_steps', 5, function()
+   local x, result = torch.rand(20, 32, 128), torch.Tensor(20, 32, 128)
+   local reversed = torch.range(20, 1, -1):long():view(20, 1, 1):expand(20, 32, 128):contiguous()
+   return function() return result:gather(x, 1, reversed) end
+end)
+
+corner('random_state', 100, function()
+   return function()
+      torch.setRNGState(torch.getRNGState())
+      return torch.uniform()
+   end
+end)
+
 corner('cat_tiny', 20, function()
    local pieces = torch.rand(800):split(4)
    return function() return torch.cat(pieces, 1) end

@@ -44,15 +44,41 @@ local function alongLanes(statement)
                      'each i of index { local j = index[i] - 1 ' .. statement .. ' }')
 end
 
-local gather, scatter = alongLanes('other[i] = x[j]'), alongLanes('x[j] = other[i]')
+local GATHER, SCATTER = 'other[i] = x[j]', 'x[j] = other[i]'
+local gather, scatter = alongLanes(GATHER), alongLanes(SCATTER)
 local scatterAdd = alongLanes('x[j] = x[j] + other[i]')
 local scatterValue = loop.lanes('x, index; value', 'each i of index { x[index[i] - 1] = value }')
 
+local SHORTEST_ROW = 16
+
+-- Lanes across the rows would take each element from another line of the cache. Along a row, `j`
+-- is the same place in the chosen slice.
+local function rowsOrLanes(statement, laneKernel)
+   local kernel = loop.lanes('x, index, other; pitch',
+      'each i of index { local j = i + (index[i] - 1) * pitch ' .. statement .. ' }')
+   local byRows = {name = 'rows'}
+   function byRows.suits(dim, x)
+      local layout = x._layout
+      return dim < layout.dim and layout.stride[layout.dim] == 1
+         and layout.size[layout.dim] >= SHORTEST_ROW and not layouts.overlapsItself(layout)
+   end
+   function byRows.run(dim, x, index, other)
+      local layout = index._layout
+      local first = layouts.expanded(layouts.narrowed(x._layout, dim, 1), layout)
+      tensor.check(x)
+      kernel(layout.dim, view(x, first), index, tensor.slices(other, dim, 0, layout.size[dim]),
+             x._layout.stride[dim])
+   end
+   return {byRows, {name = 'lanes', run = laneKernel}}
+end
+
 ---In each lane along `dim`, `result[i] = x[index[i]]`.
-indexed.gather = define('indexed.gather', 'dim, x, index, result:write', gather)
+indexed.gather =
+   define('indexed.gather', 'dim, x, index, result:write', rowsOrLanes(GATHER, gather))
 
 ---In each lane along `dim`, `x[index[i]] = source[i]`, or `value`. The last of equal indices wins.
-indexed.scatter = define('indexed.scatter', 'dim, x:update, index, source', scatter)
+indexed.scatter =
+   define('indexed.scatter', 'dim, x:update, index, source', rowsOrLanes(SCATTER, scatter))
 indexed.scatterValue = define('indexed.scatterValue', 'dim, x:update, index, value', scatterValue)
 
 local SHORTEST_SLICE, SHORTEST_OF_INTEGERS = 8, 16

@@ -9,6 +9,12 @@ local samples = {
    end},
    {'indexed.readSlices', 'rows lanes slices', function() torch.randn(5, 4):index(1, index) end},
    {'indexed.readSlices', 'slices', function() torch.randn(3, 5, 4):index(2, index) end},
+   {'indexed.gather', 'rows lanes', function()
+      torch.randn(2, 5, 30):narrow(3, 2, 27):gather(2, torch.LongTensor(2, 7, 27):random(5))
+   end},
+   {'indexed.scatter', 'rows lanes', function()
+      torch.randn(3, 2, 17):scatter(1, torch.LongTensor(4, 2, 17):random(3), torch.randn(6, 2, 17))
+   end},
    {'indexed.writeSlices', 'lanes slices', function()
       torch.randn(9, 5):indexCopy(2, index, torch.randn(9, 4))
    end},
