@@ -14,7 +14,6 @@ local cast, rawget, rawset = ffi.cast, rawget, rawset
 ---@field address number
 ---@field owner Block
 ---@field isShared? boolean several storages stand for it
----@field readings? table what its readers know of it
 
 local snapshots = {}
 
@@ -69,12 +68,6 @@ local restore = apart(function(storage)
    rawset(rawset(rawset(storage, '_data', data), '_address', address), '_owner', owner)
    held[storage] = nil
 end)
-
----Ends a snapshot that no copy stands for, since a survey frees nothing that a weak table holds.
----@param storage Storage
-function snapshots.putBack(storage)
-   if held[storage] and not held[storage].isShared then restore(storage) end
-end
 
 local FIELDS = {_data = true, _address = true, _owner = true}
 

@@ -66,7 +66,6 @@ end
 function Buffer.flush() return true end
 
 function Buffer:close()
-   snapshots.putBack(self.storage)
    self.storage = nil
    return true
 end

@@ -5,8 +5,9 @@ local snapshots = require '_tensor.snapshots'
 
 local LEAST_BYTES = 2 ^ 14
 
--- By place in a snapshot: what is known of the elements there.
+-- By snapshot and place: what is known of the elements there.
 local ONCE, PLAIN, HAS_NAN = 1, 2, 3
+local readings = setmetatable({}, {__mode = 'k'})
 
 ---Passes over the next elements, if a storage can stand for them.
 ---@param channel Channel
@@ -18,8 +19,8 @@ return function(channel, kind, count)
    if bytes < LEAST_BYTES or not (device.snapshot and channel:isVerbatim(kind)) then return nil end
    local snapshot, at = device:available(bytes) == bytes and device:snapshot(), device.at
    if not snapshot then return nil end
-   local places, place = snapshot.readings or {}, ('%s %.0f %.0f'):format(kind.name, at, count)
-   snapshot.readings = places
+   local places, place = readings[snapshot] or {}, ('%s %.0f %.0f'):format(kind.name, at, count)
+   readings[snapshot] = places
    if places[place] == ONCE then
       -- Reading changes a NaN.
       local hasNaN = kind.floating and nans.areAmong(kind, snapshot.address + at, count)
