@@ -53,23 +53,37 @@ if not (target.hasMultiplyAdd and require('_backend.mkl').available()) then
    return print('The peak needs FMA, and the comparison MKL.')
 end
 
-local peaks = {Float = peak('Float'), Double = peak('Double')}
+-- A neighbour may hold a core for seconds, so the peak is the best of a time before and one after.
+local TYPES, peaks, rows = {'Float', 'Double'}, {}, {}
+local function timePeaks()
+   for _, name in ipairs(TYPES) do peaks[name] = math.max(peaks[name] or 0, peak(name)) end
+end
+
+local function rates(shape, name)
+   local height, aMark, inner, width, bMark = shape:match("(%d+)('?) x (%d+) x (%d+)('?)")
+   height, inner, width = tonumber(height), tonumber(inner), tonumber(width)
+   local a, b = factor(name, height, inner, aMark), factor(name, inner, width, bMark)
+   local c, operations = a.new(height, width), 2 * height * inner * width
+   return {ours = gigaflops(operations, function() c:mm(a, b) end),
+           mkl = gigaflops(operations, function() mkl.gemm.run(c, 0, 1, a, b) end)}
+end
+
+timePeaks()
+for _, shape in ipairs(SHAPES) do
+   if shape:find(arg[1] or '') then
+      rows[#rows + 1] = {shape, Float = rates(shape, 'Float'), Double = rates(shape, 'Double')}
+   end
+end
+timePeaks()
+
 line('| product, GFLOP/s | float | of peak | MKL | double | of peak | MKL |')
 line('| --- | --: | --: | --: | --: | --: | --: |')
 line('| peak at %d bits | %.0f | | | %.0f | | |', 8 * target.vectorBytes, peaks.Float, peaks.Double)
-for _, shape in ipairs(SHAPES) do
-   if shape:find(arg[1] or '') then
-      local rows, aMark, inner, columns, bMark = shape:match("(%d+)('?) x (%d+) x (%d+)('?)")
-      rows, inner, columns = tonumber(rows), tonumber(inner), tonumber(columns)
-      local cells, operations = {shape}, 2 * rows * inner * columns
-      for _, name in ipairs{'Float', 'Double'} do
-         local a, b = factor(name, rows, inner, aMark), factor(name, inner, columns, bMark)
-         local c = a.new(rows, columns)
-         local rate = gigaflops(operations, function() c:mm(a, b) end)
-         cells[#cells + 1] = ('%.0f | %.0f%% | %.0f'):format(
-            rate, 100 * rate / peaks[name],
-            gigaflops(operations, function() mkl.gemm.run(c, 0, 1, a, b) end))
-      end
-      line('| %s |', table.concat(cells, ' | '))
+for _, row in ipairs(rows) do
+   for _, name in ipairs(TYPES) do
+      local rate = row[name]
+      row[#row + 1] = ('%.0f | %.0f%% | %.0f'):format(rate.ours, 100 * rate.ours / peaks[name],
+                                                      rate.mkl)
    end
+   line('| %s |', table.concat(row, ' | '))
 end
