@@ -211,6 +211,6 @@ try:
 except KeyboardInterrupt:
     pass
 rows = mt.run("return require('_backend.settings').describe()")
-assert sum("forbids executable memory" in row[1] for row in rows) == 3, rows
+assert sum("forbids executable memory" in row[1] for row in rows) == 4, rows
 """
     assert run(steps) == []
