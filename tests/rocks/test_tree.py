@@ -4,6 +4,7 @@ import signal
 import time
 
 import pytest
+from support import WINDOWS
 
 
 def command(text):
@@ -79,6 +80,7 @@ def test_what_a_user_put_in_the_tree_outlasts_installs(world):
     assert (modules / "clash.lua~").read_text() == "return 'mine'"
 
 
+@pytest.mark.skipif(WINDOWS, reason="Windows reserves links for administrators")
 def test_a_link_to_a_checkout_is_never_written_through(world, tmp_path):
     world.publish(*world.plain("first"))
     files, modules = {"a.lua": "return 'rock'"}, "modules = {['linked.a'] = 'a.lua'}"
