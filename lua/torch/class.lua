@@ -150,14 +150,22 @@ local function packageOf(name)
    return scope
 end
 
-local mayYield, isNamesake = {}, {}
+local mayYield, isNamesake, mayRedefine = {}, {}, false
 
 ---Lets a program define its own class of this name, once, in place of ours.
 ---@param name string
 function class.yield(name) mayYield[name] = true end
 
+---From now on, any class outside `torch` may be defined again, as an edited notebook cell does.
+function class.allowRedefinition() mayRedefine = true end
+
+local function isFree(name)
+   return not registry[name] or mayYield[name]
+      or mayRedefine and byName[name] and not name:find('^torch%.')
+end
+
 ---@param metatable table a class
----@return boolean whether it has only its name in common with a class of ours
+---@return boolean whether it took its name from an earlier class, such as one of ours
 function class.isNamesake(metatable) return isNamesake[metatable] == true end
 
 ---@class ClassDefinition
@@ -177,13 +185,13 @@ function class.define(definition)
       fail('cannot create the class %s: its parent %s does not exist', name, definition.parent)
    end
    local module = definition.module or packageOf(name)
-   if registry[name] and not mayYield[name] then
+   if not isFree(name) then
       fail(parent and 'class %s has been already assigned a parent class'
                   or '%s has been already assigned a factory', name)
    end
 
    local new = definition.table or {}
-   isNamesake[new], mayYield[name] = mayYield[name], nil
+   isNamesake[new], mayYield[name] = byName[name] ~= nil, nil
    for field, metamethod in pairs(METAMETHODS) do new[field] = new[field] or metamethod end
    new.__index = new.__index or new
    -- `assign` slows each new field of an instance, so a class gets it only with a subclass, whose

@@ -1,5 +1,6 @@
 -- The Lua half of the `itorch` kernel; `mkltorch_lua/notebook/kernel.py` drives it.
 local Plot = require 'itorch.Plot'
+local class = require 'torch.class'
 local input = require '_app.notebook.input'
 local itorch = require 'itorch'
 local names = require '_app.repl.names'
@@ -7,7 +8,6 @@ local session = require '_app.repl.session'
 local show = require '_app.repl.show'
 local stdio = require 'torch.file.stdio'
 local syntax = require '_app.repl.syntax'
-local torch = require 'torch'
 local traceback = require '_host.traceback'
 local builtIn = require('_host.library').builtIn
 local globals, io = _G, io
@@ -15,26 +15,12 @@ local globals, io = _G, io
 local notebook = {complete = require '_app.repl.complete', indentation = syntax.indentation}
 local lastReport
 
--- Cells are run again after they are edited, so a class may replace one of the same name.
-local function allowRedefinition()
-   local define, registry = torch.class, debug.getregistry()
-   function torch.class(name, ...)
-      local earlier = type(name) == 'string' and torch.getmetatable(name)
-      if not earlier or name:find('^torch%.') then return define(name, ...) end
-      registry[name] = nil
-      local outcome = table.pack(pcall(define, name, ...))
-      if outcome[1] then return unpack(outcome, 2, outcome.n) end
-      registry[name] = earlier
-      error(outcome[2], 0)
-   end
-end
-
 ---@param ask fun(): string? gets a line from the user
 ---@param afterCommand fun(how: string?, code: integer?) is told how each shell command ended
 ---@param pretend fun(devices: integer?) turns on `--cuda-on-cpu`
 function notebook.start(ask, afterCommand, pretend)
    input.install(ask)
-   allowRedefinition()
+   class.allowRedefinition()
    local execute = os.execute
    function globals.os.execute(...)
       local outcome = table.pack(execute(...))

@@ -32,4 +32,13 @@ check.case("loading does not repair it as if it were nn's", function()
    check.equal(nn.SpatialConvolutionMM():clone().dW, nil)
 end)
 
+check.case('nor one that a notebook defines again, whenever nn got its name', function()
+   require('torch.class').allowRedefinition()
+   for _, name in ipairs{'SpatialConvolutionMM', 'SpatialConvolution'} do
+      torch.class('nn.' .. name, 'nn.Module')
+      check.equal(nn[name]():clone().dW, nil)
+   end
+   check.raises('already assigned', torch.class, 'torch.Timer')
+end)
+
 check.done()
