@@ -41,11 +41,7 @@ local function headOf(path)
    return head
 end
 
----Whether a file is an extension, which uses TH or luaT. One that cannot work here is an error.
----@param path string
----@return boolean
-function native.isExtension(path)
-   local head = headOf(path)
+local function isExtension(path, head)
    local _, marked = head:find(MARK, 1, true)
    if marked then
       if head:match('^%d+', marked + 1) == VERSION then return true end
@@ -56,6 +52,11 @@ function native.isExtension(path)
    end
    return false
 end
+
+---Whether a file is an extension, which uses TH or luaT. One that cannot work here is an error.
+---@param path string
+---@return boolean
+function native.isExtension(path) return isExtension(path, headOf(path)) end
 
 ---Python loads LuaJIT with its symbols hidden. They are exposed only now, because from then on
 ---importing another of lupa's Lua versions would crash.
@@ -68,7 +69,7 @@ function native.open(path, find, ...)
    local head = headOf(path)
    local isWhole = head ~= '' and #head < HEAD_BYTES
    if isWhole then finalisers.scanLibrary(head) else finalisers.expect() end
-   local guard = native.isExtension(path) and modules.openExtension(path)
+   local guard = isExtension(path, head) and modules.openExtension(path)
    native.interpreter = native.interpreter or loadLibrary(interpreter, true)
    local function guarded(entry, ...)
       if not guard or type(entry) ~= 'function' then return entry, ... end
