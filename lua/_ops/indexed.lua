@@ -146,6 +146,7 @@ end
 
 -- In bytes and in rows. Fewer would not repay compiling a kernel.
 local SHORTEST_GATHERED, FEWEST_GATHERED = 4, 16
+local gatherRows
 
 ---Slice `i` of `result` along `dim` becomes slice `index[i]` of `x`. Here and below, the index is
 ---a contiguous vector.
@@ -156,7 +157,10 @@ indexed.readSlices = define('indexed.readSlices', 'dim, x, index, result:write',
          return index._layout.count >= FEWEST_GATHERED and hasRows(dim, x, index, result)
             and x._layout.tail.count * x._kind.bytes >= SHORTEST_GATHERED and simd.available()
       end,
-      run = function(_, x, index, result) require('_backend.simd.gather')(x, index, result) end,
+      run = function(_, x, index, result)
+         gatherRows = gatherRows or require '_backend.simd.gather'
+         gatherRows(x, index, result)
+      end,
    },
    {name = 'rows', suits = hasRows, run = readRows},
    byLanes(gather),

@@ -59,7 +59,6 @@ return function(x, index, result)
       piece.pitch, piece.length = pitch, length
    end
    pieces.work = bytes * WORK_PER_BYTE
-   local lanes = length < target.blockBytes and 1 or simd.lanesWithin(Float, length / Float.bytes)
-   pieces:run(kernels[lanes])
+   pieces:run(kernels[simd.wholeLanesWithin(Float, length / Float.bytes)])
    tensor.keep(x, index, result)
 end

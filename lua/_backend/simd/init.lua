@@ -44,6 +44,14 @@ function simd.lanesWithin(kind, count)
    return lanes
 end
 
+---The same, but one lane in place of a part of a block, which no operand in memory can be.
+---@param kind Kind
+---@param count integer
+---@return integer
+function simd.wholeLanesWithin(kind, count)
+   return count * kind.bytes < target.blockBytes and 1 or simd.lanesWithin(kind, count)
+end
+
 local parallel
 
 ---@param plan Plan

@@ -1,6 +1,7 @@
 -- Adds a multiple of one short row to another. A formula's checks would cost more than the sum.
 local ffi = require 'ffi'
 local lazy = require '_host.lazy'
+local simd = require '_backend.simd'
 local target = require '_backend.simd.target'
 local at = target.at
 
@@ -12,9 +13,7 @@ local function compile(kind, width)
    code:enter{}
    target.vectors(code, kind.name):broadcast(FACTOR, at(FACTOR_AT))
    while done < width do
-      local lanes = target.vectorBytes / kind.bytes
-      while lanes > width - done do lanes = lanes / 2 end
-      if lanes * kind.bytes < target.blockBytes then lanes = 1 end
+      local lanes = simd.wholeLanesWithin(kind, width - done)
       local v, offset = target.vectors(code, kind.name, lanes), done * kind.bytes
       v:mul(TERM, FACTOR, at(FROM, offset))
       v:add(TERM, TERM, at(TO, offset))
