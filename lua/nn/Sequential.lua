@@ -1,6 +1,7 @@
 -- A chain of modules, each feeding the next.
 local checks = require 'nn.checks'
 local torch = require 'torch'
+local warmth = require 'nn.warmth'
 local call = require('nn.guard').call
 local concat, format, insert, remove = table.concat, string.format, table.insert, table.remove
 local ipairs, tostring = ipairs, tostring
@@ -49,6 +50,7 @@ function Sequential:remove(index)
 end
 
 function Sequential:updateOutput(input)
+   warmth.enter(self, #self.modules)
    for i = 1, #self.modules do input = call(self, i, 'updateOutput', 1, input) end
    self.output = input
    return input
@@ -61,6 +63,7 @@ end
 
 function Sequential:updateGradInput(input, gradient)
    local modules = self.modules
+   warmth.enter(self, #modules)
    for i = #modules, 1, -1 do
       gradient = call(self, i, 'updateGradInput', 2, inputOf(modules, i, input), gradient)
    end
@@ -70,6 +73,7 @@ end
 
 function Sequential:backward(input, gradient, scale)
    local modules = self.modules
+   warmth.enter(self, #modules)
    for i = #modules, 1, -1 do
       gradient = call(self, i, 'backward', 3, inputOf(modules, i, input), gradient, scale or 1)
       if i > 1 then modules[i].gradInput = gradient end
@@ -80,6 +84,7 @@ end
 
 local function accumulate(self, method, input, gradient, factor)
    local modules = self.modules
+   warmth.enter(self, #modules)
    for i = #modules, 1, -1 do
       call(self, i, method, 3, inputOf(modules, i, input), gradient, factor)
       gradient = modules[i].gradInput

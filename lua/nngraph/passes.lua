@@ -8,6 +8,7 @@ local guard = require 'nn.guard'
 local map = require '_ops.map'
 local tensor = require '_tensor'
 local torch = require 'torch'
+local warmth = require 'nn.warmth'
 local fail = require('_host.errors').fail
 local error, pairs, pcall, setmetatable, type = error, pairs, pcall, setmetatable, type
 local format, remove, kindOf, describe = string.format, table.remove, tensor.kindOf, checks.describe
@@ -164,6 +165,25 @@ function Pass:accumulate(network, method, factor)
    end
 end
 
+local function listNodes(network, listing)
+   for _, nodes in ipairs{network.forwardnodes, network.backwardnodes} do
+      listing:add(nodes)
+      for _, node in ipairs(nodes) do
+         listing:add(node)
+         listing:add(node.children)
+      end
+   end
+   for _, node in ipairs(network.forwardnodes) do
+      local data = node.data
+      listing:add(data)
+      listing:add(data.mapindex)
+      listing:add(data.input)
+      listing:add(data.gradOutput)
+      listing:addBuffer(data.gradOutputBuffer)
+   end
+end
+jit.off(listNodes)
+
 ---While it is set, it is told of each failure before the error goes on.
 ---@type fun(network: table, node: table)?
 passes.observer = nil
@@ -173,6 +193,7 @@ passes.observer = nil
 ---@param a any
 ---@param b? any
 function passes.run(network, name, a, b)
+   warmth.enter(network, #network.forwardnodes, listNodes)
    local pass = setmetatable({node = network.innode}, Pass)
    if not passes.observer then return guard.callAny(network, pass, pass, name, network, a, b) end
    local ok, problem = pcall(guard.callAny, network, pass, pass, name, network, a, b)

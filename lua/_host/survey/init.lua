@@ -4,20 +4,19 @@
 -- is an ordinary state for it, in which it lists each marked object that is written to.
 -- `walker.lua` follows those lists. Nothing is freed here.
 local ffi = require 'ffi'
-local addressOf = require('_host.internals').address
 local apart = require '_host.apart'
 local collector = require '_host.collector'
 local compiler = require '_host.compiler'
+local internals = require '_host.internals'
 local newTable = require 'table.new'
 local settings = require '_host.settings'
 local python = require('_host.python').module('host.state')
-local running = coroutine.running
+local addressOf, running = internals.address, coroutine.running
 
 local survey = {}
 
----It needs callbacks, and a build of LuaJIT against whose source `walker.lua` was checked.
-survey.isAvailable = jit.version == 'LuaJIT 2.1.1774896198' and ffi.abi('gc64') and ffi.abi('le')
-   and compiler.isAllowed
+---It needs callbacks too.
+survey.isAvailable = internals.isCheckedBuild and compiler.isAllowed
 
 survey.CAPACITY = 4096
 
