@@ -12,7 +12,7 @@ local function compile(source, kind, helpers, fragments)
    local values = {
       cast = kind.cast, ZERO = kind.integer and 0LL or 0, tonumber = tonumber, keep = tensor.keep,
       pointer = tensor.pointer, offset = layouts.offset, without = layouts.without,
-      commonLength = layouts.commonLength, shift = function(data, by) return data + by end,
+      commonLength = layouts.commonLength,
    }
    for name, helper in pairs(helpers or {}) do values[name] = helper end
    return generate.run('loop', source, values, fragments)
@@ -28,6 +28,7 @@ function loop.typed(source, helpers)
 end
 
 local WALK = [[
+$shifts
 local function visit($parameters)
    $body
 end
@@ -74,8 +75,10 @@ local function spelledOut(statements, form)
 end
 
 -- A pointer to a lane would be an allocation if a loop started after it, so each use makes its own,
--- which the compiler hoists.
-local PACKED, STRIDED = 'shift(N, NAt)[I]', 'shift(N, NAt)[(I) * NStep]'
+-- which the compiler hoists. A shared function for that would meet every type, and each new one
+-- would start a trace in the middle of a loop, which can only unroll it.
+local SHIFT = 'local function %1Shifted(data, by) return data + by end '
+local PACKED, STRIDED = 'NShifted(N, NAt)[I]', 'NShifted(N, NAt)[(I) * NStep]'
 
 -- `form` is 'strided', 'packed', or the length to unroll.
 local function compileLanes(parameters, statements, helpers, kind, form)
@@ -90,6 +93,7 @@ local function compileLanes(parameters, statements, helpers, kind, form)
    local others, scalars = scalarNames:gsub('(%w+),?', '%1,')
    return compile(WALK, kind, helpers, {
       parameters = operands .. others .. ' _', body = body, tensors = tensors, scalars = scalars,
+      shifts = tensorNames:gsub('(%w+),?', SHIFT),
    })
 end
 
