@@ -6,7 +6,13 @@ local traceback = require '_host.traceback'
 local whereabouts = require '_host.whereabouts'
 local stdout, stderr = io.stdout, io.stderr
 
-ffi.cdef 'int mt_host_ferror(void *) asm("ferror");'
+ffi.cdef[[
+int mt_host_ferror(void *) asm("ferror");
+int mt_host_setvbuf(void *, char *, int, size_t) asm("setvbuf");
+void *mt_host_malloc(size_t) asm("malloc");
+]]
+
+local FULLY_BUFFERED, INPUT_BYTES = 0, 4096
 
 local command, steps = {}, {}
 local debugger
@@ -103,12 +109,19 @@ function command.run(...)
    if not command.attempt(...) then command.finish(1) end
 end
 
+-- Given PYTHONUNBUFFERED, as in many containers, Python has C read its input a byte at a time.
+-- glibc would keep that one byte as the buffer, so this gives it another, for good.
+local function bufferInput()
+   ffi.C.mt_host_setvbuf(io.stdin, ffi.C.mt_host_malloc(INPUT_BYTES), FULLY_BUFFERED, INPUT_BYTES)
+end
+
 ---Sets `arg` and loads what every script can count on.
 ---@param leave fun(status: integer) ends the process
 ---@param interact fun() runs the prompt on the terminal
 ---@param script string
 ---@param ... string
 function command.start(leave, interact, script, ...)
+   if (os.getenv('PYTHONUNBUFFERED') or '') ~= '' then bufferInput() end
    whereabouts.install()
    function command.interact()
       interact()

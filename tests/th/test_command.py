@@ -234,3 +234,13 @@ def test_a_method_called_with_a_dot_blames_the_caller():
     done = th("-e", "local t = torch.ones(2)\nt.size(1)")
     assert done.returncode == 1
     assert "th: (command line):2: 'size' cannot take these arguments; a method" in done.stderr
+
+
+def test_input_is_read_in_blocks_whatever_python_is_told(tmp_path):
+    path = tmp_path / "lines.txt"
+    path.write_bytes(b"first\nsecond\n")
+    # Another handle of the same open file shows how far the child has read.
+    with path.open("rb", buffering=0) as file:
+        code = "io.write(io.read())"
+        assert lua(code, stdin=file, env={"PYTHONUNBUFFERED": "1"}) == "first"
+        assert file.tell() == path.stat().st_size
