@@ -16,7 +16,8 @@ local warmth = {}
 local COLD_MODULES, COLD_SECONDS = 256, 0.001
 -- Its tables are listed at this cold pass, and then ever more seldom, since layers replace some.
 local FIRST_LISTING, BACK_OFF, LONGEST_WAIT = 4, 16, 1024
-local MOST_TABLES, MOST_ENTRIES = 8192, 16
+-- More tables, those of about 3,500 modules, would push each other out of the largest cache.
+local MOST_TABLES, MOST_ENTRIES = 2 ^ 16, 16
 
 local states, modulesRun = setmetatable({}, {__mode = 'k'}), 0
 
