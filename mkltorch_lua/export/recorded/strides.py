@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class Strided:
     def dimensions(self) -> list[tuple[int, int]]:
         return list(zip(self.shape, self.strides, strict=True))
 
-    @property
+    @cached_property
     def moving(self) -> list[tuple[int, int]]:
         """The dimensions along which the position changes."""
         return [(size, stride) for size, stride in self.dimensions if size > 1 and stride]
@@ -40,7 +41,7 @@ class Strided:
     def count(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def end(self) -> int:
         return self.offset + sum((size - 1) * stride for size, stride in self.dimensions) + 1
 
@@ -169,9 +170,19 @@ def boxes_meet(first: Box, second: Box) -> bool:
     return all(a.start < b.stop and b.start < a.stop for a, b in zip(first, second, strict=True))
 
 
+def _interleave(first: Strided, second: Strided) -> bool:
+    """Whether they take different parts of each row, as a batch's steps do. It is a quick test."""
+    period = max((stride for _, stride in first.moving), default=1)
+    first_reach, second_reach = (
+        sum((size - 1) * stride for size, stride in view.moving if stride % period)
+        for view in (first, second)
+    )
+    return first_reach < (second.offset - first.offset) % period < period - second_reach
+
+
 def meet(first: Strided, second: Strided) -> bool:
     """Whether two views have an element in common."""
-    if first.end <= second.offset or second.end <= first.offset:
+    if first.end <= second.offset or second.end <= first.offset or _interleave(first, second):
         return False
     if framed := boxes([first, second]):
         return boxes_meet(*framed[1])

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from mkltorch_lua.export.recorded import nodes
 from mkltorch_lua.export.recorded.machine import Machine, View
 from mkltorch_lua.export.recorded.nodes import NUMBER, Node
-from mkltorch_lua.export.recorded.strides import Strided
+from mkltorch_lua.export.recorded.strides import Strided, meet
 
 SHAPES = [(72,), (6, 12), (4, 3, 6), (2, 6, 2, 3), (8, 9), (3, 1, 24)]
 
@@ -59,3 +59,10 @@ def test_reads_after_writes(seed):
             found = machine.read(view)
             known |= {n: torch.tensor(held.weight.array) for n, held in machine.fields.items()}
             np.testing.assert_array_equal(evaluated(found, known), wanted)
+
+
+def test_views_meet_if_they_share_an_element():
+    random, flat = np.random.default_rng(0), np.arange(72.0)
+    for _ in range(5000):
+        (first, one), (second, other) = (some_view(flat, random, may_overlap=True) for _ in "12")
+        assert meet(one.where, other.where) == np.isin(first, second).any(), (one, other)
