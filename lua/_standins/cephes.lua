@@ -56,6 +56,8 @@ for name, arity in pairs(WITH_POINTERS) do
 end
 
 cephes.digamma = cephes.psi
+-- The original keeps its functions of plain numbers here.
+cephes.ffi = setmetatable({}, {__index = cephes})
 
 ---@param new 0|1|2|'off'|'error'|'warning' what a result out of range causes
 function cephes.setErrorLevel(new)

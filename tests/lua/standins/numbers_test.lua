@@ -58,6 +58,7 @@ end)
 
 check.case("special functions keep cephes's conventions", function()
    check.near(cephes.digamma(torch.Tensor{1, 2}), {-0.5772156649, 0.4227843351})
+   check.near(cephes.ffi.chdtr(2, 2), 1 - math.exp(-1))
    check.near(cephes.lgam(5), math.log(24))
    check.near(cephes.polygamma(1, 1), math.pi ^ 2 / 6)
    check.near(cephes.fdtrc(3, 7, cephes.fdtri(3, 7, 0.1)), 0.1)
