@@ -202,6 +202,18 @@ class Check:
                 return True
         return False
 
+    def step(self, axis: samples.Axis, run: Runner) -> int:
+        """The power of two whose multiples a free axis must keep to, as in a U-Net, or else 1."""
+
+        def grows_by(amount: int) -> bool:
+            return self._takes(run, samples.resized({axis: axis.size + amount}))
+
+        # An axis was doubled only if it refused an odd size.
+        step = axis.size & -axis.size if self.free[axis] == 2 * axis.size else 1
+        while step > 1 and grows_by(step // 2):
+            step //= 2
+        return step if step > 1 and grows_by(step) else 1
+
     def _takes(self, run: Runner, sizes: samples.Sizes) -> bool:
         *_, cautious = samples.fresh(self.example, sizes, self.random)
         with contextlib.suppress(*_REFUSALS):

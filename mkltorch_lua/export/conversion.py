@@ -154,19 +154,25 @@ class Conversion:
         trials = {a: self.check.trial(samples.resized(written | {a: a.size})) for a in self.free}
         return [axis for axis, trial in trials.items() if trial and self._attempt(run, trial)]
 
-    def _onnx_draft(self, draft: str) -> None:
+    def _steps(self) -> dict[samples.Axis, int]:
+        run = check.runner(self.net, self.program.dtype)
+        return {axis: step for axis in self.free if (step := self.check.step(axis, run)) > 1}
+
+    def _onnx_draft(self, draft: str, steps: dict[samples.Axis, int] | None = None) -> None:
         """Write and check a file, with as many axes free as the exporter gets right."""
         trials = [self._onnx_trial(), self.base] if self.free else [self.base]
         self.check.network.lua["collect"]()
         ranks = zip(trials[0].ranks, self.base.ranks, strict=False)
         squeezed = [number for number, (other, own) in enumerate(ranks) if other == own + 1]
-        run = to_onnx.Draft(self.net, draft, trials[0].inputs, self.free, squeezed)
+        run = to_onnx.Draft(self.net, draft, trials[0].inputs, self.free, squeezed, steps)
         if not self.free:
             return self.check.require(run, self.base, to_onnx.ONNX)
         at_written_sizes = self._attempt(run, trials[0])
         found = at_written_sizes or max(at_written_sizes, self._attempt(run, self.base))
         if found and (reshaping := [axis for axis in self.free if axis in self.check.reshaping]):
             self._fix(reshaping, _SQUEEZED)
+            return self._onnx_draft(draft, self._steps())
+        if steps and (found or run.fixed):
             return self._onnx_draft(draft)
         wrong = run.fixed
         if found and not wrong:
@@ -176,6 +182,8 @@ class Conversion:
             self._fix(wrong, "PyTorch's exporter cannot keep it free")
             return self._onnx_draft(draft)
         self.check.largest = max(self.check.largest, found)
+        for axis, step in (steps or {}).items():
+            self.notes.append(f"the {self.free[axis]} must be a multiple of {step}")
         self.notes += [_DROPS_BATCH] * bool(squeezed)
 
     def write_onnx(self, path: str) -> Report:
@@ -184,7 +192,7 @@ class Conversion:
         self._fix([axis for axis in ones if self.free[axis] != "batch"], _SQUEEZED)
         self._fix([axis for axis in reshaping if axis.size > 1], _RESHAPED)
         with Drafts(path) as drafts:
-            self._onnx_draft(drafts.of(path))
+            self._onnx_draft(drafts.of(path), self._steps())
             files = [name for name in (path, f"{path}.data") if os.path.exists(drafts.of(name))]
             drafts.commit(files[::-1])
         return self._report(files)

@@ -69,17 +69,23 @@ def _drop_batch_of_one(graph: Any, number: int) -> None:
     result.name, result.type, result.shape = name, batch.type, ir.Shape(batch.shape[1:])
 
 
+def _dimension(name: str, step: int) -> Any:
+    return step * torch.export.Dim(f"{name}_steps") if step > 1 else torch.export.Dim.AUTO
+
+
 def _write(
     net: torch.nn.Module,
     path: str,
     inputs: list[Any],
     free: Mapping[samples.Axis, str],
     squeezed: Sequence[int],
+    steps: Mapping[samples.Axis, int],
 ) -> None:
     flat, arrays = _Flat(net, inputs).eval(), check.tensors(leaves(inputs), FLOAT)
     names = {place: name for axis, name in free.items() for place in axis.places}
+    sizes = {axis: _dimension(name, steps.get(axis, 1)) for axis, name in free.items()}
     dynamic = tuple(
-        {dim: torch.export.Dim.AUTO for owner, dim in names if owner == number}
+        {dim: sizes[axis] for axis in free for owner, dim in axis.places if owner == number}
         for number in range(len(arrays))
     )
     with torch.no_grad():
@@ -126,6 +132,7 @@ class Draft:
 
     `free` names the axes that may have any size. In `inputs`, none of them has the size 1.
     `squeezed` numbers the outputs that have no batch axis for a batch of one.
+    `steps` gives the number of which an axis is a multiple, if the exporter must be told.
     """
 
     def __init__(
@@ -135,8 +142,9 @@ class Draft:
         inputs: list[Any],
         free: Mapping[samples.Axis, str],
         squeezed: Sequence[int] = (),
+        steps: Mapping[samples.Axis, int] | None = None,
     ) -> None:
-        self._write = partial(_write, net, path, inputs, free, squeezed)
+        self._write = partial(_write, net, path, inputs, free, squeezed, steps or {})
         self._path, self._free, self._session = path, free, None
         # The axes that the exporter gave one size after all.
         self.fixed: list[samples.Axis] = []

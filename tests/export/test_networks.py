@@ -76,6 +76,27 @@ def test_onnx_keeps_sizes_free(model, tmp_path, monkeypatch, most_inside):
     assert str(ROOT).encode() not in path.read_bytes()
 
 
+HOURGLASS = """
+local net = nn.Identity()
+for _ = 1, 2 do
+   local low = nn.Sequential():add(nn.SpatialMaxPooling(2, 2)):add(net)
+   local both = nn.ConcatTable():add(nn.Tanh()):add(low:add(nn.SpatialUpSamplingNearest(2)))
+   net = nn.Sequential():add(both):add(nn.CAddTable())
+end
+net:insert(nn.SpatialConvolution(1, 2, 3, 3, 2, 2, 1, 1), 1)
+return net
+"""
+
+
+def test_onnx_keeps_a_size_free_that_must_be_a_multiple(model, tmp_path):
+    lua, path, x = model(HOURGLASS), tmp_path / "net.onnx", sample(3, 1, 8, 40)
+    report = lua.export(path, (2, 1, 16, 32))
+    assert report.notes == [f"the {side} must be a multiple of 8" for side in ("height", "width")]
+    session = onnxruntime.InferenceSession(path)
+    assert session.get_inputs()[0].shape == ["batch", 1, "height", "width"]
+    np.testing.assert_allclose(session.run(None, {"input": x})[0], lua(x), atol=1e-5)
+
+
 def test_training_leaves_the_model_alone(model):
     lua, x = model(CONVNET), sample(4, 3, 9, 9)
     before, net = lua(x), lua.to_torch(x).train()
