@@ -177,6 +177,14 @@ layer('Rescale', function(self, x)
    return (x - x:mean()):div(math.sqrt(x:var() + 1e-3) * x:norm()):mul(self.weight[1]):add(x[1][2])
 end, weighted(1))
 
+layer('Angle', function(self, x)
+   local cosine = x[1]:dot(x[2]) / x[1]:norm() / x[2]:norm()
+   self.output:resize(2):zero()
+   self.output[1] = math.acos(cosine)
+   self.output[2] = self.output[1] + x:max()
+   return torch.cat(self.output, torch.Tensor{{cosine, 7}, {8, x:sum()}}:view(-1))
+end)
+
 layer('Monitor', function(self, x)
    self.loss = nn.MSECriterion():forward(x, x * 2) * 5
    return x * 3

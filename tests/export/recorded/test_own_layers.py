@@ -42,6 +42,7 @@ FREE = {
     "Blur": ("3x4x4", "3x6x5", "F.conv2d("),
     "Solve": ("3x4", "5x2", "torch.linalg.inv("),
     "Rescale": ("2x5", "4x3", "x[0, 1]"),
+    "Angle": ("2x5", "4x3", "torch.acos("),
     "Monitor": ("2x5", "3x3", "return x * 3"),
     "EachRow": ("2x5", "7x5", "torch.vmap("),
     "Highway": ("2x5", "3x5", "self.net(x)"),
@@ -51,7 +52,8 @@ FREE = {
     "Tapping": ("2x5", "3x5", "net_1_out]"),
     "Hyper": ("3x5", "6x5", "self.net_bias"),
 }
-QUICK = {"Gate", "Halves", "Dense", "Masked", "Hot", "Rescale", "EachRow", "Highway", "Overwriting"}
+QUICK = {"Angle", "Dense", "EachRow", "Gate", "Halves", "Highway", "Hot", "Masked"}
+QUICK |= {"Overwriting", "Rescale"}
 
 
 @pytest.fixture(scope="module")

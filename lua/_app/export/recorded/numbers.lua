@@ -2,6 +2,7 @@
 --
 -- Each holds a tensor of one element, so arithmetic on it is recorded. Whatever could choose a path
 -- is refused. They are cdata, because only then does `==` with a number reach a metamethod.
+local construct = require 'torch.construct'
 local copy = require '_ops.copy'
 local errors = require '_host.errors'
 local ffi = require 'ffi'
@@ -22,12 +23,12 @@ local OPERATORS = {
    __add = 'x + y', __sub = 'x - y', __mul = 'x * y', __div = 'x / y', __pow = 'x ^ y',
    __mod = 'x - y * floor(x / y)',
 }
-local FUNCTIONS = 'abs ceil cos exp floor log sin sqrt tanh'
-local PAIRS = {max = 'max(x, y)', min = 'min(x, y)', pow = 'x ^ y'}
+local FUNCTIONS = 'abs acos asin atan ceil cos cosh exp floor log sin sinh sqrt tan tanh'
+local PAIRS = {atan2 = 'atan2(x, y)', max = 'max(x, y)', min = 'min(x, y)', pow = 'x ^ y'}
 -- These hand their numbers to a formula or a product unchanged.
-local CONSUMERS = 'add addcdiv addcmul addmm addmv addr clamp cmax cmin csub div eq fill ge gt le '
-   .. 'lerp lt maskedFill mul ne pow'
-local METAMETHODS = '__add __sub __mul __div __mod __newindex'
+local CONSUMERS = [[add addbmm addcdiv addcmul addmm addmv addr baddbmm clamp cmax cmin csub div eq
+   fill ge gt le lerp lt maskedFill mul ne pow]]
+local METAMETHODS = '__add __sub __mul __div __mod'
 
 local session, cells, firstPlace, marks
 
@@ -85,7 +86,7 @@ local function consuming(original)
       for mark in pairs(wanted) do
          if not found[mark] then session:refuse('it uses a number from the data as an integer') end
       end
-      for _, t in ipairs{result, arguments[1]} do
+      for _, t in ipairs{arguments[1], result} do
          if kindOf(t) and session.tracked[t._storage] then session:vary(t) end
       end
       return result
@@ -122,19 +123,58 @@ end
 
 local function isRecorded(t) return not session.isInOperation and session:varies(t) end
 
+-- If a key names one element, the key that gives a view of it.
+local function rangesOf(t, key)
+   if isNumber(key) then session:refuse('its path depends on the data: it indexes with it') end
+   local indices = type(key) == 'number' and {key} or type(key) == 'table' and key
+   if not (indices and #indices == t._layout.dim) then return nil end
+   local ranges = {}
+   for d, index in ipairs(indices) do
+      if type(index) ~= 'number' then return nil end
+      ranges[d] = {index}
+   end
+   return ranges
+end
+
 local function indexing(original)
    return function(t, key)
-      if isNumber(key) then session:refuse('its path depends on the data: it indexes with it') end
-      local indices = type(key) == 'number' and {key} or type(key) == 'table' and key
-      if not (indices and #indices == t._layout.dim and isRecorded(t)) then
-         return original(t, key)
-      end
-      local ranges = {}
-      for d, index in ipairs(indices) do
-         if type(index) ~= 'number' then return original(t, key) end
-         ranges[d] = {index}
-      end
+      local ranges = rangesOf(t, key)
+      if not (ranges and isRecorded(t)) then return original(t, key) end
       return standIn(copy.into(cell(), original(t, ranges)))
+   end
+end
+
+-- Setting one element is no operation, but filling a view of it is.
+local function assigning(original)
+   local consume = consuming(original)
+   return function(t, key, value)
+      local ranges = rangesOf(t, key)
+      return consume(t, isNumber(value) and ranges or key, value)
+   end
+end
+
+-- A copy of a nest of lists with zeros for its stand-ins. `found` gets the indices of each.
+local function withoutStandIns(value, found, ...)
+   if isNumber(value) then
+      found[#found + 1] = {indices = {...}, number = value}
+      return 0
+   end
+   if type(value) ~= 'table' or select('#', ...) > layouts.MAX_DIM then return value end
+   local list, indices = {}, {...}
+   for i = 1, #value do
+      indices[select('#', ...) + 1] = i
+      list[i] = withoutStandIns(rawget(value, i), found, unpack(indices))
+   end
+   return list
+end
+
+local function constructing(original)
+   return function(kind, ...)
+      if type((...)) ~= 'table' then return original(kind, ...) end
+      local found = {}
+      local t = original(kind, withoutStandIns((...), found))
+      for _, each in ipairs(found) do t[each.indices] = each.number end
+      return t
    end
 end
 
@@ -176,9 +216,11 @@ end
 local function patchAll(patch)
    local holders = {torch}
    patch(pointers, 'tensorOf', resolving)
+   patch(construct, 'tensor', constructing)
    for _, kind in ipairs(kinds.named('all')) do
       holders[#holders + 1] = kind.Tensor
       patch(kind.Tensor, '__index', indexing)
+      patch(kind.Tensor, '__newindex', assigning)
       patch(kind.Tensor, 'cdata', tokenising)
       for name in METAMETHODS:gmatch('%S+') do patch(kind.Tensor, name, consuming) end
    end
