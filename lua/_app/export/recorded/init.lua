@@ -20,6 +20,17 @@ local recorded = {}
 
 local MOST_STEPS = 20000
 
+-- By a traced copy, the original of each of its modules. A network may have thousands to record.
+local originalsOf = setmetatable({}, {__mode = 'k'})
+
+local function pairUp(network, traced)
+   local originals, at = setmetatable({}, {__mode = 'k'}), contents.of(network).at
+   for _, entry in ipairs(contents.of(traced).modules) do
+      originals[entry.value] = originals[entry.value] or at[entry.path]
+   end
+   return originals
+end
+
 ---The layer as it was before any run, which may have left state in it.
 ---@param network table
 ---@param traced table the copy of `network` that was run
@@ -27,10 +38,8 @@ local MOST_STEPS = 20000
 ---@return table
 function recorded.original(network, traced, layer)
    if layer == traced then return network end
-   for _, entry in ipairs(contents.of(traced).modules) do
-      if entry.value == layer then return contents.of(network).at[entry.path] or layer end
-   end
-   return layer
+   originalsOf[traced] = originalsOf[traced] or pairUp(network, traced)
+   return originalsOf[traced][layer] or layer
 end
 
 ---@param layer table
