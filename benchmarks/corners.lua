@@ -271,6 +271,17 @@ corner('clone_network', 10, function()
    return function() return net:clone():get(1).weight[1] end
 end)
 
+corner('many_clones', 1, function()
+   local cell, clones, x = nn.Sequential(), {}, torch.rand(8)
+   for _ = 1, 10 do cell:add(nn.Linear(8, 8)):add(nn.Tanh()) end
+   for step = 1, 500 do clones[step] = cell:clone() end
+   return function()
+      for _, clone in ipairs(clones) do clone:forward(x) end
+      for _, clone in ipairs(clones) do clone:backward(x, x) end
+      return clones[1].gradInput
+   end
+end)
+
 corner('multi_label_backward', 100, function()
    local criterion = nn.MultiLabelSoftMarginCriterion()
    local x, labels = torch.rand(64, 100), torch.rand(64, 100):round()
