@@ -24,7 +24,7 @@ end
 ---@return integer count
 function footprint.of(tables)
    local list, all, count = cast(Table, internals.address(tables)), Spans(2 * PARTS * #tables), 0
-   for i = 1, #tables do
+   for i = 1, min(#tables, list.length - 1) do
       local address = band(cast(Values, list.array)[i], ADDRESS_BITS)
       local found = cast(Table, address)
       count = append(all, count, address, TABLE_BYTES)
