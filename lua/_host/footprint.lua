@@ -6,7 +6,7 @@ local cast, band, min = ffi.cast, bit.band, math.min
 local footprint = {isAvailable = internals.isCheckedBuild}
 
 local Table = ffi.typeof [[struct {
-   int64_t header[2], array, listed, metatable, nodes; int32_t length, mask; int64_t free;
+   int64_t header[2], array, listed, metatable, nodes; int32_t length, mask;
 } *]]
 local Values, Spans = ffi.typeof 'int64_t *', ffi.typeof 'int64_t[?]'
 local TABLE_BYTES, VALUE_BYTES, NODE_BYTES, ADDRESS_BITS = 64, 8, 24, 0x7fffffffffffLL
