@@ -154,17 +154,18 @@ local function assigning(original)
 end
 
 -- A copy of a nest of lists with zeros for its stand-ins. `found` gets the indices of each.
-local function withoutStandIns(value, found, ...)
+local function withoutStandIns(value, found, indices)
    if isNumber(value) then
-      found[#found + 1] = {indices = {...}, number = value}
+      found[#found + 1] = {indices = {unpack(indices)}, number = value}
       return 0
    end
-   if type(value) ~= 'table' or select('#', ...) > layouts.MAX_DIM then return value end
-   local list, indices = {}, {...}
+   if type(value) ~= 'table' or #indices > layouts.MAX_DIM then return value end
+   local list, depth = {}, #indices + 1
    for i = 1, #value do
-      indices[select('#', ...) + 1] = i
-      list[i] = withoutStandIns(rawget(value, i), found, unpack(indices))
+      indices[depth] = i
+      list[i] = withoutStandIns(rawget(value, i), found, indices)
    end
+   indices[depth] = nil
    return list
 end
 
@@ -172,7 +173,7 @@ local function constructing(original)
    return function(kind, ...)
       if type((...)) ~= 'table' then return original(kind, ...) end
       local found = {}
-      local t = original(kind, withoutStandIns((...), found))
+      local t = original(kind, withoutStandIns((...), found, {}))
       for _, each in ipairs(found) do t[each.indices] = each.number end
       return t
    end
