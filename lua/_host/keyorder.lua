@@ -17,8 +17,9 @@ local keyorder = {}
 ---@field hasObjects boolean
 
 local INDEX, NUMBER, STRING, BOOLEAN, OBJECT = 1, 2, 3, 4, 5
--- Up to this size, tables with the same keys share an order.
+-- Up to this size, tables with nearly the same keys share an order.
 local SHARED_SIZE = 64
+local USUAL_SIZE = 16
 local NO_KEYS = {keys = {}, positions = {}}
 
 local byTable, byFirstKey = setmetatable({}, {__mode = 'kv'}), setmetatable({}, {__mode = 'kv'})
@@ -76,32 +77,31 @@ function keyorder.least(source)
    return least, count
 end
 
--- The keys past the run that `known` lacks, sorted, and whether there are objects too.
+-- The keys past the run that `known` lacks, sorted; whether there are objects; the number of all.
 local function newKeys(source, run, known)
-   local keys, others, hasObjects = {}, {}, false
+   local keys, found, count, shared, hasObjects = newTable(USUAL_SIZE, 0), 0, 0, nil, false
    for key in next, source do
       local group = rank(key)
+      count = count + 1
       if group == OBJECT then
          hasObjects = true
       elseif not known[key] and (group ~= INDEX or key > run) then
-         insert(group == INDEX and keys or others, key)
+         found, shared = found + 1, (found == 0 or shared == group) and group
+         keys[found] = key
       end
    end
-   sort(keys)
-   keyorder.sort(others)
-   for i = 1, #others do keys[#keys + 1] = others[i] end
-   return keys, hasObjects
+   sort(keys, (not shared or shared == BOOLEAN) and before or nil)
+   return keys, hasObjects, count
 end
 
--- Merges the new keys with those that remain of an older order.
-local function build(source, older)
-   local run = 0
-   while rawget(source, run + 1) ~= nil do run = run + 1 end
-   local added, hasObjects = newKeys(source, run, older.positions)
-   local keys, taken, count = {}, 0, 0
-   for i = 1, #older.keys do
-      local key = older.keys[i]
-      if rawget(source, key) ~= nil and (rank(key) ~= INDEX or key > run) then
+local function hasRoom(size, count) return size <= 2 * count + 8 end
+
+-- Adds the older keys that are past the run: all of them, or those that `source` still has.
+local function merge(added, older, run, source)
+   local keys, taken, count = newTable(#older + #added, 0), 0, 0
+   for i = 1, #older do
+      local key = older[i]
+      if (not source or rawget(source, key) ~= nil) and (rank(key) ~= INDEX or key > run) then
          while taken < #added and before(added[taken + 1], key) do
             taken, count = taken + 1, count + 1
             keys[count] = added[taken]
@@ -111,6 +111,18 @@ local function build(source, older)
       end
    end
    for i = taken + 1, #added do keys[count + i - taken] = added[i] end
+   return keys
+end
+
+local function build(source, older)
+   local run = 0
+   while rawget(source, run + 1) ~= nil do run = run + 1 end
+   local keys, hasObjects, count = newKeys(source, run, older.positions)
+   if older ~= NO_KEYS then
+      -- Records that differ in a field or two would otherwise keep replacing each other's order.
+      local isAlike = #keys <= 2 and hasRoom(run + #older.keys + #keys, count)
+      keys = merge(keys, older.keys, run, not isAlike and source)
+   end
    local positions = newTable(0, #keys)
    for i = 1, #keys do positions[keys[i]] = run + i end
    return {run = run, size = run + #keys, keys = keys, positions = positions,
@@ -129,15 +141,24 @@ local function fits(order, source)
       end
       count = count + 1
    end
-   return order.size <= 2 * count + 8
+   return hasRoom(order.size, count)
+end
+
+local function candidate(source) return byTable[source] or byFirstKey[(next(source))] end
+
+---The table's order, if that needs no sorting.
+---@param source table
+---@return KeyOrder?
+function keyorder.known(source)
+   local order = candidate(source)
+   return order and fits(order, source) and order or nil
 end
 
 ---Looks at every key, but sorts only those that are new.
 ---@param source table
 ---@return KeyOrder
 function keyorder.of(source)
-   local first = next(source)
-   local order = byTable[source] or byFirstKey[first]
+   local order, first = candidate(source), next(source)
    if order and fits(order, source) then return order end
    order = build(source, order or NO_KEYS)
    if order.size > SHARED_SIZE then

@@ -52,6 +52,13 @@ local function first(source)
    return key, rawget(source, key), count
 end
 
+local function begin(source)
+   local order = rawget(source, 1) == nil and keyorder.known(source)
+   if not order then return first(source) end
+   active[source] = order
+   return entryAfter(order, source, 0)
+end
+
 local function following(source, key)
    local order = active[source]
    if rawtype(key) == 'number' and key >= 1 and key % 1 == 0 then
@@ -135,7 +142,7 @@ local function step(source, previous, isPoll)
       key, value = poll(source)
    elseif rawequal(previous, nil) then
       if polling then guesses[source] = nil end
-      key, value = first(source)
+      key, value = begin(source)
    elseif polling then
       key, value = followingGuess(polling, source, previous)
    else

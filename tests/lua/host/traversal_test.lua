@@ -34,6 +34,17 @@ check.case('the order depends only on the keys', function()
    end
 end)
 
+check.case('records that differ in a few fields each show their own', function()
+   local names = {'a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'}
+   for _ = 1, 2000 do
+      local record, wanted = {}, {}
+      for _, name in ipairs(names) do
+         if math.random() < 0.85 then record[name], wanted[#wanted + 1] = true, name end
+      end
+      check.equal(keysOf(record), wanted)
+   end
+end)
+
 check.case('a large table keeps its order as keys come and go', function()
    local source = words(100)
    for _ = 1, 200 do
