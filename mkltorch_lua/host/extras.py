@@ -7,7 +7,12 @@ from types import ModuleType
 
 from mkltorch_lua.host import system
 
-_DISTRIBUTIONS = {"PIL": "pillow", "google": "protobuf", "IPython": "ipython"}
+_DISTRIBUTIONS = {
+    "PIL": "pillow",
+    "google": "protobuf",
+    "IPython": "ipython",
+    "cv2": "opencv-python-headless",
+}
 
 
 def _installer() -> str:

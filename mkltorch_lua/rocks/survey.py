@@ -26,7 +26,9 @@ _EXTRAS = {
     "hdf5": ("h5py", "h5py"),
     "gnuplot": ("matplotlib", "matplotlib"),
     "loadcaffe": ("google.protobuf", "protobuf"),
+    "cv": ("cv2", "opencv-python-headless"),
     "matio": _SCIPY,
+    "mattorch": _SCIPY,
     "cephes": _SCIPY,
 }
 _OBSTACLES = {

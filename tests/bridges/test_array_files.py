@@ -1,4 +1,4 @@
-"""`matio` and `npy4th`, against files that scipy, h5py and numpy write and read."""
+"""MATLAB's and numpy's files, against what scipy, h5py and numpy write and read."""
 
 import os
 
@@ -88,6 +88,33 @@ def test_matio_saves_and_refuses(run, tmp_path):
     assert (saved["v"].dtype, saved["v"].shape) == (np.int32, (2, 1))
     info = {name: saved["info"][name].item().item() for name in ("n", "yes", "name")}
     assert repr(info) == repr({"n": 3.0, "yes": True, "name": "né"})
+
+
+@pytest.mark.parametrize("write", [write_version_7, write_version_7_3])
+def test_mattorch_reverses_dimensions_and_facebooks_does_not(run, write):
+    write("a.mat")
+    run("""
+        local matrix = torch.range(0, 5):view(2, 3)
+        require 'mattorch'
+        local reversed, plain = mattorch.load('a.mat'), require('fb.mattorch').load('a.mat')
+        check.equal({reversed.x, reversed.one.inner, plain.x}, {matrix:t(), matrix:t(), matrix})
+        check.truthy(reversed.x:isContiguous() and plain.x:isContiguous())
+        check.raises('absent.mat', mattorch.load, 'absent.mat')""")
+
+
+def test_mattorch_saves(run, tmp_path):
+    run("""
+        local mattorch, block = require 'mattorch', torch.range(0, 23):view(2, 3, 4)
+        mattorch.save('a.mat', {block = block, line = torch.ones(2)})
+        require('fb.mattorch').save('b.mat', block:int())
+        check.raises("'n' is a number", mattorch.save, 'a.mat', {n = 1})
+        mattorch.saveAscii('a.txt', torch.Tensor{{1, 2}, {0.5, 4}}:t())
+        check.raises('1d or 2d', mattorch.saveAscii, 'a.txt', block)""")
+    block, saved = np.arange(24).reshape(2, 3, 4), scipy.io.loadmat("a.mat")
+    assert np.array_equal(saved["block"], block.T)
+    assert saved["line"].shape == (2, 1)
+    assert np.array_equal(scipy.io.loadmat("b.mat")["x"], block)
+    assert (tmp_path / "a.txt").read_text() == "1 0.5\n2 4\n"
 
 
 def test_npy4th(run):

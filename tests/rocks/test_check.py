@@ -116,7 +116,7 @@ def test_the_flag_is_judged_for_each_program(survey):
 
 
 def test_what_cannot_be_installed_is_not_in_the_command(survey):
-    modules = ("fb.python", "fb.editline", "libmine", "gone/a", "nn.Nothing")
+    modules = ("fb.thrift", "fb.editline", "libmine", "gone/a", "nn.Nothing")
     code = " ".join(f"require '{name}'" for name in modules)
     status, output = survey({"main.lua": code})
     assert (status, "th-rocks install" in output) == (1, False)

@@ -98,4 +98,21 @@ check.case('the rest raises by name', function()
    check.raises('fb.util.trace.trace is not supported', require('fb.util.trace').trace)
 end)
 
+check.case('a vector grows by one, and holds what its type can', function()
+   local ffivector = require 'fb.ffivector'
+   local lines, bytes, seen = ffivector.new_string(), ffivector.new_unsigned_char(8), {}
+   lines[1] = 'a'
+   lines:resize(2)
+   lines[#lines + 1] = 'c'
+   for i, line in ipairs(lines) do seen[i] = line end
+   check.equal(seen, {'a', '', 'c'})
+   bytes[1] = 258
+   check.equal({bytes[1], #bytes, bytes:capacity()}, {2, 1, 8})
+   bytes:resize(0)
+   bytes:resize(1)
+   check.equal(bytes[1], 0)
+   check.raises('Index out of range', function() lines[5] = 'e' end)
+   check.raises('Index out of range', function() return lines[0] end)
+end)
+
 check.done()

@@ -1,0 +1,2 @@
+-- Part of our `cv`.
+return require 'cv'
