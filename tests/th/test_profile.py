@@ -2,12 +2,17 @@
 
 import json
 import re
+import signal
+import sys
 
 import pytest
-from support import th
+from support import PATIENCE, th
 
 from mkltorch_lua.bridges.profiler import report
 from mkltorch_lua.bridges.profiler.stacks import Collector, Layer, Line, Operation
+from mkltorch_lua.host import system
+
+FROM_A_TIMER = -2
 
 
 @pytest.fixture
@@ -105,3 +110,17 @@ def test_jit_profile_shows_only_the_users_frames(run):
 def test_a_script_may_stop_luajits_profiler(run):
     done = run("require('jit.profile').stop() sys.sleep(0.1) print('alive')", "--profile")
     assert (done.returncode, done.stdout.strip()) == (0, "alive")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such timer")
+def test_the_system_sends_the_signals_until_it_is_stopped():
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPROF])
+    try:
+        stop = system.start_profiler_timer(0.001)
+        senders = [signal.sigtimedwait([signal.SIGPROF], PATIENCE).si_code for _ in range(3)]
+        stop()
+        signal.sigtimedwait([signal.SIGPROF], 0)
+        assert signal.sigtimedwait([signal.SIGPROF], 0.02) is None
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
+    assert senders == [FROM_A_TIMER] * 3

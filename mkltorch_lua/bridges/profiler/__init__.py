@@ -1,7 +1,10 @@
 """Keeps the time and the totals for `_app/profile`, and reports them.
 
-A thread signals the program at even intervals of real time. A sample is worth the time since the
-one before, so a kernel that outlasts many signals is counted in full.
+The program is signalled at even intervals of real time. A sample is worth the time since the one
+before, so a kernel that outlasts many signals is counted in full.
+
+A thread sends the signals only where the system has no timer for that. While every core is busy, a
+thread runs when another gives way, so its samples crowd into whatever follows a pause of the team.
 """
 
 import ctypes
@@ -11,6 +14,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 
 from mkltorch_lua.bridges.profiler import report, speedscope, stacks
 from mkltorch_lua.host import system
@@ -38,6 +42,7 @@ class _Profile:
         self._last = time.perf_counter()
         self._process, self._program = os.getpid(), threading.get_ident()
         self._paused = threading.Event()
+        self._stop_timer: Callable[[], object] | None = None
         self._ticker = threading.Thread(target=self._tick, name="mkltorch-profiler", daemon=True)
         # Where Ctrl-C found the program: `_host/whereabouts` writes it.
         self.place = ctypes.create_string_buffer(_PLACE_BYTES)
@@ -45,6 +50,7 @@ class _Profile:
     def start(self) -> None:
         self._last = time.perf_counter()
         if system.PROFILER_SIGNAL:
+            self._stop_timer = system.start_profiler_timer(_INTERVAL)
             self._ticker.start()
 
     def record(self, stack: bytes) -> None:
@@ -59,7 +65,10 @@ class _Profile:
 
     def _tick(self) -> None:
         while not self._paused.wait(_INTERVAL) and not self.place.value:
-            signal.pthread_kill(self._program, system.PROFILER_SIGNAL)
+            if not self._stop_timer:
+                signal.pthread_kill(self._program, system.PROFILER_SIGNAL)
+        if self._stop_timer:
+            self._stop_timer()
         if self.place.value:
             try:
                 self.record(stacks.of_place(self.place.value))

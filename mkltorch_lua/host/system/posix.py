@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 _IS_MAC = sys.platform == "darwin"
 _FORKED_WITHOUT_EXEC = 0x40
+_MONOTONIC, _TO_A_THREAD = 1, 4
 
 # What a rockspec may call this system, from the general to the particular.
 ROCK_PLATFORMS = ("unix", "bsd", "macosx", "macos") if _IS_MAC else ("unix", "linux")
@@ -252,6 +253,23 @@ def run_in_thread(thread: int, handler: int) -> None:
 
     c_library().signal(_THREAD_SIGNAL, ctypes.c_void_p(handler))
     _signal.pthread_kill(thread, _THREAD_SIGNAL)
+
+
+def start_profiler_timer(seconds: float) -> "Callable[[], object] | None":
+    """Have the system signal this thread at even intervals. Returns what stops that, if it can."""
+    import ctypes
+    import threading
+
+    library, timer, long = c_library(), ctypes.c_void_p(), ctypes.c_long
+    if not hasattr(library, "timer_create"):
+        return None
+    # Linux's `sigevent` and `itimerspec`.
+    event = (ctypes.c_int * 16)(0, 0, PROFILER_SIGNAL, _TO_A_THREAD, threading.get_native_id())
+    interval = divmod(round(seconds * 1e9), 10**9)
+    if library.timer_create(_MONOTONIC, event, ctypes.byref(timer)):
+        return None
+    library.timer_settime(timer, 0, (long * 4)(*interval, *interval), None)
+    return lambda: library.timer_delete(timer)
 
 
 def keep_profiler(probe: "Callable[[], None]") -> None:

@@ -221,6 +221,10 @@ def run_in_thread(thread: int, handler: int) -> None:
     win32.call_while_suspended(thread, handler)
 
 
+def start_profiler_timer(_seconds: float) -> "Callable[[], object] | None":
+    return None
+
+
 def keep_profiler(probe: "Callable[[], None]") -> None:
     probe()
 
