@@ -93,9 +93,40 @@ check.case('helpers', function()
 end)
 
 check.case('the rest raises by name', function()
-   check.raises('nn.HSM is not supported', nn.HSM)
+   check.raises('nn.KMaxPooling is not supported', nn.KMaxPooling)
    check.raises('fbnn.Probe is not supported', fbnn.Probe)
    check.raises('fb.util.trace.trace is not supported', require('fb.util.trace').trace)
+end)
+
+check.case('HSM is two softmaxes, and its gradients are those of its loss', function()
+   local layer = nn.HSM({{2, 2}, {1, 1}, {2, 1}, {2, 3}, {1, 2}}, 4)
+   local x, target, mass = torch.randn(3, 4), torch.LongTensor{4, 5, 1}, 0
+   for class = 1, 5 do mass = mass + math.exp(-layer:forward(x[1], torch.LongTensor{class})) end
+   check.near(mass, 1)
+   local function logChance(weight, bias, place)
+      return nn.LogSoftMax():forward(weight * x[1] + bias)[place]
+   end
+   check.near({layer:forward(x:sub(1, 1), target:sub(1, 1))},
+              {-logChance(layer.cluster_weight, layer.cluster_bias, 2)
+               - logChance(layer.class_weight:sub(3, 5), layer.class_bias:sub(3, 5), 3), 1})
+
+   local parameters, gradients = layer:getParameters()
+   layer:forward(x, target)
+   for values, slopes in pairs{[x] = layer:backward(x, target), [parameters] = gradients} do
+      local step = torch.randn(values:size()) * 1e-6
+      values:add(step)
+      local above = layer:forward(x, target)
+      values:add(-2, step)
+      check.near((above - layer:forward(x, target)) * 1e6, 2e6 * slopes:dot(step), 1e-6)
+      values:add(step)
+   end
+   local wanted = parameters - gradients / 2
+   layer:forward(x, target)
+   layer:accGradParameters(x, target, -0.5, true)
+   check.near(parameters, wanted)
+   check.raises('not a class', layer.forward, layer, x, target + 1)
+   check.raises('bad mapping', nn.HSM, {{1, 1}, {1, 1}}, 4)
+   check.raises('bad mapping', nn.HSM, {{2, 1}}, 4)
 end)
 
 check.case('a vector grows by one, and holds what its type can', function()
