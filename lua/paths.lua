@@ -31,7 +31,8 @@ end
 ---@param suffix? string with or without its dot
 ---@return string
 function paths.basename(name, suffix)
-   local base = path('basename', name):match('([^/]*)/*$')
+   name = path('basename', name)
+   local base = name:match('^.*/([^/]+)/*$') or name:match('^[^/]*')
    local ending = suffix and arguments.string('basename', 2, suffix):gsub('^%.?', '.') or '.'
    if ending ~= '.' and base:sub(-#ending) == ending then return base:sub(1, -#ending - 1) end
    return base

@@ -180,14 +180,14 @@ function methods:readString(format)
    local channel = channelOf(self, 'r')
    local fill = rawtype(format) == 'string' and FILLERS[format:sub(1, 2)]
       or fail("readString: the format must be '*a' or '*l', got %s", tostring(format))
-   local device, pieces = channel.device, {}
+   local device = channel.device
    local start = device.at
-   repeat
-      local length = fill(device)
-      pieces[#pieces + 1] = ffi.string(piece, length)
-   until length < PIECE
+   local text = ffi.string(piece, fill(device))
    checkCount(channel, device.at > start and 1 or 0, 1)
-   return table.concat(pieces)
+   if #text < PIECE then return text end
+   local pieces = {text}
+   repeat pieces[#pieces + 1] = ffi.string(piece, fill(device)) until #pieces[#pieces] < PIECE
+   return (table.concat(pieces))
 end
 
 function methods:writeString(text)
