@@ -36,7 +36,7 @@ local function load()
    end
    if system.hasPthreads and bindPublic('openblas_get_parallel', 'int(void)')() == OWN_THREADS then
       local found, start = pcall(bind, 'gotoblas_pthread', 'int(int, void *, void *, int)')
-      onThreads = found and start
+      onThreads = found and start or nil
    end
 end
 
@@ -58,12 +58,15 @@ function openblas.routine(name, signature)
    end)
 end
 
----Calls a C function once on each of at most that many threads; `available()` must be true.
+---Whether `fork` can be used. From numpy 2.6, the library hides the function that it needs.
+---@return boolean
+function openblas.lendsThreads() return openblas.available() and onThreads ~= nil end
+
+---Calls a C function once on each of at most that many threads.
 ---@param worker ffi.cdata*
 ---@param argument ffi.cdata*
 ---@param threads integer
 function openblas.fork(worker, argument, threads)
-   if not onThreads then return worker(argument) end
    onThreads(min(threads, threadCount()), worker, argument, 0)
 end
 

@@ -1,4 +1,5 @@
--- Runs the pieces of a plan on the OpenMP threads that MKL and oneDNN use too, or on OpenBLAS's.
+-- Runs the pieces of a plan on the OpenMP threads that MKL and oneDNN use too, on OpenBLAS's, or
+-- else on our own.
 local ffi = require 'ffi'
 local backend = require '_backend.settings'
 local crowding = require '_backend.simd.crowding'
@@ -94,15 +95,21 @@ end
 
 -- The work of about half a millisecond, and of the time that it takes to make threads.
 local BRIEF, STARTING = 2 ^ 26, 2 ^ 30
-local fork, workSoFar = nil, 0
+local fork, recruit, workSoFar = nil, nil, 0
+
+local function findThreads()
+   if mkl.hasOpenmp() then return system.threadStarter(mkl.bindOpenmp) end
+   if openblas.lendsThreads() then return openblas.fork end
+   if not system.hasPthreads then return alone end
+   local helpers = require '_backend.simd.helpers'
+   return helpers.fork, helpers.recruit
+end
 
 -- The first call makes the threads, which says nothing of how they will do.
 local function start(plan, arguments, threads)
    workSoFar = workSoFar + (plan.work or STARTING)
-   if workSoFar >= STARTING then
-      fork = mkl.hasOpenmp() and system.threadStarter(mkl.bindOpenmp)
-         or openblas.available() and openblas.fork or alone
-   end
+   if workSoFar >= STARTING then fork, recruit = findThreads() end
+   if recruit then recruit(threads) end
    run(fork or alone, plan, arguments, 0, plan.pieces, threads)
 end
 
@@ -120,6 +127,7 @@ local function parallel(plan, arguments)
    end
    local first = crowding.isResting() and piecesDoneAlone(plan, arguments) or 0
    if first == count then return end
+   if recruit then recruit(threads) end
    local before = ticks()
    run(fork, plan, arguments, first, count, threads)
    crowding.note(tonumber(queue.busy), tonumber(ticks() - before), secondsPerTick)

@@ -17,6 +17,10 @@ void *mt_system_aligned(size_t, size_t) asm("aligned_alloc");
 int mt_system_mutex(void *, void *) asm("pthread_mutex_init");
 int mt_system_lock(void *) asm("pthread_mutex_lock");
 int mt_system_unlock(void *) asm("pthread_mutex_unlock");
+int mt_system_create(uintptr_t *, void *, void *, void *) asm("pthread_create");
+int mt_system_join(uintptr_t, void *) asm("pthread_join");
+int mt_system_yield(void) asm("sched_yield");
+int mt_system_process(void) asm("getpid");
 long mt_system_configuration(int) asm("sysconf");
 int mt_system_isatty(int) asm("isatty");
 ]]
@@ -121,6 +125,16 @@ function posix.changeFile(change, ...) change(...) end
 function posix.slashes(path) return path end
 function posix.root(path) return path:match('^/') end
 function posix.shellWord(path) return "'" .. path:gsub("'", "'\\''") .. "'" end
+
+local thread = ffi.new 'uintptr_t[1]'
+
+function posix.startThread(action, argument)
+   return C.mt_system_create(thread, nil, action, argument) == 0 and thread[0] or nil
+end
+
+function posix.joinThread(handle) C.mt_system_join(handle, nil) end
+function posix.yieldFunction() return C.mt_system_yield end
+function posix.processId() return (C.mt_system_process()) end
 
 function posix.threadStarter(bind)
    local fork = bind('GOMP_parallel', 'void(void (*)(void *), void *, int, int)')

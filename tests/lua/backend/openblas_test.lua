@@ -31,7 +31,7 @@ for _, name in ipairs{'FloatTensor', 'DoubleTensor'} do
 end
 
 check.case('its threads each run a function once, and follow setnumthreads', function()
-   if not target.runsHere or jit.os == 'Windows' or os.getenv('OPENBLAS_NUM_THREADS') then
+   if not (target.runsHere and openblas.lendsThreads()) or os.getenv('OPENBLAS_NUM_THREADS') then
       return check.truthy(openblas.version():find('^%d'))
    end
    local code, one = target.assembler(), target.scratch[1]
