@@ -3,7 +3,7 @@ local ffi = require 'ffi'
 local internals = require '_host.internals'
 local cast, band, min = ffi.cast, bit.band, math.min
 
-local footprint = {isAvailable = internals.isCheckedBuild}
+local footprint = {isAvailable = require '_host.checked'}
 
 local Table = ffi.typeof [[struct {
    int64_t header[2], array, listed, metatable, nodes; int32_t length, mask;

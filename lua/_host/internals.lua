@@ -5,10 +5,6 @@ local cast, format, tonumber = ffi.cast, string.format, tonumber
 
 local internals = {}
 
----Whether this is a build of LuaJIT against whose source the layouts of its objects were checked.
-internals.isCheckedBuild = jit.version == 'LuaJIT 2.1.1774896198' and ffi.abi('gc64')
-   and ffi.abi('le')
-
 -- Offsets in lua_State, GCfuncL, GCproto and GCtrace.
 local GLOBALS, BASE, C_FRAME, BYTECODE = 16, 32, 80, 32
 local FIRST_LINE, LINE_COUNT, LINES, PROTOTYPE_BYTES = 72, 76, 80, 104

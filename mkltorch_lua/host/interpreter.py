@@ -1,6 +1,8 @@
 """The module of lupa that is LuaJIT 2.1. Where there is none, importing this says what to do."""
 
-__all__ = ["luajit21"]
+import sys
+
+__all__ = ["BUNDLED_WITH", "luajit21"]
 
 
 def _advice() -> str:
@@ -28,3 +30,8 @@ except ModuleNotFoundError as error:
         raise ModuleNotFoundError(_advice(), name="lupa.luajit21") from None
     if not luajit21.LuaRuntime().lua_implementation.startswith("LuaJIT 2.1"):
         raise ModuleNotFoundError(_advice(), name="lupa.luajit21") from None
+
+# The version of lupa, if this is the LuaJIT whose source it carries.
+BUNDLED_WITH: bytes | None = (
+    sys.modules["lupa"].__version__.encode() if luajit21.__name__ == "lupa.luajit21" else None
+)

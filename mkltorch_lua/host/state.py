@@ -18,9 +18,10 @@ if not os.path.isdir(LUA_ROOT):
 MOST_DEVICES = 64  # that `--cuda-on-cpu` can pretend
 
 _BOOT = b"""
-local root, rocks, interpreter, find, explain = ...
+local root, rocks, interpreter, bundledWith, find, explain = ...
 package.loaded['_host.settings'] = {
-   root = root, rocks = rocks, interpreter = interpreter, find = find, explain = explain,
+   root = root, rocks = rocks, interpreter = interpreter, bundledWith = bundledWith,
+   find = find, explain = explain,
 }
 package.loaded['_host.library'] = dofile(root .. '/_host/library.lua')
 require '_app'
@@ -56,14 +57,14 @@ def _explain(error: object) -> bytes | None:
 def new_state() -> "luajit21.LuaRuntime":
     """Return a Lua state with the globals of `th`, in which `require 'torch'` works."""
     # Not at the top, since `--help` must work without LuaJIT.
-    from mkltorch_lua.host.interpreter import luajit21
+    from mkltorch_lua.host.interpreter import BUNDLED_WITH, luajit21
 
     system.prepare_process()
     lua = luajit21.LuaRuntime(
         encoding=None, unpack_returned_tuples=True, register_eval=False, register_builtins=False
     )
     paths = map(system.lua_path, (LUA_ROOT, rocks_folder(), luajit21.__file__))
-    lua.execute(_BOOT, *paths, _find, _explain)
+    lua.execute(_BOOT, *paths, BUNDLED_WITH, _find, _explain)
     return lua
 
 

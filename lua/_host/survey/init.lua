@@ -16,7 +16,7 @@ local addressOf, running = internals.address, coroutine.running
 local survey = {}
 
 ---It needs callbacks too.
-survey.isAvailable = internals.isCheckedBuild and compiler.isAllowed
+survey.isAvailable = require '_host.checked' and compiler.isAllowed
 
 survey.CAPACITY = 4096
 
