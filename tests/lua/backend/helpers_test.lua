@@ -54,14 +54,17 @@ check.case('a call ends after all who joined it, and they are never too many', f
    check.equal(faults, 0)
 end)
 
-check.case('a forked child makes its own', function()
+local function inAChild()
    ffi.cdef 'int fork(void); int waitpid(int, int *, int); void _exit(int);'
    meet(2, 1)
    local child, status = ffi.C.fork(), ffi.new('int[1]', -1)
    if child == 0 then ffi.C._exit((everyone(2))) end
    ffi.C.waitpid(child, status, 0)
    check.equal(status[0], 2 * 256)
-end)
+end
+
+-- qemu itself aborts when the child of a process with threads makes one.
+if not os.getenv('QEMU_CPU') then check.case('a forked child makes its own', inAChild) end
 
 check.case('a state may close while its helpers are looking for work', function()
    local calls = 0
