@@ -13,7 +13,7 @@ from mkltorch_lua.native import interface
 
 _FLAGS = (
     "-std=gnu11 -fPIC -fvisibility=hidden -fno-semantic-interposition -fexceptions "
-    "-fno-strict-aliasing -fno-reorder-blocks-and-partition -ffp-contract=off -w -I. -ITH"
+    "-fno-strict-aliasing -ffp-contract=off -w -I. -ITH"
 )
 _OPTIMISING = {"core": "-O2 -ftree-vectorize", "thin": "-Og -foptimize-sibling-calls"}
 _LINKING = "-undefined dynamic_lookup" if sys.platform == "darwin" else "-ldl"

@@ -26,14 +26,14 @@ _EMPTY_LIBRARY = "!<arch>\n"
 # Builds may link to these. They are empty, as the process that loads a module has the symbols.
 _LIBRARIES = ("luajit", "luajit-5.1", "lua", "lua5.1", "TH", "luaT")
 _COMPILERS = {"CC": ("cc", "gcc", "clang"), "CXX": ("c++", "g++", "clang++")}
-# Compilers have since made errors of what these rocks' authors saw as warnings.
-_FLAGS = (
-    "-O2 -fPIC -fcommon -Wno-error=implicit-function-declaration -Wno-error=implicit-int "
-    "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion"
-)
-# C++17 took names that old code uses; a rock's own flags come later, and win. The other two stop
-# GCC from running on past the end of a function that forgets to return a value.
-_OLD_CXX = " -std=gnu++14 -fsanitize=unreachable -fsanitize-undefined-trap-on-error"
+# The language as these rocks' authors knew it; a rock's own flags come later, and win. New warnings
+# would stop those that say `-Werror`, and some have become errors by themselves.
+_OLD_LANGUAGE = {
+    "CC": "-w -std=gnu11 -fcommon -Wno-error=implicit-function-declaration -Wno-error=implicit-int "
+    "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion",
+    # The last two stop GCC from running on past the end of a function that forgets its `return`.
+    "CXX": "-w -std=gnu++14 -fsanitize=unreachable -fsanitize-undefined-trap-on-error",
+}
 # Without the working directory on Python's path, where a project's own `random.py` would hide one.
 TH = shlex.join(
     [
@@ -120,10 +120,11 @@ class Toolkit:
         self._furnish(real)
         self._ours = set(tree.files_under(self._root))
         compilers = {
-            name: command or str(self._bin / _COMPILERS[name][0]) for name, command in real.items()
+            name: f"{command} {_OLD_LANGUAGE[name]}"
+            if command
+            else str(self._bin / _COMPILERS[name][0])
+            for name, command in real.items()
         }
-        if real["CXX"]:
-            compilers["CXX"] += _OLD_CXX
         self.variables = self._variables(spec.external) | compilers | {"LD": compilers["CC"]}
         self._env = self._environment(installed) | compilers
         self._env["MKLTORCH_PRETEND"] = ";".join(
@@ -150,6 +151,11 @@ class Toolkit:
             if ninja := program("ninja"):
                 write_script(self._bin / "ninja", shlex.quote(ninja))
             write_script(self._bin / "make", f"/bin/sh {self._root}/share/make.sh")
+        # Some makefiles name a compiler themselves. ccache would find these scripts on our PATH.
+        usual = shlex.quote(f"PATH={os.environ.get('PATH', os.defpath)}")
+        for language, names in _COMPILERS.items():
+            for name in filter(shutil.which, names):
+                write_script(self._bin / name, f"env {usual} {name} {_OLD_LANGUAGE[language]}")
         pretended = [n for name, real in compilers.items() if not real for n in _COMPILERS[name]]
         if not compilers["CC"]:
             pretended += ["ld", "ar", "ranlib", "strip"]
@@ -173,8 +179,8 @@ class Toolkit:
         }
         variables = {name: str(path) for name, path in places.items()}
         variables |= {"MAKE": "make", "CMAKE": "cmake", "AR": "ar", "RANLIB": "ranlib"}
-        variables |= {"CFLAGS": _FLAGS, "LIBFLAG": system.MODULE_LINKING, "LUA_VERSION": "5.1"}
-        variables |= {"LIB_EXTENSION": "so", "OBJ_EXTENSION": "o"}
+        variables |= {"CFLAGS": "-O2 -fPIC", "LIBFLAG": system.MODULE_LINKING}
+        variables |= {"LUA_VERSION": "5.1", "LIB_EXTENSION": "so", "OBJ_EXTENSION": "o"}
         given = self._settings.variables
         for name in external:
             if base := given.get(f"{name}_DIR"):

@@ -102,6 +102,20 @@ def test_a_c_module_is_compiled(world):
     assert world.lua("io.write((require('fast').fill(20000)))") == "a" * 20000 + "(command line)"
 
 
+@needs_compiler
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+@pytest.mark.parametrize("command", ["$(CC)", "cc"])
+def test_c_that_only_old_compilers_took(world, command):
+    source = """typedef int bool; int shared; static late();
+    int luaopen_old(void *L) { int unused; lua_pushboolean(L, late(1)); return 1; }
+    static late(int x) { return x; }"""
+    makefile = f"all:\n\t{command} -Wall -Werror -fPIC -shared old.c -o old.so\n"
+    makefile += "install:\n\tcp old.so $(TO)\n"
+    fields = "build = {type = 'make', install_variables = {TO = '$(LIBDIR)'}}"
+    world.rocks("install", world.project("old", {"Makefile": makefile, "old.c": source}, fields))
+    assert world.value("require 'old'") == "true"
+
+
 def test_without_a_compiler(world):
     world.without_tools()
     assert "no compiler was found" in world.rocks("install", world.project(*FAST))

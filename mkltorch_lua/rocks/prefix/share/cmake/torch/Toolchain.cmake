@@ -6,12 +6,6 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_SUPPRESS_DEVELOPER_WARNINGS ON CACHE INTERNAL "")
 set(CMAKE_WARN_DEPRECATED OFF CACHE BOOL "")
 
-# What compilers allowed when these rocks were written.
-set(CMAKE_C_FLAGS_INIT -fcommon)
-foreach(warning implicit-function-declaration implicit-int incompatible-pointer-types int-conversion)
-  string(APPEND CMAKE_C_FLAGS_INIT " -Wno-error=${warning}")
-endforeach()
-
 # A language without a compiler gets `pretend.sh`, which cmake must not put to the test.
 foreach(language $ENV{MKLTORCH_PRETEND})
   set(CMAKE_${language}_COMPILER_ID_RUN ON)
