@@ -7,6 +7,7 @@ Either crosses as its owner (an object that keeps the memory alive), its geometr
 import sys
 import warnings
 from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -111,10 +112,20 @@ def _resolved(tensor: Any) -> Any:
     return tensor.float() if tensor.is_floating_point() and not has_equal else tensor
 
 
+def _writeable(array: Array) -> Array:
+    """Before 2.2.5, numpy takes everything from DLPack for read-only, and we would copy it."""
+    if array.flags.writeable:
+        return array
+    interface = array.__array_interface__ | {"data": (array.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
+
+
 def from_dlpack(value: Any) -> Array:
     """Return another library's tensor as an array, sharing its memory where that is possible."""
     try:
-        return np.from_dlpack(_resolved(value) if is_pytorch(value) else value)
+        if is_pytorch(value):
+            return _writeable(np.from_dlpack(_resolved(value)))
+        return np.from_dlpack(value)
     except (BufferError, RuntimeError, ValueError) as error:
         traits = ", ".join(
             f"{name} {getattr(value, name)}"

@@ -181,6 +181,7 @@ class Exporter:
         return self.array.__dlpack_device__()
 
 
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.2.5", reason="it is read-only")
 def test_dlpack(rt):
     array = np.ones((2, 3))
     rt.run("x[1]:zero()", x=Exporter(array.T))
