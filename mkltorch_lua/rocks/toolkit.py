@@ -4,11 +4,13 @@ The folder `prefix` is laid out like Torch7's `install`, and each build gets a c
 headers of TH and luaT added.
 """
 
+import functools
 import importlib.metadata
 import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +31,7 @@ _COMPILERS = {"CC": ("cc", "gcc", "clang"), "CXX": ("c++", "g++", "clang++")}
 # The language as these rocks' authors knew it; a rock's own flags come later, and win. New warnings
 # would stop those that say `-Werror`, and some have become errors by themselves.
 _OLD_LANGUAGE = {
-    "CC": "-w -std=gnu11 -fcommon -Wno-error=implicit-function-declaration -Wno-error=implicit-int "
+    "CC": "-w -fcommon -Wno-error=implicit-function-declaration -Wno-error=implicit-int "
     "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion",
     # The last two stop GCC from running on past the end of a function that forgets its `return`.
     "CXX": "-w -std=gnu++14 -fsanitize=unreachable -fsanitize-undefined-trap-on-error",
@@ -61,6 +63,16 @@ def compiler(variable: str, settings: Settings) -> str | None:
     named = settings.variables.get(variable) or os.environ.get(variable, "").strip()
     commands = [named] if named else _COMPILERS[variable]
     return next((command for command in commands if shutil.which(command.split()[0])), None)
+
+
+@functools.cache
+def _lenient(variable: str, command: str) -> str:
+    """The command with the flags for old code."""
+    asking = [*shlex.split(command), "--version"]
+    version = subprocess.run(asking, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    # GCC 15 moved to C23. Clang has not, and with this flag its `cc` would refuse C++.
+    standard = " -std=gnu11" if variable == "CC" and b"clang" not in version.stdout else ""
+    return f"{command} {_OLD_LANGUAGE[variable]}{standard}"
 
 
 def write_script(path: Path, command: str) -> None:
@@ -120,9 +132,7 @@ class Toolkit:
         self._furnish(real)
         self._ours = set(tree.files_under(self._root))
         compilers = {
-            name: f"{command} {_OLD_LANGUAGE[name]}"
-            if command
-            else str(self._bin / _COMPILERS[name][0])
+            name: _lenient(name, command) if command else str(self._bin / _COMPILERS[name][0])
             for name, command in real.items()
         }
         self.variables = self._variables(spec.external) | compilers | {"LD": compilers["CC"]}
@@ -155,7 +165,7 @@ class Toolkit:
         usual = shlex.quote(f"PATH={os.environ.get('PATH', os.defpath)}")
         for language, names in _COMPILERS.items():
             for name in filter(shutil.which, names):
-                write_script(self._bin / name, f"env {usual} {name} {_OLD_LANGUAGE[language]}")
+                write_script(self._bin / name, f"env {usual} {_lenient(language, name)}")
         pretended = [n for name, real in compilers.items() if not real for n in _COMPILERS[name]]
         if not compilers["CC"]:
             pretended += ["ld", "ar", "ranlib", "strip"]

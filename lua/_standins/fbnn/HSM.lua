@@ -46,7 +46,8 @@ function HSM:parameters()
            self.class_grad_bias}
 end
 
-for name in ('clone getParameters share updateParameters zeroGradParameters'):gmatch('%S+') do
+for _, name in ipairs{'backward', 'clone', 'getParameters', 'share', 'updateParameters',
+                      'zeroGradParameters'} do
    HSM[name] = nn.Module[name]
 end
 
@@ -129,12 +130,6 @@ function HSM:accGradParameters(input, target, scale, isDirect)
       weight:narrow(1, first, size):addr(scale, slopes, x[i])
       bias:narrow(1, first, size):add(scale, slopes)
    end)
-end
-
-function HSM:backward(input, target, scale)
-   self:updateGradInput(input, target)
-   self:accGradParameters(input, target, scale)
-   return self.gradInput
 end
 
 function HSM:zeroGradParametersClass(_, target)
