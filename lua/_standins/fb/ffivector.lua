@@ -1,11 +1,10 @@
 -- Growing vectors of numbers or strings. They were a way round a heap limit that we do not have.
+local counted = require '_standins.fb._counted'
 local ffi = require 'ffi'
 local unsupported = require '_standins._unsupported'
 local fail = require('_host.errors').fail
 
-local ffivector, Vector, methods = {}, {}, {}
-
-function Vector:__len() return self._count end
+local ffivector, Vector, methods = {}, counted(), {}
 
 local function checked(index, last)
    if type(index) ~= 'number' or not (index >= 1 and index <= last) or index % 1 ~= 0 then
@@ -23,13 +22,6 @@ function Vector:__newindex(index, value)
    self._items[checked(index, self._count + 1)] = self._convert(value)
    self._count = math.max(self._count, index)
 end
-
-local function following(self, index)
-   if index < self._count then return index + 1, self[index + 1] end
-end
-
-function Vector:__ipairs() return following, self, 0 end
-Vector.__pairs = Vector.__ipairs
 
 function methods:resize(count)
    for i = count + 1, self._count do self._items[i] = nil end

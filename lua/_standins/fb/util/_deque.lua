@@ -1,10 +1,9 @@
 -- `fb.util.Deque`: a list that grows and shrinks at both ends.
+local counted = require '_standins.fb._counted'
 local unsupported = require '_standins._unsupported'
 local fail = require('_host.errors').fail
 
-local Deque, methods = {}, {}
-
-function Deque:__len() return self._count end
+local Deque, methods = counted(), {}
 
 function Deque:__index(key)
    if type(key) == 'number' then return self._items[self._before + key] end
@@ -17,13 +16,6 @@ function Deque:__newindex(index, value)
    end
    self._items[self._before + index] = value
 end
-
-local function following(self, index)
-   if index < self._count then return index + 1, self[index + 1] end
-end
-
-function Deque:__ipairs() return following, self, 0 end
-Deque.__pairs = Deque.__ipairs
 
 function methods:clear() self._items, self._count = {}, 0 end
 
