@@ -4,7 +4,7 @@ from typing import Any
 
 from mkltorch_lua.host import extras
 
-from . import staging, trees
+from . import trees
 
 _cv2 = extras.require("cv2", "cv")
 
@@ -15,10 +15,6 @@ def constant(name: bytes) -> object:
     """A constant's value, True for a function or a class, or None."""
     found = getattr(_cv2, name.decode(errors="replace"), None)
     return found if isinstance(found, int | float) else callable(found) or None
-
-
-def arguments() -> Arguments:
-    return {}
 
 
 def put(given: Arguments, name: bytes, value: object) -> None:
@@ -48,7 +44,3 @@ def call(owner: object, name: bytes, given: Arguments) -> trees.Steps:
     """The list of results of a method, or of a function if there is no owner."""
     results = _run(getattr(owner or _cv2, name.decode()), given)
     return trees.walk(_listed(results if isinstance(results, tuple) else (results,)))
-
-
-def save(path: bytes, contents: Any) -> None:
-    staging.write(path, contents.tobytes())

@@ -10,7 +10,7 @@ local ffi = require 'ffi'
 local python = require '_host.python'
 local torch = require 'torch'
 local trees = require '_standins._trees'
-local bridge, toArray = python.module 'bridges.opencv', python.module('bridges.trees').array
+local bridge, objects = python.module 'bridges.opencv', python.module 'bridges.trees'
 local fail = require('_host.errors').fail
 
 local calls = {structs = {}}
@@ -25,7 +25,7 @@ for name, declaration in pairs{
 end
 
 local function exported(value)
-   if torch.isTensor(value) then return toArray(arrays.export(value:contiguous())) end
+   if torch.isTensor(value) then return objects.array(arrays.export(value:contiguous())) end
    if type(value) == 'number' or type(value) == 'string' or type(value) == 'boolean' then
       return value
    end
@@ -67,7 +67,7 @@ end
 -- Gives OpenCV's arguments, the tensors for its results, and what to do once it has drawn.
 local function prepare(form, given)
    local values = calls.read(form, given)
-   local arguments, outs, finish = bridge.arguments(), {}, nil
+   local arguments, outs, finish = objects.new(), {}, nil
    for name, kind, default in form:gmatch('([%w_]+):?(%w*)=?(%d*)') do
       local value = values[name]
       if value == nil then value = tonumber(default) end
@@ -111,9 +111,5 @@ end
 ---@param given table
 ---@return userdata
 function calls.create(class, form, given) return bridge.create(class, (prepare(form, given))) end
-
----@param path string
----@param bytes Tensor
-function calls.save(path, bytes) bridge.save(path, exported(bytes)) end
 
 return calls

@@ -2,10 +2,12 @@
 local calls = require '_standins.cv._calls'
 local classes = require '_standins.cv._classes'
 local forms = require '_standins.cv._forms'
+local pick = require '_ops.image.pick'
+local python = require '_host.python'
 local sys = require 'sys'
 local torch = require 'torch'
 local unsupported = require '_standins._unsupported'
-local constant = require('_host.python').module('bridges.opencv').constant
+local constant, staging = python.module('bridges.opencv').constant, python.module 'bridges.staging'
 local run, structs = calls.run, calls.structs
 
 -- Asking for one now fails without OpenCV, which is how programs find out that it is absent.
@@ -31,7 +33,7 @@ end
 function cv.imwrite(given)
    local values = calls.read('filename img params', given)
    values.ext = tostring(values.filename):match('%.[^.]*$') or ''
-   return (pcall(calls.save, values.filename, cv.imencode(values)))
+   return (pcall(staging.write, values.filename, pick.toString(cv.imencode(values))))
 end
 
 ---@param given table
