@@ -66,13 +66,19 @@ def compiler(variable: str, settings: Settings) -> str | None:
 
 
 @functools.cache
-def _lenient(variable: str, command: str) -> str:
-    """The command with the flags for old code."""
+def _is_clang(command: str) -> bool:
     asking = [*shlex.split(command), "--version"]
     version = subprocess.run(asking, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    return b"clang" in version.stdout
+
+
+def _lenient(variable: str, command: str) -> str:
+    """The command with the flags for old code."""
+    flags = _OLD_LANGUAGE[variable]
     # GCC 15 moved to C23. Clang has not, and with this flag its `cc` would refuse C++.
-    standard = " -std=gnu11" if variable == "CC" and b"clang" not in version.stdout else ""
-    return f"{command} {_OLD_LANGUAGE[variable]}{standard}"
+    if variable == "CC" and not _is_clang(command):
+        flags += " -std=gnu11"
+    return f"{command} {flags}"
 
 
 def write_script(path: Path, command: str) -> None:
@@ -163,8 +169,8 @@ class Toolkit:
             write_script(self._bin / "make", f"/bin/sh {self._root}/share/make.sh")
         # Some makefiles name a compiler themselves. ccache would find these scripts on our PATH.
         usual = shlex.quote(f"PATH={os.environ.get('PATH', os.defpath)}")
-        for language, names in _COMPILERS.items():
-            for name in filter(shutil.which, names):
+        for language in filter(compilers.get, _COMPILERS):
+            for name in filter(shutil.which, _COMPILERS[language]):
                 write_script(self._bin / name, f"env {usual} {_lenient(language, name)}")
         pretended = [n for name, real in compilers.items() if not real for n in _COMPILERS[name]]
         if not compilers["CC"]:
