@@ -158,9 +158,10 @@ end
 ---@param source table
 ---@return KeyOrder
 function keyorder.of(source)
-   local order, first = candidate(source), next(source)
+   local order = candidate(source)
    if order and fits(order, source) then return order end
    order = build(source, order or NO_KEYS)
+   local first = next(source)
    if order.size > SHARED_SIZE then
       byTable[source] = order
    elseif first ~= nil then
