@@ -1,6 +1,6 @@
 """Unpacking zip and tar files, without writing outside the folder given."""
 
-import lzma
+import contextlib
 import os
 import shutil
 import stat
@@ -8,11 +8,22 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from mkltorch_lua.host import system
 from mkltorch_lua.rocks.report import RockError
+
+_DAMAGE: list[type[Exception]] = [
+    tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, KeyError,
+]  # fmt: skip
+# Python is often built without these, as by pyenv where their headers are missing.
+_OPTIONAL_CODECS = {b"\xfd7": "_lzma", b"BZ": "_bz2"}
+with contextlib.suppress(ImportError):
+    from lzma import LZMAError
+
+    _DAMAGE.append(LZMAError)
 
 ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
 _MOST_BYTES = 2 << 30
@@ -131,12 +142,14 @@ def unpack(file: Path, folder: Path) -> Path:
     """Unpack `file` into a new `folder`."""
     folder.mkdir()
     with file.open("rb") as head:
-        members = _zip_members if head.read(2) == b"PK" else _tar_members
-    damage = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, KeyError)
+        start = head.read(2)
+    members = _zip_members if start == b"PK" else _tar_members
     try:
         _write(members(file), folder.resolve())
     except (RockError, OSError, RuntimeError) as error:
         raise RockError(f"cannot unpack {file.name}: {error}") from None
-    except damage:
+    except tuple(_DAMAGE):
+        if (codec := _OPTIONAL_CODECS.get(start)) and not find_spec(codec):
+            raise RockError(f"cannot unpack {file.name}: this Python lacks {codec}") from None
         raise RockError(f"{file.name} is damaged, or is not a zip or tar file") from None
     return folder

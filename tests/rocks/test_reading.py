@@ -141,6 +141,26 @@ def test_without_links_a_linked_file_is_copied(tmp_path, monkeypatch):
         archives.unpack(tmp_path / "a.tar", tmp_path / "again")
 
 
+@pytest.mark.parametrize(("ending", "codec"), [("xz", "_lzma"), ("bz2", "_bz2")])
+def test_a_python_without_a_codec_unpacks_the_rest(tmp_path, python, ending, codec):
+    pytest.importorskip(codec)
+    for how in ("gz", ending):
+        with tarfile.open(tmp_path / f"a.{how}", f"w:{how}") as archive:
+            archive.add(__file__, "member")
+    program = f"""
+import pathlib, sys
+sys.modules["{codec}"] = None
+sys.modules.pop("{codec[1:]}", None)
+from mkltorch_lua.rocks import archives, cli
+for file in map(pathlib.Path, sys.argv[1:]):
+    try:
+        print(next(archives.unpack(file, file.with_name(file.suffix)).iterdir()).name)
+    except archives.RockError as error:
+        print(error)"""
+    printed = python(program, tmp_path / "a.gz", tmp_path / f"a.{ending}")
+    assert printed == f"member\ncannot unpack a.{ending}: this Python lacks {codec}\n"
+
+
 def test_bad_zip_files(tmp_path, monkeypatch):
     file = tmp_path / "a.zip"
     with zipfile.ZipFile(file, "w") as archive:
