@@ -1,6 +1,7 @@
 """The compiled library, which is built on first need and kept in the user's cache folder."""
 
 import os
+import platform
 import zlib
 
 from mkltorch_lua.host import system
@@ -10,7 +11,7 @@ _GENERATORS = ("compiling.py", "forms.py", "interface.py", "maths.py", "scraping
 
 
 def _fingerprint() -> str:
-    """Changes with any file that the library is made from. Importing hashlib would take longer."""
+    """Changes with whatever the library is made from. Importing hashlib would take longer."""
     crc, length = 0, 0
     for part in ("", "include", "src", "src/typed"):
         folder = os.path.join(_HERE, part)
@@ -19,7 +20,8 @@ def _fingerprint() -> str:
                 with open(os.path.join(folder, name), "rb") as file:
                     text = file.read()
                 crc, length = zlib.crc32(text, crc), length + len(text)
-    return f"{system.names()[2]}-{length:x}-{crc:08x}"
+    # A home folder may be shared by the nodes of a cluster, or with containers.
+    return "-".join([system.names()[2], *platform.libc_ver(), f"{length:x}-{crc:08x}"])
 
 
 def library(compiler: str | None = None) -> str:

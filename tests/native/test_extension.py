@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import lua, th
 
-from mkltorch_lua.native import interface
+from mkltorch_lua.native import cache, interface
 
 HERE = Path(__file__).parent
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -24,6 +24,16 @@ def compiled(folder, name, source, *flags):
     (folder / f"{name}.c").write_text(source)
     command = f"cc -shared -fPIC -w {includes} {name}.c -o lib{name}.so"
     subprocess.run([*command.split(), *flags], cwd=folder, check=True)
+
+
+def test_each_c_library_gets_its_own_build(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr("mkltorch_lua.native.compiling.compile_library", lambda *_: None)
+    paths = set()
+    for libc in [("glibc", "2.28"), ("glibc", "2.39"), ("", "")]:
+        monkeypatch.setattr(platform, "libc_ver", lambda libc=libc: libc)
+        paths.add(cache.library())
+    assert len(paths) == 3
 
 
 def test_both_styles(sample):
