@@ -28,7 +28,8 @@ local function open(name, global)
    if type(name) ~= 'string' then fail(result) end
    local stem = name:gsub('^lib', ''):gsub('%.so$', '')
    if stem == 'TH' or stem == 'luaT' then return loadLibrary(require('_app.native').path) end
-   local file = result:match('^(.*): undefined symbol: mkltorch_library')
+   local needy, symbol = require('_host.native').missingSymbol(result)
+   local file = needy and symbol:find('^mkltorch_library') and needy
       or name:find('/') and name or searchpath(NATIVE .. 'lib' .. stem, '?.so', '')
    local skipped = file and modules.substitute(file)
    if skipped then return skipped() end

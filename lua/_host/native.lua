@@ -58,6 +58,16 @@ end
 ---@return boolean
 function native.isExtension(path) return isExtension(path, headOf(path)) end
 
+---Reads the loader's complaint, as glibc or musl words it.
+---@param problem string
+---@return string? file the library that needs a symbol, if that is the complaint
+---@return string? symbol
+function native.missingSymbol(problem)
+   local file, symbol = problem:match('^(.*): undefined symbol: ([%w_]+)')
+   if file then return file, symbol end
+   return problem:match('^Error relocating (.*): ([%w_]+): symbol not found')
+end
+
 ---Python loads LuaJIT with its symbols hidden. They are exposed only now, because from then on
 ---importing another of lupa's Lua versions would crash.
 ---@param path string a Lua module's shared library

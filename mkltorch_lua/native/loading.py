@@ -2,12 +2,17 @@
 
 import ctypes
 import os
+import re
 import threading
 
 from mkltorch_lua.host import libraries
 from mkltorch_lua.host.interpreter import luajit21
 from mkltorch_lua.host.state import new_state, rocks_folder
 from mkltorch_lua.native import cache
+
+# The loader's complaints, as glibc and musl word them.
+_NO_LIBRARY = r"^([^/]+): cannot open shared object file|^Error loading shared library ([^/:]+):"
+_NO_SYMBOL = r"undefined symbol: (\w+)|(\w+): symbol not found"
 
 _lock = threading.Lock()
 # An extension may start a thousand threads at once, each with a state.
@@ -57,17 +62,22 @@ def library() -> bytes:
     return _loaded[0]
 
 
+def _named(complaint: str, problem: str) -> str:
+    found = re.search(complaint, problem)
+    return found[1] or found[2] if found else ""
+
+
 def _companion(path: str, problem: str) -> str | None:
     """The library that `problem` asks for, where Torch7's `LD_LIBRARY_PATH` would have led."""
-    name, found, _ = problem.partition(": cannot open shared object file")
+    name = _named(_NO_LIBRARY, problem)
     folders = (os.path.dirname(os.path.realpath(path)), os.path.join(rocks_folder(), "lib/lua/5.1"))
-    places = (os.path.join(folder, name) for folder in folders if found and "/" not in name)
+    places = (os.path.join(folder, name) for folder in folders if name)
     return next(filter(os.path.exists, places), None)
 
 
 def _providers(problem: str) -> list[str]:
     """Torch7's TH brought OpenMP and BLAS with it, so extensions use them without linking."""
-    name = problem.partition("undefined symbol: ")[2]
+    name = _named(_NO_SYMBOL, problem)
     of_openmp = name.startswith(("omp_", "GOMP_"))
     if not (of_openmp or name.startswith("cblas_") or name.endswith("_")):
         return []

@@ -1,7 +1,9 @@
 """Other installs than the default: a light one, another LuaJIT or none, and pipx's and uv's."""
 
+import ctypes
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -20,6 +22,7 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="builds environments fro
 
 COMMANDS = {"th": "mkltorch_lua", "t7": "mkltorch_lua.t7tool", "th-rocks": "mkltorch_lua.rocks"}
 LUPA = Path(lupa.__file__).parent
+MUSL = next(Path("/lib").glob("ld-musl-*.so.1"), None)
 
 # Gives one of lupa's own libraries the name that a build against a separate Lua has.
 RENAMED = """
@@ -36,7 +39,8 @@ def environment(folder, *, bundled="*", separate=None):
     venv.create(folder / "env", symlinks=True)
     site = Path(sysconfig.get_path("purelib", vars={"base": folder / "env"}))
     (site / "checkout.pth").write_text(str(ROOT))
-    for part in Path(numpy.__file__).parent.parent.glob("numpy*"):
+    packages = Path(numpy.__file__).parent.parent
+    for part in [*packages.glob("numpy*"), *packages.glob("lupa.libs")]:
         (site / part.name).symlink_to(part)
     (site / "lupa").mkdir()
     for file in {*LUPA.glob("*.py"), *LUPA.glob(f"{bundled}.*.so")}:
@@ -101,6 +105,16 @@ def test_a_light_install_says_what_a_build_needs(tmp_path):
     spec = "package = 'a'; version = '1-1'; source = {url = '.'}; build = {type = 'cmake'}"
     (tmp_path / "a-1-1.rockspec").write_text(spec)
     assert "install cmake ninja`" in environment(tmp_path)("th-rocks", "make").stderr
+
+
+@pytest.mark.skipif(not (MUSL and shutil.which("nm")), reason="needs Debian's musl and binutils")
+def test_alpines_c_library_has_the_functions_that_we_call():
+    sources = "".join(file.read_text("utf-8") for file in (ROOT / "lua").rglob("*.lua"))
+    here = ctypes.CDLL(None)
+    called = {name for name in re.findall(r'asm\("(\w+)"\)', sources) if hasattr(here, name)}
+    called = {name for name in called if not re.match("lua|omp_|__", name)}
+    offered = subprocess.check_output(["nm", "-D", MUSL], text=True).split()
+    assert "mmap" in called and called - set(offered) == set()
 
 
 @pytest.mark.parametrize("separate", [None, "lua54"])

@@ -10,6 +10,7 @@ local structs = require '_tensor.structs'
 local userdata = require '_host.userdata'
 local watch = require '_ops.watch'
 local fail = require('_host.errors').fail
+local missingSymbol = require('_host.native').missingSymbol
 local host = require '_host.settings'
 local python = require('_host.python').module 'native.loading'
 local C, cast, rawget, rawset, tonumber = ffi.C, ffi.cast, rawget, rawset, tonumber
@@ -48,7 +49,7 @@ local followsThreads = false
 ---@return function guard
 function native.open(path)
    local problem = python.bind(path)
-   local missing = problem and problem:match('undefined symbol: ([%w_]+)')
+   local _, missing = missingSymbol(problem or '')
    if missing and (missing:find('^TH') or missing:find('^luaT_')) then
       fail("%s needs %s, a function of Torch7's that mkltorch-lua does not have", path, missing)
    end

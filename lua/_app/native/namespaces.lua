@@ -125,7 +125,7 @@ local function find(library, name)
       if own then return own end
       require '_app.native'
       local ok, value = pcall(unguarded, library, name)
-      if not ok and value:find('undefined symbol') then
+      if not ok and (value:find('undefined symbol') or value:find('Symbol not found')) then
          fail("%s is a function of Torch7's that mkltorch-lua does not have", name)
       end
       return ok and guarded(name, value)

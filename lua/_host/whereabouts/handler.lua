@@ -19,7 +19,7 @@ local internals
 local function die()
    plan.signal(SIGINT, nil)
    plan.raise(SIGINT)
-   plan.sigsetmask(0)
+   plan.sigrelse(SIGINT)
 end
 
 local function isUsers(source)

@@ -19,7 +19,7 @@ typedef struct {
    int (*getstack)(uintptr_t, int, void *), (*getinfo)(uintptr_t, const char *, void *);
    int (*sethook)(uintptr_t, void *, int, int);
    void *(*signal)(int, void *);
-   int (*raise)(int), (*ualarm)(int, int), (*sigsetmask)(int);
+   int (*raise)(int), (*ualarm)(int, int), (*sigrelse)(int);
    intptr_t (*write)(int, const char *, size_t);
    mt_whereabouts_handler onInterrupt, onAlarm, onFault;
 } mt_whereabouts;
@@ -37,7 +37,7 @@ void mt_whereabouts_sethook(void) asm("lua_sethook");
 void mt_whereabouts_signal(void) asm("signal");
 void mt_whereabouts_raise(void) asm("raise");
 void mt_whereabouts_ualarm(void) asm("ualarm");
-void mt_whereabouts_sigsetmask(void) asm("sigsetmask");
+void mt_whereabouts_sigrelse(void) asm("sigrelse");
 void mt_whereabouts_write(void) asm("write");
 ]])
 
@@ -53,7 +53,7 @@ local function prepare()
    plan = ffi.new('mt_whereabouts', {library = kept.library, internals = kept.internals,
                                      program = addressOf(kept.thread)})
    for names, library in pairs{['getstack getinfo sethook'] = lua,
-                               ['signal raise ualarm sigsetmask write'] = C} do
+                               ['signal raise ualarm sigrelse write'] = C} do
       for name in names:gmatch('%S+') do
          plan[name] = ffi.cast('void *', library['mt_whereabouts_' .. name])
       end

@@ -87,7 +87,9 @@ check.case('write returns its file', function()
    io.output(io.stdout)
    check.truthy(returned == file and file:write(1) == file)
    check.raises("bad argument #2 to 'write' (string expected, got nil)", file.write, file, '', nil)
-   check.equal({io.open('/dev/null'):write('a')}, {nil, 'Bad file descriptor', 9})
+   -- The reason is the C library's, and musl gives none.
+   local result, reason, code = io.open('/dev/null'):write('a')
+   check.equal({result, type(reason), type(code)}, {nil, 'string', 'number'})
 end)
 
 check.case('format rounds ties away from zero', function()
