@@ -68,6 +68,11 @@ def test_every_kind_of_png(interlaced):
             assert np.array_equal(decoded(data), palette[levels[..., 0]])
 
 
+def test_a_whole_png_may_end_in_any_level():
+    for level in range(256):
+        assert (decoded(png(np.full((2, 2, 1), level), 8, 0)) == level).all()
+
+
 def test_cmyk_is_raw_or_converted_with_its_black():
     data = jpeg(Image.new("CMYK", (8, 8), (255, 0, 0, 128)))
     assert decoded(data)[0, 0].tolist() == [0, 255, 255, 127]
@@ -91,6 +96,9 @@ PHOTO = jpeg(Image.radial_gradient("L").resize((24, 24)))
         (b"GIF89a", "not PNG, JPEG"),
         (png(GREY, 8, 0)[:-20], "truncated"),
         (png(GREY, 8, 0, size=(8, 9)), "rows are missing"),
+        (png(GREY, 8, 0, size=(8, 10**6)), "rows are missing"),
+        (png(GREY % 2, 1, 0, size=(8, 9)), "rows are missing"),
+        (png(GREY.repeat(3, 2), 16, 2, size=(8, 9)), "rows are missing"),
         (png(GREY, 8, 0, size=(10**6, 10**6)), "too large"),
         (png(GREY, 8, 3), "no palette"),
         (PHOTO[:100], "damaged JPEG"),

@@ -6,12 +6,16 @@ import struct
 import zlib
 from collections.abc import Iterator
 
-from .raster import Raster, Size, check_size, from_bytes, planes_of, to_image
+from mkltorch_lua.host import extras
+
+from .raster import Raster, Size, check_size, planes_of, to_image
 
 NAME = "PNG"
 MAGIC = b"\x89PNG"
 
 _SIGNATURE_BYTES, _PALETTE = 8, 3
+# A rare level; and the most bytes that deflate packs into one.
+_UNWRITTEN, _BEST_RATIO = 0x5B, 1032
 # Colour type: Pillow's mode, and the bit depths that the type allows.
 _TYPES = {
     0: ("L", (1, 2, 4, 8, 16)),
@@ -20,6 +24,7 @@ _TYPES = {
     4: ("LA", (8, 16)),
     6: ("RGBA", (8, 16)),
 }
+_EXPANDED = {"P": "RGB", "1": "L"}
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -65,32 +70,37 @@ def _row_bytes(height: int, width: int, pixel_bits: int, interlaced: int) -> int
     return sum(rows * (1 + -(-columns * pixel_bits // 8)) for rows, columns in passes if columns)
 
 
-def _rows(chunks: list[tuple[bytes, bytes]], length: int) -> bytes:
-    """The rows, known to be complete, in a zlib stream that costs nothing to inflate again."""
-    stream = b"".join(body for name, body in chunks if name == b"IDAT")
+def _check_rows(stream: bytes, length: int) -> None:
     try:
         rows = zlib.decompressobj().decompress(stream, length)
     except zlib.error as error:
         raise ValueError(error) from None
     if len(rows) < length:
         raise ValueError("some of its rows are missing")
-    return zlib.compress(rows, 0)
 
 
 def decode(data: bytes, _as_rgb: bool) -> Raster:
     height, width, mode, bits, interlaced = _header(data)
     check_size(height, width)
     chunks = list(_chunks(data))
-    rows = _rows(chunks, _row_bytes(height, width, bits * len(mode), interlaced))
+    stream = b"".join(body for name, body in chunks if name == b"IDAT")
+    length = _row_bytes(height, width, bits * len(mode), interlaced)
+    if interlaced or length > _BEST_RATIO * len(stream):
+        _check_rows(stream, length)
 
     def unpack(target: str, packing: str) -> list[bytes]:
-        image = from_bytes(target, height, width, rows, "zip", packing, interlaced)
+        image = extras.require("PIL.Image", "image").new(target, (width, height), _UNWRITTEN)
+        unwritten = image.getpixel((0, 0))
+        image.frombytes(stream, "zip", packing, interlaced)
+        # Pillow stops without a word where the rows end. Counting them takes as long again.
+        if image.getpixel((width - 1, height - 1)) == unwritten:
+            _check_rows(stream, length)
         if target == "P":
             palette = dict(chunks).get(b"PLTE")
             if not palette:
                 raise ValueError("it has no palette")
             image.putpalette(palette)
-        return planes_of(image.convert({"P": "RGB", "1": "L"}.get(target, target)))
+        return planes_of(image.convert(_EXPANDED[target]) if target in _EXPANDED else image)
 
     if bits < 16:
         packing = mode if bits == 8 else f"{mode};{bits}"

@@ -34,23 +34,18 @@ def check_size(height: int, width: int) -> None:
         raise OverflowError(f"it is too large: {width}x{height} is over {MAX_PIXELS:,} pixels")
 
 
-def from_bytes(mode: str, height: int, width: int, data: bytes, *decoder: object) -> Image:
-    image: Image = extras.require("PIL.Image", "image").frombytes(
-        mode, (width, height), data, *decoder
-    )
-    return image
-
-
 def planes_of(image: Image) -> list[bytes]:
-    return [band.tobytes() for band in image.split()]
+    if image.mode == "LA":  # the only mode whose bands Pillow cannot pack singly
+        return [band.tobytes() for band in image.split()]
+    return [image.tobytes("raw", band) for band in image.getbands()]
 
 
 def to_image(raster: Raster) -> Image:
-    area = raster.height * raster.width
+    pillow, area = extras.require("PIL.Image", "image"), raster.height * raster.width
+    samples, size = memoryview(raster.high), (raster.width, raster.height)
     bands = [
-        from_bytes("L", raster.height, raster.width, raster.high[start : start + area])
-        for start in range(0, len(raster.high), area)
+        pillow.frombuffer("L", size, samples[start : start + area], "raw", "L", 0, 1)
+        for start in range(0, len(samples), area)
     ]
-    mode = {1: "L", 3: "RGB", 4: "RGBA"}[raster.planes]
-    image: Image = extras.require("PIL.Image", "image").merge(mode, bands)
+    image: Image = pillow.merge({1: "L", 3: "RGB", 4: "RGBA"}[raster.planes], bands)
     return image
