@@ -22,7 +22,7 @@ def compiled(folder, name, source, *flags):
     asking = [sys.executable, "-m", "mkltorch_lua.native", "include"]
     includes = subprocess.check_output(asking, cwd=folder, text=True)
     (folder / f"{name}.c").write_text(source)
-    command = f"cc -shared -fPIC -w {includes} {name}.c -o lib{name}.so"
+    command = f"cc -shared -fPIC -w -std=gnu89 {includes} {name}.c -o lib{name}.so"
     subprocess.run([*command.split(), *flags], cwd=folder, check=True)
 
 
