@@ -2,7 +2,7 @@
 -- multiply-adds on every thread. Prints a Markdown table of GFLOP/s.
 -- Usage: th products.lua [PATTERN]
 local mkl = require '_backend.mkl.products'
-local parallel = require '_backend.simd.parallel'
+local parallel = require('_backend.simd.parallel').run
 local target = require '_backend.simd.target'
 
 -- Rows, terms and columns. A `'` marks a factor that is a transposed view.

@@ -1,5 +1,6 @@
 -- The Lua half of the `th` command; `mkltorch_lua/th/cli.py` drives it.
 local ffi = require 'ffi'
+local backlog = require '_tensor.backlog'
 local exit = require '_host.exit'
 local globals = require '_app.globals'
 local traceback = require '_host.traceback'
@@ -38,6 +39,7 @@ function steps.nan()
 end
 
 function steps.profile(graph)
+   backlog.isAllowed = false -- an operation's time would go to whichever waits for it
    require('_app.profile').start(graph ~= '' and graph or nil)
 end
 
@@ -129,12 +131,14 @@ function command.start(leave, interact, script, ...)
    end
    function exit.leave(status)
       exit.cleanUp()
+      backlog.settle()
       if status == 0 and ffi.C.mt_host_ferror(stdout) ~= 0 then
          complain('could not write to standard output')
          status = 1
       end
       leave(bit.band(status, 255))
    end
+   backlog.isAllowed = require('_host.switch')('MKLTORCH_BACKLOG', true)
    _G.arg = {[-1] = 'th', [0] = script, ...}
    command.run('preload')
 end

@@ -1,4 +1,5 @@
 -- Copying, casting and filling.
+local backlog = require '_tensor.backlog'
 local bytes = require '_tensor.bytes'
 local map = require '_ops.map'
 local overlap = require '_tensor.overlap'
@@ -17,12 +18,15 @@ end
 
 local assign, fill = map('x', 'x'), map('; value', 'value')
 
+-- A formula can join the backlog.
+local function waits(t) return backlog.isOpen and t._kind.floating end
+
 local into = define('copy.into', 'destination:write, source', {
    {
       name = 'bytes',
       suits = function(destination, source)
          local to, from = destination._layout, source._layout
-         return destination._kind == source._kind and to.count == from.count
+         return destination._kind == source._kind and to.count == from.count and not waits(source)
             and to.contiguous and from.contiguous and not overlap.any(destination, source)
       end,
       run = function(destination, source)
@@ -70,7 +74,7 @@ end
 local zero = define('copy.zero', 't:write', {
    {
       name = 'bytes',
-      suits = function(t) return t._layout.contiguous end,
+      suits = function(t) return t._layout.contiguous and not waits(t) end,
       run = function(t) zeroBytes(pointer(t), t._layout.count * t._kind.bytes) end,
    },
    {name = 'formula', run = function(t) fill(t, 0) end},

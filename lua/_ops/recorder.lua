@@ -54,7 +54,7 @@ end
 
 local function snapshot(kind, storage)
    local copy = tensor.blank(kind, layouts.new{storage._size})
-   bytes.copy(tensor.pointer(copy), storage._data, storage._size * kind.bytes)
+   bytes.copy(tensor.pointer(copy), memory.data(storage, kind), storage._size * kind.bytes)
    return copy
 end
 

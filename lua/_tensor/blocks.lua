@@ -1,4 +1,5 @@
 -- Native blocks, and the collections that free them.
+local backlog = require '_tensor.backlog'
 local pool = require '_tensor.pool'
 local young = require '_tensor.young'
 local gc, now = require('ffi').gc, require('_host.system').monotonic
@@ -18,6 +19,7 @@ local liveBytes, slack, room = 0, LEAST_SLACK, LEAST_ROOM
 local collectAbove, collectedAt, collectedTo = room / 2, now(), 0
 
 local function release(base)
+   if backlog.isOpen then backlog.wait() end
    local bytes = tonumber(base[0])
    liveBytes = liveBytes - bytes
    pool.put(base, 2 * slack)

@@ -1,9 +1,11 @@
 -- What a tensor is: a layout over a storage, from an offset. Nothing here checks its arguments.
+local backlog = require '_tensor.backlog'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local memory = require '_tensor.memory'
 local fail = require('_host.errors').fail
 local setmetatable, getmetatable, rawget = setmetatable, getmetatable, rawget
+local settleFor = backlog.settleFor
 
 ---@class Tensor
 ---@field _kind Kind
@@ -124,18 +126,27 @@ end
 ---@type fun(t: Tensor): Storage
 tensor.check = checkedStorage
 
----A pointer to the first element. It is stale after a resize, and see `tensor.keep`.
+---A pointer to the first element. It is stale after a resize or a product, and see `tensor.keep`.
 ---@param t Tensor
 ---@return ffi.cdata*
 function tensor.pointer(t)
+   settleFor(t._kind)
    return checkedStorage(t)._data + t._offset
 end
 
----The address of the first element.
+---The address of the first element, which the backlog may still be using.
+---@param t Tensor
+---@return number
+function tensor.place(t)
+   return checkedStorage(t)._address + t._offset * t._kind.bytes
+end
+
+---The same, for use at once.
 ---@param t Tensor
 ---@return number
 function tensor.address(t)
-   return checkedStorage(t)._address + t._offset * t._kind.bytes
+   settleFor(t._kind)
+   return (tensor.place(t))
 end
 
 ---Keeps its arguments alive up to this point. Compiled code drops a variable after its last

@@ -7,6 +7,7 @@
 -- New memory reads as zero, so that a saved file never holds stale bytes.
 local ffi = require 'ffi'
 local apart = require '_host.apart'
+local backlog = require '_tensor.backlog'
 local blocks = require '_tensor.blocks'
 local raw = require '_tensor.bytes'
 local kinds = require '_tensor.kinds'
@@ -93,6 +94,15 @@ end
 
 memory.pressure = blocks.pressure
 
+---A pointer to the elements; see `tensor.pointer`.
+---@param storage Storage
+---@param kind Kind
+---@return ffi.cdata*
+function memory.data(storage, kind)
+   backlog.settleFor(kind)
+   return storage._data
+end
+
 -- A concealed storage has no `_data` field, so asking for one reaches `memory.concealedData`.
 -- That catches every way to its elements, and costs other storages nothing.
 local concealed = {}
@@ -145,6 +155,7 @@ function memory.assign(storage, kind, address, count, owner)
 end
 
 local function move(storage, kind, count, address, owner)
+   backlog.settleFor(kind)
    -- Growing keeps every element, so it is no access.
    if count <= storage._size and concealed[storage] then memory.concealedData(storage) end
    raw.copy(cast(kind.pointer, address), cast(kind.pointer, storage._address),
@@ -200,6 +211,7 @@ end
 ---@param storage Storage
 ---@return Block
 function memory.pin(storage)
+   backlog.settle()
    if concealed[storage] then memory.concealedData(storage) end
    if rawtype(storage._owner) == 'cdata' then memory.separate(storage) end
    local block = storage._owner

@@ -2,6 +2,7 @@
 -- about it. It loses its own fields, and its metamethods read and write the struct in their place.
 -- So whatever C does to a struct, and whenever, Lua sees it, and C never has to call back.
 local ffi = require 'ffi'
+local backlog = require '_tensor.backlog'
 local blocks = require '_tensor.blocks'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
@@ -124,6 +125,7 @@ function mirrors.ofStorage(storage)
    if struct then return struct end
    local kind = prepare(kindOfStorage[getmetatable(storage)])
    struct = structs.newStorage(kind)
+   backlog.settle()
    giveMemory(storage, struct, kind, storage._address, storage._size, storage._owner)
    if rawget(storage, '_fixed') then struct.flag = struct.flag - structs.RESIZABLE end
    rawset(bind(storage, struct), '_data', nil)

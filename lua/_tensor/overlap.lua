@@ -4,7 +4,7 @@ local apart = require '_host.apart'
 local generate = require '_host.generate'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
-local address = require('_tensor').address
+local address = require('_tensor').place
 
 local overlap = {}
 

@@ -1,4 +1,5 @@
 -- Clocks, shell commands and other small conveniences.
+local backlog = require '_tensor.backlog'
 local paths = require 'paths'
 local arguments = require '_host.arguments'
 local host = require '_host.system'
@@ -27,6 +28,7 @@ local started
 ---Seconds since 1970, with their fraction.
 ---@return number
 function sys.clock()
+   backlog.settle()
    return host.calendar()
 end
 

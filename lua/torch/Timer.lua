@@ -1,4 +1,5 @@
 -- torch.Timer, torch.tic and torch.toc.
+local backlog = require '_tensor.backlog'
 local system = require '_host.system'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
@@ -6,7 +7,9 @@ local userdata = require '_host.userdata'
 
 local tonumber, type = tonumber, type
 
+-- Work that is still to be done belongs to the time before.
 local function now()
+   backlog.settle()
    local user, sys = system.processorTimes()
    return {real = system.monotonic(), user = user, sys = sys}
 end
@@ -60,16 +63,18 @@ function Timer:__tostring__()
 end
 
 ---@return number seconds since 1970
-function torch.tic()
+local function tic()
+   backlog.settle()
    return system.calendar()
 end
+torch.tic = tic
 
 ---@param start number from `torch.tic`
 ---@return number seconds since then
 function torch.toc(start)
    local moment = tonumber(start)
    if not moment then fail('torch.toc: expected a number from torch.tic, got %s', type(start)) end
-   return system.calendar() - moment
+   return tic() - moment
 end
 
 return Timer

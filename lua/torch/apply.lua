@@ -1,6 +1,7 @@
 -- `apply`, `map` and `map2`: a script's function over each element, in row-major order.
 local addMethods = require 'torch.methods'
 local arguments = require 'torch.arguments'
+local backlog = require '_tensor.backlog'
 local generate = require '_host.generate'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
@@ -10,7 +11,8 @@ local getinfo, getmetatable, type, tonumber = debug.getinfo, getmetatable, type,
 
 local methods = {}
 
--- The callback may resize a storage, which moves it; compiled code hoists the test for that.
+-- The callback may resize a storage, which moves it, or open the backlog. Compiled code hoists
+-- the tests for those.
 local LOOP = [[
 return function(f, n <<1,$count:, t@>>)
    local load, store = t1._kind.load, t1._kind.store
@@ -21,6 +23,7 @@ return function(f, n <<1,$count:, t@>>)
       <<1,$count:local p@, a@ = pointer(v@) + start@, s@._address >>
       for i = 0, n - 1 do
          local value = f(<<1,1:$element>> <<2,$count:, $element>>)
+         settle()
          <<1,$count:if s@._address ~= a@ then p@, a@ = pointer(v@) + start@, s@._address end >>
          if value then $store end
       end
@@ -30,7 +33,7 @@ end]]
 
 local VALUES = {
    view = tensor.view, pointer = tensor.pointer, keep = tensor.keep, tonumber = tonumber,
-   rowsOf = layouts.rows, offset = layouts.offset,
+   rowsOf = layouts.rows, offset = layouts.offset, settle = backlog.settle,
    refuse = function(value)
       fail('the given function should return a number or nil, got %s', arguments.describe(value))
    end,

@@ -80,7 +80,7 @@ local function get(t, layout, offset)
    local storage = t._storage
    if layout.dim > 0 or layout.count == 0 then return (wrap(t._kind, storage, offset, layout)) end
    if offset >= storage._size then tensor.outgrown(t) end
-   return (t._kind.load(storage._data, offset))
+   return (t._kind.load(memory.data(storage, t._kind), offset))
 end
 
 local function put(t, layout, offset, value)
@@ -93,7 +93,7 @@ local function put(t, layout, offset, value)
                    arguments.number(value, 'an element'))
       else
          if offset >= storage._size then tensor.outgrown(t) end
-         t._kind.store(storage._data, offset, arguments.number(value, 'an element'))
+         t._kind.store(memory.data(storage, t._kind), offset, arguments.number(value, 'an element'))
       end
    elseif kindOf(value) then
       copy.into(wrap(t._kind, storage, offset, layout), value)

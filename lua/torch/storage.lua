@@ -80,7 +80,8 @@ end
 function methods:__index(key)
    local owner = getmetatable(self)
    if rawtype(key) == 'number' then
-      return (kindOfClass[owner].load(self._data, position(self, key)))
+      local kind = kindOfClass[owner]
+      return (kind.load(memory.data(self, kind), position(self, key)))
    end
    local value = owner[key]
    if value ~= nil then return value end
@@ -92,7 +93,7 @@ function methods:__newindex(key, value)
    if rawtype(key) ~= 'number' then
       fail("a %s has no field '%s' to set", kind.storageName, tostring(key))
    end
-   kind.store(self._data, position(self, key), number(value, 'an element'))
+   kind.store(memory.data(self, kind), position(self, key), number(value, 'an element'))
 end
 
 function methods:size() return self._size end
@@ -119,8 +120,8 @@ function methods:copy(source)
 end
 
 function methods:totable()
-   local load, list = kindOf(self, 'totable').load, {}
-   for i = 1, self._size do list[i] = load(self._data, i - 1) end
+   local kind, list = kindOf(self, 'totable'), {}
+   for i = 1, self._size do list[i] = kind.load(memory.data(self, kind), i - 1) end
    return list
 end
 

@@ -79,6 +79,14 @@ def test_no_module_requires_a_higher_layer():
     assert [(file, module) for file, module in REQUIRES if layer_of(module) > layer_of(file)] == []
 
 
+def test_elements_are_reached_only_past_the_backlogs_fence():
+    # These touch only integers, new storages, or what they have just settled.
+    exempt = {"_app/native/engine", "_backend/simd/formula/init", "tds/atomic", "torch/arguments"}
+    exempt |= {"torch/file/buffer", "torch/file/channel", "torch/storage", "torch/t7/save"}
+    direct = {file for file, text in SOURCES.items() if re.search(r"\._data\b", text)}
+    assert {file for file in direct if package_of(file) != "_tensor"} == exempt | {"torch/tensor"}
+
+
 def test_packages_form_no_cycle():
     uses = {package: set() for package in PACKAGES}
     for file, module in REQUIRES:

@@ -51,7 +51,7 @@ end
 local function giveElements(call, kind, struct, storage)
    local size = storage._size * kind.bytes
    local data = structs.allocate(size)
-   bytes.copy(cast(kind.pointer, data), storage._data, size)
+   bytes.copy(cast(kind.pointer, data), memory.data(storage, kind), size)
    call.grown = call.grown + size - tonumber(struct.size) * kind.bytes
    structs.setMemory(struct, data, storage._size, true)
    memory.assign(storage, kind, address(data), storage._size, BORROWED)

@@ -7,7 +7,7 @@ local libraries = require('_host.python').module('host.libraries')
 
 local mkl = {}
 
-local library, openmp, mayUseThreads
+local library, openmp, mayUseThreads, leavesCores
 
 local function bind(from, symbol, signature)
    local returned, parameters = signature:match('^(.-)(%(.*%))%s*$')
@@ -19,6 +19,17 @@ end
 ---@return integer
 function mkl.threads()
    return mayUseThreads and backend.threads() or 1
+end
+
+local IDLE_MILLISECONDS, SOFT_PAUSE, VML = 1, 1, 3
+
+---Keeps OpenMP's threads from spinning beside ours, and VML from making more of them there.
+function mkl.leaveCores()
+   leavesCores = true
+   if not openmp then return end
+   bind(openmp, 'kmp_set_blocktime', 'void(int)')(IDLE_MILLISECONDS)
+   bind(openmp, 'omp_pause_resource_all', 'int(int)')(SOFT_PAUSE)
+   if library then bind(library, 'MKL_Domain_Set_Num_Threads', 'int(int, int)')(1, VML) end
 end
 
 local function load()
@@ -39,6 +50,7 @@ local function load()
       setOpenmpThreads(count)
       setDynamic(0)
    end)
+   if leavesCores then mkl.leaveCores() end
 end
 
 local function isWanted()

@@ -5,6 +5,10 @@ local min = math.min
 
 local crowding = {}
 
+---@class Account of one way of using threads
+local Account = {}
+Account.__index = Account
+
 -- What threads saved in about so many of the latest calls is set against a loss.
 local REMEMBERED = 2048
 -- In seconds. Waking a team that has gone to sleep costs less.
@@ -13,27 +17,34 @@ local LEAST_LOSS = 1e-3
 -- Idle threads spin for a fifth of a second, so only a long rest frees their cores.
 local LEAST_PENALTY, MOST_PENALTY, MOST_SECONDS = 8, 2048, 2
 
-local credit, penalty, calls, restsUntil = 0, LEAST_PENALTY, 0, false
+---@return Account
+function crowding.new()
+   local account = {credit = 0, penalty = LEAST_PENALTY, calls = 0, restsUntil = false}
+   return setmetatable(account, Account)
+end
 
 ---Whether work should stay on the calling thread for now.
 ---@return boolean
-function crowding.isResting()
-   if restsUntil and now() > restsUntil then restsUntil = false end
-   return restsUntil ~= false
+function Account:isResting()
+   if self.restsUntil and now() > self.restsUntil then self.restsUntil = false end
+   return self.restsUntil ~= false
 end
 
 ---Takes account of a call that ran on several threads.
 ---@param busy number the ticks that they worked, together
 ---@param elapsed number the ticks that it took
 ---@param secondsPerTick fun(): number
-function crowding.note(busy, elapsed, secondsPerTick)
-   credit, calls = credit * (1 - 1 / REMEMBERED) + busy - elapsed, calls + 1
-   if credit >= 0 then return end
-   local loss = -credit * secondsPerTick()
+function Account:note(busy, elapsed, secondsPerTick)
+   self.credit, self.calls = self.credit * (1 - 1 / REMEMBERED) + busy - elapsed, self.calls + 1
+   if self.credit >= 0 then return end
+   local loss = -self.credit * secondsPerTick()
    if loss < LEAST_LOSS then return end
-   penalty = calls < REMEMBERED and min(4 * penalty, MOST_PENALTY) or LEAST_PENALTY
-   restsUntil = now() + min(loss * penalty, MOST_SECONDS)
-   credit, calls = 0, 0
+   self.penalty = self.calls < REMEMBERED and min(4 * self.penalty, MOST_PENALTY) or LEAST_PENALTY
+   self.restsUntil = now() + min(loss * self.penalty, MOST_SECONDS)
+   self.credit, self.calls = 0, 0
 end
+
+---That of calls which the caller waits for.
+crowding.ofTeam = crowding.new()
 
 return crowding

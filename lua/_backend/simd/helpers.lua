@@ -1,7 +1,7 @@
--- Threads of our own, for when no library has any to lend.
+-- Threads of our own, for the backlog, and for when no library has any to lend.
 --
--- A helper looks for a call to join, yielding its core meanwhile, and ends after some milliseconds
--- without one. So none ever sleeps, and a call waits only for those that have joined it.
+-- A helper looks for a call to join, yielding its core now and then, and ends after some
+-- milliseconds without one. So none ever sleeps, and a call waits only for those that joined it.
 local ffi = require 'ffi'
 local system = require '_host.system'
 local target = require '_backend.simd.target'
@@ -9,16 +9,18 @@ local words = require '_backend.simd.words'
 
 local helpers = {}
 
--- The first is in looks, of a fraction of a microsecond each.
-local PATIENCE, CLOSED = 30000, -2 ^ 30
+-- The first two are in looks, of about a tenth of a microsecond each.
+local PATIENCE, LOOKS_PER_YIELD, PAUSES, CLOSED = 100000, 64, 4, -2 ^ 30
 
+-- The second line seldom changes. The first helper calls `errand`, if there is one, at each look.
 local team = ffi.new[[struct {
-   int64_t calls, wanted, tickets, inside, ended, patience;
-   void *work, *argument, *yield;
+   int64_t calls __attribute__((aligned(64))), wanted, tickets, inside; void *work, *argument;
+   int64_t begun __attribute__((aligned(64))), ended, patience; void *yield, *errand;
 }]]
 team.yield = system.yieldFunction()
+helpers.team = team
 
-local shared, counter, seen = unpack(target.saved)
+local shared, counter, seen, number = unpack(target.saved)
 local value, zero = unpack(target.scratch, 3)
 local field = words.places(team, shared)
 
@@ -34,6 +36,18 @@ local function skipUnlessPositive(code)
    return code:jumpIf('notLess')
 end
 
+---Emits the rest between two looks. A yield takes long, but whoever is awaited may need the core.
+---@param code Assembler
+---@param looks integer a saved register, which counts them
+---@param yield Place of the team's field
+function helpers.emitRest(code, looks, yield)
+   code:subtractConstant(looks, -1)
+   code:set(value, LOOKS_PER_YIELD - 1)
+   code:mask(value, looks)
+   words.ifLess(code, words.inRegister(value), 1, function() code:callC(yield) end)
+   for _ = 1, PAUSES do code:pause() end
+end
+
 local function work(code)
    code:load(target.arguments[1], field('argument'))
    code:callC(field('work'))
@@ -47,12 +61,7 @@ local function begin(saved)
    return code
 end
 
-local function compileHelper()
-   local code = begin{shared, counter, seen}
-   local refresh = code:here()
-   code:load(seen, field('calls'))
-   code:set(counter, 0)
-   local look = code:here()
+local function joinAnyCall(code)
    code:load(value, field('tickets'))
    local noCall = skipUnlessPositive(code)
    add(code, 'inside', 1)
@@ -62,10 +71,30 @@ local function compileHelper()
    tooLate()
    add(code, 'inside', -1)
    noCall()
-   code:callC(field('yield'))
+end
+
+local function compileJoin()
+   local code = begin{shared}
+   joinAnyCall(code)
+   code:leave()
+   return code:finish('helpers-join', 'void (*)(void *)')
+end
+
+local function compileHelper()
+   local code = begin{shared, counter, seen, number}
+   add(code, 'begun', 1)
+   code:load(number, value)
+   local refresh = code:here()
+   code:load(seen, field('calls'))
+   code:set(counter, 0)
+   local look = code:here()
+   joinAnyCall(code)
+   words.ifLess(code, words.inRegister(number), 1, function()
+      words.ifLess(code, 0, field('errand'), function() code:callC(field('errand')) end)
+   end)
+   helpers.emitRest(code, counter, field('yield'))
    code:compare(seen, field('calls'))
    code:jumpIf('notZero', refresh)
-   code:subtractConstant(counter, -1)
    code:compare(counter, field('patience'))
    code:jumpIf('less', look)
    add(code, 'ended', 1)
@@ -75,7 +104,8 @@ end
 
 -- This is not Lua, where Ctrl-C could raise an error while helpers were still at work.
 local function compileCall()
-   local code = begin{shared}
+   local code = begin{shared, counter}
+   code:set(counter, 0)
    -- The second barrier keeps the tickets from being seen before the work.
    add(code, 'calls', 1)
    add(code, 'calls', 1)
@@ -86,7 +116,7 @@ local function compileCall()
    local wait = code:here()
    add(code, 'inside', 0)
    local isOver = skipUnlessPositive(code)
-   code:callC(field('yield'))
+   helpers.emitRest(code, counter, field('yield'))
    code:jumpIf('always', wait)
    isOver()
    code:leave()
@@ -94,6 +124,10 @@ local function compileCall()
 end
 
 local helper, call = compileHelper(), compileCall()
+
+---For native code, and given the team: `fork` once its fields are set, and one look for a call.
+helpers.call, helpers.join = call, compileJoin()
+
 local handles, process, asked, isOpen = {}, system.processId(), 0, true
 
 local function dismiss()
@@ -101,9 +135,12 @@ local function dismiss()
    if process ~= system.processId() then handles, process = {}, system.processId() end
    team.patience = 0
    while handles[1] do system.joinThread(table.remove(handles)) end
-   team.inside, team.ended, team.patience, asked = 0, 0, PATIENCE, 0
+   team.inside, team.begun, team.ended, team.patience, asked = 0, 0, 0, PATIENCE, 0
 end
 dismiss()
+
+---Ends the threads; `recruit` makes new ones.
+helpers.dismiss = dismiss
 
 -- Their code goes when the state closes, and other finalisers may still run kernels.
 debug.getregistry()[team] = ffi.gc(ffi.new 'char[1]', function()

@@ -60,7 +60,7 @@ function simd.launch(plan, arguments)
    if plan.pieces == 1 then
       plan.kernel(plan.words, arguments)
    else
-      parallel = parallel or require '_backend.simd.parallel'
+      parallel = parallel or require('_backend.simd.parallel').run
       parallel(plan, arguments)
    end
 end

@@ -1,78 +1,18 @@
 -- Runs the pieces of a plan on the OpenMP threads that MKL and oneDNN use too, on OpenBLAS's, or
 -- else on our own.
-local ffi = require 'ffi'
 local backend = require '_backend.settings'
-local crowding = require '_backend.simd.crowding'
+local backlog = require '_tensor.backlog'
+local crowding = require('_backend.simd.crowding').ofTeam
 local mkl = require '_backend.mkl'
 local openblas = require '_backend.openblas'
+local sharing = require '_backend.simd.sharing'
 local system = require '_host.system'
-local target = require '_backend.simd.target'
 local teamwork = require '_backend.simd.teamwork'
-local words = require '_backend.simd.words'
-local min, tonumber = math.min, tonumber
+local min, tonumber, worker, ticks = math.min, tonumber, sharing.worker, sharing.ticks
 
-local queue = ffi.new[[struct {
-   int64_t next, threads, count, pieceBytes, busy, ticks;
-   const int64_t *pieces, *arguments;
-   void *kernel;
-}]]
+local parallel = {}
 
-local WORKER = 'void (*)(void *)'
-
--- Each thread takes a number, then the next piece until none is left, and adds its time to `busy`.
-local function compileWorker()
-   local code = target.assembler()
-   local shared, thread, started = unpack(target.saved)
-   local piece, arguments, number = unpack(target.arguments)
-   local field = words.places(queue, shared)
-   code:enter{shared, thread, started}
-   code:reserve()(0)
-   code:load(shared, target.arguments[1])
-   code:set(thread, 1)
-   code:fetchAndAdd(field('threads'), thread)
-   code:readTicks(started)
-   local top = code:here()
-   code:set(piece, 1)
-   code:fetchAndAdd(field('next'), piece)
-   code:compare(piece, field('count'))
-   local done = code:jumpIf('notLess')
-   code:multiply(piece, field('pieceBytes'))
-   code:add(piece, field('pieces'))
-   code:load(arguments, field('arguments'))
-   code:load(number, thread)
-   code:callC(field('kernel'))
-   code:jumpIf('always', top)
-   done()
-   code:readTicks(thread)
-   code:subtract(thread, started)
-   code:fetchAndAdd(field('busy'), thread)
-   code:leave()
-   return code:finish('parallel-worker', WORKER)
-end
-
-local function compileClock()
-   local code = target.assembler()
-   local shared, reading = unpack(target.saved)
-   code:enter{shared, reading}
-   code:load(shared, target.arguments[1])
-   code:readTicks(reading)
-   code:store(words.places(queue, shared)('ticks'), reading)
-   code:leave()
-   return code:finish('parallel-clock', WORKER)
-end
-
-local worker, clock = compileWorker(), compileClock()
-
-local function ticks()
-   clock(queue)
-   return queue.ticks
-end
-
-local firstSecond, firstTick = system.monotonic(), ticks()
-
-local function secondsPerTick()
-   return (system.monotonic() - firstSecond) / tonumber(ticks() - firstTick + 1)
-end
+local queue = sharing.Call()
 
 local function alone(work, argument) work(argument) end
 
@@ -87,7 +27,7 @@ end
 -- A rest may end during a long call, whose other pieces then go to the team.
 local function piecesDoneAlone(plan, arguments)
    for piece = 0, plan.pieces - 1 do
-      if not crowding.isResting() then return piece end
+      if not crowding:isResting() then return piece end
       run(alone, plan, arguments, piece, piece + 1)
    end
    return plan.pieces
@@ -96,6 +36,16 @@ end
 -- The work of about half a millisecond, and of the time that it takes to make threads.
 local BRIEF, STARTING = 2 ^ 26, 2 ^ 30
 local fork, recruit, workSoFar = nil, nil, 0
+parallel.BRIEF = BRIEF
+
+---From now on, uses threads of our own rather than a library's.
+---@return table helpers
+function parallel.useHelpers()
+   local helpers = require '_backend.simd.helpers'
+   fork, recruit = helpers.fork, helpers.recruit
+   mkl.leaveCores()
+   return helpers
+end
 
 local function findThreads()
    if mkl.hasOpenmp() then return system.threadStarter(mkl.bindOpenmp) end
@@ -116,7 +66,8 @@ end
 ---Calls `kernel(piece, arguments, thread)` on each piece. Threads are numbered from 0.
 ---@param plan Plan
 ---@param arguments ffi.cdata*
-local function parallel(plan, arguments)
+function parallel.run(plan, arguments)
+   backlog.settle()
    local count = plan.pieces
    local threads = min(plan.threads or backend.threads(), count)
    if threads < 2 then return run(alone, plan, arguments, 0, count) end
@@ -125,12 +76,12 @@ local function parallel(plan, arguments)
    if work < BRIEF and teamwork.staysAlone(work) then
       return run(alone, plan, arguments, 0, count)
    end
-   local first = crowding.isResting() and piecesDoneAlone(plan, arguments) or 0
+   local first = crowding:isResting() and piecesDoneAlone(plan, arguments) or 0
    if first == count then return end
    if recruit then recruit(threads) end
    local before = ticks()
    run(fork, plan, arguments, first, count, threads)
-   crowding.note(tonumber(queue.busy), tonumber(ticks() - before), secondsPerTick)
+   crowding:note(tonumber(queue.busy), tonumber(ticks() - before), sharing.secondsPerTick)
 end
 
 return parallel

@@ -4,7 +4,7 @@
 -- A call takes a step from given offsets. A step runs one kernel in a nest of loops, moving up to
 -- three pointers, each within one of a few areas of memory.
 local ffi = require 'ffi'
-local parallel = require '_backend.simd.parallel'
+local parallel = require('_backend.simd.parallel').run
 local target = require '_backend.simd.target'
 local addressOf = require('_tensor.bytes').addressOf
 local at, ipairs, assert, setmetatable = target.at, ipairs, assert, setmetatable

@@ -2,7 +2,7 @@
 -- bandwidth, and the system zeroes a new page on the core that first touches it.
 local ffi = require 'ffi'
 local backend = require '_backend.settings'
-local parallel = require '_backend.simd.parallel'
+local parallel = require('_backend.simd.parallel').run
 local target = require '_backend.simd.target'
 local at, ceil, min = target.at, math.ceil, math.min
 

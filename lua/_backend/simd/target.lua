@@ -9,6 +9,7 @@
 ---@field hasScale boolean and `scale`
 ---@field shareOfPeak number how fast its vectors multiply, if the machine's widest do so at 1
 ---@field isBlasTuned boolean whether MKL, or on Arm OpenBLAS, has kernels for this machine
+---@field keepsOrderOfStores? boolean other cores see a core's stores in their order
 ---@field vectorBytes integer the width of a vector register
 ---@field blockBytes integer the narrowest vector; wider ones are rows of such blocks
 ---@field vectorRegisters integer how many: at least 16, numbered from 0, and lost in a call

@@ -6,7 +6,7 @@ local setmetatable, type, assert = setmetatable, type, assert
 
 local words = {}
 
----@class Word a Place, or an operation on two Words or numbers
+---@class Word a Place, a register, or an operation on two Words or numbers
 local Word = {}
 
 local function operation(name)
@@ -16,6 +16,10 @@ Word.__add, Word.__sub, Word.__mul = operation('add'), operation('subtract'), op
 
 ---@type fun(a: Word|number, b: Word|number): Word
 words.min = operation('min')
+
+---@param register integer not one of the first two scratch registers
+---@return Word
+function words.inRegister(register) return setmetatable({register = register}, Word) end
 
 local Real = ffi.typeof('union { double value; int64_t bits; }')
 
@@ -29,10 +33,10 @@ local function evaluate(code, word, n)
    if type(word) == 'number' then
       code:set(register, word)
    elseif not word.operation then
-      code:load(register, word)
+      code:load(register, word.register or word)
    else
       evaluate(code, word[1], n)
-      local other = type(word[2]) == 'table' and word[2].base and word[2]
+      local other = type(word[2]) == 'table' and (word[2].register or word[2].base and word[2])
          or evaluate(code, word[2], n + 1)
       if word.operation == 'min' then
          code:compare(register, other)

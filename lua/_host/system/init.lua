@@ -35,11 +35,13 @@ local ffi = require 'ffi'
 ---@field openError fun(path: string, code: integer): integer Unix's `errno` for a failed `fopen`
 ---@field convention 'standard'|'win64' by which C functions are called
 ---@field interruptsInPlace boolean whether Ctrl-C's handler runs on the thread that it stops
----@field hasPthreads boolean and so the next four
+---@field hasPthreads boolean and so the next five
 ---@field startThread? fun(action: ffi.cdata*, argument: ffi.cdata*): ffi.cdata*? nil if refused
 ---@field joinThread? fun(handle: ffi.cdata*)
 ---@field yieldFunction? fun(): ffi.cdata* the C function that lets another thread have the core
 ---@field processId? fun(): integer
+---@field aroundForks? fun(before: ffi.cdata*, inChild: ffi.cdata*): boolean has these C functions
+---called at every fork, for good
 ---@field noModulesInC? string why Lua modules that are written in C cannot load
 local system = require(ffi.os == 'Windows' and '_host.system.windows' or '_host.system.posix')
 

@@ -19,6 +19,8 @@ int mt_system_lock(void *) asm("pthread_mutex_lock");
 int mt_system_unlock(void *) asm("pthread_mutex_unlock");
 int mt_system_create(uintptr_t *, void *, void *, void *) asm("pthread_create");
 int mt_system_join(uintptr_t, void *) asm("pthread_join");
+int mt_system_atFork(void *, void *, void *) asm("pthread_atfork");
+int mt_system_gnuAtFork(void *, void *, void *, void *) asm("__register_atfork");
 int mt_system_yield(void) asm("sched_yield");
 int mt_system_process(void) asm("getpid");
 long mt_system_configuration(int) asm("sysconf");
@@ -135,6 +137,13 @@ end
 function posix.joinThread(handle) C.mt_system_join(handle, nil) end
 function posix.yieldFunction() return C.mt_system_yield end
 function posix.processId() return (C.mt_system_process()) end
+
+-- glibc links `pthread_atfork` into each program, and exports only what that calls.
+function posix.aroundForks(before, inChild)
+   local isGnu, register = pcall(function() return C.mt_system_gnuAtFork end)
+   if isGnu then return register(before, nil, inChild, nil) == 0 end
+   return C.mt_system_atFork(before, nil, inChild) == 0
+end
 
 function posix.threadStarter(bind)
    local fork = bind('GOMP_parallel', 'void(void (*)(void *), void *, int, int)')

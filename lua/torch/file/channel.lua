@@ -175,7 +175,7 @@ function Channel:readStorage(kind, count, onProgress)
          memory.resize(storage, min(count, 2 * done))
       end
       local wanted = min(storage._size - done, STRETCH)
-      local got = self:readPart(kind, storage._data + done, wanted)
+      local got = self:readPart(kind, memory.data(storage, kind) + done, wanted)
       done = done + got
       if onProgress then onProgress() end
       if got < wanted then break end

@@ -2,6 +2,7 @@
 local ffi = require 'ffi'
 local arguments = require 'torch.arguments'
 local kinds = require '_tensor.kinds'
+local memory = require '_tensor.memory'
 local open = require 'torch.file.open'
 local tensor = require '_tensor'
 local typename = require('torch.class').typename
@@ -120,7 +121,7 @@ local function reader(kind)
          checkCount(channel, value and 1 or 0, 1)
          return value or 0
       elseif getmetatable(target) == kind.Storage then
-         local done = channel:read(kind, target._data, target._size)
+         local done = channel:read(kind, memory.data(target, kind), target._size)
          checkCount(channel, done, target._size)
          return done
       end
@@ -140,7 +141,7 @@ local function writer(kind)
    return function(file, source)
       local channel = channelOf(file, 'w')
       if getmetatable(source) == kind.Storage then
-         local done = channel:write(kind, source._data, source._size)
+         local done = channel:write(kind, memory.data(source, kind), source._size)
          tensor.keep(source)
          return done
       end

@@ -168,7 +168,7 @@ function arrays.writeBody(writer, array, depth)
          return
       end
       channel:writeOne(Long, array._size)
-      channel:write(kind, array._data, array._size)
+      channel:write(kind, memory.data(array, kind), array._size)
       tensor.keep(array)
       return
    end
@@ -202,7 +202,8 @@ function arrays.read(array, file)
       tensor.set(array, loaded)
    else
       memory.resize(array, loaded._size)
-      bytes.copy(array._data, loaded._data, loaded._size * class.kind.bytes)
+      local kind = class.kind
+      bytes.copy(memory.data(array, kind), memory.data(loaded, kind), loaded._size * kind.bytes)
       tensor.keep(loaded)
    end
 end

@@ -3,6 +3,7 @@
 local keyorder = require '_host.keyorder'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
+local memory = require '_tensor.memory'
 local typename = require('torch.class').typename
 local type = require('_host.userdata').type
 local next, tostring, getmetatable, rawget = next, tostring, getmetatable, rawget
@@ -46,7 +47,9 @@ local function sketchArray(kind, storage, offset, layout)
    local words = {kind.name, layout.shape}
    for i = 0, min(layout.count, SKETCH_WIDTH) - 1 do
       local index = offset + layouts.offset(layout, i)
-      if index < storage._size then words[#words + 1] = kind.load(storage._data, index) end
+      if index < storage._size then
+         words[#words + 1] = kind.load(memory.data(storage, kind), index)
+      end
    end
    return concat(words, ' ')
 end

@@ -2,12 +2,12 @@
 local check = require 'check'
 local sys = require 'sys'
 local bytes = require '_tensor.bytes'
-local crowding = require '_backend.simd.crowding'
+local crowding = require('_backend.simd.crowding').ofTeam
 
 local function secondsPerTick() return 1e-3 end
 
 local function waitForTheRest()
-   while crowding.isResting() do sys.sleep(0.01) end
+   while crowding:isResting() do sys.sleep(0.01) end
 end
 
 check.case('long stretches are copied and zeroed to the byte', function()
@@ -29,17 +29,17 @@ end)
 
 check.case('threads rest when they have lost more than they saved', function()
    waitForTheRest()
-   crowding.note(2 ^ 60, 2 ^ 59, secondsPerTick)
-   crowding.note(1, 2 ^ 58, secondsPerTick)
-   check.equal(crowding.isResting(), false)
-   crowding.note(1, 2 ^ 60, secondsPerTick)
-   check.equal(crowding.isResting(), true)
+   crowding:note(2 ^ 60, 2 ^ 59, secondsPerTick)
+   crowding:note(1, 2 ^ 58, secondsPerTick)
+   check.equal(crowding:isResting(), false)
+   crowding:note(1, 2 ^ 60, secondsPerTick)
+   check.equal(crowding:isResting(), true)
 end)
 
 check.case('results are the same bits during a rest', function()
    local a, b = torch.randn(300, 200), torch.randn(200, 400)
    local function results() return {(a * b):tanh(), (a * b):sum()} end
-   crowding.note(1, 2 ^ 70, secondsPerTick)
+   crowding:note(1, 2 ^ 70, secondsPerTick)
    local resting = results()
    waitForTheRest()
    check.equal(results(), resting)

@@ -40,6 +40,7 @@ GENERAL = {
     "c:set(0, 2 ^ 40 + 5)": "mov x0, 5; movk x0, 0x100, lsl 32",
     "c:set(0, -2 ^ 32)": "mov x0, -0x10000; movk x0, 0, lsl 16",
     "c:call(4) c:callC(M) c:endVectors()": "blr x4; ldr x15, [x1, 0x20]; blr x15",
+    "c:pause()": "yield",
     "c:readTicks(3)": "mrs x3, cntvct_el0",
     "c:prefetch(at(1, 0, 2))": "prfm pldl1keep, [x1, x2]",
     "c:push(0) c:pop(1) c:ret()": "str x0, [sp, -0x10]!; ldr x1, [sp], 0x10; ret",

@@ -35,6 +35,7 @@ GENERAL = {
     "c:store(M, r10) c:addTo(M, rsi)": "mov 8M, r10; add 8M, rsi",
     "c:lea(r11, M) c:add(r11, M) c:subtract(rdx, r8)": "lea r11, M; add r11, 8M; sub rdx, r8",
     "c:multiply(r14, M) c:compare(rdi, r9)": "imul r14, 8M; cmp rdi, r9",
+    "c:pause()": "pause",
     "c:readTicks(r9)": "rdtsc; shl rdx, 0x20; lea r9, [rax + rdx]",
     "c:halve(r9)": "shr r9, 1",
     "c:moveIfGreater(r8, M) c:mask(rsp, r9)": "cmovg r8, 8M; and rsp, r9",

@@ -176,6 +176,7 @@ function Assembler:prefetch(place) self:access(PREFETCH, 8, 0, place) end
 function Assembler:push(register) self:instruction(PUSH, register, STACK) end
 function Assembler:pop(register) self:instruction(POP, register, STACK) end
 function Assembler:ret() self:word(RETURN) end
+function Assembler:pause() self:word(0xd503203f) end
 
 ---Only a function that starts with `enter` may call, since the return address is in a register.
 function Assembler:call(target) self:instruction(CALL, 0, held(self, target)) end

@@ -1,5 +1,6 @@
 -- Formulas as generated vector code, with VML for their functions.
 local ffi = require 'ffi'
+local backlog = require '_tensor.backlog'
 local generate = require '_host.generate'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
@@ -19,9 +20,9 @@ return {
       return plan and inAnyOrder(t0 <<1,$inputs:, t@>>) and plan
    end,
    run = function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>, plan)
-      <<0,$inputs:addresses[@] = address(t@) >>
+      <<0,$inputs:addresses[@] = place(t@) >>
       <<1,$scalars:scalars[@ * $spacing] = s@ >>
-      launch(plan, addresses)
+      launch(plan, addresses, $bytes, $mayJoin and backlog.isOpen <<0,$inputs: and admits(t@)>>)
       keep(nil <<0,$inputs:, t@>>)
    end,
 }]]
@@ -33,13 +34,20 @@ return {
       return (planner(expandedTotals(t0, t1) <<1,$inputs:, t@._layout>>))
    end,
    run = function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>, plan)
-      <<1,$inputs:addresses[@] = address(t@) >>
+      <<1,$inputs:addresses[@] = place(t@) >>
       <<1,$scalars:scalars[@ * $spacing] = s@ >>
-      local total = reduce(plan, addresses, variant, t0)
+      local joins = $mayJoin and t0 and backlog.isOpen <<1,$inputs: and admits(t@)>>
+      local total = reduce(plan, addresses, variant, t0, $bytes, joins)
       keep(nil <<1,$inputs:, t@>>)
       return total
    end,
 }]]
+
+local function launch(plan, addresses, bytes, joins)
+   if joins and backlog.add(plan, addresses, bytes) then return end
+   backlog.settle()
+   simd.launch(plan, addresses)
+end
 
 -- Each group's total, seen once for every element of the group.
 local function expandedTotals(result, input)
@@ -66,7 +74,7 @@ local function start(totals, identity, copy)
 end
 
 -- Runs a reduction whose other arguments are in place.
-local function reduce(plan, addresses, variant, result)
+local function reduce(plan, addresses, variant, result, bytes, joins)
    local rule, spacing, kind = reducers[variant.reducer], plan.totalSpacing, variant.resultKind
    local scratch, identity = scratches[kind], kind.integer and rule.integerIdentity or rule.identity
    if result and result._layout.count > 1 then
@@ -75,12 +83,13 @@ local function reduce(plan, addresses, variant, result)
          or tensor.blank(kind, layout)
       local last = (plan.pieces - 1) * spacing
       local all = last > 0 and tensor.view(totals, layouts.of(last + layout.count)) or totals
-      addresses[0] = tensor.address(start(all, identity, variant.copy))
-      simd.launch(plan, addresses)
+      addresses[0] = tensor.place(start(all, identity, variant.copy))
+      launch(plan, addresses, bytes, joins and last == 0 and backlog.isOpen and backlog.admits(all))
       if last > 0 then joinRows(rule.combine, scratch._data, layout.count, last, spacing) end
       variant.copy.into(result, totals)
       return
    end
+   backlog.settle()
    local totals = scratch._data
    addresses[0], totals[0] = scratch._address, identity
    for piece = 1, plan.pieces - 1 do totals[piece * spacing] = identity end
@@ -101,9 +110,12 @@ local function from(template)
       return generate.run('simd formula', template, {
          planner = planner, variant = variant, inAnyOrder = overlap.inAnyOrder[program.inputs],
          addresses = addresses, scalars = ffi.cast(kind.pointer, addresses + program.inputs),
-         address = tensor.address, keep = tensor.keep, launch = simd.launch, reduce = reduce,
-         expandedTotals = expandedTotals,
-      }, {inputs = program.inputs, scalars = program.scalars, spacing = 8 / kind.bytes})
+         place = tensor.place, keep = tensor.keep, launch = launch, reduce = reduce,
+         expandedTotals = expandedTotals, backlog = backlog, admits = backlog.admits,
+      }, {
+         inputs = program.inputs, scalars = program.scalars, spacing = 8 / kind.bytes,
+         bytes = ffi.sizeof(addresses), mayJoin = tostring(program.inputs < backlog.MOST_OPERANDS),
+      })
    end
 end
 

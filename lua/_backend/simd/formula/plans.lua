@@ -109,7 +109,9 @@ local function planOfRow(plan)
       words[n + k], kernel = step * plan.bytes[k], kernel[step]
    end
    words[2 * n + 1] = 1
-   plan.ofRow = kernel and {kernel = kernel, words = words, pieces = 1, totalSpacing = 0}
+   plan.ofRow = kernel and {
+      kernel = kernel, words = words, pieces = 1, pieceBytes = 8 * (3 * n + 2), totalSpacing = 0,
+   }
    return plan.ofRow
 end
 
@@ -171,8 +173,8 @@ return function(variant)
    local isCast = resultKind.integer and #program.steps == 1
    local plan = {
       kernel = false, words = kinds.Long.array(3 * n + 2), capacity = 3 * n + 2, pieces = 1,
-      pieceBytes = 0, totalSpacing = 0, work = 0, bytes = bytes, reduces = variant.reducer ~= nil,
-      leader = variant.reducer and 2 or 1,
+      pieceBytes = 8 * (3 * n + 2), totalSpacing = 0, work = 0, bytes = bytes,
+      reduces = variant.reducer ~= nil, leader = variant.reducer and 2 or 1,
       least = (kind.integer or isCast) and INTEGERS_FROM or program.needsVml and VML_FROM or 1,
       grain = grainBytes(program) / kind.bytes,
       kernels = lazy(function(depth) return kernelsOf(variant, depth, '') end),

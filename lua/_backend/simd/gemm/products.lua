@@ -3,13 +3,14 @@
 local ffi = require 'ffi'
 local apart = require '_host.apart'
 local backend = require '_backend.settings'
+local deferral = require '_backend.simd.deferral'
 local driver = require '_backend.simd.gemm.driver'
 local kinds = require '_tensor.kinds'
 local memory = require '_tensor.memory'
-local parallel = require '_backend.simd.parallel'
 local plans = require '_backend.simd.gemm.plans'
 local tensor = require '_tensor'
-local address, keep, kernel = tensor.address, tensor.keep, driver.compile()
+local place, keep, kernel = tensor.place, tensor.keep, driver.compile()
+local PRODUCT_BYTES = ffi.sizeof(driver.Product)
 
 local shape = {}
 
@@ -114,10 +115,10 @@ local function multiply(planner, c, beta, alpha, a, b)
       or planner(c, a, b)
    local product = plan.product
    if plan.isSwapped then a, b = b, a end
-   product.a, product.b, product.c = address(a), address(b), address(c)
+   product.a, product.b, product.c = place(a), place(b), place(c)
    -- The kernels know a zero by its bits, so it must not be negative.
    product.alpha[kind.name], product.beta[kind.name] = alpha, beta == 0 and 0 or beta
-   if plan.pieces == 1 then kernel(nil, plan.arguments, 0) else parallel(plan, plan.arguments) end
+   deferral.run(plan, PRODUCT_BYTES, c, a, b)
    keep(c, a, b)
 end
 

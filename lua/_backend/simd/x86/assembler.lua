@@ -83,6 +83,7 @@ function Assembler:prefetch(place) self:wide(1, place, 0x0f, 0x18) end
 function Assembler:push(register) self:bytes(0x40 + rshift(register, 3), 0x50 + register % 8) end
 function Assembler:pop(register) self:bytes(0x40 + rshift(register, 3), 0x58 + register % 8) end
 function Assembler:ret() self:bytes(0xc3) end
+function Assembler:pause() self:bytes(0xf3, 0x90) end
 
 ---Reads a clock that ticks at some steady rate. Loses the registers that a call may change.
 function Assembler:readTicks(register)

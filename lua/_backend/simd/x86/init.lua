@@ -12,7 +12,7 @@ local isWide = bytes == 64
 
 ---@type Target
 local x86 = {
-   name = 'AVX',
+   name = 'AVX', keepsOrderOfStores = true,
    runsHere = processor.hasAvx, hasMultiplyAdd = processor.hasFma and processor.hasAvx2,
    hasScale = isWide, shareOfPeak = bytes / widest, isBlasTuned = processor.isIntel,
    vectorBytes = bytes, blockBytes = 16, vectorRegisters = isWide and 32 or 16,
