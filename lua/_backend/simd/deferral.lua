@@ -55,9 +55,9 @@ local account = crowding.new()
 
 local function open(plan)
    if account:isResting() then return backlog.settle() end
-   local total, cost = conveyor.saved(), backlog.isOpen and HANDING or HANDING + MOVING
-   account:note(total - saved, cost, sharing.secondsPerTick)
    helpers.recruit(max(plan.threads, 2))
+   local total, cost = conveyor.saved(), backlog.isOpen and HANDING or HANDING + MOVING
+   account:note(total - saved, cost + helpers.newLoss(), sharing.secondsPerTick)
    saved, backlog.isOpen = total, true
 end
 

@@ -11,16 +11,19 @@ local helpers = {}
 
 -- The first two are in looks, of about a tenth of a microsecond each.
 local PATIENCE, LOOKS_PER_YIELD, PAUSES, CLOSED = 100000, 64, 4, -2 ^ 30
+-- In ticks. A longer rest went to another thread. A new helper may lose the second before the
+-- system has found it a core.
+local LONGEST_REST, SETTLING = 2 ^ 19, 2 ^ 25
 
 -- The second line seldom changes. The first helper calls `errand`, if there is one, at each look.
 local team = ffi.new[[struct {
    int64_t calls __attribute__((aligned(64))), wanted, tickets, inside; void *work, *argument;
-   int64_t begun __attribute__((aligned(64))), ended, patience; void *yield, *errand;
+   int64_t begun __attribute__((aligned(64))), ended, patience, lost; void *yield, *errand;
 }]]
 team.yield = system.yieldFunction()
 helpers.team = team
 
-local shared, counter, seen, number = unpack(target.saved)
+local shared, counter, seen, number, started = unpack(target.saved)
 local value, zero = unpack(target.scratch, 3)
 local field = words.places(team, shared)
 
@@ -81,7 +84,7 @@ local function compileJoin()
 end
 
 local function compileHelper()
-   local code = begin{shared, counter, seen, number}
+   local code = begin{shared, counter, seen, number, started}
    add(code, 'begun', 1)
    code:load(number, value)
    local refresh = code:here()
@@ -92,7 +95,13 @@ local function compileHelper()
    words.ifLess(code, words.inRegister(number), 1, function()
       words.ifLess(code, 0, field('errand'), function() code:callC(field('errand')) end)
    end)
+   code:readTicks(started)
    helpers.emitRest(code, counter, field('yield'))
+   code:readTicks(value)
+   code:subtract(value, started)
+   words.ifLess(code, LONGEST_REST, words.inRegister(value), function()
+      code:fetchAndAdd(field('lost'), value)
+   end)
    code:compare(seen, field('calls'))
    code:jumpIf('notZero', refresh)
    code:compare(counter, field('patience'))
@@ -128,7 +137,7 @@ local helper, call = compileHelper(), compileCall()
 ---For native code, and given the team: `fork` once its fields are set, and one look for a call.
 helpers.call, helpers.join = call, compileJoin()
 
-local handles, process, asked, isOpen = {}, system.processId(), 0, true
+local handles, process, asked, counted, isOpen = {}, system.processId(), 0, 0, true
 
 local function dismiss()
    -- A forked child has none of the threads.
@@ -155,7 +164,16 @@ function helpers.recruit(threads)
    while isOpen and asked < threads - 1 do
       local handle = system.startThread(helper, team)
       asked, handles[#handles + 1] = asked + 1, handle
+      counted = tonumber(team.lost) + asked * SETTLING
    end
+end
+
+---A call does not wait for a helper that has no core, so only this shows that cores are short.
+---@return number ticks for which helpers had none, since this was last asked
+function helpers.newLoss()
+   local before = counted
+   counted = math.max(tonumber(team.lost), counted)
+   return counted - before
 end
 
 ---Calls `action(argument)` on this thread, and at most `threads - 1` more times on others.

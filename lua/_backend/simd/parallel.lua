@@ -35,14 +35,14 @@ end
 
 -- The work of about half a millisecond, and of the time that it takes to make threads.
 local BRIEF, STARTING = 2 ^ 26, 2 ^ 30
-local fork, recruit, workSoFar = nil, nil, 0
+local fork, helpers, workSoFar = nil, nil, 0
 parallel.BRIEF = BRIEF
 
 ---From now on, uses threads of our own rather than a library's.
 ---@return table helpers
 function parallel.useHelpers()
-   local helpers = require '_backend.simd.helpers'
-   fork, recruit = helpers.fork, helpers.recruit
+   helpers = require '_backend.simd.helpers'
+   fork = helpers.fork
    mkl.leaveCores()
    return helpers
 end
@@ -51,15 +51,14 @@ local function findThreads()
    if mkl.hasOpenmp() then return system.threadStarter(mkl.bindOpenmp) end
    if openblas.lendsThreads() then return openblas.fork end
    if not system.hasPthreads then return alone end
-   local helpers = require '_backend.simd.helpers'
-   return helpers.fork, helpers.recruit
+   return parallel.useHelpers().fork
 end
 
 -- The first call makes the threads, which says nothing of how they will do.
 local function start(plan, arguments, threads)
    workSoFar = workSoFar + (plan.work or STARTING)
-   if workSoFar >= STARTING then fork, recruit = findThreads() end
-   if recruit then recruit(threads) end
+   if workSoFar >= STARTING then fork = findThreads() end
+   if helpers then helpers.recruit(threads) end
    run(fork or alone, plan, arguments, 0, plan.pieces, threads)
 end
 
@@ -78,10 +77,11 @@ function parallel.run(plan, arguments)
    end
    local first = crowding:isResting() and piecesDoneAlone(plan, arguments) or 0
    if first == count then return end
-   if recruit then recruit(threads) end
+   if helpers then helpers.recruit(threads) end
    local before = ticks()
    run(fork, plan, arguments, first, count, threads)
-   crowding:note(tonumber(queue.busy), tonumber(ticks() - before), sharing.secondsPerTick)
+   local elapsed = tonumber(ticks() - before) + (helpers and helpers.newLoss() or 0)
+   crowding:note(tonumber(queue.busy), elapsed, sharing.secondsPerTick)
 end
 
 return parallel
