@@ -21,15 +21,21 @@ function mkl.threads()
    return mayUseThreads and backend.threads() or 1
 end
 
-local IDLE_MILLISECONDS, SOFT_PAUSE, VML = 1, 1, 3
+local SPIN_MILLISECONDS, VML = 1, 3
+
+local function restrain()
+   bind(openmp, 'kmp_set_blocktime', 'void(int)')(SPIN_MILLISECONDS)
+   if library then bind(library, 'MKL_Domain_Set_Num_Threads', 'int(int, int)')(1, VML) end
+end
 
 ---Keeps OpenMP's threads from spinning beside ours, and VML from making more of them there.
 function mkl.leaveCores()
    leavesCores = true
    if not openmp then return end
-   bind(openmp, 'kmp_set_blocktime', 'void(int)')(IDLE_MILLISECONDS)
-   bind(openmp, 'omp_pause_resource_all', 'int(int)')(SOFT_PAUSE)
-   if library then bind(library, 'MKL_Domain_Set_Num_Threads', 'int(int, int)')(1, VML) end
+   restrain()
+   -- Those that are spinning hear of it at their next task.
+   local start = require('_host.system').threadStarter(mkl.bindOpenmp)
+   start(mkl.bindOpenmp('omp_get_level', 'void(void *)'), nil, backend.threads())
 end
 
 local function load()
@@ -50,7 +56,7 @@ local function load()
       setOpenmpThreads(count)
       setDynamic(0)
    end)
-   if leavesCores then mkl.leaveCores() end
+   if leavesCores then restrain() end
 end
 
 local function isWanted()

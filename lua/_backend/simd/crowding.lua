@@ -17,10 +17,12 @@ local LEAST_LOSS = 1e-3
 -- Idle threads spin for a fifth of a second, so only a long rest frees their cores.
 local LEAST_PENALTY, MOST_PENALTY, MOST_SECONDS = 8, 2048, 2
 
+---@param advance number the ticks of credit with which it starts, and starts again after a rest
 ---@return Account
-function crowding.new()
-   local account = {credit = 0, penalty = LEAST_PENALTY, calls = 0, restsUntil = false}
-   return setmetatable(account, Account)
+function crowding.new(advance)
+   return setmetatable({
+      advance = advance, credit = advance, penalty = LEAST_PENALTY, calls = 0, restsUntil = false,
+   }, Account)
 end
 
 ---Whether work should stay on the calling thread for now.
@@ -41,10 +43,10 @@ function Account:note(busy, elapsed, secondsPerTick)
    if loss < LEAST_LOSS then return end
    self.penalty = self.calls < REMEMBERED and min(4 * self.penalty, MOST_PENALTY) or LEAST_PENALTY
    self.restsUntil = now() + min(loss * self.penalty, MOST_SECONDS)
-   self.credit, self.calls = 0, 0
+   self.credit, self.calls = self.advance, 0
 end
 
 ---That of calls which the caller waits for.
-crowding.ofTeam = crowding.new()
+crowding.ofTeam = crowding.new(0)
 
 return crowding

@@ -16,6 +16,8 @@ local deferral = {}
 local LEAST_WORK, BRIEF = 2 ^ 18, parallel.BRIEF
 -- In ticks: handing over a product and the calls after it; moving their operands to another core.
 local HANDING, MOVING = 300, 1500
+-- What a trial may lose at first, as when its calls meet pages that are new.
+local ADVANCE = 2 ^ 25
 -- It starts once a program has made this many such products within this time.
 local MANY, SECONDS = 64, 0.1
 
@@ -51,7 +53,7 @@ local count = apart(function()
    if seen == 0 and system.monotonic() - since < SECONDS then deferral.start() end
 end)
 
-local account = crowding.new()
+local account = crowding.new(ADVANCE)
 
 local function open(plan)
    if account:isResting() then return backlog.settle() end

@@ -18,9 +18,10 @@ local LONGEST_REST, SETTLING = 2 ^ 19, 2 ^ 25
 -- The second line seldom changes. The first helper calls `errand`, if there is one, at each look.
 local team = ffi.new[[struct {
    int64_t calls __attribute__((aligned(64))), wanted, tickets, inside; void *work, *argument;
-   int64_t begun __attribute__((aligned(64))), ended, patience, lost; void *yield, *errand;
+   int64_t begun __attribute__((aligned(64))), ended, patience, lost;
+   void *yield, *sleep, *errand;
 }]]
-team.yield = system.yieldFunction()
+team.yield, team.sleep = system.restFunctions()
 helpers.team = team
 
 local shared, counter, seen, number, started = unpack(target.saved)
@@ -101,6 +102,9 @@ local function compileHelper()
    code:subtract(value, started)
    words.ifLess(code, LONGEST_REST, words.inRegister(value), function()
       code:fetchAndAdd(field('lost'), value)
+      -- On waking it gets an idle core, if there is one.
+      code:set(target.arguments[1], 1)
+      code:callC(field('sleep'))
    end)
    code:compare(seen, field('calls'))
    code:jumpIf('notZero', refresh)

@@ -38,7 +38,8 @@ local ffi = require 'ffi'
 ---@field hasPthreads boolean and so the next five
 ---@field startThread? fun(action: ffi.cdata*, argument: ffi.cdata*): ffi.cdata*? nil if refused
 ---@field joinThread? fun(handle: ffi.cdata*)
----@field yieldFunction? fun(): ffi.cdata* the C function that lets another thread have the core
+---@field restFunctions? fun(): ffi.cdata*, ffi.cdata* in C: one lets another thread have the core,
+---and one sleeps for so many microseconds
 ---@field processId? fun(): integer
 ---@field aroundForks? fun(before: ffi.cdata*, inChild: ffi.cdata*): boolean has these C functions
 ---called at every fork, for good

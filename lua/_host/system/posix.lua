@@ -22,6 +22,7 @@ int mt_system_join(uintptr_t, void *) asm("pthread_join");
 int mt_system_atFork(void *, void *, void *) asm("pthread_atfork");
 int mt_system_gnuAtFork(void *, void *, void *, void *) asm("__register_atfork");
 int mt_system_yield(void) asm("sched_yield");
+int mt_system_sleep(unsigned) asm("usleep");
 int mt_system_process(void) asm("getpid");
 long mt_system_configuration(int) asm("sysconf");
 int mt_system_isatty(int) asm("isatty");
@@ -135,7 +136,7 @@ function posix.startThread(action, argument)
 end
 
 function posix.joinThread(handle) C.mt_system_join(handle, nil) end
-function posix.yieldFunction() return C.mt_system_yield end
+function posix.restFunctions() return C.mt_system_yield, C.mt_system_sleep end
 function posix.processId() return (C.mt_system_process()) end
 
 -- glibc links `pthread_atfork` into each program, and exports only what that calls.
