@@ -21,6 +21,8 @@ from contest import HERE, OURS, TORCH7_THREADS, print_table
 
 Case = dict[str, Any]
 SETS = {"tuned": "The first five", "others": "The others"}
+# Torch7 has been seen to spin in its collector without end.
+MOST_PROCESSOR_SECONDS = 150 * (os.cpu_count() or 1)
 
 
 class Run(NamedTuple):
@@ -33,7 +35,7 @@ def shell(command: str, folder: Path, variables: dict[str, str]) -> tuple[float,
     """Return a command's seconds, the peak megabytes of its largest process, and its output."""
     start = time.perf_counter()
     with subprocess.Popen(
-        ["bash", "-e", "-o", "pipefail", "-c", command],
+        ["bash", "-e", "-o", "pipefail", "-c", f"ulimit -t {MOST_PROCESSOR_SECONDS}\n{command}"],
         cwd=folder,
         env=os.environ | variables,
         stdin=subprocess.DEVNULL,
