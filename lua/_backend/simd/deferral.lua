@@ -31,11 +31,11 @@ local function add(plan, arguments, argumentBytes)
                         min(plan.threads or backend.threads(), count)))
 end
 
----Has products use the backlog from now on.
+---Has products use the backlog from now on. Call it once.
 ---@return boolean isStarted
 function deferral.start()
-   local ring = require '_backend.simd.conveyor'
-   isPossible = conveyor or ring.start()
+   local ring = isPossible and require '_backend.simd.conveyor'
+   isPossible = ring and ring.start()
    if not isPossible then return false end
    backlog.prepare()
    backlog.add, backlog.wait = add, ring.wait
