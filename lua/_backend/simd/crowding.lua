@@ -11,8 +11,9 @@ Account.__index = Account
 
 -- What threads saved in about so many of the latest calls is set against a loss.
 local REMEMBERED = 2048
--- In seconds. Waking a team that has gone to sleep costs less.
-local LEAST_LOSS = 1e-3
+-- In seconds. Waking a team that has gone to sleep costs less than the first. One stall that is
+-- longer than the second is no more likely to come again.
+local LEAST_LOSS, MOST_LOSS = 1e-3, 4e-3
 -- A rest lasts this many times the loss, and longer each time that the next trial fails too.
 -- Idle threads spin for a fifth of a second, so only a long rest frees their cores.
 local LEAST_PENALTY, MOST_PENALTY, MOST_SECONDS = 8, 2048, 2
@@ -42,7 +43,7 @@ function Account:note(busy, elapsed, secondsPerTick)
    local loss = -self.credit * secondsPerTick()
    if loss < LEAST_LOSS then return end
    self.penalty = self.calls < REMEMBERED and min(4 * self.penalty, MOST_PENALTY) or LEAST_PENALTY
-   self.restsUntil = now() + min(loss * self.penalty, MOST_SECONDS)
+   self.restsUntil = now() + min(min(loss, MOST_LOSS) * self.penalty, MOST_SECONDS)
    self.credit, self.calls = self.advance, 0
 end
 
