@@ -47,7 +47,7 @@ function deferral.start()
    return true
 end
 
-local count = apart(function()
+local startIfMany = apart(function()
    if seen == 0 then since = system.monotonic() end
    seen = (seen + 1) % MANY
    if seen == 0 and system.monotonic() - since < SECONDS then deferral.start() end
@@ -72,7 +72,7 @@ end
 function deferral.run(plan, argumentBytes, c, a, b)
    local work, arguments = plan.work, plan.arguments
    if isPossible and work >= LEAST_WORK and work < BRIEF and backend.threads() > 1 then
-      if conveyor then open(plan) else count() end
+      if conveyor then open(plan) else startIfMany() end
    end
    if backlog.isOpen and admits(c) and admits(a) and admits(b)
       and add(plan, arguments, argumentBytes) then

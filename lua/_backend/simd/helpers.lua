@@ -1,7 +1,7 @@
 -- Threads of our own, for the backlog, and for when no library has any to lend.
 --
 -- A helper looks for a call to join, yielding its core now and then, and ends after some
--- milliseconds without one. So none ever sleeps, and a call waits only for those that joined it.
+-- milliseconds without one. So none needs waking, and a call waits only for those that joined it.
 local ffi = require 'ffi'
 local system = require '_host.system'
 local target = require '_backend.simd.target'
@@ -15,7 +15,8 @@ local PATIENCE, LOOKS_PER_YIELD, PAUSES, CLOSED = 100000, 64, 4, -2 ^ 30
 -- system has found it a core.
 local LONGEST_REST, SETTLING = 2 ^ 19, 2 ^ 25
 
--- The second line seldom changes. The first helper calls `errand`, if there is one, at each look.
+-- What seldom changes has its own line of the cache. The first helper calls `errand`, if there is
+-- one, at each look.
 local team = ffi.new[[struct {
    int64_t calls __attribute__((aligned(64))), wanted, tickets, inside; void *work, *argument;
    int64_t begun __attribute__((aligned(64))), ended, patience, lost;
