@@ -31,15 +31,20 @@ local function padded(layout, dims)
    return layouts.new(sizes)
 end
 
-local function extended(whole, x, dim, dims)
-   if x._layout.count == 0 then return whole end
+-- The whole so far is the first part's layout and a length, since each new layout has a cost.
+local function whole(first, length, dim)
+   return first == EMPTY and EMPTY or narrowed(first, dim, length)
+end
+
+local function extended(first, length, x, dim, dims)
+   if x._layout.count == 0 then return first, length end
    local part = padded(x._layout, dims)
-   if whole == EMPTY then return part end
-   if narrowed(whole, dim, part.size[dim]).shape ~= part.shape then
+   if first == EMPTY then return part, part.size[dim] end
+   if narrowed(first, dim, part.size[dim]).shape ~= part.shape then
       fail('inconsistent tensor sizes: cannot join %s and %s along dimension %d',
-           whole.shape, x._layout.shape, dim)
+           whole(first, length, dim).shape, x._layout.shape, dim)
    end
-   return narrowed(whole, dim, whole.size[dim] + part.size[dim])
+   return first, length + part.size[dim]
 end
 
 local function append(result, x, dim, used)
@@ -52,16 +57,18 @@ end
 local function joinPair(result, x, y, axis)
    local dim, dims = joint(axis, max(x._layout.dim, y._layout.dim))
    x, y = apart(x, result), apart(y, result)
-   prepare(result, extended(extended(EMPTY, x, dim, dims), y, dim, dims))
+   local first, length = extended(EMPTY, 0, x, dim, dims)
+   first, length = extended(first, length, y, dim, dims)
+   prepare(result, whole(first, length, dim))
    append(result, y, dim, append(result, x, dim, 0))
 end
 
 local function joinList(result, list, axis)
-   local parts, most, whole, used = {}, 0, EMPTY, 0
+   local parts, most, first, length, used = {}, 0, EMPTY, 0, 0
    for i = 1, #list do parts[i], most = apart(list[i], result), max(most, list[i]._layout.dim) end
    local dim, dims = joint(axis, most)
-   for i = 1, #parts do whole = extended(whole, parts[i], dim, dims) end
-   prepare(result, whole)
+   for i = 1, #parts do first, length = extended(first, length, parts[i], dim, dims) end
+   prepare(result, whole(first, length, dim))
    for i = 1, #parts do used = append(result, parts[i], dim, used) end
 end
 
