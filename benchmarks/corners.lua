@@ -173,19 +173,22 @@ corner('collection_beside_a_data_set', 1, function()
 end)
 
 -- Several inputs in turn, or the processor would learn the branches of a sort by heart.
-local function ranking(name, length, isSorted, call)
+local function ranking(name, length, arrange, call)
    corner(name .. '_' .. length, 20, function()
       local inputs = torch.rand(20, math.ceil(8000 / length), length)
-      if isSorted then inputs = inputs:sort(3) end
+      if arrange then inputs = arrange(inputs) end
       return function(i) return (call(inputs[i % 20 + 1])) end
    end)
 end
 
+local function sortedWithTies(x) return (x:mul(x:size(3) / 3):floor():sort(3)) end
+
 for _, length in ipairs{2, 9, 1000} do
-   ranking('sort', length, false, torch.sort)
-   ranking('sort_sorted', length, true, torch.sort)
-   ranking('median', length, false, torch.median)
-   ranking('median_sorted', length, true, torch.median)
+   for _, name in ipairs{'sort', 'median'} do
+      ranking(name, length, false, torch[name])
+      ranking(name .. '_sorted', length, torch.sort, torch[name])
+      ranking(name .. '_sorted_ties', length, sortedWithTies, torch[name])
+   end
    ranking('mode', length, false, torch.mode)
 end
 
@@ -243,6 +246,16 @@ end)
 corner('cat_tiny', 20, function()
    local pieces = torch.rand(800):split(4)
    return function() return torch.cat(pieces, 1) end
+end)
+
+corner('cat_sentences', 20, function()
+   local sentences = {}
+   for i = 1, 5000 do sentences[i] = torch.rand(1 + i * 7 % 23, 8) end
+   return function(i)
+      local batch = {}
+      for j = 1, 64 do batch[j] = sentences[i * (131 + j * j) % 5000 + 1] end
+      return torch.cat(batch, 1)
+   end
 end)
 
 -- Layers -----------------------------------------------------------------------------------------

@@ -8,6 +8,7 @@ local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
+local monotonic = require '_ops.monotonic'
 local quicksort = require '_backend.loop.quicksort'
 local radix = require '_backend.loop.radix'
 local scratch = require '_tensor.scratch'
@@ -204,8 +205,8 @@ local byRadix = {
    end,
 }
 
-rank.sort = define('rank.sort', RANKED .. ', descending',
-                   backEnds(sortRows, byCounting(sortRows, fromAnEnd), byRadix))
+rank.sort = define('rank.sort', RANKED .. ', descending', backEnds(
+   sortRows, monotonic(fromAnEnd), byCounting(sortRows, fromAnEnd), byRadix))
 
 local function selectRows(sorter, keys, places, k, largest, sorted)
    local first = largest and keys._layout.size[2] - k or 0
@@ -247,23 +248,24 @@ local shortlisting = {
    end,
 }
 
-local countingTop = byCounting(selectRows, function(size, k, largest, sorted)
+local function topRanks(size, k, largest, sorted)
    if sorted or k == 1 then return fromAnEnd(size, k, largest) end
-end)
+end
 
 ---The smallest or `largest` elements, as many as `values` holds, in order if `sorted`.
-rank.topk = define('rank.topk', RANKED .. ', largest, sorted',
-                   backEnds(selectRows, countingTop, shortlisting))
+rank.topk = define('rank.topk', RANKED .. ', largest, sorted', backEnds(
+   selectRows, monotonic(topRanks), byCounting(selectRows, topRanks), shortlisting))
 
 local function selectKth(sorter, keys, places, _, k)
    sorter.select(keys, places, k - 1)
    return k - 1
 end
 
-local countingKth = byCounting(selectKth, function(_, _, k) return k - 1, 1 end)
+local function kthRank(_, _, k) return k - 1, 1 end
 
 ---The k-th smallest, from 1.
-rank.kthvalue = define('rank.kthvalue', RANKED .. ', k', backEnds(selectKth, countingKth))
+rank.kthvalue = define('rank.kthvalue', RANKED .. ', k',
+                       backEnds(selectKth, monotonic(kthRank), byCounting(selectKth, kthRank)))
 
 local same = map('x, y', 'eq(x, y)')
 

@@ -35,6 +35,22 @@ check.case('long lanes of any spread sort', function()
    end
 end)
 
+check.case('lanes that are in order sort, and so do those that only start so', function()
+   for _, size in ipairs{2, 9, 300} do
+      for _, sign in ipairs{1, -1} do
+         local x = torch.range(1, 900):view(-1, size) * sign
+         local row = x:size(1)
+         for _, last in ipairs{x[row][size], x[row][size - 1], 0} do
+            x[row][size] = last
+            checkSort(x, 2, false)
+            checkSort(x:long():t(), 1, true)
+            check.equal(x:kthvalue(2), x:sort():narrow(2, 2, 1))
+            check.equal(x:topk(2, 2, true, true), x:sort(true):narrow(2, 1, 2))
+         end
+      end
+   end
+end)
+
 check.case('floats break ties as integers do', function()
    for _, spread in ipairs{5, 20000, 1e7} do
       local x = strided.random('Double', {4, 300}, -spread, spread)

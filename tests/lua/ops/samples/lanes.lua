@@ -2,6 +2,7 @@ local index = torch.LongTensor{3, 1, 3, 2}
 
 -- Rounding gives both zeros, too.
 local function tied(rows, columns) return torch.randn(rows, columns):mul(4):round() end
+local function rising(rows, columns) return torch.rand(rows, columns):add(1):cumsum(2) end
 
 local samples = {
    {'indexed.readSlices', 'simd rows lanes slices', function()
@@ -42,6 +43,10 @@ local samples = {
    {'rank.sort', 'counting simd loop', function() torch.randn(999, 5):float():t():sort(1) end},
    {'rank.sort', 'simd loop', function() tied(2, 3000):int():sort(2, true) end},
    {'rank.sort', 'loop', function() torch.randn(3, 2):sort(1) end},
+   {'rank.sort', 'monotonic simd loop', function() rising(2, 400):int():sort(2, true) end},
+   {'rank.sort', 'monotonic counting simd loop', function() (-rising(200, 2)):t():sort(1) end},
+   {'rank.topk', 'monotonic simd loop', function() rising(3, 200):topk(150, 2, true, true) end},
+   {'rank.kthvalue', 'monotonic simd loop', function() (-rising(3, 200)):kthvalue(7) end},
    {'rank.topk', 'simd loop', function() tied(30, 90):topk(40, 2, true, true) end},
    {'rank.topk', 'simd loop', function() tied(30, 90):topk(7, 2) end},
    {'rank.topk', 'shortlist simd loop', function() torch.randn(90, 30):topk(3, 1, true, true) end},
