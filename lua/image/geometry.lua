@@ -95,9 +95,11 @@ calls.withDestination('translate', 1, function(dst, src, x, y)
 end)
 
 local function flip(dst, src, dim)
-   local result = tensor.blank(src._kind, src._layout)
+   local layout = src._layout.packed
+   local isReady = dst and dst._kind == src._kind and dst._layout == layout
+   local result = isReady and tensor.prepare(dst, layout) or tensor.blank(src._kind, layout)
    pick.flip(result, copy.contiguous(src), dim)
-   return calls.deliver(dst, result)
+   return isReady and dst or calls.deliver(dst, result)
 end
 
 calls.withDestination('flip', 1, function(dst, src, dim)

@@ -1,11 +1,15 @@
 -- Builds a picture from chosen rows and columns of another, converting its type on the way.
 local ffi = require 'ffi'
+local copy = require '_ops.copy'
 local generate = require '_host.generate'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
+local mirror = require '_backend.simd.mirror'
+local overlap = require '_tensor.overlap'
 local raw = require '_tensor.bytes'
+local scratch = require '_tensor.scratch'
 local tensor = require '_tensor'
 local define = require('_ops').define
 
@@ -30,8 +34,6 @@ end
 
 local CHOSEN = '(from + start)[columns[x]]'
 local exact, rounded = rowLoops(CHOSEN), rowLoops('single(' .. CHOSEN .. ')')
-
-local function same(position) return position end
 
 ---For operations to build on. Doubles are rounded to single precision.
 ---@param result Tensor contiguous, planes x height x width
@@ -64,17 +66,21 @@ function pick.into(result, source, row, column)
    tensor.keep(result, source)
 end
 
+local singles = scratch()
+
 ---Copies a picture, rounding doubles to single precision.
----@type fun(result: Tensor, source: Tensor) both are 3-D; `result` is contiguous
+---@type fun(result: Tensor, source: Tensor) with as many elements
 pick.single = define('image.pick.single', 'result:write, source', function(result, source)
-   pick.into(result, source, same, same)
+   if source._kind == kinds.Double then
+      source = copy.into(singles(kinds.Float, result._layout), source)
+   end
+   copy.into(result, source)
 end)
 
 local reverseLanes = loop.lanes('result, x', 'each i of x { result[i] = x[xSize - 1 - i] }')
 
----Reverses the order along a dimension.
----@type fun(result: Tensor, source: Tensor, dim: integer) both are contiguous, with the same sizes
-pick.flip = define('image.pick.flip', 'result:write, source, dim', function(result, source, dim)
+local function flip(result, source, dim)
+   if overlap.any(result, source) then source = copy.clone(source) end
    local layout = source._layout
    local length, run = layout.size[dim], layout.packed.stride[dim]
    if run == 1 then return reverseLanes(dim, result, source) end
@@ -83,7 +89,22 @@ pick.flip = define('image.pick.flip', 'result:write, source, dim', function(resu
       raw.copy(to + i * run, from + (i + length - 1 - 2 * (i % length)) * run, bytes)
    end
    tensor.keep(result, source)
-end)
+end
+
+---Reverses the order along a dimension.
+---@type fun(result: Tensor, source: Tensor, dim: integer) both are contiguous, with the same sizes
+pick.flip = define('image.pick.flip', 'result:write, source, dim', {
+   {
+      name = 'simd',
+      suits = function(result, source, dim)
+         local layout = source._layout
+         return layout.packed.stride[dim] == 1 and mirror.suits(source._kind, layout.size[dim])
+            and not overlap.partly(result, source)
+      end,
+      run = function(result, source, dim) mirror.rows(result, source, source._layout.size[dim]) end,
+   },
+   {name = 'loop', run = flip},
+})
 
 -- A band of rows at a time, so that both sides are read and written in runs.
 local BAND = 8

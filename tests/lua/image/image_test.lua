@@ -56,6 +56,22 @@ check.case('the destination may be the source, or a view', function()
    end
 end)
 
+check.case('rows of any width are mirrored, in place too, and nothing beside them', function()
+   for _, kind in ipairs{'Float', 'Double', 'Byte'} do
+      for width = 1, 70 do
+         local height = width == 70 and 700 or 2
+         local store = torch[kind .. 'Tensor'](4, height, width):random(250)
+         local before, inner = store:clone(), store:narrow(1, 2, 2)
+         local wanted = inner:index(3, torch.range(width, 1, -1):long())
+         check.equal(image.hflip(inner), wanted)
+         image.hflip(inner, store:narrow(1, 2, 2))
+         check.equal({inner, store[1], store[4]}, {wanted, before[1], before[4]})
+         image.hflip(store:narrow(1, 3, 2), inner)
+         check.equal(store:narrow(1, 3, 2), before:narrow(1, 2, 2))
+      end
+   end
+end)
+
 check.case('a single pixel stretches', function()
    for _, mode in ipairs{'simple', 'bilinear', 'bicubic'} do
       check.equal(image.scale(torch.Tensor{{7}}, 3, 2, mode), {{7, 7, 7}, {7, 7, 7}})
