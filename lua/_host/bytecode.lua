@@ -36,6 +36,9 @@ end)
 
 local toOurs = remembering(function(dump)
    local chunk = decode(dump)
+   if chunk.usesBitOperators and not loadstring('return ~0') then
+      refusal.foreign('it uses bit operators, which need lupa 2.9')
+   end
    for _, prototype in ipairs(chunk.prototypes) do
       verify.prototype(prototype, chunk.linkSlots)
       if chunk.linkSlots == 0 then calls.widen(prototype) end

@@ -5,7 +5,7 @@ local isLibrary = require('_host.errors').isLibrary
 local library = require '_host.library'
 local error, load, pcall, require, type = error, load, pcall, require, type
 local byte, find, format, sub = string.byte, string.find, string.format, string.sub
-local concat, open, stdin = table.concat, io.open, io.stdin
+local concat, match, open, stdin = table.concat, string.match, io.open, io.stdin
 
 local chunks = {}
 
@@ -16,10 +16,17 @@ local function withLengths(source)
    return find(source, '#', 1, true) and require('_host.rewrite').lengths(source) or source
 end
 
+-- Lua skips a first line that starts with `#`, but LuaJIT since 2026 only if a `!` follows.
+local function withPlainHeader(source)
+   local header = match(source, '^#') or match(source, '^\239\187\191#')
+   return header and header .. '!' .. sub(source, #header + 1) or source
+end
+
 local function compile(source, name, mode, environment)
    if isLibrary(name) then return load(source, name, mode, environment or library.environment) end
    finalisers.scan(source)
    if byte(source) == BYTECODE then return load(source, name, mode, environment) end
+   source = withPlainHeader(source)
    local chunk = load(withLengths(source), name, mode, environment)
    if chunk then return chunk end
 

@@ -8,7 +8,7 @@ __all__ = ["BUNDLED_WITH", "luajit21"]
 def _advice() -> str:
     from mkltorch_lua.host import extras, system
 
-    rebuild = system.shell_words(extras.rebuild_command("lupa", "lupa>=2.8,<3"))
+    rebuild = system.shell_words(extras.rebuild_command("lupa", "lupa>=2.8,<2.10"))
     source = system.LUAJIT_INSTALLER
     return (
         "mkltorch-lua needs LuaJIT 2.1, and this lupa was built without it. "

@@ -125,8 +125,9 @@ end
 
 local function readPrototype(input, chunk, unclaimed)
    local prototype = {code = {}, upvalues = {}, objects = {}, children = {}, depth = 1}
-   prototype.flags, prototype.parameters = input:fixed(1), input:fixed(1)
-   prototype.slots = input:fixed(1)
+   -- LuaJIT counts closures in the bit that stands for bit operators, so only the code can tell.
+   prototype.flags = input:fixed(1) % format.HAS_BIT_OPERATORS
+   prototype.parameters, prototype.slots = input:fixed(1), input:fixed(1)
    local upvalueCount, objectCount = input:fixed(1), input:varying()
    prototype.numbers = input:varying()
    local codeSize, debugSize = input:varying(), chunk.name and input:varying() or 0
@@ -138,7 +139,11 @@ local function readPrototype(input, chunk, unclaimed)
    end
 
    local names = format.names[chunk.version]
-   for index = 1, codeSize do prototype.code[index] = readInstruction(input, names, index) end
+   for index = 1, codeSize do
+      local instruction = readInstruction(input, names, index)
+      prototype.code[index] = instruction
+      if format.operations[instruction.op].bitwise then chunk.usesBitOperators = true end
+   end
    for index = 1, upvalueCount do prototype.upvalues[index] = input:fixed(2) end
    local start = input.position
    for index = 1, objectCount do
@@ -169,7 +174,7 @@ local function readHeader(input)
       foreign('it is LuaJIT bytecode of the unknown version %d', version)
    end
    local flags = input:varying()
-   if flags >= (version == 1 and 1 or 2) * format.WIDE_FRAMES then
+   if flags >= 2 * (version == 1 and format.USES_FFI or format.USES_BIT_OPERATORS) then
       foreign('it is LuaJIT bytecode with the unknown flags 0x%x', flags)
    elseif band(flags, format.BIG_ENDIAN) ~= 0 then
       foreign('it is LuaJIT bytecode from a big-endian machine')
@@ -183,8 +188,8 @@ local function readHeader(input)
    }
 end
 
----Returns a chunk: its `name` unless stripped, its `prototypes` with the outermost last, and the
----`linkSlots` that lie between a called function and its arguments.
+---Returns a chunk: its `name` unless stripped, its `prototypes` with the outermost last, the
+---`linkSlots` that lie between a called function and its arguments, and if it `usesBitOperators`.
 ---@param dump string
 ---@return table chunk
 local function decode(dump)

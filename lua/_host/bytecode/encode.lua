@@ -42,16 +42,17 @@ local function encodeDebug(prototype)
    return concat(parts) .. '\0'
 end
 
-local function encodePrototype(prototype, isStripped)
+local function encodePrototype(prototype, chunk)
    if prototype.slots > format.MAX_SLOTS then
       foreign('once translated, it needs more than %d registers', format.MAX_SLOTS)
    end
    local info = prototype.debug
    local debugBytes = info and encodeDebug(prototype) or ''
+   local flags = prototype.flags + (chunk.usesBitOperators and format.HAS_BIT_OPERATORS or 0)
    local parts = {
-      char(prototype.flags, prototype.parameters, prototype.slots, #prototype.upvalues),
+      char(flags, prototype.parameters, prototype.slots, #prototype.upvalues),
       varying(#prototype.objects), varying(prototype.numbers), varying(#prototype.code),
-      isStripped and '' or varying(#debugBytes),
+      chunk.name and varying(#debugBytes) or '',
       info and varying(info.firstLine) .. varying(info.lineCount) or '',
    }
    for index, instruction in ipairs(prototype.code) do
@@ -66,10 +67,11 @@ end
 local function encode(chunk)
    local name = chunk.name
    local flags = format.WIDE_FRAMES + (chunk.usesFfi and format.USES_FFI or 0)
+      + (chunk.usesBitOperators and format.USES_BIT_OPERATORS or 0)
       + (name and 0 or format.STRIPPED)
    local parts = {format.SIGNATURE, char(VERSION, flags), name and varying(#name) .. name or ''}
    for _, prototype in ipairs(chunk.prototypes) do
-      local bytes = encodePrototype(prototype, not name)
+      local bytes = encodePrototype(prototype, chunk)
       parts[#parts + 1] = varying(#bytes) .. bytes
    end
    return concat(parts) .. '\0'

@@ -4,9 +4,9 @@ local ipairs = ipairs
 local format = {
    SIGNATURE = '\27LJ',
    -- Flags of a dump.
-   BIG_ENDIAN = 1, STRIPPED = 2, USES_FFI = 4, WIDE_FRAMES = 8,
+   BIG_ENDIAN = 1, STRIPPED = 2, USES_FFI = 4, WIDE_FRAMES = 8, USES_BIT_OPERATORS = 16,
    -- Flags of a prototype.
-   HAS_CHILDREN = 1, VARARG = 2,
+   HAS_CHILDREN = 1, VARARG = 2, HAS_BIT_OPERATORS = 128,
    JUMP_BIAS = 0x8000,
    MAX_SLOTS = 255,
 }
@@ -71,11 +71,13 @@ local GROUPS = {
    {'LOOP ILOOP', d = 'jump'},
    {'JLOOP', compiled = true},
    {'JMP', d = 'jump', final = true},
+   {'BNOT', a = 'out', d = 'slot', since = 2, bitwise = true},
+   {'BAND BOR BXOR BSHL BSHR BSAR', a = 'out', b = 'slot', d = 'slot', since = 2, bitwise = true},
 }
 
 ---By name, the operands of each operation and its traits: a `test` is followed by a jump, an
 ---`open` one takes any number of values, a `final` one never falls through, and a `compiled` one
----refers to machine code, so that no dump holds it.
+---refers to machine code, so that no dump holds it. LuaJIT gained the `bitwise` ones in 2026.
 format.operations = {}
 ---By name, the opcodes of LuaJIT 2.1.
 format.opcodes = {}

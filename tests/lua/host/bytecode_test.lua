@@ -107,6 +107,26 @@ check.case('upvalues keep their order and names, and start nil', function()
    check.equal(fn(), 21)
 end)
 
+check.case('a function saves alike however many closures were made of it', function()
+   local function make(n) return function() return n end end
+   local first = bytecode.export(make(0))
+   for n = 1, 10 do check.equal(bytecode.export(make(n)), first) end
+end)
+
+-- function(x) return ~x end, and function(x) return -x end as dumped after four closures.
+local COMPLEMENT = '\27LJ\2\26\15\128\1\2\0\0\0\2\89\1\0\0\76\1\2\0\0'
+local FLAGGED_NEGATION = COMPLEMENT:gsub('\89', '\20')
+
+check.case('only a function that has bit operators is saved as needing them', function()
+   local negate = assert(bytecode.import(FLAGGED_NEGATION))
+   check.equal({negate(5), bytecode.export(negate):byte(5)}, {-5, 0x08})
+   if not loadstring('return ~0') then return refused(COMPLEMENT, 'foreign', 'bit operators') end
+   local complement = assert(bytecode.import(COMPLEMENT))
+   check.equal({complement(5), bytecode.export(complement):byte(5)}, {-6, 0x18})
+   local all = copy(loadstring 'local a, b = ... return a & b, a | b, a ~ b, a << #"x", a >> 2')
+   check.equal({all(12, 10)}, {8, 14, 6, 24, 3})
+end)
+
 check.case('long jumps and long functions are translated', function()
    local call = 'n = math.max(n + 1, 0)\n'
    local loop = 'local n = 0 for _ = 1, 3 do if n >= 0 then\n%s end end return n'

@@ -39,6 +39,21 @@ check.case('every way of loading rewrites', function()
    check.equal(load('return #x', 'name', 't', {x = sized(2)})(), 2)
 end)
 
+check.case('a first line that starts with # is skipped', function()
+   for _, header in ipairs{'#!/usr/bin/env th', '# -*- lua -*-', '#', '# 7', '\239\187\191# x'} do
+      check.equal(assert(load(header .. '\nreturn debug.getinfo(1).currentline;;'))(), 2, header)
+      check.equal(assert(load(header .. '\r\nreturn #"abc"'))(), 3, header)
+   end
+end)
+
+check.case("Lua's free names stay free", function()
+   local program = [[local const, continue = {1}, 2
+      const[1] = continue
+      for _ = 1, 2 do goto continue ::continue:: continue = continue + const[1] end
+      return continue]]
+   check.equal(assert(load(program))(), 6)
+end)
+
 check.case('syntax errors quote the original text', function()
    local function problem(...) return select(2, load(...)) end
    check.equal(problem('x = 1 #y'), [[[string "x = 1 #y"]:1: unexpected symbol near '#']])

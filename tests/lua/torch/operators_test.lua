@@ -64,4 +64,10 @@ check.case('the result has the sizes of the left operand', function()
    check.equal(values(x * x:t() + 1, (x * 2) * x:t()), {101, 200})
 end)
 
+check.case('an expression may stand beside bit operators, where LuaJIT has them', function()
+   local source = 'local x, n = ... return x * 2 + x, n %s 4'
+   local sum, bits = (load(source:format('|')) or load(source:format('+')))(filled(3), 1)
+   check.equal({values(sum), bits}, {{9}, 5})
+end)
+
 check.done()
