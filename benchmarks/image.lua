@@ -16,6 +16,7 @@ local workloads = {
    {'scale_down_double', image.scale, doubles, '^256'},
    {'scale_down_byte', image.scale, bytes, '^256'},
    {'scale_thumbnail', image.scale, thumbnail, 64, 64},
+   {'scale_game_frame', image.scale, torch.rand(210, 160), 84, 84},
    {'scale_bicubic', image.scale, floats, '^256', 'bicubic'},
    {'scale_simple', image.scale, floats, 800, 600, 'simple'},
    {'crop', image.crop, floats, 'c', 224, 224},

@@ -106,39 +106,6 @@ pick.flip = define('image.pick.flip', 'result:write, source, dim', {
    {name = 'loop', run = flip},
 })
 
--- A band of rows at a time, so that both sides are read and written in runs.
-local BAND = 8
-local TRANSPOSE = [[
-return function(to, from, rows, columns)
-   local banded = rows - rows % BAND
-   for y = 0, banded - 1, BAND do
-      <<0,$last:local row@ = from + (y + @) * columns >>
-      for x = 0, columns - 1 do
-         local run = to + (x * rows + y)
-         <<0,$last:local value@ = row@[x] >>
-         <<0,$last:run[@] = value@ >>
-      end
-   end
-   for y = banded, rows - 1 do
-      for x = 0, columns - 1 do to[x * rows + y] = from[y * columns + x] end
-   end
-end]]
-local transposers = byKinds(function()
-   return generate.run('transpose', TRANSPOSE, {BAND = BAND}, {last = BAND - 1})
-end)
-
----Converts between types, with the source taken as a matrix and transposed.
----For operations to build on.
----@param result Tensor a contiguous matrix
----@param source Tensor contiguous, with as many elements
----@return Tensor result
-function pick.transpose(result, source)
-   local transpose, size = transposers[result._kind][source._kind], result._layout.size
-   transpose(tensor.pointer(result), tensor.pointer(source), size[2], size[1])
-   tensor.keep(result, source)
-   return result
-end
-
 local fromString = define('image.pick.fromString', 'bytes:write, text', function(bytes, text)
    ffi.copy(tensor.pointer(bytes), text, bytes._layout.count)
 end)

@@ -1,14 +1,15 @@
--- Separable rescaling. Each axis in turn is made the outer one, so that every step is a formula
--- over whole lines. Positions and sums have Torch7's single precision: it decides how bytes round.
+-- Separable rescaling. Each axis in turn is made the outer one, so that every step works on
+-- whole lines. Positions and sums have Torch7's single precision: it decides how bytes round.
 local copy = require '_ops.copy'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
+local lines = require '_ops.image.lines'
 local map = require '_ops.map'
 local pick = require '_ops.image.pick'
 local scratch = require '_tensor.scratch'
 local tensor = require '_tensor'
 local define = require('_ops').define
-local floor, min, view = math.floor, math.min, tensor.view
+local floor, min, view, cursor = math.floor, math.min, tensor.view, lines.cursor
 local Byte, Float, single = kinds.Byte, kinds.Float, kinds.Float.cast
 
 ---By mode. Both tensors are planes x height x width, and `result` is contiguous.
@@ -16,23 +17,10 @@ local Byte, Float, single = kinds.Byte, kinds.Float, kinds.Float.cast
 local rescale = {}
 
 local assign = map('x', 'x')
-local weigh = map('x; weight', 'weight * x')
-local accumulate = map('sum, x; weight', 'sum + weight * x')
-local divide = map('sum; total', 'sum / total')
 local blend = map('a, b; p, q', 'p * a + q * b')
 local catmullRom = map('a, b, c, d; t',
    'b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))')
 local nearestByte = map('x', 'floor(min(max(x + 0.5, 0), 255))')
-
--- Returns a function that moves one view to the line at a position, from 0, along `dim`.
-local function cursor(t, dim)
-   local line = view(t, layouts.without(t._layout, dim))
-   local origin, stride = t._offset, t._layout.stride[dim]
-   return function(position)
-      line._offset = origin + position * stride
-      return line
-   end
-end
 
 -- The whole and the fractional part of `index * step`.
 local function split(index, step)
@@ -41,46 +29,49 @@ local function split(index, step)
    return whole, position - whole
 end
 
-local function stretch(to, length, source, dim)
-   local last = source._layout.size[dim] - 1
-   local a, b, step = cursor(source, dim), cursor(source, dim), single(last / (length - 1))
+-- These two list terms for `lines.mix`, to make `length` lines out of `count`.
+local function stretch(terms, weights, length, count)
+   local last, step = count - 1, single((count - 1) / (length - 1))
    for i = 0, length - 2 do
       local at, part = split(i, step)
-      blend(to(i), a(min(at, last)), b(min(at + 1, last)), single(1 - part), part)
+      terms[3 * i], terms[3 * i + 1], terms[3 * i + 2] = 3 * i + 2, min(at, last), min(at + 1, last)
+      weights[3 * i + 1], weights[3 * i + 2] = single(1 - part), part
    end
-   assign(to(length - 1), a(last))
+   local head = 3 * (length - 1)
+   terms[head], terms[head + 1], weights[head + 1] = head + 1, last, 1
 end
 
 -- Each line is the mean of those it covers.
-local function shrink(to, length, source, dim)
-   local count, from = source._layout.size[dim], cursor(source, dim)
-   local sum = tensor.blank(Float, from(0)._layout)
-   local widened = source._kind ~= Float and tensor.blank(source._kind, sum._layout)
-   local step = single(count / length)
+local function shrink(terms, weights, length, count)
+   local step, head = single(count / length), 0
    for i = 0, length - 1 do
       local first, skipped = split(i, step)
       local last, part = split(i + 1, step)
-      local total = single(1 - skipped)
-      weigh(sum, from(min(first, count - 1)), total)
+      local total, place = single(1 - skipped), head + 1
+      terms[place], weights[place] = min(first, count - 1), total
       for at = first + 1, min(last, count - 1) do
          local weight = at == last and part or 1
-         if widened then assign(widened, sum) end
-         accumulate(sum, widened or sum, from(at), weight)
-         total = single(total + weight)
+         place, total = place + 1, single(total + weight)
+         terms[place], weights[place] = at, weight
       end
-      divide(to(i), sum, total)
+      terms[head], weights[head], head = place, total, place + 1
    end
 end
 
-local function linear(to, length, source, dim)
-   local method = length > source._layout.size[dim] and stretch or shrink
-   method(to, length, source, dim)
+local termsOf, weightsOf = scratch(), scratch()
+
+-- A method returns a function that makes `length` lines out of `count`, valid until its next call.
+local function linear(kind, length, count)
+   local room, isMean = layouts.of(3 * length + count), length < count
+   local terms, weights = termsOf(kinds.Long, room), weightsOf(kind, room)
+   local list = isMean and shrink or stretch
+   list(tensor.pointer(terms), tensor.pointer(weights), length, count)
+   return function(result, source) lines.mix(result, source, terms, weights, isMean) end
 end
 
-local function cubic(to, length, source, dim)
-   local last = source._layout.size[dim] - 1
-   local a, b = cursor(source, dim), cursor(source, dim)
-   local c, d = cursor(source, dim), cursor(source, dim)
+local function cubicLines(result, source)
+   local to, length, last = cursor(result), result._layout.size[2], source._layout.size[2] - 1
+   local a, b, c, d = cursor(source), cursor(source), cursor(source), cursor(source)
    -- Beyond its ends the picture continues in a straight line.
    local before, after = copy.clone(a(0)), copy.clone(a(0))
    blend(before, a(0), b(1), 2, -1)
@@ -95,33 +86,40 @@ local function cubic(to, length, source, dim)
    assign(to(length - 1), a(last))
 end
 
-local function along(dim, method, result, source, holdsBytes)
-   local length, to = result._layout.size[dim], cursor(result, dim)
-   if source._layout.size[dim] == 1 then
-      local only = cursor(source, dim)(0)
-      for i = 0, length - 1 do assign(to(i), only) end
-   else
-      method(to, length, source, dim)
-   end
-   if holdsBytes then nearestByte(result, result) end
-   return result
+local function cubic() return cubicLines end
+
+local function repeatLine(result, source)
+   copy.into(result, view(source, layouts.expanded(source._layout, result._layout)))
 end
 
-local turned, scaled, between, final = scratch(), scratch(), scratch(), scratch()
+local function resizer(method, kind, length, count)
+   return count == 1 and repeatLine or method(kind, length, count)
+end
+
+local converted, turned, scaled = scratch(), scratch(), scratch()
+local between, final = scratch(), scratch()
 
 -- So many rows are transposed at once that a step is worth its call, yet they stay in the cache.
 local STRIP = 192
 
+local function rowsOf(picture, first, count)
+   local width = picture._layout.size[3]
+   return view(picture, layouts.of(1, count, width), first * width)
+end
+
+local function transposed(t) return view(t, layouts.transposed(t._layout, 2, 3)) end
+
 local function across(method, result, source)
    local kind, width, newWidth = result._kind, source._layout.size[3], result._layout.size[3]
-   local rows = source._layout.count / width
+   local rows, resize = source._layout.count / width, resizer(method, kind, newWidth, width)
    for first = 0, rows - 1, STRIP do
       local count = min(STRIP, rows - first)
-      local strip = pick.transpose(turned(kind, layouts.of(width, count)),
-                                   view(source, layouts.of(count, width), first * width))
-      strip = along(1, method, scaled(kind, layouts.of(newWidth, count)), strip,
-                    source._kind == Byte)
-      pick.transpose(view(result, layouts.of(count, newWidth), first * newWidth), strip)
+      local strip = rowsOf(source, first, count)
+      local columns = scaled(kind, layouts.of(1, newWidth, count))
+      if strip._kind ~= kind then strip = copy.into(converted(kind, strip._layout), strip) end
+      resize(columns, copy.into(turned(kind, layouts.of(1, width, count)), transposed(strip)))
+      if source._kind == Byte then nearestByte(columns, columns) end
+      copy.into(rowsOf(result, first, count), transposed(columns))
    end
    return result
 end
@@ -138,10 +136,12 @@ local function separable(method)
          work = copy.into(between(kind, halfway), work)
       end
       if to[2] ~= from[2] then
-         work = along(2, method, holdsBytes and final(kind, result._layout) or result, work,
-                      holdsBytes)
+         local resized = holdsBytes and final(kind, result._layout) or result
+         resizer(method, kind, to[2], from[2])(resized, work)
+         if holdsBytes then nearestByte(resized, resized) end
+         work = resized
       end
-      if holdsBytes or work ~= result then copy.into(result, work) end
+      if work ~= result then copy.into(result, work) end
    end
 end
 

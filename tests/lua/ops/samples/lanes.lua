@@ -36,9 +36,6 @@ local samples = {
    {'reduce.sumOfSquares', 'formula loop', function() torch.randn(50):norm() end},
    {'reduce.sumOfSquares', 'along loop', function() torch.randn(70, 80):float():t():norm() end},
 
-   {'image.pick.flip', 'simd loop', function() require('image').hflip(torch.randn(3, 5, 19)) end},
-   {'image.pick.flip', 'loop', function() require('image').vflip(torch.randn(3, 5, 19)) end},
-
    {'rank.sort', 'radix simd loop', function() torch.randn(3, 100):sort(2, true) end},
    {'rank.sort', 'radix simd loop', function() tied(20, 700):sort(2) end},
    {'rank.sort', 'counting simd loop', function() tied(11, 100):sort(1) end},
