@@ -1,7 +1,7 @@
 -- Makes each cycle of the collector run in one go, from the end of its marking at the latest.
 --
--- lupa finds the userdata of a Python object through a weak table, and forgets the object in that
--- userdata's finaliser. Between the clearing of the table and the finaliser, it can hand out the
+-- lupa 2.8 finds the userdata of a Python object through a weak table, and forgets the object in
+-- its finaliser. Between the clearing of the table and the finaliser, it can hand out the
 -- userdata of another object, or one whose object is about to be freed. So nothing may run then.
 local number = require('_host.arguments').number
 local collectgarbage, error, pcall, max, min = collectgarbage, error, pcall, math.max, math.min
