@@ -1,4 +1,6 @@
 -- The kernel of `_ops/image/lines.lua`. Products and sums are rounded apart, as Torch7's are.
+-- `pooling/sums.lua` takes such sums too, but from a plan. Pictures change size too often to keep
+-- plans, and making one for each call doubles the time of a small picture.
 local ffi = require 'ffi'
 local lazy = require '_host.lazy'
 local simd = require '_backend.simd'

@@ -22,14 +22,11 @@ return function(to, at, from, start, columns, width)
 end]]
 
 -- A loop of its own for each type of result and of source.
-local function byKinds(build)
-   return lazy(function() return lazy(build) end)
-end
-
 local function rowLoops(value)
-   return byKinds(function()
+   local function build()
       return generate.run('pick', ROW, {single = kinds.Float.cast}, {value = value})
-   end)
+   end
+   return lazy(function() return lazy(build) end)
 end
 
 local CHOSEN = '(from + start)[columns[x]]'
