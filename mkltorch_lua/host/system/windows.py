@@ -211,8 +211,9 @@ def end_group(process: int) -> None:
 def lua_sethook(interpreter: str) -> int | None:
     from mkltorch_lua.host.system import win32
 
-    # lupa exports none of LuaJIT here. This is how the function loads its state and masks events.
-    return win32.function_with(interpreter, rb"\x48\x8b\x49\x10\x41\x83\xe0\x0f")
+    # lupa exports none of LuaJIT here. This is how the function replaces the events in the mask:
+    # `and byte [rcx + mask], 0xf0; or [rcx + mask], r8b`. The rest varies with the compiler.
+    return win32.function_with(interpreter, rb"(?s)\x80\xa1(.{4})\xf0\x44\x08\x81\1")
 
 
 def run_in_thread(thread: int, handler: int) -> None:
