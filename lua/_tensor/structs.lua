@@ -257,8 +257,10 @@ local prepend = layouts.prepend
 
 local function prepended(t, d, tail)
    local size, stride = tonumber(t.size[d]), tonumber(t.stride[d])
-   if size < 1 or stride < 0 then
-      fail('C code left a tensor with a size of %.14g and a stride of %.14g', size, stride)
+   if size < 1 then fail('C code left a tensor with a size of %.14g', size) end
+   if stride < 0 then
+      fail("a tensor's struct has a stride of %.14g: negative strides are not supported, so " ..
+           'reverse it with `index`', stride)
    end
    return (prepend(size, stride, tail))
 end

@@ -38,7 +38,7 @@ check.case('a tensor follows its struct, in compiled code too', function()
    end
    check.equal(total, 200 * 200 + 2 * 200 * 201)
    struct.stride[0] = -1
-   check.raises('a stride of -1', t.sum, t)
+   check.raises('a stride of -1: negative strides are not supported', t.sum, t)
 end)
 
 check.case('a retained object outlasts its table', function()
