@@ -79,6 +79,18 @@ repeat net:backward(x, net:forward(x)) until os.clock() > start + 0.5
         assert any(stack[:1] == ["main chunk main.lua:4"] and layer in stack for stack in stacks)
 
 
+def test_a_network_with_members_that_are_not_layers(run):
+    code = """require 'nn'
+local net = nn.Sequential():add{updateOutput = function(_, x) return x end}:add(nn.Linear(300, 300))
+net.modules[2].modules = {net, 'a note'}
+local x, start = torch.rand(300, 300), os.clock()
+repeat net:forward(x) until os.clock() > start + 0.3
+"""
+    said = run(code, "--profile").stderr
+    assert re.search(r"s  nn.Sequential, run at main.lua:5\n", said)
+    assert "blas.gemm" in said
+
+
 def test_a_bad_file_is_refused_before_the_run(run):
     done = run("print('ran')", "--profile=absent/graph.json")
     assert (done.returncode, done.stdout) == (1, "")

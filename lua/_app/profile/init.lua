@@ -40,9 +40,7 @@ local function networkName(running, caller)
    local root = running.layer
    if not networks[root] then
       local parts = {}
-      for i, layer in ipairs(rawget(root, 'modules') and root:listModules() or {root}) do
-         parts[i] = layers.title{layer = layer}
-      end
+      for i, layer in ipairs(layers.within(root)) do parts[i] = layers.title{layer = layer} end
       local shape = concat(parts, '\n')
       namesByShape[shape] = namesByShape[shape] or parts[1]
          .. (caller and (', run at %s:%d'):format(fileOf(caller), caller.currentline) or '')
