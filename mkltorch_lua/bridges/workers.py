@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from mkltorch_lua.bridges import waiting
+from mkltorch_lua.host.hooks import prepare_hooks
 from mkltorch_lua.host.interrupts import Interrupts
 from mkltorch_lua.host.state import new_state
 from mkltorch_lua.host.streams import Stream
@@ -63,6 +64,7 @@ class Crew:
 
 def start(size: int, settings: bytes, code: bytes | None = None) -> tuple[object, ...]:
     """Start workers that serve jobs, or run `code`. Returns the crew and its two queues."""
+    prepare_hooks()
     crew = Crew(size)
     for index in range(1, size + 1):
         worker = Worker(index, crew.results, crew.jobs, settings, code)

@@ -178,7 +178,7 @@ class _IdleProfiler:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._is_running, self._borrowers = False, 0
+        self.is_running, self._is_wanted, self._borrowers = False, False, 0
 
     @cached_property
     def _lua(self) -> luajit21.LuaRuntime:
@@ -187,22 +187,34 @@ class _IdleProfiler:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(lua))
         return lua
 
-    def allows_flag(self) -> bool:
-        with self._lock:
-            if not self._is_running and not self._borrowers:
-                self._lua.execute(_PROFILE, _IDLE_PROFILE)
-                self._is_running = True
-            return self._is_running
+    def start(self) -> None:
+        self._is_wanted = True
+        self.lend(0)
 
     def lend(self, change: int) -> None:
         with self._lock:
             self._borrowers += change
-            if self._is_running:
+            should_run = self._is_wanted and not self._borrowers
+            if should_run and not self.is_running:
+                self._lua.execute(_PROFILE, _IDLE_PROFILE)
+                self.is_running = True
+            elif self.is_running and not should_run:
+                self.is_running = False
                 self._lua.execute(_STOP_PROFILE)
-                self._is_running = False
 
 
 _idle_profiler = _IdleProfiler() if system.PROFILER_HAS_LOCK else None
+
+
+def prepare_hooks() -> None:
+    """Do whatever starts LuaJIT's profiler. Call it before a second thread runs Lua.
+
+    Where the profiler has a lock, a state that compiles meanwhile may take that before it has been
+    made, and wait for ever.
+    """
+    _probe()
+    if _idle_profiler:
+        _idle_profiler.start()
 
 
 def lend_profiler(is_lent: bool) -> None:
@@ -223,6 +235,7 @@ class Hook:
     def __init__(self, lua: luajit21.LuaRuntime) -> None:
         self._lua = lua  # the addresses below must not outlive it
         self._state: int = lua.execute(_HANDLE)
+        prepare_hooks()
         self._dispatcher, self._fields = _probe()
         self._can_handle: bool = lua.eval(b"require('_host.compiler').isAllowed")
 
@@ -236,7 +249,7 @@ class Hook:
         `thread` is the one that runs the state, and must not end meanwhile.
         """
         mask = _globals(self._state) + self._fields.hook_mask if self._fields else None
-        if _idle_profiler and not _idle_profiler.allows_flag():
+        if _idle_profiler and not _idle_profiler.is_running:
             mask = None
         if not self._can_handle:
             # A handler needs executable memory. Without it, there is no compiler to race with.

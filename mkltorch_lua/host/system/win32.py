@@ -20,6 +20,7 @@ _READ, _WRITE, _SHARE_ALL = 0x80000000, 0x40000000, 7
 _CREATE_NEW, _OPEN_EXISTING, _OPEN_ALWAYS = 1, 3, 4
 _AT_ONCE, _EXCLUSIVE, _LOCK_VIOLATION = 1, 2, 33
 _SUSPEND_AND_INSPECT, _CONTEXT_BYTES = 0xA, 1232
+_IN_TIMER_THREAD, _AFTER_ITS_CALLS, _PATIENCE_MILLISECONDS = 0x20, c_void_p(-1), 100
 
 
 def _handle(descriptor: int) -> c_void_p:
@@ -113,6 +114,12 @@ def call_while_suspended(thread: int, handler: int) -> None:
         partial(ctypes.PYFUNCTYPE(None, ctypes.c_int)(handler), 0),
         partial(holding.ResumeThread, handle),
     ]
-    # No bytecode runs in between, so this thread never needs a lock that the other may hold.
+    # The handler needs the lock of LuaJIT's profiler. If the thread stands still with that, a timer
+    # lets it go on. Resuming a thread that runs does nothing.
+    timer, times = c_void_p(), (_PATIENCE_MILLISECONDS, _PATIENCE_MILLISECONDS)
+    resume = _kernel.ResumeThread
+    _kernel.CreateTimerQueueTimer(byref(timer), None, resume, handle, *times, _IN_TIMER_THREAD)
+    # No bytecode runs in between, so this thread needs no other lock that the other may hold.
     list(map(methodcaller("__call__"), steps))
+    _kernel.DeleteTimerQueueTimer(None, timer, _AFTER_ITS_CALLS)
     _kernel.CloseHandle(handle)
