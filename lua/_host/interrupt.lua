@@ -3,20 +3,21 @@ local ffi = require 'ffi'
 local traces = require '_host.traces'
 local isLibrary = require('_host.errors').isLibrary
 local python = require '_host.python'
-local error, pcall, getinfo, sethook = error, pcall, debug.getinfo, debug.sethook
+local error, pcall, getinfo = error, pcall, debug.getinfo
+local gethook, sethook = debug.gethook, debug.sethook
 local attach, flush = jit.attach, jit.flush
 
 local interrupt = {}
 
 local MESSAGE, EVERY_LINE = 'interrupted', ('l'):byte()
 local poll, request, modeField
-local flushed, scriptHook = false, nil
+local flushed, scriptHook, scriptEvents, scriptCount = false, nil, '', 0
 -- Library code on its way out would spend its time of grace on asking Python at every instruction.
 local UNASKED_INSTRUCTIONS, unasked = 100, 0
 
 -- A module that is stopped half-way may have defined classes, and so can never be loaded again.
 local function isLoadingLibrary()
-   for level = 3, math.huge do
+   for level = 4, math.huge do
       local frame = getinfo(level, 'S')
       if not frame then return false end
       if frame.what == 'main' and isLibrary(frame.source) then return true end
@@ -25,13 +26,9 @@ end
 
 local hook
 
-local function rest()
-   if scriptHook then return sethook(unpack(scriptHook, 1, 3)) end
-   sethook(hook, '', 0)
-end
+local function rest() sethook(hook, scriptEvents, scriptCount) end
 
-function hook()
-   local inLibrary = isLibrary(getinfo(2, 'S').source)
+local function attend(inLibrary)
    if inLibrary and unasked > 0 then
       unasked = unasked - 1
       return
@@ -43,6 +40,13 @@ function hook()
    if not flushed then flushed = pcall(flush) end
    unasked = UNASKED_INSTRUCTIONS
    if now and not (inLibrary and isLoadingLibrary()) then error(MESSAGE, 0) end
+end
+
+-- A state has one hook, so a script's is called from ours, in a tail call that keeps its levels.
+function hook(event, line)
+   local _, events, count = gethook()
+   if events == '' and count == 1 then attend(isLibrary(getinfo(2, 'S').source)) end
+   if events == scriptEvents and count == scriptCount then return scriptHook(event, line) end
 end
 
 local function unwind(reason)
@@ -87,13 +91,12 @@ function interrupt.install(pollStop, requestStop, profileMode)
    poll, request, python.unwind = pollStop, requestStop, unwind
    modeField = profileMode and ffi.cast('uint8_t *', profileMode)
    interrupt.resume()
-   -- A state has one hook, so ours must come back when a script removes its own.
    function _G.debug.sethook(...)
       sethook(...)
-      local current = {debug.gethook()}
-      scriptHook = current[1] and current[1] ~= hook and current[2] .. current[3] ~= '0' and current
+      scriptHook, scriptEvents, scriptCount = gethook()
       rest()
    end
+   function _G.debug.gethook() return scriptHook, scriptEvents, scriptCount end
    rest()
    return reset
 end

@@ -26,6 +26,9 @@ LOOPS = [
     "torch.ones(1):expand(1e12):apply(math.sin)",
     "debug.sethook(type, 'c', 0); debug.sethook(); while true do end",
     "while true do pcall(nested) end",
+    *["while true do jit.off() jit.on() end"] * 5,
+    "debug.sethook(type, 'l'); while true do end",
+    "debug.sethook(type, '', 1); while true do end",
 ]
 
 
@@ -41,6 +44,21 @@ for loop in sys.argv[1:]:
         print(rt.run("local n = 0; for i = 1, 1e5 do n = n + 1 end; return kept + n - 1e5"))
 """
     assert python(PRELUDE + code, *LOOPS).split() == ["42"] * len(LOOPS)
+
+
+def test_a_scripts_hook_outlasts_an_interrupt(python):
+    code = """
+rt.run('''
+    function note(event, line) if debug.getinfo(2, 'f').func == watched then seen = event end end
+    function watched() return 1 end
+    debug.sethook(note, 'l')''')
+try:
+    rt.run("send(); while true do end")
+except KeyboardInterrupt:
+    print(rt.run("watched(); local f, events = debug.gethook(); return seen, f == note, events"))
+print(rt.run("debug.sethook(); return (debug.gethook())"))
+"""
+    assert python(PRELUDE + code) == "('line', True, 'l')\nNone\n"
 
 
 def test_an_interrupt_does_not_break_a_package_that_is_loading(python):
