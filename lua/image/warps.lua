@@ -7,19 +7,13 @@ local warps = require '_ops.image.warps'
 local fail = require('_host.errors').fail
 local max, single = math.max, kinds.Float.cast
 
--- Torch7's rotations and polar maps pass every value through a float.
-local function deliverSingle(dst, result, src)
-   if result._kind == kinds.Double then copy.into(result, copy.clone(result, kinds.Float)) end
-   return calls.deliver(dst, result, src)
-end
-
 calls.withDestination('rotate', 1, function(dst, src, theta, mode)
    local planes, height, width = calls.picture(src)
    theta = single(calls.number('the angle', theta))
    mode = calls.choice('the mode', mode, 'simple | bilinear')
    local result = calls.canvas(planes, height, width)
    warps.rotate(result, planes, theta, mode)
-   return deliverSingle(dst, result, src)
+   return calls.deliver(dst, result, src)
 end)
 
 for name, isLog in pairs{polar = false, logpolar = true} do
@@ -31,7 +25,7 @@ for name, isLog in pairs{polar = false, logpolar = true} do
       if dst then rows, columns = calls.sizeOf(dst, src) end
       local result = calls.canvas(planes, rows, columns)
       warps.polar(result, planes, mode, isFull, isLog)
-      return deliverSingle(dst, result, src)
+      return calls.deliver(dst, result, src)
    end)
 end
 

@@ -6,6 +6,7 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
+local map = require '_ops.map'
 local mirror = require '_backend.simd.mirror'
 local overlap = require '_tensor.overlap'
 local raw = require '_tensor.bytes'
@@ -62,6 +63,10 @@ function pick.into(result, source, row, column)
    end
    tensor.keep(result, source)
 end
+
+---Rounds to the nearest value that a byte can hold.
+---@type fun(result: Tensor, x: Tensor)
+pick.nearestByte = map('x', 'floor(min(max(x + 0.5, 0), 255))')
 
 local singles = scratch()
 

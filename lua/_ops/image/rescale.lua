@@ -10,6 +10,7 @@ local scratch = require '_tensor.scratch'
 local tensor = require '_tensor'
 local define = require('_ops').define
 local floor, min, view, cursor = math.floor, math.min, tensor.view, lines.cursor
+local nearestByte = pick.nearestByte
 local Byte, Float, single = kinds.Byte, kinds.Float, kinds.Float.cast
 
 ---By mode. Both tensors are planes x height x width, and `result` is contiguous.
@@ -20,7 +21,6 @@ local assign = map('x', 'x')
 local blend = map('a, b; p, q', 'p * a + q * b')
 local catmullRom = map('a, b, c, d; t',
    'b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))')
-local nearestByte = map('x', 'floor(min(max(x + 0.5, 0), 255))')
 
 -- The whole and the fractional part of `index * step`.
 local function split(index, step)

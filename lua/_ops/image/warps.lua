@@ -1,5 +1,6 @@
 -- Rotations, polar maps and warps. Each says where a pixel comes from, in Torch7's single
 -- precision, because the last bit of a position can decide which pixel is nearest.
+-- Its rotations and polar maps pass every value through a float too.
 -- Pictures are planes x height x width and share a type. The result is contiguous.
 local copy = require '_ops.copy'
 local kinds = require '_tensor.kinds'
@@ -45,7 +46,7 @@ local function rotate(result, source, theta, mode)
    local exact, by = isNearest and Float or Double, isNearest and 0.5 or 0
    local rounded = source._kind == Double and exact or Float
    local columns, rows = ramp(exact, width), ramp(exact, height)
-   sample.into(result, source, mode, 0, function(first, us, vs)
+   sample.into(result, source, mode, 0, Float, function(first, us, vs)
       local xs, ys = across(columns, us), down(rows, us, first)
       local offsets, u, v = roundingBuffer(rounded, us._layout), buffersLike(us)
       turned(offsets, xs, ys, c, s, midX, midY)
@@ -80,7 +81,7 @@ local function polar(result, source, mode, isFull, isLog)
    local lefts = tabulate(Double, {rows}, 0, function(_, _, y) return -sin(angle(y)) end)
    local downs = tabulate(Double, {rows}, 0, function(_, _, y) return cos(angle(y)) end)
    local rounded = mode == 'bilinear' and (source._kind ~= Double or isLog) and Float or Double
-   sample.into(result, source, mode, 0, function(first, us, vs)
+   sample.into(result, source, mode, 0, Float, function(first, us, vs)
       local places, u, v = roundingBuffer(rounded, us._layout), buffersLike(us)
       projected(places, across(radii, us), down(lefts, us, first), width / 2)
       copy.into(u, places)
@@ -106,7 +107,8 @@ local function warp(result, source, flow, mode, isOffset, pad)
    local height, width = result._layout.size[2], result._layout.size[3]
    local origin, by = isOffset and 1 or 0, mode == 'simple' and 0.5 or 0
    local columns, rows = ramp(Float, width), ramp(Float, height)
-   sample.into(result, source, mode, pad or 0, function(first, us, vs)
+   local kind = source._kind == Double and Double or Float
+   sample.into(result, source, mode, pad or 0, kind, function(first, us, vs)
       local band, u, v = us._layout, buffersLike(us)
       displaced(u, across(columns, us), tensor.view(flow, band, (height + first) * width), origin)
       displaced(v, down(rows, us, first), tensor.view(flow, band, first * width), origin)
