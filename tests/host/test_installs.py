@@ -46,7 +46,7 @@ def environment(folder, *, bundled="*", separate=None):
     for file in {*LUPA.glob("*.py"), *LUPA.glob(f"{bundled}.*.so")}:
         (site / "lupa" / file.name).symlink_to(file)
     if separate:
-        library = str(next(LUPA.glob(f"{separate}.*.so")))
+        library = str(next(LUPA.glob(f"{separate}.*.so"), "")) or pytest.skip("needs lupa's wheel")
         (site / "lupa/lua.py").write_text(RENAMED.format(separate, library))
 
     def run(name, *words, **options):

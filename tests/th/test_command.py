@@ -9,6 +9,7 @@ import pexpect
 import pytest
 from support import TH, WINDOWS, lua, th
 
+from mkltorch_lua.host.interpreter import luajit21
 from mkltorch_lua.th.options import UsageError, parse
 from mkltorch_lua.version import __version__
 
@@ -225,7 +226,8 @@ def test_start_up_imports_nothing_heavy():
         report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         return {line.split("|")[-1].strip() for line in report.splitlines()}
 
-    ours = imported("-m", "mkltorch_lua", "-e", "x=1") - imported("-c", "import lupa.luajit21")
+    lupas = imported("-c", f"import {luajit21.__name__}")
+    ours = imported("-m", "mkltorch_lua", "-e", "x=1") - lupas
     assert "mkltorch_lua.host.state" in ours
     assert not ours & {"numpy", "argparse", "typing", "re", "pathlib", "subprocess", "enum"}
 

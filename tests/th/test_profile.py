@@ -107,7 +107,8 @@ def test_advice_needs_a_notable_share():
     assert advice("torch.DoubleTensor", 0.5) == advice("torch.FloatTensor", 6) == ""
 
 
-def test_jit_p(run, tmp_path):
+def test_jit_p(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("LUA_PATH", "./?.lua")  # a separate LuaJIT's own `jit.p` would come first
     run(f"require('jit.p').start('l', 'out.txt') {program('a:tanh()')} require('jit.p').stop()")
     assert hottest((tmp_path / "out.txt").read_text()) == "main.lua:4"
 
