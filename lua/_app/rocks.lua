@@ -54,7 +54,8 @@ function ffi.cdef(text, ...)
    local ok, problem = pcall(declare, text, ...)
    if not ok then fail(problem) end
    if type(text) == 'string' and text:find('TH', 1, true) and not isLibrary(getinfo(2, 'S'))
-      and (text:find('%f[%w]TH%u%l[%w_]*%s*%(') or text:find('%f[%w]TH%u%l+Tensor')) then
+      and (text:find('%f[%w]TH%u%l[%w_]*%s*%(') or text:find('%f[%w]TH%u%l+Tensor')
+           or text:find('%f[%w]TH%u%l+Storage')) then
       require('_app.native.namespaces').pointToStructs()
    end
 end

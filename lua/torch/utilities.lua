@@ -55,6 +55,8 @@ end
 ---@param value any
 ---@return number identity the same for as long as the value lives
 function torch.pointer(value)
+   -- Scripts hand a generator's to C as a `THGenerator *`.
+   if typename(value) == 'torch.Generator' then value = ffi.cast('void *', value._state) end
    local given = rawtype(value)
    if given == 'cdata' then return tonumber(ffi.cast('uintptr_t', value)) end
    if given == 'nil' or given == 'boolean' or given == 'number' then

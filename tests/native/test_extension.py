@@ -80,6 +80,23 @@ def test_a_missing_function_is_named_on_loading(tmp_path, opening):
     assert "needs THFloatTensor_imagined, a function of Torch7's" in problem
 
 
+def test_c_takes_the_pointers_of_a_generator_and_a_storage(tmp_path):
+    source = """#include <TH.h>
+    double draw(THGenerator *g) { return THRandom_random(g); }
+    int length(THFloatStorage *s) { return s->size; }"""
+    compiled(tmp_path, "kit", source)
+    code = """local ffi = require 'ffi'
+    local kit, generator = ffi.load './libkit.so', ffi.cast('void *', torch.pointer(torch._gen))
+    ffi.cdef 'double draw(void *); int length(THFloatStorage *);'
+    torch.manualSeed(5)
+    local words = {kit.draw(generator), torch.random(), kit.draw(generator)}
+    torch.manualSeed(5)
+    for _, word in ipairs(words) do assert(word == torch.random()) end
+    local storage = torch.FloatStorage(7)
+    io.write(kit.length(ffi.cast('void *', torch.pointer(storage))))"""
+    assert th("-e", code, cwd=tmp_path).stdout == "7"
+
+
 def test_a_missing_function_is_named_on_building(tmp_path):
     source = "#include <TH.h>\nvoid f(void) { THFloatTensor_imagined(); THDiskFile_new(); }"
     (tmp_path / "odd.c").write_text(source)
