@@ -12,6 +12,7 @@ require 'image.filters'
 require 'image.drawing'
 require 'image.display'
 require 'image.samples'
+require 'image.entries'
 
 _G.image = require 'image.namespace'
 return _G.image

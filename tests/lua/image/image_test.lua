@@ -119,4 +119,26 @@ check.case('an empty destination may come second, as it did until 2013', functio
    end
 end)
 
+check.case('the routines under tensor.image fill a destination as it lies', function()
+   local function filled(name, expected, ...)
+      local dst = expected:transpose(2, 3):clone():zero():transpose(2, 3)
+      local strides = dst:stride():totable()
+      rgb.image[name](rgb, dst, ...)
+      check.equal({dst:equal(expected), dst:stride():totable()}, {true, strides})
+   end
+   filled('scaleBicubic', image.scale(rgb, 9, 4, 'bicubic'))
+   filled('cropNoScale', image.crop(rgb, 2, 1, 5, 3), 2, 1)
+   filled('rotateBilinear', image.rotate(rgb, 0.6, 'bilinear'), 0.6)
+   filled('logPolar', image.logpolar(rgb, 'simple', 'full'), 1)
+   filled('rgb2hsv', image.rgb2hsv(rgb))
+   local warped, x = rgb.new(3, 4, 5), torch.FloatTensor{-1, 0.5, 2}
+   rgb.image.warp(warped, rgb, flow, 2, true, 1, 0.5)
+   check.equal(warped:equal(image.warp(rgb, flow, 'bicubic', true, 'pad', 0.5)), true)
+   x.image.saturate(x)
+   check.equal(x:totable(), {0, 0.5, 1})
+   check.equal(bytes.image.saturate(bytes:clone()):equal(bytes), true)
+   check.raises('must be of size 3x5x6', rgb.image.hflip, warped, rgb)
+   check.raises('not supported: call image.translate', rgb.image.translate, rgb, rgb, 1, 1)
+end)
+
 check.done()
