@@ -61,7 +61,15 @@ function METAMETHODS.__len(self)
    return handler(self)
 end
 
+local defaultIndex
+
+-- A class is its own `__index`, for speed. Torch7's was a function, which scripts wrap and call.
+local function isIndexCall(callee, ...)
+   return nameOf[callee] and select('#', ...) == 2 and typename((...))
+end
+
 function METAMETHODS.__call(self, ...)
+   if isIndexCall(self, ...) then return defaultIndex(...) end
    local handler = rawmetatable(self).__call__
    if not handler then fail('%s has no call operator', typename(self)) end
    return handler(self, ...)
@@ -89,6 +97,12 @@ local function hookedIndex(self, key)
       local value, handled = lastOf(owner.__index__(self, key))
       if handled then return value end
    end
+   return owner[key]
+end
+
+function defaultIndex(self, key)
+   local owner = rawmetatable(self)
+   if owner.__index__ then return hookedIndex(self, key) end
    return owner[key]
 end
 
@@ -126,6 +140,11 @@ end
 
 -- The metatable of a class that has no parent. Scripts that walk up the parents stop at it.
 local NO_PARENT = {__newindex = assign, __metatable = false}
+
+function NO_PARENT.__call(self, ...)
+   if isIndexCall(self, ...) then return defaultIndex(...) end
+   fail('attempt to call the class table of %s, which is not its constructor', nameOf[self])
+end
 
 -- Definition ---------------------------------------------------------------------------------
 
@@ -257,7 +276,12 @@ end
 
 -- Queries ------------------------------------------------------------------------------------
 
-torch.getmetatable = class.find
+---@param name string of a class, or of a metatable that C code made with `luaL_newmetatable`
+---@return table?
+function torch.getmetatable(name)
+   local found = byName[name] or rawtype(name) == 'string' and registry[name]
+   return rawtype(found) == 'table' and found or nil
+end
 
 ---@param value any
 ---@return string? name no value at all unless `value` is an instance of a class

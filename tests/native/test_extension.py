@@ -97,6 +97,14 @@ def test_c_takes_the_pointers_of_a_generator_and_a_storage(tmp_path):
     assert th("-e", code, cwd=tmp_path).stdout == "7"
 
 
+def test_torch_finds_a_plain_metatable_of_c(tmp_path):
+    source = """#include <TH.h>
+    int luaopen_libmap(lua_State *L) { return luaL_newmetatable(L, "my.Map"); }"""
+    compiled(tmp_path, "map", source)
+    code = "print(require 'libmap' == torch.getmetatable 'my.Map', torch.getmetatable 'my.List')"
+    assert th("-e", code, cwd=tmp_path).stdout.split() == ["true", "nil"]
+
+
 def test_a_missing_function_is_named_on_building(tmp_path):
     source = "#include <TH.h>\nvoid f(void) { THFloatTensor_imagined(); THDiskFile_new(); }"
     (tmp_path / "odd.c").write_text(source)

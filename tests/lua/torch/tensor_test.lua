@@ -198,4 +198,24 @@ check.case('a LongStorage is the elements of a LongTensor, and the sizes of any 
    check.equal(torch.IntTensor(storage):size():totable(), {5, 4})
 end)
 
+check.case("a script may wrap a class's __index and call it", function()
+   local scope = {}
+   local function doubling(class)
+      local index = class.__index
+      function class:__index(key) return type(key) == 'number' and 2 * key or index(self, key) end
+   end
+   local Root = torch.class('DoublingRoot', scope)
+   torch.class('PlainRoot', scope).colour = 'red'
+   local Child = torch.class('DoublingChild', 'PlainRoot', scope)
+   torch.class('DoublingHeir', 'DoublingRoot', scope)
+   Root.colour = 'blue'
+   doubling(Root)
+   doubling(Child)
+   for name, colour in pairs{DoublingRoot = 'blue', DoublingChild = 'red', DoublingHeir = 'blue'} do
+      local object = scope[name]()
+      check.equal({object[4], object.colour, object.absent == nil}, {8, colour, true})
+   end
+   check.raises('not its constructor', Root, 1, 2)
+end)
+
 check.done()
