@@ -1,5 +1,6 @@
 -- Lets programs find what `th-rocks` installed.
 local ffi = require 'ffi'
+local chunks = require '_host.chunks'
 local modules = require '_host.require'
 local errors = require '_host.errors'
 local fail = errors.fail
@@ -56,6 +57,13 @@ function ffi.cdef(text, ...)
    if type(text) == 'string' and text:find('TH', 1, true) and not isLibrary(getinfo(2, 'S'))
       and (text:find('%f[%w]TH%u%l[%w_]*%s*%(') or text:find('%f[%w]TH%u%l+Tensor')
            or text:find('%f[%w]TH%u%l+Storage')) then
+      require('_app.native.namespaces').pointToStructs()
+   end
+end
+
+-- TH's types are declared already, so a script may cast a pointer with no declaration of its own.
+function chunks.onScript(chunk)
+   if chunk:find('torch.pointer', 1, true) and chunk:find('cast%s*%([^\n]*torch%.pointer') then
       require('_app.native.namespaces').pointToStructs()
    end
 end

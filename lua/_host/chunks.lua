@@ -22,9 +22,14 @@ local function withPlainHeader(source)
    return header and header .. '!' .. sub(source, #header + 1) or source
 end
 
+---Sees a script's source or bytecode before it is compiled.
+---@type fun(chunk: string)
+chunks.onScript = function() end
+
 local function compile(source, name, mode, environment)
    if isLibrary(name) then return load(source, name, mode, environment or library.environment) end
    finalisers.scan(source)
+   chunks.onScript(source)
    if byte(source) == BYTECODE then return load(source, name, mode, environment) end
    source = withPlainHeader(source)
    local chunk = load(withLengths(source), name, mode, environment)

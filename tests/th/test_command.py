@@ -246,3 +246,9 @@ def test_input_is_read_in_blocks_whatever_python_is_told(tmp_path):
         code = "io.write(io.read())"
         assert lua(code, stdin=file, env={"PYTHONUNBUFFERED": "1"}) == "first"
         assert file.tell() == path.stat().st_size
+
+
+def test_a_pointer_is_cast_to_a_struct_with_no_declaration():
+    code = """local ffi, storage = require 'ffi', torch.IntStorage(3)
+    io.write(tonumber(ffi.cast('THIntStorage*', torch.pointer(storage)).size))"""
+    assert th("-e", code).stdout == "3"
