@@ -99,6 +99,33 @@ local function argumentValue(self, argument, word)
       ('invalid argument type for argument %s (should be %s)'):format(argument.key, argument.type))
 end
 
+-- Subclasses call and replace the next two. Each returns the number of words that it took.
+
+---@param settings table
+---@param words string[]
+---@param position integer of the option's name
+---@return integer
+function CmdLine:__readOption__(settings, words, position)
+   local word = words[position]
+   local option = self.options[word] or self:error('unknown option ' .. tostring(word))
+   local isFlag = option.type == 'boolean'
+   if isFlag then settings[fieldName(word)] = not option.default
+   else settings[fieldName(word)] = optionValue(self, option, words[position + 1]) end
+   return isFlag and 1 or 2
+end
+
+---@param settings table
+---@param words string[]
+---@param position integer
+---@param number integer which of the positional arguments it is
+---@return integer
+function CmdLine:__readArgument__(settings, words, position, number)
+   local word, argument = words[position], self.arguments[number]
+   if argument then settings[fieldName(argument.key)] = argumentValue(self, argument, word)
+   else self:error('invalid argument: ' .. tostring(word)) end
+   return 1
+end
+
 ---@param words string[] usually `arg`
 ---@return table settings by name, without dashes
 function CmdLine:parse(words)
@@ -107,23 +134,17 @@ function CmdLine:parse(words)
    end
    local settings, position, given = self:default(), 1, 0
    while position <= #words do
-      local word = words[position]
-      local option, argument = self.options[word], self.arguments[given + 1]
+      local word, taken = words[position], 1
       if ASKS_FOR_HELP[word] then
          self:help(words)
          os.exit(0)
-      elseif option and option.type == 'boolean' then
-         settings[fieldName(word)] = not option.default
-      elseif option then
-         position = position + 1
-         settings[fieldName(word)] = optionValue(self, option, words[position])
-      elseif argument then
-         given = given + 1
-         settings[fieldName(argument.key)] = argumentValue(self, argument, word)
+      elseif self.options[word] then
+         taken = self:__readOption__(settings, words, position)
       else
-         self:error('invalid argument: ' .. tostring(word))
+         given = given + 1
+         taken = self:__readArgument__(settings, words, position, given)
       end
-      position = position + 1
+      position = position + taken
    end
    if given < #self.arguments then self:error('not enough arguments') end
    return settings

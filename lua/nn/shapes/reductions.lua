@@ -71,11 +71,16 @@ function Mean:__init(dimension, sampleDims) Sum.__init(self, dimension, sampleDi
 local function defineExtreme(name, operation)
    local class = define(name)
 
+   -- Subclasses call it too.
+   function class:_lazyInit()
+      self._output = self._output or self.output.new()
+      if torch.type(self._indices) ~= 'torch.LongTensor' then self._indices = torch.LongTensor() end
+   end
+
    function class:updateOutput(input)
       local dim = self:_getPositiveDimension(input)
       checks.typed(self, input, self.output)
-      self._output = self._output or input.new()
-      if torch.type(self._indices) ~= 'torch.LongTensor' then self._indices = torch.LongTensor() end
+      self:_lazyInit()
       local values = torch[operation](self._output, self._indices, input, dim)
       return tensor.set(self.output, view(values, axes.removed(values._layout, dim)))
    end

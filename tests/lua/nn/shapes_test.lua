@@ -95,4 +95,14 @@ check.case('bad input', function()
    check.raises('cannot convert shape bhw', nn.Convert('hw', 'c'), M)
 end)
 
+check.case('a subclass of Max finds the buffers that _lazyInit makes', function()
+   local scope = {}
+   local Best = torch.class('BestTwo', 'nn.Max', scope)
+   function Best:updateOutput(input)
+      self:_lazyInit()
+      return (torch.topk(self._output, self._indices, input, 2, 1, true, true))
+   end
+   check.equal(scope.BestTwo():forward(torch.Tensor{2, 7, 5}):totable(), {7, 5})
+end)
+
 check.done()

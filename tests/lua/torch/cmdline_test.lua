@@ -111,4 +111,24 @@ check.case('log copies what print prints, and silent keeps it off the screen', f
       '[command line arguments] \na 1 \nb 2 \n' .. rule .. ' \nnow[fit]:  loss nil 0.5 \n')
 end)
 
+check.case('a subclass may replace and call the readers of options and arguments', function()
+   local scope = {}
+   local Lists, parent = torch.class('ListCmdLine', 'torch.CmdLine', scope)
+   function Lists:__readOption__(settings, words, position)
+      if words[position] ~= '-size' then
+         return parent.__readOption__(self, settings, words, position)
+      end
+      settings.size = {words[position + 1], words[position + 2]}
+      return 3
+   end
+   local cmd = scope.ListCmdLine()
+   cmd:option('-size', '')
+   cmd:option('-rate', 1)
+   cmd:argument('input')
+   check.equal(cmd:parse{'-size', '3', '4', 'a', '-rate', '2'},
+               {size = {'3', '4'}, rate = 2, input = 'a'})
+   local settings = {}
+   check.equal({cmd:__readArgument__(settings, {'x', 'b'}, 2, 1), settings}, {1, {input = 'b'}})
+end)
+
 check.done()
