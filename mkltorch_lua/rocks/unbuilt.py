@@ -14,7 +14,7 @@ from mkltorch_lua.rocks.process import CommandError
 from mkltorch_lua.rocks.report import RockError
 
 MARK = b"mkltorch-lua: not built\n"
-_C_ENDINGS = {".c", ".cc", ".cpp", ".cxx", ".h", ".hpp"}
+_C_ENDINGS = {".c", ".cu", ".cc", ".cpp", ".cxx", ".h", ".hpp"}
 _LACKING = "it needs {} from Torch7, which mkltorch-lua does not have"
 
 
@@ -28,7 +28,8 @@ def explain(error: CommandError) -> str:
         if re.fullmatch(r"(TH/)?(TH[A-Z]?\w*|luaT)\.h", header[1]):
             return "it needs CUDA" if header[1].startswith("THC") else _LACKING.format(header[1])
         return f"the header {header[1]} is not installed"
-    cause = r"CMake Error.*\n((?:  .*\n)+)|^(.*(?:\berror\b|cannot find|not found).*)"
+    # Lines that start with two dashes are cmake's news, as of libraries that it looked for.
+    cause = r"CMake Error.*\n((?:  .*\n)+)|^(?!-- )(.*(?:\berror\b|cannot find|not found).*)"
     found = re.search(cause, error.output, re.MULTILINE)
     line = " ".join((found[1] or found[2]).split()) if found else str(error).partition("\n")[0]
     return f"its build failed ({line[:300].rstrip(':')})"

@@ -97,6 +97,25 @@ def test_the_lua_half_of_a_cmake_build_is_installed(world, tools):
 
 
 @needs_compiler
+@pytest.mark.parametrize(
+    ("entry", "start", "reason"),
+    [("init.cu", "", "it needs CUDA"), ("init.c", "#error too old", "error: #error too old")],
+)
+def test_a_cmake_build_says_why_it_lost_its_library(world, entry, start, reason):
+    files = {
+        "CMakeLists.txt": f"""CMAKE_MINIMUM_REQUIRED(VERSION 2.6)
+        FIND_PACKAGE(Torch REQUIRED)
+        MESSAGE(STATUS "Library fast: not found")
+        ADD_TORCH_PACKAGE(flow "{entry};other.c" init.lua)""",
+        entry: f'{start}\nlua_setglobal(L, "flow");',
+        "other.c": "int other;",
+        "init.lua": "require 'libflow' flow.half = 'Lua' return flow",
+    }
+    assert reason in world.rocks("make", cwd=world.project("flow", files, TORCH_BUILD))
+    assert world.value("require('flow').half") == "Lua"
+
+
+@needs_compiler
 def test_a_c_module_is_compiled(world):
     world.rocks("install", world.project(*FAST), "CODE=97")
     assert world.lua("io.write((require('fast').fill(20000)))") == "a" * 20000 + "(command line)"
