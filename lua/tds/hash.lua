@@ -50,7 +50,11 @@ function Private:walk()
    end
 end
 
-function Hash:__index(key) return self[STATE]:get(checkedKey(key)) end
+function Hash:__index(key)
+   if key ~= key then return nil end
+   return self[STATE]:get(checkedKey(key))
+end
+
 function Hash:__newindex(key, value) self[STATE]:set(checkedKey(key), checked(value)) end
 function Hash:__len() return self[STATE]:size() end
 function Hash:__pairs() return self[STATE]:walk() end

@@ -58,7 +58,7 @@ class.METAMETHODS = METAMETHODS
 function METAMETHODS.__len(self)
    local handler = rawmetatable(self).__len__
    if not handler then fail('%s has no length operator', typename(self)) end
-   return handler(self)
+   return handler(self, self) -- as Lua 5.2 does, and handlers that check their arguments expect
 end
 
 local defaultIndex

@@ -65,4 +65,10 @@ check.case('tds.elem lets containers hold another class', function()
    check.raises('tds.elem.get is not supported', elem.get)
 end)
 
+check.case('a hash holds nothing at NaN', function()
+   local hash = tds.Hash{1}
+   check.equal(hash[0 / 0] == nil, true)
+   check.raises('the hash index is', function() hash[0 / 0] = 1 end)
+end)
+
 check.done()

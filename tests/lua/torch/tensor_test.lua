@@ -218,4 +218,10 @@ check.case("a script may wrap a class's __index and call it", function()
    check.raises('not its constructor', Root, 1, 2)
 end)
 
+check.case('__len__ is given its operand twice', function()
+   local scope = {}
+   torch.class('Counted', scope).__len__ = function(self, other) return self == other and 7 end
+   check.equal(#scope.Counted(), 7)
+end)
+
 check.done()
