@@ -46,9 +46,9 @@ local FILTERS = {
 
 -- The rows of a stencil are the offsets and weights of the taps across, and then of those down.
 local BLEND = [[
-return function(to, from, fromPlane, stencil, count, pad)
-   local row = 0LL + count
-   fromPlane = 0LL + fromPlane
+return function(to, from, fromPlane, stencil, row, count, pad)
+   local toPlane = 0LL + count
+   row, fromPlane = 0LL + row, 0LL + fromPlane
    for i = 0, count - 1 do
       local at = stencil + i
       <<1,$taps:
@@ -61,7 +61,7 @@ return function(to, from, fromPlane, stencil, count, pad)
          local value = $sum
          if normalised then value = value / cover end
          if pads and pad ~= 0 then value = value + pad * (1 - cover) end
-         to[i + @ * row] = value
+         to[i + @ * toPlane] = value
       end>>
    end
 end]]
@@ -87,32 +87,34 @@ local blends = lazy(function(filter)
 end)
 
 local function fillAxis(stencil, firstRow, filter, positions, length, stride)
-   local band, taps = positions._layout, filter.taps
+   local band, taps, row = positions._layout, filter.taps, stencil._layout.pitch
    for k = 0, taps - 1 do
-      local tap, start = k - floor((taps - 1) / 2), (firstRow + k) * band.count
+      local tap, start = k - floor((taps - 1) / 2), (firstRow + k) * row
       offsetOf(view(stencil, band, start), positions, tap, length - 1, stride)
       if filter.weigh then
-         filter.weigh(view(stencil, band, start + taps * band.count), positions, tap, length - 1)
+         filter.weigh(view(stencil, band, start + taps * row), positions, tap, length - 1)
       end
    end
 end
 
 local padded = map('value, column; pad', 'where(lt(column, 0), pad, value)')
 
-local BAND_PIXELS = 2048
+local BAND_PIXELS = 4096
+-- Rows that are a power of two apart would compete for one set of the cache.
+local STAGGER = 40
 local columnsOf, rowsOf, stencilOf, valuesOf, marksOf =
    scratch(), scratch(), scratch(), scratch(), scratch()
 
 local function fillBand(result, source, filter, pad, kind, us, vs)
    local layout, count, most = source._layout, us._layout.count, filter.planes
-   local stencil = stencilOf(Double, layouts.of(4 * filter.taps, count))
+   local stencil = stencilOf(Double, layouts.of(4 * filter.taps, count + STAGGER))
    fillAxis(stencil, 0, filter, us, layout.size[3], layout.stride[3])
    fillAxis(stencil, 2 * filter.taps, filter, vs, layout.size[2], layout.stride[2])
    local values = valuesOf(kind, result._layout)
    for plane = 0, layout.length - 1, most do
       blends[filter][source._kind][kind][min(most, layout.length - plane)](
          pointer(values) + plane * count, pointer(source) + plane * layout.pitch, layout.pitch,
-         pointer(stencil), count, pad)
+         pointer(stencil), count + STAGGER, count, pad)
    end
    tensor.keep(stencil, source)
    if source._kind == Byte then nearestByte(values, values) end
