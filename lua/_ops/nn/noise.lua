@@ -17,13 +17,14 @@ local countLeaks, leaks = fold('x', 'le(x, 0)', 'sum'), map('x', 'le(x, 0)')
 local drawBuffer = scratch()
 
 -- `t` holds 1 where there is a leak, and otherwise 0. Signs are random, so this does not branch.
+-- `-isLeak` would, as the compiler tests an integer that it negates for zero.
 local deal = loop.typed([[
 function(t, draws, count)
    local used = 0
    for i = 0, count - 1 do
       local isLeak = tobit(t[i])
       used = tobit(used + isLeak)
-      t[i] = draws[band(used, -isLeak)]
+      t[i] = draws[band(used, 0 - isLeak)]
    end
 end]], {tobit = bit.tobit, band = bit.band})
 
