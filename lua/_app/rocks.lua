@@ -63,7 +63,8 @@ end
 
 -- TH's types are declared already, so a script may cast a pointer with no declaration of its own.
 function chunks.onScript(chunk)
-   if chunk:find('torch.pointer', 1, true) and chunk:find('cast%s*%([^\n]*torch%.pointer') then
-      require('_app.native.namespaces').pointToStructs()
+   if not chunk:find('torch.pointer', 1, true) then return end
+   for cast in chunk:gmatch('cast%s*%(([^\n]*)torch%.pointer') do
+      if not cast:find('THGenerator') then require('_app.native.namespaces').pointToStructs() end
    end
 end
