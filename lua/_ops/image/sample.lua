@@ -45,6 +45,7 @@ local FILTERS = {
 }
 
 -- The rows of a stencil are the offsets and weights of the taps across, and then of those down.
+-- Weights that a filter lacks are not read, since stray bits can pass for a Lua object.
 local BLEND = [[
 return function(to, from, fromPlane, stencil, row, count, pad)
    local toPlane = 0LL + count
@@ -52,9 +53,10 @@ return function(to, from, fromPlane, stencil, row, count, pad)
    for i = 0, count - 1 do
       local at = stencil + i
       <<1,$taps:
-      local u@, v@ = 0LL + at[(@ - 1) * row], 0LL + at[(@ - 1 + 2 * $taps) * row]
+      local u@, v@ = 0LL + at[(@ - 1) * row], 0LL + at[(@ - 1 + 2 * $taps) * row]>>
+      <<1,$weights:
       local uWeight@, vWeight@ = at[(@ - 1 + $taps) * row], at[(@ - 1 + 3 * $taps) * row]>>
-      local cover = (0 <<1,$taps: + uWeight@>>) * (0 <<1,$taps: + vWeight@>>)
+      local cover = (0 <<1,$weights: + uWeight@>>) * (0 <<1,$weights: + vWeight@>>)
       <<0,$lastPlane:
       do
          local from = from + @ * fromPlane
@@ -81,7 +83,8 @@ local blends = lazy(function(filter)
    local function compile(planes)
       return generate.run('blend', BLEND,
          {pads = filter.pads or false, normalised = filter.normalised or false},
-         {taps = filter.taps, sum = weightedSum(filter.taps), lastPlane = planes - 1})
+         {taps = filter.taps, weights = filter.weigh and filter.taps or 0,
+          sum = weightedSum(filter.taps), lastPlane = planes - 1})
    end
    return lazy(function() return lazy(function() return lazy(compile) end) end)
 end)

@@ -141,4 +141,18 @@ check.case('the routines under tensor.image fill a destination as it lies', func
    check.raises('not supported: call image.translate', rgb.image.translate, rgb, rgb, 1, 1)
 end)
 
+check.case('a warp reads no memory that it has not written', function()
+   local tensor = require '_tensor'
+   local blank, wide = tensor.blank, torch.ones(1, 1, 30000)
+   function tensor.blank(kind, layout)
+      local t = blank(kind, layout)
+      require('ffi').fill(tensor.pointer(t), layout.count * kind.bytes, 255)
+      return t
+   end
+   for _, mode in ipairs{'simple', 'bilinear', 'bicubic', 'lanczos'} do
+      check.equal(image.warp(wide, torch.zeros(2, 1, 30000), mode):sum(), 30000)
+   end
+   tensor.blank = blank
+end)
+
 check.done()
