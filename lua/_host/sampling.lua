@@ -15,6 +15,9 @@ local attach, funcbc, funcinfo, getinfo = jit.attach, util.funcbc, util.funcinfo
 
 local sampling = {}
 
+---The interval for a caller that sends the signals itself.
+sampling.NEVER = 1000000
+
 local EVERY_LINE, MOST_LEVELS = ('l'):byte(), 200
 
 local function opcode(action, position) return bit.band(funcbc(action, position), 0xff) end

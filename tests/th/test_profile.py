@@ -120,6 +120,17 @@ def test_jit_profile_shows_only_the_users_frames(run):
     assert max(places, key=places.count) == "main.lua:4"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such timer")
+def test_jit_profile_signals_no_other_thread(run):
+    code = """local profile, pool, samples = require 'jit.profile', require('threads').Threads(1), 0
+profile.start('i10', function(_, count) samples = samples + count end)
+pool:addjob(function() local start = os.clock() repeat until os.clock() > start + 0.5 end)
+pool:synchronize()
+profile.stop()
+io.write(samples)"""
+    assert int(run(code).stdout) < 15
+
+
 def test_a_script_may_stop_luajits_profiler(run):
     done = run("require('jit.profile').stop() sys.sleep(0.1) print('alive')", "--profile")
     assert (done.returncode, done.stdout.strip()) == (0, "alive")

@@ -11,7 +11,7 @@ local profile = {}
 
 -- LuaJIT's timer counts the time of all threads, and none that is spent waiting. Where Python can
 -- send the signal, that timer is as good as off.
-local OWN_MILLISECONDS, NEVER = 10, 1000000
+local OWN_MILLISECONDS = 10
 -- A layer with fewer weights and outputs than this spends its time on calls, in any precision.
 local LARGE = 2 ^ 14
 local isRunning = false
@@ -108,7 +108,7 @@ function profile.start(graph, report)
    sampling.stop()
    local place, sendsSignals = profiler.prepare(graph, report)
    -- An error in this callback would end the process. The sample's time goes to the next one.
-   sampling.start(sendsSignals and NEVER or OWN_MILLISECONDS, function(thread, _, activity)
+   sampling.start(sendsSignals and sampling.NEVER or OWN_MILLISECONDS, function(thread, _, activity)
       pcall(sample, thread, activity)
    end, operations.isDoor)
    local whereabouts = package.loaded['_host.whereabouts']

@@ -93,6 +93,18 @@ class _Profile:
                 print(f"th: could not write the flame graph: {error}", file=sys.stderr, flush=True)
 
 
+def _ignore_signal() -> None:
+    """LuaJIT puts this back when its profiler stops. The default would end the process."""
+    if system.PROFILER_SIGNAL:
+        system.c_library().signal(system.PROFILER_SIGNAL, ctypes.c_void_p(signal.SIG_IGN))
+
+
+def signal_this_thread(seconds: float) -> Callable[[], object] | None:
+    """For `jit.profile`, before it starts. Returns what stops the signals, if they can be sent."""
+    _ignore_signal()
+    return system.start_profiler_timer(seconds, of_work=True)
+
+
 _profiles: list[_Profile] = []
 
 
@@ -101,9 +113,7 @@ def prepare(graph: bytes | None, text: bytes | None) -> tuple[int, bool]:
     if _profiles:
         raise RuntimeError("another Lua state is being profiled, and only one can be at a time")
     _profiles.append(_Profile(graph, text))
-    if system.PROFILER_SIGNAL:
-        # LuaJIT puts this back when a script stops its profiler; the default would end the process.
-        system.c_library().signal(system.PROFILER_SIGNAL, ctypes.c_void_p(signal.SIG_IGN))
+    _ignore_signal()
     return ctypes.addressof(_profiles[0].place), bool(system.PROFILER_SIGNAL)
 
 

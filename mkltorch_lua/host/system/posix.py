@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 _IS_MAC = sys.platform == "darwin"
 _FORKED_WITHOUT_EXEC = 0x40
-_MONOTONIC, _TO_A_THREAD = 1, 4
+_MONOTONIC, _THREAD_TIME, _TO_A_THREAD = 1, 3, 4
 
 # What a rockspec may call this system, from the general to the particular.
 ROCK_PLATFORMS = ("unix", "bsd", "macosx", "macos") if _IS_MAC else ("unix", "linux")
@@ -255,8 +255,11 @@ def run_in_thread(thread: int, handler: int) -> None:
     _signal.pthread_kill(thread, _THREAD_SIGNAL)
 
 
-def start_profiler_timer(seconds: float) -> "Callable[[], object] | None":
-    """Have the system signal this thread at even intervals. Returns what stops that, if it can."""
+def start_profiler_timer(seconds: float, of_work: bool = False) -> "Callable[[], object] | None":
+    """Have the system signal this thread at even intervals. Returns what stops that, if it can.
+
+    The intervals are of real time, or else `of_work` by the thread.
+    """
     import ctypes
     import threading
 
@@ -266,7 +269,7 @@ def start_profiler_timer(seconds: float) -> "Callable[[], object] | None":
     # Linux's `sigevent` and `itimerspec`.
     event = (ctypes.c_int * 16)(0, 0, PROFILER_SIGNAL, _TO_A_THREAD, threading.get_native_id())
     interval = divmod(round(seconds * 1e9), 10**9)
-    if library.timer_create(_MONOTONIC, event, ctypes.byref(timer)):
+    if library.timer_create(_THREAD_TIME if of_work else _MONOTONIC, event, ctypes.byref(timer)):
         return None
     library.timer_settime(timer, 0, (long * 4)(*interval, *interval), None)
     return lambda: library.timer_delete(timer)

@@ -222,7 +222,7 @@ def run_in_thread(thread: int, handler: int) -> None:
     win32.call_while_suspended(thread, handler)
 
 
-def start_profiler_timer(_seconds: float) -> "Callable[[], object] | None":
+def start_profiler_timer(_seconds: float, of_work: bool = False) -> "Callable[[], object] | None":
     return None
 
 
