@@ -61,7 +61,19 @@ function METAMETHODS.__len(self)
    return handler(self, self) -- as Lua 5.2 does, and handlers that check their arguments expect
 end
 
-local defaultIndex
+local function lastOf(...)
+   return (select(select('#', ...), nil, ...)), (select(-1, nil, ...))
+end
+
+local function hookedIndex(self, key)
+   local owner = rawmetatable(self)
+   local hook = not nameOf[self] and owner.__index__
+   if hook then
+      local value, handled = lastOf(hook(self, key))
+      if handled then return value end
+   end
+   return owner[key]
+end
 
 -- A class is its own `__index`, for speed. Torch7's was a function, which scripts wrap and call.
 local function isIndexCall(callee, ...)
@@ -69,7 +81,7 @@ local function isIndexCall(callee, ...)
 end
 
 function METAMETHODS.__call(self, ...)
-   if isIndexCall(self, ...) then return defaultIndex(...) end
+   if isIndexCall(self, ...) then return hookedIndex(...) end
    local handler = rawmetatable(self).__call__
    if not handler then fail('%s has no call operator', typename(self)) end
    return handler(self, ...)
@@ -86,25 +98,6 @@ end
 -- metamethods are switched on only for the classes that define or inherit them.
 
 local assign
-
-local function lastOf(...)
-   return (select(select('#', ...), nil, ...)), (select(-1, nil, ...))
-end
-
-local function hookedIndex(self, key)
-   local owner = rawmetatable(self)
-   if not nameOf[self] then
-      local value, handled = lastOf(owner.__index__(self, key))
-      if handled then return value end
-   end
-   return owner[key]
-end
-
-function defaultIndex(self, key)
-   local owner = rawmetatable(self)
-   if owner.__index__ then return hookedIndex(self, key) end
-   return owner[key]
-end
 
 local function hookedAssign(self, key, value)
    if nameOf[self] or not rawmetatable(self).__newindex__(self, key, value) then
@@ -142,7 +135,7 @@ end
 local NO_PARENT = {__newindex = assign, __metatable = false}
 
 function NO_PARENT.__call(self, ...)
-   if isIndexCall(self, ...) then return defaultIndex(...) end
+   if isIndexCall(self, ...) then return hookedIndex(...) end
    fail('attempt to call the class table of %s, which is not its constructor', nameOf[self])
 end
 
