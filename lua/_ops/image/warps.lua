@@ -1,6 +1,6 @@
 -- Rotations, polar maps and warps. Each says where a pixel comes from, in Torch7's single
 -- precision, because the last bit of a position can decide which pixel is nearest.
--- Its rotations and polar maps pass every value through a float too.
+-- Torch7's rotations and polar maps pass every value through a float too.
 -- Pictures are planes x height x width and share a type. The result is contiguous.
 local copy = require '_ops.copy'
 local kinds = require '_tensor.kinds'
