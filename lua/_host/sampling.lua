@@ -11,14 +11,14 @@ local traces = require '_host.traces'
 local util = require 'jit.util'
 local isLibrary = require('_host.errors').isLibrary
 local hooks = require('_host.python').module 'host.hooks'
+local profiler = require('_host.python').module 'bridges.profiler'
 local attach, funcbc, funcinfo, getinfo = jit.attach, util.funcbc, util.funcinfo, debug.getinfo
 
 local sampling = {}
 
----The interval for a caller that sends the signals itself.
-sampling.NEVER = 1000000
-
 local EVERY_LINE, MOST_LEVELS = ('l'):byte(), 200
+-- At this interval, LuaJIT's own timer is as good as off.
+local NEVER = 1000000
 
 local function opcode(action, position) return bit.band(funcbc(action, position), 0xff) end
 local RETURNS = {[opcode(function() end, 1)] = true, [opcode(function(x) return x end, 1)] = true}
@@ -30,7 +30,7 @@ for _, store in ipairs{function(t, k) t[k] = k end, function(t) t.k = t end,
    STORES[opcode(store, 1)] = true
 end
 
-local onRecord
+local onRecord, stopSignals
 local hasProfiler = false
 
 local function placeTests(mode, isOperation)
@@ -70,7 +70,7 @@ local function placeTests(mode, isOperation)
    attach(onRecord, 'record')
 end
 
----@param milliseconds integer between the profiler's own signals
+---@param milliseconds? integer between signals, unless the caller sends them
 ---@param callback fun(thread: thread, samples: integer, activity: string) as for `jit.profile`
 ---@param isOperation fun(source: string): any whether a chunk's functions also end with a test
 function sampling.start(milliseconds, callback, isOperation)
@@ -78,11 +78,15 @@ function sampling.start(milliseconds, callback, isOperation)
    local mode = hooks.profile_mode(internals.address(coroutine.create(print)))
    hooks.lend_profiler(true)
    hasProfiler = true
-   native.start('li' .. milliseconds, callback)
+   -- LuaJIT's own signals may reach a kernel's thread, whose handler would race with this one.
+   stopSignals = milliseconds and profiler.signal_this_thread(milliseconds / 1000)
+   native.start('li' .. (not stopSignals and milliseconds or NEVER), callback)
    if mode then placeTests(ffi.cast('int32_t *', mode), isOperation) end
 end
 
 function sampling.stop()
+   if stopSignals then stopSignals() end
+   stopSignals = nil
    native.stop()
    if hasProfiler then hooks.lend_profiler(false) end
    hasProfiler = false

@@ -75,22 +75,6 @@ function layers.running(frames, argument)
    return chain
 end
 
----A network and each layer inside it, once. Unlike `listModules`, it passes over members that are
----not layers, and bears a layer that holds its own container.
----@param root table
----@return table[]
-function layers.within(root)
-   local list, isListed = {}, {}
-   local function visit(layer)
-      if not isLayer(layer) or isListed[layer] then return end
-      list[#list + 1], isListed[layer] = layer, true
-      local members = rawget(layer, 'modules')
-      for _, member in ipairs(rawtype(members) == 'table' and members or {}) do visit(member) end
-   end
-   visit(root)
-   return list
-end
-
 ---A layer in one line, as a network prints it.
 ---@param running Running
 ---@return string

@@ -1,15 +1,8 @@
 -- `jit.profile`. Torch7's tensors were C, so its samples fell on the user's lines; so do these.
 local sampling = require '_host.sampling'
-local profiler = require('_host.python').module 'bridges.profiler'
 
-local builtin = {}
-local activity, stopSignals
-
-function builtin.stop()
-   if stopSignals then stopSignals() end
-   stopSignals = nil
-   sampling.stop()
-end
+local builtin = {stop = sampling.stop}
+local activity
 
 ---@param mode? string only its interval, as in 'i10', matters: samples always have their line
 ---@param callback fun(thread: thread, samples: integer, activity: string)
@@ -17,11 +10,7 @@ function builtin.start(mode, callback)
    if type(callback) ~= 'function' then
       error(("bad argument #2 to 'start' (function expected, got %s)"):format(type(callback)), 2)
    end
-   builtin.stop()
-   local milliseconds = math.max(tonumber((mode or ''):match('i(%d+)')) or 10, 1)
-   -- LuaJIT's own signals may reach a kernel's thread, whose handler would race with this one.
-   stopSignals = profiler.signal_this_thread(milliseconds / 1000)
-   sampling.start(stopSignals and sampling.NEVER or milliseconds, function(...)
+   sampling.start(math.max(tonumber((mode or ''):match('i(%d+)')) or 10, 1), function(...)
       activity = select(3, ...)
       callback(...)
       activity = nil

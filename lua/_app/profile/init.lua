@@ -9,8 +9,7 @@ local concat, getlocal, getupvalue = table.concat, debug.getlocal, debug.getupva
 
 local profile = {}
 
--- LuaJIT's timer counts the time of all threads, and none that is spent waiting. Where Python can
--- send the signal, that timer is as good as off.
+-- Where Python can send the signal, it keeps real time instead, so that waiting counts.
 local OWN_MILLISECONDS = 10
 -- A layer with fewer weights and outputs than this spends its time on calls, in any precision.
 local LARGE = 2 ^ 14
@@ -40,7 +39,10 @@ local function networkName(running, caller)
    local root = running.layer
    if not networks[root] then
       local parts = {}
-      for i, layer in ipairs(layers.within(root)) do parts[i] = layers.title{layer = layer} end
+      for _, layer in ipairs(require('nn.common').descendants(root)) do
+         -- A plain table's title would be its address, which differs among clones.
+         if torch.typename(layer) then parts[#parts + 1] = layers.title{layer = layer} end
+      end
       local shape = concat(parts, '\n')
       namesByShape[shape] = namesByShape[shape] or parts[1]
          .. (caller and (', run at %s:%d'):format(fileOf(caller), caller.currentline) or '')
@@ -108,7 +110,7 @@ function profile.start(graph, report)
    sampling.stop()
    local place, sendsSignals = profiler.prepare(graph, report)
    -- An error in this callback would end the process. The sample's time goes to the next one.
-   sampling.start(sendsSignals and sampling.NEVER or OWN_MILLISECONDS, function(thread, _, activity)
+   sampling.start(not sendsSignals and OWN_MILLISECONDS or nil, function(thread, _, activity)
       pcall(sample, thread, activity)
    end, operations.isDoor)
    local whereabouts = package.loaded['_host.whereabouts']

@@ -100,7 +100,7 @@ def _ignore_signal() -> None:
 
 
 def signal_this_thread(seconds: float) -> Callable[[], object] | None:
-    """For `jit.profile`, before it starts. Returns what stops the signals, if they can be sent."""
+    """Before LuaJIT's profiler starts. Returns what stops the signals, if they can be sent."""
     _ignore_signal()
     return system.start_profiler_timer(seconds, of_work=True)
 
