@@ -35,6 +35,7 @@ local into = define('copy.into', 'destination:write, source', {
       end,
    },
    (require '_backend.simd.transpose'),
+   (require '_ops.staged'),
    {name = 'formula', run = function(destination, source) assign(destination, source) end},
 })
 

@@ -26,6 +26,30 @@ check.case('any sizes, batches and threads, and nothing is written outside', fun
    end
 end)
 
+check.case('a change of type gives what it would without transposing', function()
+   local names = {'Byte', 'Char', 'Short', 'Int', 'Long', 'Float', 'Double'}
+   for _, from in ipairs(names) do
+      for _, to in ipairs(names) do
+         for _, sizes in ipairs{{1, 256, random(64, 300)}, {9, 41, 47}, {2, 250, 301}} do
+            local source = torch[from .. 'Tensor'](sizes[1], sizes[3], 256):random(1000)
+            local whole = torch[to .. 'Tensor'](sizes[1], sizes[2], sizes[3] + 1):random(9)
+            local destination = whole:narrow(3, 1, sizes[3])
+            source = source:transpose(2, 3):narrow(2, 1, sizes[2])
+            if from == 'Long' or from == 'Int' then source:mul(1000003) end
+            local wanted = whole:clone()
+            local inside = wanted.new(wanted:storage(), 1, destination:size(), destination:stride())
+            local flat = source.new(source:nElement())
+            local count = 0
+            source:apply(function(value) count = count + 1; flat[count] = value end)
+            flat, count = flat:typeAs(wanted), 0
+            inside:apply(function() count = count + 1; return flat[count] end)
+            destination:copy(source)
+            check.truthy(whole:equal(wanted), from .. ' to ' .. to)
+         end
+      end
+   end
+end)
+
 check.case('integers that read as NaN keep their bits', function()
    local source = torch.IntTensor(40, 50):random(1000):add(0x7f800000)
    check.equal(source:t():contiguous():t():contiguous(), source)

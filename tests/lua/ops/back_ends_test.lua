@@ -22,7 +22,7 @@ local hasMkl, hasSimd = require('_backend.mkl').available(), require('_backend.s
 local hasDnnl = require('_backend.dnnl.library').available()
 local PRESENT = {
    mkl = hasMkl, dnnl = hasDnnl, simd = hasSimd, boxes = hasSimd, axes = hasSimd,
-   counting = hasSimd, along = hasSimd,
+   counting = hasSimd, along = hasSimd, staged = hasSimd,
    openblas = require('_backend.openblas').available(),
 }
 for _, name in ipairs{'winograd', 'phases', 'direct', 'frames'} do

@@ -14,7 +14,7 @@ local ceil, floor, min, max, require = math.ceil, math.floor, math.min, math.max
 local transpose = {name = 'simd'}
 
 local LEAST_ELEMENTS, GRAIN_BYTES = 1024, 2 ^ 16
-local ONCE, operands = {0, 0, count = 1}, {}
+local ONCE, operands, found = {0, 0, count = 1}, {}, {}
 
 -- By the size of an element, since bits are only moved.
 local plans = lazy(function(bytes)
@@ -26,21 +26,37 @@ local plans = lazy(function(bytes)
    }
 end)
 
-function transpose.suits(destination, source)
-   local to, from, bytes = destination._layout, source._layout, source._kind.bytes
-   if to.count < LEAST_ELEMENTS or to.count ~= from.count or destination._kind ~= source._kind
-      or bytes < 4 or not simd.available() then
-      return false
+---The loops along what is written and what is read, and over the matrices, if the copy is such a
+---one. They hold until any other formula or copy.
+---@param destination Tensor
+---@param source Tensor
+---@param bytes integer of an element, of which either side of a matrix must fill a vector
+---@return {written: Loop, read: Loop, batch: Loop}?
+function transpose.loops(destination, source, bytes)
+   local to, from = destination._layout, source._layout
+   if to.count < LEAST_ELEMENTS or to.count ~= from.count or to.contiguous and from.contiguous
+      or not simd.available() then
+      return nil
    end
    operands[1], operands[2] = to, from
    local depth, loops = nest.find(operands, 2, 1), nest.loops
-   if not depth or depth > 3 then return false end
+   if not depth or depth > 3 then return nil end
    local written, read, batch = loops[1], loops[2], depth == 3 and loops[3] or ONCE
    if read[2] ~= 1 then read, batch = batch, read end
    if written[1] ~= 1 or read[2] ~= 1 or min(written.count, read.count) * bytes < target.vectorBytes
       or layouts.overlapsItself(to) or overlap.any(destination, source) then
-      return false
+      return nil
    end
+   found.written, found.read, found.batch = written, read, batch
+   return found
+end
+
+function transpose.suits(destination, source)
+   local to, bytes = destination._layout, source._kind.bytes
+   local loops = destination._kind == source._kind and bytes >= 4
+      and transpose.loops(destination, source, bytes)
+   if not loops then return false end
+   local written, read, batch = loops.written, loops.read, loops.batch
    local plan = plans[bytes]
    local job = plan.job
    job.rows, job.columns, job.batches = read.count, written.count, batch.count

@@ -19,6 +19,7 @@ return {
 
    {'copy.into', 'bytes formula', function() floats(5, 7):clone() end},
    {'copy.into', 'simd formula', function() floats(70, 90):t():contiguous() end},
+   {'copy.into', 'staged formula', function() floats(270, 64):t():double() end},
    {'copy.zero', 'bytes formula', function() floats(5, 7):zero() end},
    {'copy.zero', 'formula', function() floats(5, 7):t():zero() end},
 
