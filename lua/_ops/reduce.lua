@@ -148,9 +148,31 @@ end
 
 local SCAN = 'local total = ZERO + %d each i of x { total = total %s x[i] result[i] = total }'
 
+-- Formulas on fewer integers are loops themselves.
+local WIDE_SLICE = 128
+
+-- Integers wrap alike in any width, so each slice may start from the one that was stored before.
+local function bySlices(formula)
+   local combine = map('total, x', formula)
+   return {
+      name = 'slices',
+      suits = function(dim, x)
+         local layout = x._layout
+         return x._kind.integer and layout.stride[dim] >= WIDE_SLICE
+            and layout.count >= WIDE_SLICE * layout.size[dim]
+      end,
+      run = function(dim, x, result)
+         copy.into(slices(result, dim, 0, 1), slices(x, dim, 0, 1))
+         for i = 1, x._layout.size[dim] - 1 do
+            combine(slices(result, dim, i, 1), slices(result, dim, i - 1, 1), slices(x, dim, i, 1))
+         end
+      end,
+   }
+end
+
 ---Running sums and products.
-reduce.cumsum = inOrder('cumsum', SCAN:format(0, '+'))
-reduce.cumprod = inOrder('cumprod', SCAN:format(1, '*'))
+reduce.cumsum = inOrder('cumsum', SCAN:format(0, '+'), bySlices('total + x'))
+reduce.cumprod = inOrder('cumprod', SCAN:format(1, '*'), bySlices('total * x'))
 
 local product = fold('x', 'x', 'prod')
 

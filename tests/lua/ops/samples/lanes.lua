@@ -31,6 +31,8 @@ local samples = {
    {'reduce.variance', 'simd loop', function() torch.randn(7, 8):var(2) end},
    {'reduce.cumsum', 'simd loop', function() torch.randn(7, 50):cumsum(2) end},
    {'reduce.cumprod', 'simd loop', function() torch.randn(3, 3, 50):float():cumprod(2) end},
+   {'reduce.cumsum', 'slices loop', function() torch.ByteTensor(9, 140):random(99):cumsum(1) end},
+   {'reduce.cumprod', 'slices loop', function() torch.IntTensor(9, 133):random(7):cumprod(1) end},
    {'reduce.product', 'simd loop', function() torch.randn(30, 7):prod(2) end},
    {'reduce.product', 'formula loop', function() torch.IntTensor(30, 7):random(-5, 5):prod(1) end},
    {'reduce.sumOfSquares', 'formula loop', function() torch.randn(50):norm() end},
