@@ -2,6 +2,10 @@
 local calls = require 'image.calls'
 local font = require 'image.font'
 local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
+local lazy = require '_host.lazy'
+local map = require '_ops.map'
+local tensor = require '_tensor'
 local floor, max, min = math.floor, math.max, math.min
 
 local RED = {255, 0, 0}
@@ -15,30 +19,54 @@ local function begin(src, options)
    return options.inplace and src or src:clone(), options
 end
 
--- Returns a function that fills a box, whose corner counts from 0, with a colour of 0 to 255.
-local function brush(picture, what, colour)
+-- The elements of a picture for a colour of 0 to 255.
+local function levelsOf(picture, what, colour)
    if type(colour) ~= 'table' and type(colour) ~= 'userdata' then
       calls.refuse(what, 'a list of three numbers', colour)
    end
-   local planes, levels = {}, {}
+   local levels = {}
    for i = 1, 3 do
       local level = calls.integer(what .. '[' .. i .. ']', colour[i])
-      planes[i] = picture[i]
       levels[i] = picture._kind.floating and kinds.Float.cast(level / 255) or level
    end
-   return function(x, y, width, height)
-      local left, right = max(x, 0) + 1, min(x + width, picture:size(3))
-      local top, bottom = max(y, 0) + 1, min(y + height, picture:size(2))
-      if left > right or top > bottom then return end
-      for i = 1, 3 do planes[i]:sub(top, bottom, left, right):fill(levels[i]) end
-   end
+   return levels
 end
 
-local function drawCharacter(code, left, top, size, ink, paper)
-   if paper then paper(left, top, font.WIDTH * size, font.HEIGHT * size) end
+-- The box's corner counts from 0.
+local function fillBox(picture, levels, x, y, width, height)
+   local left, right = max(x, 0) + 1, min(x + width, picture:size(3))
+   local top, bottom = max(y, 0) + 1, min(y + height, picture:size(2))
+   if left > right or top > bottom then return end
+   for i = 1, 3 do picture:sub(i, i, top, bottom, left, right):fill(levels[i]) end
+end
+
+-- By type and code: the number of each plane where the character covers it, and 0 elsewhere.
+local stencils = lazy(function(kind)
+   return lazy(function(code)
+      local stencil = tensor.new(kind, layouts.of(3, font.HEIGHT, font.WIDTH))
+      for y = 0, font.HEIGHT - 1 do
+         for x = 0, font.WIDTH - 1 do
+            if font.covers(code, x, y) then fillBox(stencil, {1, 2, 3}, x, y, 1, 1) end
+         end
+      end
+      return stencil
+   end)
+end)
+
+local stamp = map('x, plane; red, green, blue',
+   'where(eq(plane, 0), x, where(eq(plane, 1), red, where(eq(plane, 2), green, blue)))')
+
+local function drawCharacter(picture, ink, code, left, top, size)
+   local right, bottom = left + font.WIDTH, top + font.HEIGHT
+   if size == 1 and min(left, top, picture:size(3) - right, picture:size(2) - bottom) >= 0 then
+      local cell = picture:sub(1, 3, top + 1, bottom, left + 1, right)
+      return stamp(cell, cell, stencils[picture._kind][code], ink[1], ink[2], ink[3])
+   end
    for y = 0, font.HEIGHT - 1 do
       for x = 0, font.WIDTH - 1 do
-         if font.covers(code, x, y) then ink(left + x * size, top + y * size, size, size) end
+         if font.covers(code, x, y) then
+            fillBox(picture, ink, left + x * size, top + y * size, size, size)
+         end
       end
    end
 end
@@ -48,8 +76,8 @@ calls.define('drawText', function(src, text, x, y, given)
    text = type(text) == 'number' and tostring(text) or text or ''
    if type(text) ~= 'string' then calls.refuse('the text', 'a string', text) end
    if not text:find('%S') then return picture end
-   local ink, background = brush(picture, 'color', options.color or RED), options.bg
-   local paper = background and brush(picture, 'bg', background)
+   local ink, background = levelsOf(picture, 'color', options.color or RED), options.bg
+   local paper = background and levelsOf(picture, 'bg', background)
    if paper and min(background[1], background[2], background[3]) < 0 then paper = nil end
    local size, margin = calls.count('size', options.size, 1), calls.integer('x', x, 1)
    local advance, leading = font.WIDTH * size, font.HEIGHT * size
@@ -60,7 +88,8 @@ calls.define('drawText', function(src, text, x, y, given)
          x, y = margin, y + leading
       else
          if options.wrap ~= false and x + advance >= picture:size(3) then x, y = 0, y + leading end
-         drawCharacter(character:byte(), x, y, size, ink, paper)
+         if paper then fillBox(picture, paper, x, y, advance, leading) end
+         drawCharacter(picture, ink, character:byte(), x, y, size)
          x = x + advance
       end
    end
@@ -70,11 +99,11 @@ end)
 calls.define('drawRect', function(src, x1, y1, x2, y2, given)
    local picture, options = begin(src, given)
    if not (x1 and y1 and x2 and y2) then return picture end
-   local ink = brush(picture, 'color', options.color or RED)
+   local ink = levelsOf(picture, 'color', options.color or RED)
    local thickness = calls.integer('lineWidth', options.lineWidth, 1)
    local function edge(what, value) return calls.integer(what, value) - floor(thickness / 2) - 1 end
    x1, y1, x2, y2 = edge('x1', x1), edge('y1', y1), edge('x2', x2), edge('y2', y2)
-   for _, x in ipairs{x1, x2} do ink(x, y1, thickness, y2 - y1 + thickness) end
-   for _, y in ipairs{y1, y2} do ink(x1, y, x2 - x1 + thickness, thickness) end
+   for _, x in ipairs{x1, x2} do fillBox(picture, ink, x, y1, thickness, y2 - y1 + thickness) end
+   for _, y in ipairs{y1, y2} do fillBox(picture, ink, x1, y, x2 - x1 + thickness, thickness) end
    return picture
 end)

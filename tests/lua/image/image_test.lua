@@ -90,6 +90,19 @@ check.case('text is clipped, and has a background', function()
    check.equal(page[1], {{255, 255, 255, 255}, {9, 9, 255, 9}})
 end)
 
+check.case('a character is the same whether or not it is cut off', function()
+   for _, name in ipairs{'Byte', 'Float', 'Double'} do
+      local page = torch[name .. 'Tensor'](3, 12, 9):random(9):transpose(2, 3)
+      local options = {color = {10, 200, 30}, wrap = false}
+      local whole = image.drawText(page, 'Rg', 0, 1, options)
+      local cut = page:clone()
+      options.inplace = true
+      image.drawText(cut:narrow(2, 1, 5), 'Rg', 0, 1, options)
+      image.drawText(cut:narrow(2, 6, 4), 'Rg', 0, -4, options)
+      check.truthy(whole:equal(cut) and not whole:equal(page), name)
+   end
+end)
+
 check.case('labels and samples', function()
    check.equal(image.colorize(torch.Tensor{{1, 0}}, torch.Tensor{{1, 2}, {3, 4}}),
                {{{3, 1}}, {{4, 2}}})
