@@ -10,6 +10,7 @@ local twister = require '_ops.twister'
 local userdata = require '_host.userdata'
 local fail = require('_host.errors').fail
 local setmetatable, getmetatable, tonumber, abs = setmetatable, getmetatable, tonumber, math.abs
+local bor = bit.bor
 
 local WORDS, Byte, Double = twister.WORDS, kinds.Byte, kinds.Double
 
@@ -17,11 +18,12 @@ local WORDS, Byte, Double = twister.WORDS, kinds.Byte, kinds.Double
 local Saved = ffi.typeof [[struct {
    int64_t seed;
    int32_t left, seeded;
-   uint64_t position, words[624];
+   uint64_t position;
+   struct { int32_t low, high; } words[624];
    double angle, level, radius;
    int32_t hasSpare;
 }]]
-local SAVED_BYTES = ffi.sizeof(Saved)
+local SAVED_BYTES, SavedPointer = ffi.sizeof(Saved), ffi.typeof('$ *', Saved)
 
 local Generator = {}
 
@@ -38,14 +40,15 @@ local function copyNormalPair(to, from)
 end
 
 local function save(state, bytes)
-   local saved, position = Saved(), twister.seeded(state).position
+   local position = twister.seeded(state).position
+   local saved = ffi.cast(SavedPointer, tensor.pointer(bytes))
+   ffi.fill(saved, SAVED_BYTES)
    saved.seed, saved.seeded, saved.left = state.seed, 1, 1
    if position ~= twister.JUST_SEEDED then
       saved.position, saved.left = position, WORDS + 1 - position
    end
-   for i = 0, WORDS - 1 do saved.words[i] = state.words[i] % 2 ^ 32 end
+   for i = 0, WORDS - 1 do saved.words[i].low = state.words[i] end
    copyNormalPair(saved, state)
-   ffi.copy(tensor.pointer(bytes), saved, SAVED_BYTES)
    return bytes
 end
 
@@ -56,12 +59,12 @@ local function damageIn(saved)
       or not isFresh and saved.position ~= WORDS + 1 - saved.left then
       return 'its position is out of range'
    end
-   local total = 0
+   local low, high = 0, 0
    for i = 0, WORDS - 1 do
-      if saved.words[i] >= 2 ^ 32 then return 'a word has more than 32 bits' end
-      total = total + tonumber(saved.words[i])
+      low, high = bor(low, saved.words[i].low), bor(high, saved.words[i].high)
    end
-   if total == 0 then return 'every word is zero' end
+   if high ~= 0 then return 'a word has more than 32 bits' end
+   if low == 0 then return 'every word is zero' end
    -- Not every pattern of bits may be loaded as a number.
    local pair = ffi.cast(Double.pointer, saved.words + WORDS)
    require('torch.file.nans').makePlain(Double, pair, 3)
@@ -79,7 +82,7 @@ local function restore(state, bytes)
    if damage then fail('Invalid RNG state: %s', damage) end
    state.seed = saved.seed
    state.position = saved.position == 0 and twister.JUST_SEEDED or saved.position
-   for i = 0, WORDS - 1 do state.words[i] = saved.words[i] end
+   for i = 0, WORDS - 1 do state.words[i] = saved.words[i].low end
    twister.refresh(state)
    copyNormalPair(state, saved)
    return bytes
@@ -92,7 +95,8 @@ end
 -- Until April 2014 a state was a LongTensor of the words, the position and `left`.
 local function fromLongs(longs)
    local saved, bytes = Saved(), newBytes()
-   for i = 0, WORDS - 1 do saved.words[i] = longs[i + 1] end
+   local words = ffi.cast(kinds.Long.pointer, saved.words)
+   for i = 0, WORDS - 1 do words[i] = longs[i + 1] end
    saved.seeded, saved.left = 1, longs[WORDS + 2]
    -- Seeding left a stale position, which a `left` of 1 overrides.
    saved.position = saved.left == 1 and 0 or longs[WORDS + 1]
