@@ -21,16 +21,23 @@ function tables.length(value)
    return #value
 end
 
+-- Also whether they came as 1, 2, 3...
 local function listKeys(source)
-   local keys = {}
-   for key in pairs(source) do keys[#keys + 1] = key end
-   return keys
+   local keys, count, isList = {}, 0, true
+   for key in pairs(source) do
+      count = count + 1
+      keys[count], isList = key, isList and key == count
+   end
+   return keys, isList
 end
 
 ---The keys of a table: numbers ascending, then strings by their bytes, booleans, then the rest.
 ---@param source table
 ---@return any[]
-function tables.sortedKeys(source) return keyorder.sort(listKeys(source)) end
+function tables.sortedKeys(source)
+   local keys, isList = listKeys(source)
+   return isList and keys or keyorder.sort(keys)
+end
 
 ---`sortedKeys`, but an object with `__pairs` keeps its own order.
 ---@param source table

@@ -76,7 +76,9 @@ end
 
 local function mapInto(result, action, source, ...)
    action = callable(1, action)
-   for key, value in entries(iterable(2, source)) do result[key] = action(value, ...) end
+   for _, key in ipairs(tables.keys(iterable(2, source))) do
+      result[key] = action(source[key], ...)
+   end
    return result
 end
 
