@@ -38,7 +38,8 @@ end
 function utils.recursiveType(value, name, cache)
    local kind = kinds.ofTensorClass[torch.getmetatable(name)]
    if not kind then
-      local hint = tostring(name):find('^torch%.Cuda') and ': mkltorch-lua runs on the CPU'
+      local hint = tostring(name):find('^torch%.Cuda') and ': mkltorch-lua runs on the CPU, where '
+         .. "it comes with `require 'cunn'` under `th --cuda-on-cpu`"
       fail('type: there is no tensor type named %s%s', tostring(name), hint or '')
    end
    cache = cache or {}

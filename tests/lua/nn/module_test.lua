@@ -99,6 +99,7 @@ check.case('type keeps sharing, also between calls with one cache', function()
    check.equal({b.weight, c.weight, a.notes.tail}, {{5, 5}, {5, 5}, {5}})
    check.raises('runs on the CPU', a.cuda, a)
    check.raises('no tensor type named float', a.type, a, 'float')
+   check.raises("it comes with `require 'cunn'`", a.cuda, a)
    check.equal(a:type(), a.weight:type())
 end)
 
