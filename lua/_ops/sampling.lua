@@ -10,7 +10,6 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local map = require '_ops.map'
-local mkl = require '_backend.mkl'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local twister = require '_ops.twister'
@@ -22,8 +21,12 @@ local min, max, floor, TURN = math.min, math.max, math.floor, 2 * math.pi
 
 local sampling = {one = {}}
 
-local BLOCK, FORMULAS_FROM, VML_FROM, SHARED_FROM = 16384, 32, 8192, 4096
-local scratch = lazy(function() return tensor.new(kinds.Double, layouts.of(BLOCK)) end)
+local BLOCK, FORMULAS_FROM, GAUSSIAN_FROM, SHARED_FROM = 16384, 32, 256, 4096
+-- `gaussian.lua` reads past both ends.
+local MARGIN = 8
+local scratch = lazy(function()
+   return view(tensor.new(kinds.Double, layouts.of(BLOCK + 2 * MARGIN)), layouts.of(BLOCK), MARGIN)
+end)
 
 local function line(t, first, length, step)
    return view(t, layouts.prepend(length, step, layouts.POINT), first)
@@ -140,19 +143,6 @@ return function(t, uniforms, mean, deviation)
    end
 end]]
 
-local radiiOf = map('u', 'sqrt(-2 * log(1 - u))')
-local cosines = map('u, r; turn, mean, deviation', 'r * cos(turn * u) * deviation + mean')
-local sines = map('u, r; turn, mean, deviation', 'r * sin(turn * u) * deviation + mean')
-
--- VML may differ from libm in a double's last bit, which rounding to a float hides.
-local function normalFloats(t, uniforms, mean, deviation)
-   local half, step = t._layout.count / 2, t._layout.pitch
-   local angles, radii = line(uniforms, 0, half, 2), line(scratch.radii, 0, half, 1)
-   radiiOf(radii, line(uniforms, 1, half, 2))
-   cosines(line(t, 0, half, 2 * step), angles, radii, TURN, mean, deviation)
-   sines(line(t, step, half, 2 * step), angles, radii, TURN, mean, deviation)
-end
-
 -- `one` draws a single number, and `transforms[kind]` a block of pairs.
 local function inPairs(one, transforms)
    return anyLayout(function(t, state, mean, deviation)
@@ -176,8 +166,8 @@ end
 
 local function logNormal(state, mean, deviation) return exp(normal(state, mean, deviation)) end
 
-local function suitsVml(t)
-   return t._layout.count >= VML_FROM and t._kind == kinds.Float and mkl.available()
+local function suitsFormula(t)
+   return t._layout.count >= GAUSSIAN_FROM and t._kind == kinds.Float and simd.available()
 end
 
 -- Threads may write an expanded tensor's one element in any order.
@@ -187,10 +177,11 @@ local function suitsThreads(t)
       and simd.available()
 end
 
+local formulaPairs = lazy(function() return require '_ops.gaussian' end)
 local generatedPairs = lazy(function() return require '_backend.simd.normals' end)
 
 declare('normal', 'mean, deviation', normal, {
-   {name = 'mkl', suits = suitsVml, run = inPairs(normal, {[kinds.Float] = normalFloats})},
+   {name = 'formula', suits = suitsFormula, run = inPairs(normal, formulaPairs)},
    {name = 'simd', suits = suitsThreads, run = inPairs(normal, generatedPairs)},
    pairLoop(normal, ''),
 })

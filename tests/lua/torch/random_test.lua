@@ -57,6 +57,22 @@ check.case('a fill of any size and stride is a loop of single draws', function()
    end
 end)
 
+check.case('normal floats are rounded doubles, even where a sine or cosine is nearly 0', function()
+   local uniforms, wanted, step = {0}, {}, 2 ^ -32
+   for _, turns in ipairs{0, step, 0.25 - step, 0.25, 0.5, 0.5 + step, 0.75, 1 - step, 0.1} do
+      for _, level in ipairs{0, step, 0.3, 1 - step} do
+         local radius = math.sqrt(-2 * math.log(1 - level))
+         uniforms[#uniforms + 1], uniforms[#uniforms + 2] = turns, level
+         wanted[#wanted + 1], wanted[#wanted + 2] =
+            radius * math.cos(2 * math.pi * turns), radius * math.sin(2 * math.pi * turns)
+      end
+   end
+   uniforms[#uniforms + 1] = 0
+   local got = torch.FloatTensor(#wanted)
+   require '_ops.gaussian'(got, torch.Tensor(uniforms):narrow(1, 2, #wanted), 0, 1)
+   check.equal(got, torch.FloatTensor(wanted))
+end)
+
 check.case('bernoulli takes a probability for each element', function()
    local p, twin = torch.rand(4, 5):t(), torch.Generator()
    torch.setRNGState(twin, torch.getRNGState())
