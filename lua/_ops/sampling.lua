@@ -21,7 +21,7 @@ local min, max, floor, TURN = math.min, math.max, math.floor, 2 * math.pi
 
 local sampling = {one = {}}
 
-local BLOCK, FORMULAS_FROM, GAUSSIAN_FROM, SHARED_FROM = 16384, 32, 256, 4096
+local BLOCK, FORMULAS_FROM, SHARED_FROM = 16384, 32, 4096
 -- `gaussian.lua` reads past both ends.
 local MARGIN = 8
 local scratch = lazy(function()
@@ -166,8 +166,14 @@ end
 
 local function logNormal(state, mean, deviation) return exp(normal(state, mean, deviation)) end
 
+-- Compiling the formula costs as much as drawing so many in a loop.
+local REPAID_FROM = 2 ^ 18
+local floatsDrawn = 0
+
 local function suitsFormula(t)
-   return t._layout.count >= GAUSSIAN_FROM and t._kind == kinds.Float and simd.available()
+   if not (t._kind == kinds.Float and isLong(t)) then return false end
+   floatsDrawn = floatsDrawn + t._layout.count
+   return floatsDrawn >= REPAID_FROM and simd.available()
 end
 
 -- Threads may write an expanded tensor's one element in any order.

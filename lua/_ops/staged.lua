@@ -26,7 +26,8 @@ end
 
 function staged.suits(destination, source)
    local to, from = destination._kind, source._kind
-   local loops = source._layout.count >= LEAST_ELEMENTS and (to ~= from or to.bytes < 4)
+   -- The size comes second, since each outcome of a test that varies costs a trace.
+   local loops = (to ~= from or to.bytes < 4) and source._layout.count >= LEAST_ELEMENTS
       and isConvertible(to) and isConvertible(from)
       and transpose.loops(destination, source, workingKind(to, from).bytes)
    -- Otherwise one scalar pass is as quick as these two or three.

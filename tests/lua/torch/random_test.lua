@@ -38,6 +38,8 @@ check.case('a fill of any size and stride is a loop of single draws', function()
       {'uniform', -1, 3}, {'normal', 1, 2}, {'logNormal', 0, 1}, {'cauchy', 0, 1},
       {'bernoulli', 0.3}, {'random', 2, 90}, {'geometric', 0.5},
    }
+   -- After so many, normal floats come from their formula.
+   torch.FloatTensor(2 ^ 18):normal()
    for _, sizes in ipairs{{1}, {2}, {3, 5}, {20, 4, 9}, {131, 131}} do
       for _, type in ipairs{'Byte', 'Long', 'Float', 'Double'} do
          for _, fill in ipairs(FILLS) do

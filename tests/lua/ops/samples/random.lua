@@ -8,7 +8,7 @@ return {
    end, tolerance = 0},
    {'sampling.uniform', 'loop', function() torch.rand(5) end},
    {'sampling.bernoulli', 'formula loop', function() torch.ByteTensor(300):bernoulli(0.3) end},
-   {'sampling.normal', 'formula loop', function() torch.FloatTensor(9001):normal(1, 2) end},
+   {'sampling.normal', 'formula loop', function() torch.FloatTensor(300001):normal(1, 2) end},
    {'sampling.normal', 'loop', function() torch.randn(901) end},
    {'sampling.normal', 'simd loop', function() torch.randn(9001) end, tolerance = 0},
    {'sampling.normal', 'simd loop', function()
