@@ -12,6 +12,11 @@ local cuts = {}
 local ALLOWANCES = {[0] = 6, 6, 3, 1}
 -- A trace that goes on after a cut gets only one attempt.
 local AFTER_A_CUT, CONTINUES = 4, -1
+-- A trace unrolls a loop that has none of its own, and each cut renews LuaJIT's limit on that.
+-- Without a limit on cuts in a row, ever more rounds of such a loop would be compiled.
+local CUTS_FROM_A_LOOP, CUTS_FROM_ELSEWHERE = 64, 16
+-- Allowances that counting down never brings to 0.
+local UNLIMITED, GIVE_UP = -1, math.huge
 
 -- The compiler takes a variable that is never assigned for a constant, so only the interpreter
 -- counts, and compiled code tests nothing. The two names are joined into such a variable.
@@ -21,22 +26,27 @@ local written, left = 0, 0 -- luacheck: ignore 231
 function cuts.allow()
    written = left - 1
    if left == 0 then anyCFunction() end
+   -- LuaJIT abandons a trace that makes a closure.
+   if left == GIVE_UP then return function() end end
 end
 
 debug.upvaluejoin(cuts.allow, 1, cuts.allow, 2)
 
-local failures, place = {}, nil
+local failures, place, cutsLeft = {}, nil, {}
 
 ---@type TraceHandler
-function cuts.onTrace(event, _, action, position, parent, exit)
+function cuts.onTrace(event, number, action, position, parent, exit)
    if event == 'start' and exit == CONTINUES then
-      place = nil
-      setupvalue(cuts.allow, 1, AFTER_A_CUT)
+      place, cutsLeft[number] = nil, (cutsLeft[parent] or CUTS_FROM_ELSEWHERE) - 1
+      setupvalue(cuts.allow, 1, cutsLeft[number] > 0 and AFTER_A_CUT or GIVE_UP)
    elseif event == 'start' then
+      cutsLeft[number] = not parent and position > 0 and CUTS_FROM_A_LOOP or CUTS_FROM_ELSEWHERE
       place = parent and parent .. ':' .. exit or funcinfo(action, position).loc
       setupvalue(cuts.allow, 1, ALLOWANCES[failures[place] or 0])
    elseif event == 'abort' and place then
       failures[place] = min((failures[place] or 0) + 1, #ALLOWANCES)
+   elseif event == 'abort' or event == 'stop' then
+      setupvalue(cuts.allow, 1, UNLIMITED)
    elseif event == 'flush' then
       failures = {}
    end
