@@ -32,13 +32,18 @@ local function line(t, first, length, step)
    return view(t, layouts.prepend(length, step, layouts.POINT), first)
 end
 
--- Calls `transform(part, uniforms, a, b)` for each block of a range of `t`'s elements.
-local function inBlocks(transform, t, first, count, state, a, b)
+local function fillBlock(transform, t, start, length, state, a, b)
    local step, uniforms = t._layout.step, scratch.uniforms
-   for start = first, first + count - 1, BLOCK do
-      local length = min(BLOCK, first + count - start)
-      twister.fill(state, pointer(uniforms), length)
-      transform(line(t, start * step, length, step), line(uniforms, 0, length, 1), a, b)
+   twister.fill(state, pointer(uniforms), length)
+   transform(line(t, start * step, length, step), line(uniforms, 0, length, 1), a, b)
+end
+
+-- Calls `transform(part, uniforms, a, b)` for each block of a range of `t`'s elements. The first is
+-- outside the loop, which would keep a short fill from compiling into its caller's.
+local function inBlocks(transform, t, first, count, state, a, b)
+   if count > 0 then fillBlock(transform, t, first, min(BLOCK, count), state, a, b) end
+   for start = first + BLOCK, first + count - 1, BLOCK do
+      fillBlock(transform, t, start, min(BLOCK, first + count - start), state, a, b)
    end
 end
 

@@ -127,19 +127,24 @@ function twister.uniform(state)
    return state.uniforms[position]
 end
 
+-- Draws up to the state's last word, and returns how many.
+local function take(state, output, most)
+   if state.position >= WORDS then advance(state) end
+   local position = state.position
+   local length = min(most, WORDS - position)
+   ffi.copy(output, state.uniforms + position, 8 * length)
+   state.position = position + length
+   return length
+end
+
 ---Draws what `count` calls of `twister.uniform` would.
 ---@param state Twister
 ---@param output ffi.cdata* a pointer to doubles
 ---@param count integer
 function twister.fill(state, output, count)
-   local done = 0
-   while done < count do
-      if state.position >= WORDS then advance(state) end
-      local position = state.position
-      local length = min(count - done, WORDS - position)
-      ffi.copy(output + done, state.uniforms + position, 8 * length)
-      state.position, done = position + length, done + length
-   end
+   -- A short fill enters no loop, so that it compiles into its caller's.
+   local done = count > 0 and take(state, output, count) or 0
+   while done < count do done = done + take(state, output + done, count - done) end
 end
 
 return twister
