@@ -40,15 +40,21 @@ local function fillBox(picture, levels, x, y, width, height)
    for i = 1, 3 do picture:sub(i, i, top, bottom, left, right):fill(levels[i]) end
 end
 
+local function drawDots(picture, ink, code, left, top, size)
+   for y = 0, font.HEIGHT - 1 do
+      for x = 0, font.WIDTH - 1 do
+         if font.covers(code, x, y) then
+            fillBox(picture, ink, left + x * size, top + y * size, size, size)
+         end
+      end
+   end
+end
+
 -- By type and code: the number of each plane where the character covers it, and 0 elsewhere.
 local stencils = lazy(function(kind)
    return lazy(function(code)
       local stencil = tensor.new(kind, layouts.of(3, font.HEIGHT, font.WIDTH))
-      for y = 0, font.HEIGHT - 1 do
-         for x = 0, font.WIDTH - 1 do
-            if font.covers(code, x, y) then fillBox(stencil, {1, 2, 3}, x, y, 1, 1) end
-         end
-      end
+      drawDots(stencil, {1, 2, 3}, code, 0, 0, 1)
       return stencil
    end)
 end)
@@ -62,13 +68,7 @@ local function drawCharacter(picture, ink, code, left, top, size)
       local cell = picture:sub(1, 3, top + 1, bottom, left + 1, right)
       return stamp(cell, cell, stencils[picture._kind][code], ink[1], ink[2], ink[3])
    end
-   for y = 0, font.HEIGHT - 1 do
-      for x = 0, font.WIDTH - 1 do
-         if font.covers(code, x, y) then
-            fillBox(picture, ink, left + x * size, top + y * size, size, size)
-         end
-      end
-   end
+   drawDots(picture, ink, code, left, top, size)
 end
 
 calls.define('drawText', function(src, text, x, y, given)
