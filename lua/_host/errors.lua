@@ -30,10 +30,11 @@ function errors.chunkName(name, isOperation)
    return (isOperation and OPERATION or GENERATED) .. name
 end
 
----Where the nearest caller outside the library is.
----@return string place 'file:line', or '' if there is no such caller
+---The nearest caller outside the library.
+---@return table? frame with its source and line
+---@return integer level as `debug` counts for whoever asks
 ---@return string? operation the outermost between here and there
-function errors.place()
+function errors.userFrame()
    local level, operation = 2, nil
    local frame = getinfo(level, 'Sl')
    while frame and (frame.currentline < 0 or errors.isLibrary(frame.source)) do
@@ -41,6 +42,14 @@ function errors.place()
       level = level + 1
       frame = getinfo(level, 'Sl')
    end
+   return frame, level - 1, operation
+end
+
+---Where that caller is.
+---@return string place 'file:line', or '' if there is no such caller
+---@return string? operation the outermost between here and there
+function errors.place()
+   local frame, _, operation = errors.userFrame()
    return frame and format('%s:%d', frame.short_src, frame.currentline) or '', operation
 end
 

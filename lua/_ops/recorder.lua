@@ -14,6 +14,9 @@ local pairs, pcall, error, type, max = pairs, pcall, error, type, math.max
 
 local recorder = {}
 
+-- What a storage varies with. Each includes those before it; a random draw counts as data.
+local NOTHING, WEIGHTS, DATA = 0, 1, 2
+
 ---@class Recording
 ---@field storages RecordedStorage[]
 ---@field inputs any the nest of inputs, with a View for each tensor
@@ -65,7 +68,7 @@ function Session:track(t, isUnread)
       local initial = not isUnread and snapshot(t._kind, storage) or nil
       storages[#storages + 1] = {type = t._kind.name, size = 0, initial = initial}
       self.sources[#storages] = storage
-      self.tracked[storage] = {index = #storages, version = 0, varies = false}
+      self.tracked[storage] = {index = #storages, version = 0, varies = NOTHING}
       memory.conceal(storage, self.onAccess)
    end
    local state = self.tracked[storage]
@@ -94,16 +97,21 @@ function Session:describe(value, isOverwritten, visit)
    return view
 end
 
----Treats a tensor as an input, such as a parameter, whose storage is never copied.
+---Treats a tensor as an input, whose storage is never copied.
 ---@param t Tensor
-function Session:vary(t) self:track(t, true).varies = true end
+---@param isWeight? boolean
+function Session:vary(t, isWeight)
+   local state = self:track(t, true)
+   state.varies = max(state.varies, isWeight and WEIGHTS or DATA)
+end
 
 ---Whether a tensor's storage depends on an input or a random draw.
 ---@param t Tensor
+---@param butForWeights? boolean
 ---@return boolean
-function Session:varies(t)
+function Session:varies(t, butForWeights)
    local state = self.tracked[t._storage]
-   return state ~= nil and state.varies
+   return state ~= nil and state.varies > (butForWeights and WEIGHTS or NOTHING)
 end
 
 ---Runs `f(...)`, whose operations are not recorded.
@@ -129,7 +137,7 @@ function Session:opaque(operation, f, input)
    local before = self:describe(input)
    local output = self:unrecorded(f, input)
    local after = self:describe(output, true, function(_, state, view)
-      view.access, state.version, state.varies = 'write', state.version + 1, true
+      view.access, state.version, state.varies = 'write', state.version + 1, DATA
    end)
    local steps = self.recording.steps
    steps[#steps + 1] =
@@ -145,7 +153,7 @@ end
 
 function Session:access(storage)
    if self.isInOperation then return end
-   if self.tracked[storage].varies then
+   if self.tracked[storage].varies > NOTHING then
       self:refuse('it takes the elements of a recorded tensor out of tensor operations, as '
          .. 'indexing, apply and data() do')
    end
@@ -155,8 +163,8 @@ end
 
 function Session:step(call, proceed)
    local operation, arguments = call.operation, {n = call.n}
-   local varies, written = false, {}
-   local function read(_, state) varies = varies or state.varies end
+   local varies, written = NOTHING, {}
+   local function read(_, state) varies = max(varies, state.varies) end
    -- Operands come first, since a result that is also one is not just overwritten.
    for i = 1, call.n do
       if not operation.access[i] then arguments[i] = self:describe(call[i], false, read) end
@@ -164,7 +172,7 @@ function Session:step(call, proceed)
    for i = 1, call.n do
       local access = operation.access[i]
       if access == 'draw' then
-         arguments[i], varies = {isGenerator = true}, true
+         arguments[i], varies = {isGenerator = true}, DATA
       elseif access then
          arguments[i] = self:describe(call[i], access == 'write', function(t, state, view)
             if access == 'update' then read(t, state) end
@@ -175,13 +183,14 @@ function Session:step(call, proceed)
 
    local result = self:unrecorded(proceed)
    if result ~= nil and not next(written) then
-      if not varies then return result end
+      if varies == NOTHING then return result end
       return self.onNumber and self.onNumber(call)
          or self:refuse('it turns a recorded tensor or a random draw into a Lua value (%s)',
                         operation.formula and operation.formula[3] or operation.name)
    end
    for state, isWhole in pairs(written) do
-      state.version, state.varies = state.version + 1, varies or state.varies and not isWhole
+      state.version = state.version + 1
+      state.varies = isWhole and varies or max(varies, state.varies)
    end
    local steps = self.recording.steps
    steps[#steps + 1] = {
@@ -193,7 +202,7 @@ end
 
 function Session:run(f, inputs)
    local recording = self.recording
-   recording.inputs = self:describe(inputs, true, function(_, state) state.varies = true end)
+   recording.inputs = self:describe(inputs, true, function(_, state) state.varies = DATA end)
    local outputs = f(inputs, self)
    recording.outputs = self:describe(outputs)
    return outputs

@@ -127,6 +127,10 @@ class Layer:
             written.notes.append(
                 f"overwrites its {overwritten[0]} in Lua, and here leaves it as it is"
             )
+        if done.tests_weights:
+            written.notes.append(
+                "tests its weights in Lua, and here always does what it does for the saved ones"
+            )
         return written
 
     def listing(self, mode: str, sizes: Sizes) -> Listing:

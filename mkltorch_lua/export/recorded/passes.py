@@ -64,6 +64,7 @@ class Pass:
     output: Node = field(init=False)
     children: dict[Node, Child] = field(default_factory=dict)
     steps: int = 0
+    tests_weights: bool = False
 
     def exact(self, view: Any) -> Any:
         """A tensor that other code will see, which needs Lua's type."""
@@ -110,6 +111,7 @@ class Pass:
 
     def run(self, recording: dict[str, Any], overwriting: set[str]) -> None:
         """`overwriting` has the paths of the children that may write to their input."""
+        self.tests_weights = "testsWeights" in recording
         given = ordered(parse(recording["inputs"]))
         for name, view in zip(input_names(given), leaves(given), strict=True):
             if isinstance(view, View):

@@ -280,7 +280,30 @@ layer('Swapping', function(_, x) return x[1] + x[2] end, nil, {
    updateGradInput = function(_, _, g) return {g, -g} end,
 })
 
+layer('Floored', function(self, x)
+   if self.weight[1] < 0.25 then self.weight[1] = 0.25 end
+   return (self.weight:norm() > 2 and -x or x) / self.weight[1]
+end, weighted(1))
+
+layer('Asserting', function(_, x)
+   local insist = assert
+   assert(x:min() > -100
+      and x:max() ~= math.huge, 'out of range')
+   insist(x:eq(x):all())
+   return x * 2
+end)
+
 -- These cannot be exported.
+
+layer('Weighing', function(self, x)
+   return x[1]:dot(self.weight) > 0 and x * 2 or -x -- refused: Weighing
+end, weighted(3))
+
+layer('AfterAsserting', function(_, x)
+   local insist = assert
+   insist(x:max() < 100)
+   if x:max() < 100 then return x * 2 end -- refused: AfterAsserting
+end)
 
 layer('Branching', function(_, x)
    return x:sum() > 0 and x * 2 or -x -- refused: Branching

@@ -43,6 +43,7 @@ FREE = {
     "Solve": ("3x4", "5x2", "torch.linalg.inv("),
     "Rescale": ("2x5", "4x3", "x[0, 1]"),
     "Angle": ("2x5", "4x3", "torch.acos("),
+    "Asserting": ("2x5", "3x3", "return x * 2"),
     "Monitor": ("2x5", "3x3", "return x * 3"),
     "EachRow": ("2x5", "7x5", "torch.vmap("),
     "Highway": ("2x5", "3x5", "self.net(x)"),
@@ -53,7 +54,7 @@ FREE = {
     "Hyper": ("3x5", "6x5", "self.net_bias"),
 }
 QUICK = {"Angle", "Dense", "EachRow", "Gate", "Halves", "Highway", "Hot", "Masked"}
-QUICK |= {"Overwriting", "Rescale"}
+QUICK |= {"Asserting", "Overwriting", "Rescale"}
 
 
 @pytest.fixture(scope="module")
@@ -178,6 +179,15 @@ def test_a_backward_pass_of_its_own_is_kept(make, name, wanted, is_noted):
     assert ("backward pass" in inspect.getmodule(net).__doc__) == is_noted
 
 
+@pytest.mark.parametrize(("weight", "factor"), [(0.5, 2), (4, -0.25), (0.1, 4)])
+def test_a_test_of_the_weights_goes_as_it_does_for_the_saved_ones(make, weight, factor):
+    network = make("Floored")
+    network.module["weight"][:] = weight
+    net = exported(network, "2x5")
+    assert net(torch.ones(1, 3, dtype=torch.float64)).tolist() == [[factor] * 3]
+    assert "tests its weights in Lua" in " ".join(inspect.getmodule(net).__doc__.split())
+
+
 def test_a_backward_pass_that_is_lost_is_told(make):
     net = exported(make("Swapping"), "2x3 2x3")
     assert "has a backward pass in Lua that is not" in inspect.getmodule(net).__doc__
@@ -188,6 +198,8 @@ def test_a_backward_pass_that_is_lost_is_told(make):
     [
         ("Branching", "path depends on the data"),
         ("Comparing", "path depends on the data"),
+        ("AfterAsserting", "path depends on the data"),
+        ("Weighing", "path depends on the data"),
         ("Applying", "apply"),
         ("Selecting", "maskedSelect"),
         ("Counting", "needs its value"),

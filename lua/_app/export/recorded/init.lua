@@ -119,7 +119,7 @@ local function guarding(session, fields, onWrite, body)
    local unsaved, saved = {}, {}
    for _, field in ipairs(fields) do
       if field.isParameter and field.before._layout.count > 0 then
-         session:vary(field.before)
+         session:vary(field.before, true)
          unsaved[field.before._storage] = true
       end
    end

@@ -1,7 +1,8 @@
 -- Stand-ins for the Lua numbers that a layer takes from its data, as in `x:div(x:max())`.
 --
--- Each holds a tensor of one element, so arithmetic on it is recorded. Whatever could choose a path
--- is refused. They are cdata, because only then does `==` with a number reach a metamethod.
+-- Each holds a tensor of one element, so arithmetic on it is recorded. Whatever could let the data
+-- choose a path is refused. They are cdata, because only then does `==` with a number reach a
+-- metamethod.
 local construct = require 'torch.construct'
 local copy = require '_ops.copy'
 local errors = require '_host.errors'
@@ -32,14 +33,7 @@ local METAMETHODS = '__add __sub __mul __div __mod'
 
 local session, cells, firstPlace, marks
 
-local function refuse()
-   session:refuse('its path depends on the data: it tests a number that it took from a tensor'
-      .. ', or drew at random')
-end
-
-local meta = {__eq = function(a, b) return type(a) ~= 'nil' and type(b) ~= 'nil' and refuse() end}
-meta.__lt, meta.__le = refuse, refuse
-local Number
+local meta, Number = {}, nil
 
 local function isNumber(value) return type(value) == 'cdata' and ffi.istype(Number, value) end
 local function cell() return tensor.blank(kinds.Double, layouts.of(1)) end
@@ -52,6 +46,37 @@ end
 local function cellOf(value)
    return isNumber(value) and cells[value.index] or copy.fill(cell(), value)
 end
+
+-- While a call's arguments are computed, its function waits in a nameless slot of the caller.
+local function isAsserting()
+   local frame, level = errors.userFrame()
+   for slot = 1, frame and math.huge or 0 do
+      local name, value = debug.getlocal(level, slot)
+      if not name then break end
+      if name == '(*temporary)' and rawequal(value, assert) then return true end
+   end
+   return false
+end
+
+-- The value of one side of a comparison.
+local function tested(value)
+   if not isNumber(value) then return value end
+   local t, recording = cells[value.index], session.recording
+   if not isAsserting() then
+      if session:varies(t, true) then
+         session:refuse('its path depends on the data: it tests a number that it took from a '
+            .. 'tensor, or drew at random')
+      end
+      recording.testsWeights = true
+   end
+   return session:unrecorded(function() return t[1] end)
+end
+
+function meta.__eq(a, b)
+   return type(a) ~= 'nil' and type(b) ~= 'nil' and tested(a) == tested(b)
+end
+function meta.__lt(a, b) return tested(a) < tested(b) end
+function meta.__le(a, b) return tested(a) <= tested(b) end
 
 local function computing(parameters, text)
    local kernel, isBinary = map(parameters, text), parameters ~= 'x'
