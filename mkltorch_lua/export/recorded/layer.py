@@ -66,8 +66,10 @@ class Layer:
         """The given values, repeated or cut to other sizes, so that indices stay valid."""
         resized = []
         for place, array in enumerate(self.arrays):
-            rows = (np.arange(sizes.get((place, d), n)) % n for d, n in enumerate(array.shape))
-            resized.append(array[np.ix_(*rows)] if array.size else array)
+            shape = [sizes.get((place, d), n) for d, n in enumerate(array.shape)]
+            cut = np.ascontiguousarray(array[tuple(map(slice, shape))])
+            lacking = [(0, wanted - n) for wanted, n in zip(shape, cut.shape, strict=True)]
+            resized.append(np.pad(cut, lacking, "wrap") if array.size else array)
         remaining = iter(resized)
         return each(self.given, lambda x: next(remaining) if isinstance(x, np.ndarray) else x)
 
