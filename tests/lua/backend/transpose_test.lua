@@ -50,6 +50,16 @@ check.case('a change of type gives what it would without transposing', function(
    end
 end)
 
+check.case('a column that is repeated is not taken for a transposed matrix', function()
+   local loops = require('_backend.simd.transpose').loops
+   for _, name in ipairs{'Byte', 'Float'} do
+      local column = torch[name .. 'Tensor'](128, 1):random(100)
+      local wide = column.new(128, 256)
+      check.equal(loops(wide, column:expandAs(wide), 4), nil)
+      check.equal(wide:copy(column:expandAs(wide)):narrow(2, 256, 1), column)
+   end
+end)
+
 check.case('integers that read as NaN keep their bits', function()
    local source = torch.IntTensor(40, 50):random(1000):add(0x7f800000)
    check.equal(source:t():contiguous():t():contiguous(), source)
