@@ -1,6 +1,7 @@
 -- Copying, casting and filling.
 local backlog = require '_tensor.backlog'
 local bytes = require '_tensor.bytes'
+local layouts = require '_tensor.layout'
 local map = require '_ops.map'
 local overlap = require '_tensor.overlap'
 local settings = require '_backend.settings'
@@ -62,6 +63,14 @@ end
 function copy.contiguous(source)
    if source._layout.contiguous then return source end
    return copy.clone(source)
+end
+
+---The same, without the repeats of an expanded tensor.
+---@param source Tensor
+---@return Tensor
+function copy.distinct(source)
+   if source._layout.contiguous then return source end
+   return (copy.contiguous(tensor.view(source, layouts.unexpanded(source._layout))))
 end
 
 ---@param t Tensor

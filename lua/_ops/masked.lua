@@ -9,6 +9,7 @@ local loop = require '_backend.loop'
 local map = require '_ops.map'
 local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
+local target = require '_backend.simd.target'
 local tensor = require '_tensor'
 local Long = require('_tensor.kinds').Long
 local define = require('_ops').define
@@ -131,23 +132,29 @@ end)
 local cells = lazy(function(kind) return kind.array(1) end)
 
 local choose, conditions = map('x, chosen; value', 'where(chosen, value, x)'), scratch()
--- A formula visits every element, but several at once.
-local FORMULA_FROM, FORMULA_UP_TO, LEAST_SHARE = 64, 2 ^ 23, 1 / 32
+-- A formula visits every element, but several at once. Integers have none below the second size.
+local REALS_FROM, INTEGERS_FROM, FORMULA_UP_TO, LEAST_SHARE = 64, 128, 2 ^ 23, 1 / 32
 
-local function suitsFormula(x, ones)
-   local count = x._layout.count
-   return x._kind.floating and count >= FORMULA_FROM and count <= FORMULA_UP_TO
-      and ones >= LEAST_SHARE * count and not layouts.overlapsItself(x._layout) and simd.available()
+-- A mask that repeats would first have to be written out for the loop.
+local function suitsFormula(x, distinct, ones)
+   local kind, count, size = x._kind, x._layout.count, distinct._layout.count
+   return (kind.floating and count >= REALS_FROM
+           or kind.integer and count >= INTEGERS_FROM and target.integers)
+      and size <= FORMULA_UP_TO and (size < count or ones >= LEAST_SHARE * count)
+      and not layouts.overlapsItself(x._layout) and simd.available()
 end
 
----The chosen elements of `x` become `value`. It checks the mask.
+---The chosen elements of `x` become `value`. It checks the mask, which may have any strides.
 masked.fill = define('masked.fill', 'x:update, mask, value', function(x, mask, value)
-   local ones, cell = countOnes(mask), cells[x._kind]
-   if suitsFormula(x, ones) then
-      choose(x, x, copy.into(conditions(x._kind, x._layout), mask), value)
-   elseif ones > 0 then
+   local distinct = copy.distinct(mask)
+   local ones, cell = countOnes(distinct), cells[x._kind]
+   if ones == 0 then return end
+   if suitsFormula(x, distinct, ones) then
+      local chosen = copy.into(conditions(x._kind, distinct._layout), distinct)
+      choose(x, x, tensor.view(chosen, layouts.expanded(chosen._layout, mask._layout)), value)
+   else
       x._kind.store(cell, 0, value)
-      spread(x, mask, cell, 0)
+      spread(x, distinct._layout.count < x._layout.count and copy.clone(mask) or distinct, cell, 0)
    end
 end)
 

@@ -73,7 +73,7 @@ end)
 -- Keys into `derived`: a number times SLOTS, plus a dimension or one of these; negative; a shape;
 -- or a stride and a half, for the layouts that have this one as their tail.
 -- None is small and positive, because LuaJIT cannot compile look-ups in a half-filled array.
-local SLOTS, OUTER, IS_MATRIX, ROWS, SELF_OVERLAP = 128, 0, 125, 126, 127
+local SLOTS, OUTER, UNEXPANDED, IS_MATRIX, ROWS, SELF_OVERLAP = 128, 0, 124, 125, 126, 127
 
 local function prefixed(first, rest)
    local length = #rest
@@ -263,6 +263,18 @@ end
 function layout.expanded(source, sizes)
    return source.derived[sizes.shape]
       or source.dim == sizes.dim and remember(source, sizes.shape, stretch(source, sizes))
+end
+
+local function shrink(source)
+   if source.dim == 0 then return source end
+   return prepend(source.pitch == 0 and 1 or source.length, source.pitch, shrink(source.tail))
+end
+
+---The reverse: each dimension that repeats gets the size 1.
+---@param source Layout
+---@return Layout
+function layout.unexpanded(source)
+   return source.derived[UNEXPANDED] or remember(source, UNEXPANDED, shrink(source))
 end
 
 ---Moves one dimension to the end and keeps the others in order.

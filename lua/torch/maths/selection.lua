@@ -21,8 +21,7 @@ local function clearOf(operand, target)
 end
 
 local function inRange(index, x, dim)
-   index = contiguous(index)
-   indexed.check(index, x._layout.size[dim], dim)
+   indexed.check(copy.distinct(index), x._layout.size[dim], dim)
    return index
 end
 
@@ -32,7 +31,7 @@ local function sliceIndex(index, x, dim)
    if index._layout.dim ~= 1 then
       fail('the index must be a vector, but its size is %s', index._layout.shape)
    end
-   return inRange(index, x, dim)
+   return inRange(contiguous(index), x, dim)
 end
 
 declare{name = 'index', inTorch = false, help = 'A copy of the slices of dim that index lists.',
@@ -113,17 +112,17 @@ declare{name = 'scatter', help = 'Writes source or value to the places along dim
 
 -- Masks ---------------------------------------------------------------------------------------
 
-local function maskFor(mask, x)
+local function fitting(mask, x)
    if mask._layout.count ~= x._layout.count then
       fail('inconsistent tensor size: the mask is %s and the tensor is %s',
            mask._layout.shape, x._layout.shape)
    end
-   return contiguous(mask)
+   return mask
 end
 
 declare{name = 'maskedSelect', inTorch = false, help = 'A vector of the elements where mask is 1.',
         {'[result:out] x:tensor mask:Byte', function(result, x, mask)
-           mask = maskFor(mask, x)
+           mask = contiguous(fitting(mask, x))
            local ones = masked.count(mask)
            x, mask = apart(contiguous(x), result), apart(mask, result)
            prepare(result, ones > 0 and layouts.of(ones) or EMPTY)
@@ -133,12 +132,12 @@ declare{name = 'maskedSelect', inTorch = false, help = 'A vector of the elements
 declare{name = 'maskedCopy', inTorch = false,
         help = 'Copies the first elements of source to the places where mask is 1.',
         {'x:out mask:Byte source:tensor', function(x, mask, source)
-           masked.copy(x, clearOf(maskFor(mask, x), x), clearOf(source, x))
+           masked.copy(x, clearOf(contiguous(fitting(mask, x)), x), clearOf(source, x))
         end}}
 
 declare{name = 'maskedFill', inTorch = false, help = 'Sets the elements where mask is 1 to value.',
         {'x:out mask:Byte value:real', function(x, mask, value)
-           masked.fill(x, clearOf(maskFor(mask, x), x), value)
+           masked.fill(x, clearOf(fitting(mask, x), x), value)
         end}}
 
 local isNonzero = map('x', 'ne(x, 0)')

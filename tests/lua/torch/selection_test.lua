@@ -126,6 +126,43 @@ check.case('masks with long stretches of zeros, at any offset', function()
    end
 end)
 
+check.case('an expanded mask fills what its copy would', function()
+   for _, name in ipairs{'Byte', 'Short', 'Int', 'Long', 'Float', 'Double'} do
+      for _, sizes in ipairs{{3, 1, 1}, {1, 1, 40}, {3, 1, 40}, {1, 5, 1}, {1, 1, 1}, {3, 5, 40}} do
+         for _, share in ipairs{0, 0.5, 1} do
+            local mask = B(unpack(sizes)):bernoulli(share):expand(3, 5, 40)
+            local x = torch[name .. 'Tensor'](3, 5, 40):random(100)
+            local chosen = mask:typeAs(x)
+            local wanted = x - torch.cmul(x, chosen) + chosen * 101
+            check.equal(x:clone():maskedFill(mask, 101), wanted)
+            check.equal(x:clone():view(20, 30):maskedFill(mask, 101), wanted:view(20, 30))
+            local turned = x:transpose(1, 3):clone():transpose(1, 3)
+            check.equal(turned:maskedFill(mask, 101), wanted)
+            check.equal(x:sub(1, 2, 1, 2, 1, 2):maskedFill(mask:sub(1, 2, 1, 2, 1, 2), 101),
+                        wanted:sub(1, 2, 1, 2, 1, 2))
+         end
+      end
+   end
+   local x = torch.ones(2, 100)
+   check.raises('only 0 and 1, got 2', x.maskedFill, x, B{{1}, {2}}:expandAs(x), 0)
+   check.equal(x:sum(), 200)
+end)
+
+check.case('a mask leaves every bit of the longs that it does not choose', function()
+   local x, mask = L(2, 100):fill(2 ^ 60):add(1), B{{0}, {1}}:expand(2, 100)
+   check.equal(x:maskedFill(mask, 2 ^ 60):add(-2 ^ 60):sum(2), {{100}, {0}})
+end)
+
+check.case('an expanded index is checked, and chooses what its copy would', function()
+   local x, source = torch.rand(4, 6, 20), torch.rand(4, 3, 20)
+   local index = L(4, 3, 1):random(6):expand(4, 3, 20)
+   check.equal(x:gather(2, index), x:gather(2, index:clone()))
+   check.equal(x:clone():scatter(2, index, source), x:clone():scatter(2, index:clone(), source))
+   check.equal(x:clone():scatter(2, index, 7), x:clone():scatter(2, index:clone(), 7))
+   index[{4, 3, 1}] = 7
+   check.raises('index out of range: got 7', x.gather, x, 2, index)
+end)
+
 check.case('a bad index is found wherever it is', function()
    for place = 1, 9 do
       for _, bad in ipairs{0, 4, -2 ^ 63} do
