@@ -28,6 +28,7 @@ end
 ---@field init fun(self: table, ...: any) sets the fields
 ---@field fanIn? fun(self: table): number if it has weights that start uniform
 ---@field reset? function if they start otherwise
+---@field report? fun(self: table, network: table) sets the other fields that a pass leaves
 ---@field transposes? boolean its weight has a column for each output
 
 ---Gives a layer a parameter and its gradient.
@@ -65,6 +66,7 @@ function borrowed.define(name, how)
    function class:updateOutput(input)
       networks[self] = build(self, name)
       local output = networks[self]:updateOutput(input)
+      if how.report then how.report(self, networks[self]) end
       return self.output:resizeAs(output):copy(output)
    end
    function class:updateGradInput(input, gradOutput)

@@ -50,10 +50,17 @@ borrowed.define('nn.LookupTableGPU', {
    end,
 })
 
-borrowed.define('nn.TemporalKMaxPooling', {init = function(self, k, fraction)
-   self.k, self.k_dynamic = checks.integer(self, k, 'k', 1), fraction or -1
-   self:cuda()
-end})
+borrowed.define('nn.TemporalKMaxPooling', {
+   init = function(self, k, fraction)
+      self.k, self.k_dynamic = checks.integer(self, k, 'k', 1), fraction or -1
+      self.indices = torch.Tensor()
+      self:cuda()
+   end,
+   -- Beam searches read these. They count from 0.
+   report = function(self, pooling)
+      self.indices:resize(pooling.indices:size()):copy(pooling.indices):add(-1)
+   end,
+})
 
 for _, name in ipairs{'BatchNormalization', 'SpatialBatchNormalization'} do
    local class = torch.class('fbnn.' .. name, 'nn.' .. name, fbnn)

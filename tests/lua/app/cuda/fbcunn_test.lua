@@ -47,6 +47,14 @@ end
 equals('LookupTableGPU', maker(nn.LookupTableGPU, 5, 3), maker(nn.LookupTable, 5, 3),
        torch.CudaTensor{{1, 5}, {5, 2}})
 
+check.case('TemporalKMaxPooling leaves the frames that it chose, from 0 and in order', function()
+   local pooling = nn.TemporalKMaxPooling(2)
+   local output = pooling:forward(torch.CudaTensor{{5, 1}, {0, 2}, {9, 0}, {4, 7}})
+   check.equal(output, {{5, 2}, {9, 7}})
+   check.equal(pooling.indices, {{0, 1}, {2, 3}})
+   check.equal(pooling.indices:type(), 'torch.CudaTensor')
+end)
+
 equals('ModelParallel', function()
    return nn.ModelParallel(2):add(nn.Linear(3, 2)):add(nn.Linear(3, 4))
 end, function() return nn.Concat(2):add(nn.Linear(3, 2)):add(nn.Linear(3, 4)) end, randn(4, 3))
