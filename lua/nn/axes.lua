@@ -11,11 +11,12 @@ local axes = {}
 ---one moves past the batch if the input has one more dimension than a sample.
 ---@param module table
 ---@param input any
----@param dim integer
+---@param dim integer?
 ---@param sampleDims? integer
 ---@return integer
 function axes.resolve(module, input, dim, sampleDims)
    local layout = checks.tensor(module, input)
+   dim = dim or checks.given(module, 'dimension')
    local actual = dim < 0 and layout.dim + dim + 1
       or sampleDims == layout.dim - 1 and dim + 1 or dim
    if not layout.size[actual] then

@@ -130,6 +130,14 @@ function checks.list(module, value, least, most, role)
    return #value
 end
 
+---A field that the constructor may leave unset, since Torch7 looks at it only during a pass.
+---@param module table
+---@param field string
+---@return any value
+function checks.given(module, field)
+   return module[field] or fail(module, 'its %s was never given', field)
+end
+
 ---For constructor arguments.
 ---@param module table
 ---@param value any must be a whole number

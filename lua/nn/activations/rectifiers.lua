@@ -136,7 +136,8 @@ local unrectify = map('x, g, h', 'where(gt(x, 0), g, where(lt(x, 0), -h, 0))')
 
 function CReLU:__init(sampleDimensions, inPlace)
    Sequential.__init(self)
-   self.nInputDims = checks.integer(self, sampleDimensions, 'the number of input dimensions', 1)
+   self.nInputDims = sampleDimensions
+      and checks.integer(self, sampleDimensions, 'the number of input dimensions', 1)
    self.inplace = inPlace or false
    -- Torch7 runs these when it loads a saved model.
    local bothSigns = nn.ConcatTable():add(nn.Identity()):add(nn.MulConstant(-1))
@@ -146,7 +147,7 @@ end
 local function doubled(self, input)
    local layout = checks.typed(self, input, self.output)
    checks.dimensions(self, input, 1, math.huge)
-   local dim = layout.dim == self.nInputDims + 1 and 2 or 1
+   local dim = layout.dim == checks.given(self, 'nInputDims') + 1 and 2 or 1
    return layouts.narrowed(layout, dim, 2 * layout.size[dim]).packed, dim
 end
 

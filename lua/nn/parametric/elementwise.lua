@@ -130,7 +130,8 @@ end
 local function componentwise(class, name)
    function class:__init(...)
       Module.__init(self)
-      self.size = parameters.sizes(self, ...)
+      -- As in Torch7, nils at the end do not count.
+      self.size = parameters.sizes(self, unpack{...})
       parameters.create(self, name, self.size)
       self.output:resize(self.size)
       self:reset()

@@ -31,7 +31,7 @@ local Index = torch.class('nn.Index', 'nn.Module')
 
 function Index:__init(dimension)
    Module.__init(self)
-   self.dimension = checks.integer(self, dimension, 'the dimension', 1)
+   self.dimension = dimension and checks.integer(self, dimension, 'the dimension', 1)
    self.gradInput = {torch.Tensor(), torch.Tensor()}
 end
 
@@ -112,7 +112,7 @@ local OneHot = torch.class('nn.OneHot', 'nn.Module')
 
 function OneHot:__init(size)
    Module.__init(self)
-   self.outputSize = checks.integer(self, size, 'the output size', 1)
+   self.outputSize = size and checks.integer(self, size, 'the output size', 1)
 end
 
 function OneHot:updateOutput(input)

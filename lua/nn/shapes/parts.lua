@@ -52,7 +52,8 @@ end
 
 local Select = definePart('Select', function(self, t)
    local dim, layout = axes.resolve(self, t, self.dimension), t._layout
-   local index = self.index < 0 and layout.size[dim] + self.index + 1 or self.index
+   local index = checks.given(self, 'index')
+   if index < 0 then index = layout.size[dim] + index + 1 end
    if index < 1 or index > layout.size[dim] then
       checks.fail(self, 'index %d is out of range for dimension %d of %s',
                   self.index, dim, checks.describe(t))
@@ -62,8 +63,8 @@ end)
 
 function Select:__init(dimension, index)
    Module.__init(self)
-   self.dimension = checks.integer(self, dimension, 'the dimension')
-   self.index = checks.number(self, index, 'the index')
+   self.dimension = dimension and checks.integer(self, dimension, 'the dimension')
+   self.index = index and checks.number(self, index, 'the index')
 end
 
 local Transpose = definePart('Transpose', function(self, t)
@@ -99,8 +100,8 @@ local Padding = torch.class('nn.Padding', 'nn.Module')
 
 function Padding:__init(dim, pad, sampleDims, value, index)
    Module.__init(self)
-   self.dim = checks.integer(self, dim, 'the dimension', 1)
-   self.pad, self.nInputDim = checks.amount(self, pad, 'the padding'), sampleDims
+   self.dim = dim and checks.integer(self, dim, 'the dimension', 1)
+   self.pad, self.nInputDim = pad and checks.amount(self, pad, 'the padding'), sampleDims
    self.value = checks.number(self, value or 0, 'the value')
    self.index = checks.integer(self, index or 1, 'the index', 1)
    self.outputSize = torch.LongStorage()
@@ -110,13 +111,13 @@ end
 local function arrangement(self, input)
    local layout = checks.tensor(self, input)
    local batched = self.nInputDim and layout.dim ~= self.nInputDim
-   local dim = axes.resolve(self, input, batched and self.dim + 1 or self.dim)
+   local dim = axes.resolve(self, input, checks.given(self, 'dim') + (batched and 1 or 0))
    local size, skipped = layout.size[dim], (self.index or 1) - 1
    if skipped > size then
       checks.fail(self, 'index %d is out of range for dimension %d of %s',
                   self.index, dim, checks.describe(input))
    end
-   local before = self.pad > 0 and size - skipped or skipped
+   local before = checks.given(self, 'pad') > 0 and size - skipped or skipped
    return dim, layouts.narrowed(layout, dim, size + abs(self.pad)), before, size - before
 end
 

@@ -6,7 +6,7 @@ local nn = require 'nn.namespace'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local sum = require('_ops.fold')('x', 'x', 'sum')
-local concat, remove, select, type = table.concat, table.remove, select, type
+local concat, remove, type = table.concat, table.remove, type
 local prepend, set, view = layouts.prepend, tensor.set, tensor.view
 
 local Module = torch.getmetatable('nn.Module')
@@ -127,7 +127,7 @@ function View:resetSize(...)
    for d = 1, sizes:size() do
       if sizes[d] >= 0 then known = known * sizes[d] else unknown = unknown - sizes[d] end
    end
-   if unknown > 1 or select('#', ...) > #{...} then
+   if unknown > 1 then
       checks.fail(self, 'sizes should be positive, except that one may be -1; got (%s)',
                   concat(sizes:totable(), ', '))
    end
@@ -142,13 +142,13 @@ function View:__tostring__()
 end
 
 local Collapse = defineReshaper('Collapse', function(self, from)
-   if from.dim <= self.nInputDim then return layouts.of(from.count) end
+   if from.dim <= checks.given(self, 'nInputDim') then return layouts.of(from.count) end
    return layouts.of(from.length, from.tail.count)
 end)
 
 function Collapse:__init(sampleDims)
    Module.__init(self)
-   self.nInputDim = checks.integer(self, sampleDims, 'nInputDim', 0)
+   self.nInputDim = sampleDims and checks.integer(self, sampleDims, 'nInputDim', 0)
 end
 
 local Contiguous = define('Contiguous')
@@ -216,7 +216,7 @@ local Replicate = define('Replicate')
 
 function Replicate:__init(count, dim, sampleDims)
    Module.__init(self)
-   self.nfeatures = checks.amount(self, count, 'the number of copies', 1)
+   self.nfeatures = count and checks.amount(self, count, 'the number of copies', 1)
    self.dim, self.ndim = checks.integer(self, dim or 1, 'the dimension', 1), sampleDims
 end
 
@@ -226,7 +226,7 @@ local function replicated(self, input)
    if dim > layout.dim + 1 then
       checks.expected(self, input, 'enough dimensions to replicate along dimension %d', dim)
    end
-   return axes.inserted(layout, dim, self.nfeatures, 0), dim
+   return axes.inserted(layout, dim, checks.given(self, 'nfeatures'), 0), dim
 end
 
 function Replicate:updateOutput(input)

@@ -18,7 +18,8 @@ local positionBuffer = scratch()
 
 local function initialise(self, width, height)
    Module.__init(self)
-   self.W, self.H = checks.number(self, width, 'W'), checks.number(self, height, 'H')
+   self.W = width and checks.number(self, width, 'W')
+   self.H = height and checks.number(self, height, 'H')
 end
 
 local Average = layer.class('SpatialAdaptiveAveragePooling')

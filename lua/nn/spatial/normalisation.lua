@@ -13,7 +13,7 @@ local CrossMap = layer.class('SpatialCrossMapLRN')
 
 function CrossMap:__init(size, alpha, beta, k)
    Module.__init(self)
-   self.size = checks.number(self, size, 'size')
+   self.size = size and checks.number(self, size, 'size')
    self.alpha = checks.number(self, alpha or 1e-4, 'alpha')
    self.beta = checks.number(self, beta or 0.75, 'beta')
    self.k = checks.number(self, k or 1, 'k')

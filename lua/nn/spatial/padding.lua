@@ -41,7 +41,8 @@ local function define(name, fields, labels, rule)
    function class:__init(...)
       parent.__init(self)
       for i, field in ipairs(fields) do
-         self[field] = checks.number(self, select(i, ...) or ..., field)
+         local amount = select(i, ...) or ...
+         self[field] = amount and checks.number(self, amount, field)
       end
    end
    function class:__tostring__()

@@ -62,7 +62,7 @@ local function defineMax(name, axes)
    function class:__init(...)
       parent.__init(self)
       window.set(self, axes, 'pad', 0,
-                 window.set(self, axes, 'd', 'kernel', window.set(self, axes, 'k', nil, ...)))
+                 window.set(self, axes, 'd', 'kernel', window.set(self, axes, 'k', false, ...)))
       self.ceil_mode, self.indices = false, torch.LongTensor()
    end
    function class:__tostring__() return describe(self, axes, '') end
@@ -183,7 +183,7 @@ SpatialAverage.setCountExcludePad = setter('count_include_pad', false)
 function SpatialAverage:__init(...)
    nn.Module.__init(self)
    window.set(self, SPATIAL, 'pad', 0,
-              window.set(self, SPATIAL, 'd', 1, window.set(self, SPATIAL, 'k', nil, ...)))
+              window.set(self, SPATIAL, 'd', 1, window.set(self, SPATIAL, 'k', false, ...)))
    self.ceil_mode, self.count_include_pad, self.divide = false, true, true
 end
 
@@ -191,7 +191,7 @@ local VolumetricAverage = defineAverage('VolumetricAveragePooling', VOLUMETRIC)
 
 function VolumetricAverage:__init(...)
    nn.Module.__init(self)
-   window.set(self, VOLUMETRIC, 'd', 'kernel', window.set(self, VOLUMETRIC, 'k', nil, ...))
+   window.set(self, VOLUMETRIC, 'd', 'kernel', window.set(self, VOLUMETRIC, 'k', false, ...))
 end
 
 function VolumetricAverage:empty() return self:clearState() end

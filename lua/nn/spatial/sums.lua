@@ -117,7 +117,7 @@ end
 function FeatureLP:__init(width, stride, power, batchMode)
    Module.__init(self)
    self.width, self.stride, self.batch_mode = width, stride, batchMode
-   self.power = checks.number(self, power, 'power')
+   self.power = power and checks.number(self, power, 'power')
    featureWindow(self)
 end
 
@@ -130,6 +130,7 @@ layer.implement(FeatureLP, {
    fields = {'width', 'stride', 'batch_mode'}, backwardReadsInput = true,
    plan = function(self, input)
       local dim = self.batch_mode and 2 or 1
+      checks.given(self, 'power')
       checks.dimensions(self, input, dim, dim + 2)
       return frames.planAlong(self, input, dim, featureWindow(self))
    end,

@@ -83,7 +83,7 @@ indices.addClearing(MaxPooling, Module)
 
 function MaxPooling:__init(kW, dW)
    Module.__init(self)
-   window.set(self, TEMPORAL, 'd', 'kernel', window.set(self, TEMPORAL, 'k', nil, kW, dW))
+   window.set(self, TEMPORAL, 'd', 'kernel', window.set(self, TEMPORAL, 'k', false, kW, dW))
 end
 
 layer.implement(MaxPooling, {
@@ -103,7 +103,7 @@ indices.addClearing(KMaxPooling, Module)
 
 function KMaxPooling:__init(minK, factor)
    Module.__init(self)
-   self.minK = checks.number(self, minK, 'minK')
+   self.minK = minK and checks.number(self, minK, 'minK')
    self.factor = checks.number(self, factor or 0, 'factor')
 end
 

@@ -33,15 +33,17 @@ end
 ---@param self table
 ---@param axes Axes
 ---@param prefix string
----@param default? number|'kernel'|'previous' 'previous' repeats the axis before, starting from 0
+---@param default? number|false|'kernel'|'previous' false lets a field stay unset until the first
+---pass, and 'previous' repeats the axis before, starting from 0
 ---@param ... any
 ---@return any ...
 function window.set(self, axes, prefix, default, ...)
    local previous = 0
    for i, axis in ipairs(axes.written) do
-      local value = select(i, ...) or default == 'kernel' and self['k' .. axis]
-         or default == 'previous' and previous or default
-      previous = checks.number(self, value, prefix .. axis)
+      local fallback = default == 'previous' and previous or default
+      if default == 'kernel' then fallback = self['k' .. axis] end
+      local value = select(i, ...) or fallback
+      previous = (value or default == nil) and checks.number(self, value, prefix .. axis) or nil
       self[prefix .. axis] = previous
    end
    return select(#axes + 1, ...)

@@ -31,7 +31,8 @@ local JoinTable = torch.class('nn.JoinTable', 'nn.Module')
 
 function JoinTable:__init(dimension, sampleDims)
    Module.__init(self)
-   self.dimension, self.nInputDims = checks.integer(self, dimension, 'the dimension'), sampleDims
+   self.dimension = dimension and checks.integer(self, dimension, 'the dimension')
+   self.nInputDims = sampleDims
    self.size, self.gradInput = torch.LongStorage(), {}
 end
 
@@ -60,7 +61,8 @@ local SplitTable = torch.class('nn.SplitTable', 'nn.Module')
 
 function SplitTable:__init(dimension, sampleDims)
    Module.__init(self)
-   self.dimension, self.nInputDims = checks.integer(self, dimension, 'the dimension'), sampleDims
+   self.dimension = dimension and checks.integer(self, dimension, 'the dimension')
+   self.nInputDims = sampleDims
 end
 
 SplitTable._getPositiveDimension = axes.positiveDimension
@@ -93,7 +95,6 @@ local SelectTable = defineRouter('SelectTable')
 
 function SelectTable:__init(index)
    Module.__init(self)
-   if index == nil then checks.expected(self, index, 'an index') end
    self.index, self.gradInput = index, {}
 end
 
