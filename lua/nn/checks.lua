@@ -130,6 +130,16 @@ function checks.list(module, value, least, most, role)
    return #value
 end
 
+---For a layer of two inputs. In Torch7, the first two slices of one tensor serve as well.
+---@param module table
+---@param value any
+---@return integer two
+function checks.pair(module, value)
+   local isStack = kindOf(value) and value._layout.dim >= 2 and value._layout.length >= 2
+   if not isStack then checks.list(module, value, 2) end
+   return 2
+end
+
 ---A field that the constructor may leave unset, since Torch7 looks at it only during a pass.
 ---@param module table
 ---@param field string
@@ -140,16 +150,17 @@ end
 
 ---For constructor arguments.
 ---@param module table
----@param value any must be a whole number
+---@param value any must be a whole number, or the text of one
 ---@param name string
 ---@param least? integer
 ---@return integer value
 function checks.integer(module, value, name, least)
-   if not whole.is(value, least) then
+   local number = type(value) == 'string' and tonumber(value) or value
+   if not whole.is(number, least) then
       expected(module, value, 'a whole number%s as %s',
                least and ' of at least ' .. least or '', name)
    end
-   return value
+   return number
 end
 
 ---`integer` for a size that scripts compute, such as `n / 2`: Torch7 drops the fraction.
@@ -159,8 +170,7 @@ end
 ---@param least? integer
 ---@return integer
 function checks.amount(module, value, name, least)
-   local number = type(value) == 'number' and whole.read(value)
-   return checks.integer(module, number or value, name, least)
+   return checks.integer(module, whole.read(value) or value, name, least)
 end
 
 ---@param module table
@@ -170,6 +180,16 @@ end
 function checks.number(module, value, name)
    -- Programs pass words from the command line, which Torch7's arithmetic converts.
    return tonumber(value) or expected(module, value, 'a number as %s', name)
+end
+
+---`number` for an argument that Torch7 hands to C, where `true` is 1. Programs pass that to any
+---activation, meaning "in place".
+---@param module table
+---@param value any
+---@param name string
+---@return number
+function checks.real(module, value, name)
+   return value == true and 1 or checks.number(module, value, name)
 end
 
 ---@param module table

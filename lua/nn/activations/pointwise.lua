@@ -6,7 +6,7 @@ local powers = require '_ops.powers'
 local results = require 'nn.activations.results'
 local torch = require 'torch'
 local ipairs, type, format = ipairs, type, string.format
-local number, inPlaceFlag = checks.number, results.inPlaceFlag
+local number, real, inPlaceFlag = checks.number, checks.real, results.inPlaceFlag
 
 local LEAKY = 'where(gt(x, 0), %s, a * %s)'
 local CLIP = {
@@ -14,7 +14,7 @@ local CLIP = {
    inPlace = {forward = 'where(lt(x, a), a, min(b, x))'},
 }
 
-local function setLambda(self, lambda) self.lambda = number(self, lambda or 0.5, 'lambda') end
+local function setLambda(self, lambda) self.lambda = real(self, lambda or 0.5, 'lambda') end
 local function getLambda(self) return self.lambda end
 
 -- A formula reads the input `x`, or going backward the output `y` instead, and the gradient `g`.
@@ -107,7 +107,7 @@ local LAYERS = {
       -- 1 - exp(-y a) without cancellation. Unlike expm1, tanh runs inside the generated loop.
       backward = 'local t = tanh(0.5 * y * a) return where(gt(y * a, b), g, g * (2 * t / (1 + t)))',
       init = function(self, beta)
-         self.beta, self.threshold = number(self, beta or 1, 'beta'), 20
+         self.beta, self.threshold = real(self, beta or 1, 'beta'), 20
       end,
       settings = function(self) return self.beta or 1, self.threshold or 20 end,
    },

@@ -14,7 +14,7 @@ local function withWeights(self, weights, sizeAverage) shared.init(self, sizeAve
 
 local function withMargin(self, margin)
    shared.init(self)
-   self.margin = checks.number(self, margin or 1, 'the margin')
+   self.margin = checks.real(self, margin or 1, 'the margin')
 end
 
 local countImprobable = fold('x', '1 - ge(x, 0) * le(x, 1)', 'sum')

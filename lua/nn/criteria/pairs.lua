@@ -9,7 +9,7 @@ local torch = require 'torch'
 local max, type, prepend, POINT = math.max, type, layouts.prepend, layouts.POINT
 
 local function pair(self, input)
-   checks.list(self, input, 2)
+   checks.pair(self, input)
    checks.dimensions(self, input[1], 1, math.huge, 'the first input')
    checks.matching(self, input[2], input[1], 'the second input')
    return input[1], input[2]

@@ -20,8 +20,8 @@ function BatchNormalization:__init(channels, eps, momentum, affine)
    if affine ~= nil and torch.type(affine) ~= 'boolean' then
       checks.expected(self, affine, 'true or false as affine')
    end
-   self.eps = checks.number(self, eps or 1e-5, 'eps')
-   self.momentum = checks.number(self, momentum or 0.1, 'momentum')
+   self.eps = checks.real(self, eps or 1e-5, 'eps')
+   self.momentum = checks.real(self, momentum or 0.1, 'momentum')
    self.affine, self.train = affine ~= false and channels ~= 0, true
    if channels == 0 then -- how programs asked for no affine transform until June 2015
       self.running_mean, self.running_var = torch.Tensor(), torch.Tensor()

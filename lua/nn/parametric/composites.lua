@@ -17,7 +17,7 @@ function Maxout:__init(inputSize, outputSize, pieces, preprocess)
    Sequential.__init(self)
    parameters.sizes(self, inputSize, outputSize, pieces)
    append(self, {nn.Linear(inputSize, pieces * outputSize),
-                 nn.View(pieces, outputSize):setNumInputDims(1), preprocess})
+                 nn.View(pieces, outputSize):setNumInputDims(1), preprocess or nil})
    self:add(nn.Max(1, 2))
 end
 
@@ -42,8 +42,7 @@ local PartialLinear, Module = torch.class('nn.PartialLinear', 'nn.Module')
 
 function PartialLinear:__init(inputSize, outputSize, hasBias)
    Module.__init(self)
-   self.inputsize, self.outputsize = inputSize, outputSize
-   parameters.sizes(self, inputSize, outputSize)
+   self.inputsize, self.outputsize = unpack(parameters.sizes(self, inputSize, outputSize):totable())
    local factors = nn.ParallelTable():add(nn.Identity()):add(nn.LookupTable(outputSize, inputSize))
    self.network = append(nn.Sequential(), {factors, nn.MM(false, true)})
    if hasBias ~= false then parameters.create(self, 'bias', 1, outputSize) end

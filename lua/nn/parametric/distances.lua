@@ -26,7 +26,7 @@ local function measure(name, buffersOfTorch7, forward, backward)
    local class = torch.class(name, 'nn.Module')
 
    local function pairOf(self, input)
-      checks.list(self, input, 2)
+      checks.pair(self, input)
       local count, width = rows.measure(self, input[1], self.output)
       checks.matching(self, input[2], input[1], 'input 2')
       return input[1], input[2], count, width

@@ -104,7 +104,7 @@ local Euclidean = euclidean('nn.Euclidean')
 function Euclidean:__init(inputSize, outputSize)
    Module.__init(self)
    parameters.create(self, 'weight', inputSize, outputSize)
-   self.output, self.gradInput = torch.Tensor(outputSize), torch.Tensor(inputSize)
+   self.output, self.gradInput = self.weight[1]:clone(), self.weight:select(2, 1):clone()
    self.fastBackward = true
    self:reset()
 end

@@ -37,7 +37,7 @@ end
 local Copy = torch.class('nn.Copy', 'nn.Module')
 
 local function kindNamed(self, name)
-   if name == nil then return kinds.default end
+   if not name then return kinds.default end
    return kinds.ofTensorClass[torch.getmetatable(name)]
       or checks.expected(self, name, "the name of a CPU tensor type, such as 'torch.FloatTensor'")
 end

@@ -43,7 +43,7 @@ function window.set(self, axes, prefix, default, ...)
       local fallback = default == 'previous' and previous or default
       if default == 'kernel' then fallback = self['k' .. axis] end
       local value = select(i, ...) or fallback
-      previous = (value or default == nil) and checks.number(self, value, prefix .. axis) or nil
+      previous = (value or default == nil) and checks.real(self, value, prefix .. axis) or nil
       self[prefix .. axis] = previous
    end
    return select(#axes + 1, ...)

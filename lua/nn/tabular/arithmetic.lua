@@ -25,16 +25,16 @@ local function define(name)
    return class
 end
 
--- Checks the first `count` entries, or all, and returns how many that is.
-local function operands(self, input, count)
-   local length = checks.list(self, input, count)
+-- Checks the first two entries, or all, and returns how many that is.
+local function operands(self, input, isPair)
+   local count = isPair and checks.pair(self, input) or checks.list(self, input)
    checks.typed(self, input[1], self.output)
-   for i = 2, count or length do checks.matching(self, input[i], input[1], 'every input') end
-   return count or length
+   for i = 2, count do checks.matching(self, input[i], input[1], 'every input') end
+   return count
 end
 
-local function gradients(self, input, gradOutput, count)
-   count = operands(self, input, count)
+local function gradients(self, input, gradOutput, isPair)
+   local count = operands(self, input, isPair)
    checks.matching(self, gradOutput, input[1], 'gradOutput')
    return buffers.list(self, 'gradInput', count), count
 end
@@ -46,9 +46,9 @@ local function combine(output, input, count, kernel)
    return output
 end
 
-local function addForward(class, kernel, fixedCount)
+local function addForward(class, kernel, isPair)
    function class:updateOutput(input)
-      local count = operands(self, input, fixedCount)
+      local count = operands(self, input, isPair)
       return combine(prepare(self.output, input[1]._layout), input, count, kernel)
    end
 end
@@ -79,10 +79,10 @@ function CAddTable:updateGradInput(input, gradOutput)
 end
 
 local CSubTable = define('CSubTable')
-addForward(CSubTable, subtract, 2)
+addForward(CSubTable, subtract, true)
 
 function CSubTable:updateGradInput(input, gradOutput)
-   local gradInput = gradients(self, input, gradOutput, 2)
+   local gradInput = gradients(self, input, gradOutput, true)
    copy.into(like(gradInput, 1, input[1]), gradOutput)
    negate(like(gradInput, 2, input[2]), gradOutput)
    return gradInput
@@ -110,10 +110,10 @@ end
 CMulTable.updateGradInput_efficient = CMulTable.updateGradInput
 
 local CDivTable = define('CDivTable')
-addForward(CDivTable, divide, 2)
+addForward(CDivTable, divide, true)
 
 function CDivTable:updateGradInput(input, gradOutput)
-   local gradInput = gradients(self, input, gradOutput, 2)
+   local gradInput = gradients(self, input, gradOutput, true)
    divide(like(gradInput, 1, input[1]), gradOutput, input[2])
    divisorGradient(like(gradInput, 2, input[2]), gradInput[1], input[1], input[2])
    return gradInput

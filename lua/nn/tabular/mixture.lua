@@ -16,7 +16,7 @@ local MixtureTable, Module = torch.class('nn.MixtureTable', 'nn.Module')
 
 function MixtureTable:__init(dim)
    Module.__init(self)
-   self.dim, self.gradInput = dim, {}
+   self.dim, self.gradInput = dim and checks.integer(self, dim, 'the dimension'), {}
    self.size, self.size2 = torch.LongStorage(), torch.LongStorage()
    self.batchSize, self.backwardSetup = 0, false
 end

@@ -118,7 +118,7 @@ check.case('errors name the criterion and the cause', function()
    refuses('a target of 2 class labels', nn.ClassNLLCriterion(), 1)
    refuses('multi-target not supported', nn.ClassNLLCriterion(), torch.ones(2, 1))
    refuses('each of the 3 classes', nn.ClassNLLCriterion(torch.ones(2)), torch.ones(2))
-   refuses('a table of length at least 2', nn.CosineEmbeddingCriterion(), 1)
+   check.raises('a table of length at least 2', nn.CosineEmbeddingCriterion(), input[1], 1)
    check.raises('should be between 0~1', nn.BCECriterion(), input + 1, input)
 end)
 

@@ -1,5 +1,5 @@
--- Torch7 stores most arguments unseen, so programs leave them out of layers that they never run, or
--- set the field later.
+-- Torch7 stores most arguments unseen. So programs leave them out of layers that they never run,
+-- set the field later, or pass a value of another type that happens to work.
 local check = require 'check'
 local nn = require 'nn'
 
@@ -42,6 +42,47 @@ check.case('nils after the last size do not count', function()
    check.equal(nn.View(12, nil):forward(matrix), matrix:view(12))
    check.equal(nn.CMul(3, nil).weight:size():totable(), {3})
    check.equal(nn.CAdd(3, 4, nil).bias:size():totable(), {3, 4})
+end)
+
+for _, case in ipairs{
+   {'Replicate', {3, 2}, matrix}, {'Padding', {2, -1}, matrix}, {'Squeeze', {1}, matrix:sub(1, 1)},
+   {'Unsqueeze', {2}, matrix}, {'OneHot', {5}, torch.LongTensor{4, 1}}, {'CReLU', {1}, matrix},
+   {'NarrowTable', {2, 1}, {picture, matrix}}, {'Euclidean', {4, 2}, matrix},
+   {'PartialLinear', {4, 2}, matrix}, {'MixtureTable', {2}, {matrix, picture}},
+} do
+   local name, numbers, input = unpack(case)
+   check.case(name .. ' takes numbers as the command line gives them', function()
+      local outputs = {}
+      for i, convert in ipairs{tonumber, tostring} do
+         torch.manualSeed(1)
+         local layer = nn[name](convert(numbers[1]), numbers[2] and convert(numbers[2]))
+         outputs[i] = layer:forward(input)
+      end
+      check.equal(outputs[2], outputs[1])
+   end)
+end
+
+check.case('true is 1 where Torch7 hands it to C, and an error where it checks', function()
+   local x = torch.randn(2, 3, 4, 4)
+   for _, name in ipairs{'SoftPlus', 'SoftShrink', 'HardShrink'} do
+      check.equal(nn[name](true):forward(x), nn[name](1):forward(x))
+   end
+   check.equal(nn.SpatialMaxPooling(2, 2, true, true):forward(x),
+               nn.SpatialMaxPooling(2, 2, 1, 1):forward(x))
+   check.equal(nn.SpatialBatchNormalization(3, true, true, false):forward(x),
+               nn.SpatialBatchNormalization(3, 1, 1, false):forward(x))
+   check.raises('expected a number', nn.MulConstant, true)
+end)
+
+check.case('the two slices of a tensor serve as a pair', function()
+   local stack = torch.rand(2, 3, 4):add(1)
+   for _, layer in ipairs{nn.CSubTable(), nn.CDivTable(), nn.DotProduct(), nn.CosineDistance(),
+                          nn.PairwiseDistance(2)} do
+      local other, pair = layer:clone(), {stack[1], stack[2]}
+      check.equal(layer:forward(stack), other:forward(pair))
+      check.equal(layer:backward(stack, other.output), other:backward(pair, other.output))
+      check.raises('a table of length at least 2', layer.forward, layer, stack:sub(1, 1))
+   end
 end)
 
 check.case('a layer with weights needs its sizes at once', function()
