@@ -14,6 +14,13 @@ local plainSizes = arguments.plainSizes
 
 local methods = {}
 
+-- Torch7 gathers these arguments in a table, so nils at the end do not count.
+local function listed(...)
+   local count = select('#', ...)
+   if count < 2 or select(count, ...) ~= nil then return (arguments.list(...)) end
+   return (listed(unpack({...}, 1, count - 1)))
+end
+
 local function narrow(t, dim, first, size, caller)
    local layout = t._layout
    if first < 1 or size < 1 or first + size - 1 > layout.size[dim] then
@@ -72,7 +79,7 @@ function methods:t()
 end
 
 function methods:permute(...)
-   local layout, order, seen = checkTensor(self, 'permute')._layout, arguments.list(...), {}
+   local layout, order, seen = checkTensor(self, 'permute')._layout, listed(...), {}
    for d = 1, max(#order, layout.dim) do
       local source = order[d]
       if not layout.size[source] or seen[source] then
@@ -158,7 +165,7 @@ end
 
 toSizes('view', plainView, function(source, ...)
    local count = source._layout.count
-   local sizes = inferSize(arguments.list(...), count)
+   local sizes = inferSize(listed(...), count)
    for d = 1, #sizes do
       if sizes[d] < 1 and count > 0 then checkViewable(source, layouts.EMPTY, sizes) end
    end
@@ -192,7 +199,7 @@ local function plainExpansion(from, given, a, b, c, d)
 end
 
 toSizes('expand', plainExpansion, function(source, ...)
-   return expanded(source._layout, arguments.list(...))
+   return expanded(source._layout, listed(...))
 end)
 
 toTemplate('expandAs', function(source, template)
@@ -226,7 +233,7 @@ function methods.repeatTensor(result, source, ...)
    if not kindOf(source) then
       return methods.repeatTensor(tensor.empty(result._kind), result, source, ...)
    end
-   local repeats, from = arguments.list(...), source._layout
+   local repeats, from = listed(...), source._layout
    local added = #repeats - from.dim
    if added < 0 or from.dim == 0 then
       fail('repeatTensor: cannot repeat a tensor of size %s by %s', from.shape,

@@ -158,6 +158,14 @@ check.case('hooks added to a parent reach the children it already has', function
                {'seven', 'parent', true, 2, true})
 end)
 
+check.case('nils after the last size of a view do not count', function()
+   local x = torch.rand(1, 6)
+   check.equal(x:view(2, -1, nil, nil), x:view(2, 3))
+   check.equal(x:expand(2, 6, nil), x:repeatTensor(2, 1, nil))
+   check.equal(x:permute(2, 1, nil), x:t())
+   check.raises('a size must be a number, got nil', x.view, x, 6, nil, 1)
+end)
+
 check.case('a class has a default __eq that can be wrapped', function()
    local zoo = {}
    local Twin = torch.class('zoo.Twin', zoo)
