@@ -2,7 +2,8 @@
 local bit = require 'bit'
 local device = require '_app.cuda.device'
 local torch = require 'torch'
-local pcall, error, tonumber = pcall, error, tonumber
+local number = require('_host.arguments').number
+local pcall, error = pcall, error
 
 local random = {}
 
@@ -14,8 +15,8 @@ local SCRAMBLE = 0x5bd1e995
 ---@param seed number
 function random.manualSeed(seed)
    local generator = torch.Generator()
+   seed = number('manualSeed', 1, seed)
    torch.manualSeed(generator, seed)
-   seed = tonumber(seed)
    torch.manualSeed(generator, bit.bxor(seed % 2 ^ 32, SCRAMBLE) % 2 ^ 32)
    generator._state.seed, generators[device.current] = seed, generator
 end

@@ -107,6 +107,7 @@ check.case('devices, streams, memory and seeds', function()
    local drawn = cuda(3):uniform()
    cutorch.manualSeed(3)
    check.equal(cuda(3):uniform(), drawn)
+   check.raises("'manualSeed' (number expected, got nil)", cutorch.manualSeed)
    check.equal(cutorch.createCudaHostTensor(2, 3):type(), 'torch.FloatTensor')
 end)
 
