@@ -208,6 +208,18 @@ for _, case in ipairs{
    end)
 end
 
+-- rnn's `maskZero` does this at every step.
+corner('masked_rows', 20, function()
+   local x = torch.FloatTensor(128, 512):uniform()
+   local mask = torch.ByteTensor(128, 1):bernoulli(0.3):expandAs(x)
+   return function() return x:maskedFill(mask, 0) end
+end)
+
+corner('expanded_bytes', 20, function()
+   local column, result = torch.ByteTensor(128, 1):random(9), torch.ByteTensor(128, 512)
+   return function() return result:copy(column:expandAs(result)) end
+end)
+
 local function onMatrix(name, rows, columns, call)
    corner(name, 50, function()
       local x, result = torch.rand(rows, columns), torch.Tensor()

@@ -88,6 +88,7 @@ formula.reducers = {
 ---@field steps Step[] the last is the result
 ---@field text string the steps, for Python and as an identity
 ---@field needsVml boolean
+---@field divides boolean it has a quotient or a remainder
 
 local Node = {}
 
@@ -121,6 +122,7 @@ local function flatten(program, root)
          steps[#steps + 1], lines[#lines + 1] = step, line
          positions[line] = #steps
          if step[1] and primitives[step.op].vml then program.needsVml = true end
+         program.divides = program.divides or node.op == 'div' or node.op == 'fmod'
       end
       visited[node] = positions[line]
       return positions[line]
@@ -134,7 +136,7 @@ end
 ---@param text string an expression, or statements that end in `return`
 ---@return Program
 function formula.compile(parameters, text)
-   local program = {inputs = 0, scalars = 0, steps = {}, needsVml = false}
+   local program = {inputs = 0, scalars = 0, steps = {}, needsVml = false, divides = false}
    local names = setmetatable({}, {__index = functions})
    local tensors, numbers = parameters:match('^([^;]*);?(.*)$')
    for name in tensors:gmatch('[%w_]+') do

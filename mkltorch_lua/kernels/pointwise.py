@@ -14,11 +14,6 @@ _BLOCK = 1 << 15
 Step = tuple[str, tuple[float, ...]]
 
 
-def _divide(a: Array, b: Array) -> Any:
-    # Integer division truncates, as in C.
-    return a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b
-
-
 def _power(a: Array, b: Array) -> Any:
     return np.power(a, b) if a.dtype.kind == "f" else convert(np.float_power(a, b), a.dtype)
 
@@ -55,7 +50,7 @@ _COMPARISONS: dict[str, np.ufunc] = {
 _PRIMITIVES: dict[str, Callable[..., Any]] = _COMPARISONS | {
     "sub": np.subtract,
     "mul": np.multiply,
-    "div": _divide,
+    "div": np.divide,
     "neg": np.negative,
     "min": lambda a, b: np.where(a < b, a, b) if a.dtype.kind == "f" else np.minimum(a, b),
     "max": lambda a, b: np.where(a > b, a, b) if a.dtype.kind == "f" else np.maximum(a, b),

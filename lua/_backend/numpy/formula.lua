@@ -42,10 +42,12 @@ return {
    end,
 }]]
 
----@return fun(variant: Variant): BackEnd
+---@return fun(variant: Variant): BackEnd?
 local function from(template)
    return function(variant)
       local program = variant.program
+      -- numpy rounds a quotient down, and making it truncate takes a second division.
+      if program.divides and variant.kind.integer then return nil end
       return generate.run('numpy formula', template, {
          kernels = kernels, settings = settings, text = program.text, cast = variant.kind.cast,
          margin = (variant.kind.integer or variant.resultKind.integer and #program.steps == 1)

@@ -27,7 +27,7 @@ end
 ---@return Kind laneKind
 ---@return integer lanes
 function integers.lanes(variant)
-   local kind, divides = variant.kind, uses(variant.program, DIVIDES)
+   local kind, divides = variant.kind, variant.program.divides
    if variant.reducer then
       kind = kinds.Long
    elseif kind.bytes < 4 and (divides or uses(variant.program, SHIFTS)) then

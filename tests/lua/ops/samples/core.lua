@@ -8,7 +8,8 @@ end
 return {
    {'map', 'simd numpy loop', function() floats(90, 101):t():cmul(floats(101, 90)) end},
    {'map', 'simd loop', function() torch.randn(37):clamp(-0.5, 0.5) end},
-   {'map', 'numpy loop', function() integers(400, 400):long():div(3) end},
+   {'map', 'numpy loop', function() integers(400, 400):long():float() end},
+   {'map', 'loop', function() integers(400, 400):long():div(3) end},
    {'map', 'loop', function()
       local x = torch.randn(9000)
       x:sub(2, -1):add(x:sub(1, -2))
