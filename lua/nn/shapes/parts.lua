@@ -67,10 +67,11 @@ function Select:__init(dimension, index)
    self.index = index and checks.number(self, index, 'the index')
 end
 
-local Transpose = definePart('Transpose', function(self, t)
-   local layout = t._layout
+local function transposed(self, t, isUndoing)
+   local layout, count = t._layout, #self.permutations
    local batchDims = layout.dim - (self.numInputDims or layout.dim)
-   for _, pair in ipairs(self.permutations) do
+   for i = 1, count do
+      local pair = self.permutations[isUndoing and count + 1 - i or i]
       local a, b = pair[1] + batchDims, pair[2] + batchDims
       if not (layout.size[a] and layout.size[b]) then
          checks.fail(self, 'dimensions %d and %d are out of range for %s', a, b, checks.describe(t))
@@ -78,7 +79,18 @@ local Transpose = definePart('Transpose', function(self, t)
       layout = layouts.transposed(layout, a, b)
    end
    return view(t, layout)
-end)
+end
+
+local Transpose = definePart('Transpose', transposed)
+
+local transposeBack = Transpose.updateGradInput
+
+-- Torch7 does not look at the input, so programs may pass anything.
+function Transpose:updateGradInput(input, gradOutput)
+   local count = checks.tensor(self, gradOutput, 'gradOutput').count
+   local fits = tensor.kindOf(input) and input._layout.count == count
+   return transposeBack(self, fits and input or transposed(self, gradOutput, true), gradOutput)
+end
 
 function Transpose:__init(...)
    Module.__init(self)
