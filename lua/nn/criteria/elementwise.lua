@@ -43,7 +43,7 @@ local CRITERIA = {
       slope = '(x - t) / ((1 - x + 1e-12) * (x + 1e-12))',
    },
    {
-      'MultiLabelSoftMarginCriterion', weighted = true,
+      'MultiLabelSoftMarginCriterion', weighted = true, isInLua = true,
       loss = 'log1p(exp(-abs(x))) - x * (t - ge(x, 0))', slope = '1 / (1 + exp(-x)) - t',
       init = function(self, weights, sizeAverage)
          withWeights(self, weights, sizeAverage)
@@ -103,7 +103,7 @@ local function define(entry)
       if not input._kind.floating then checks.expected(self, input, 'a float or double input') end
       if adapt then target = adapt(self, input, target) end
       checks.matching(self, target, input, 'target')
-      return target, shared.divisor(self, input._layout.count)
+      return target, shared.divisor(self, input._layout.count, entry.isInLua)
    end
 
    class.__init = entry.init or function(self, sizeAverage) shared.init(self, sizeAverage) end

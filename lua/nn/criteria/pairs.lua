@@ -15,6 +15,8 @@ local function pair(self, input)
    return input[1], input[2]
 end
 
+local function divisorOf(self, count) return shared.divisor(self, count, true) end
+
 local function gradientPair(self, a, b)
    return shared.gradInput(self, a, self.gradInput[1]), shared.gradInput(self, b, self.gradInput[2])
 end
@@ -56,7 +58,7 @@ function MarginRankingCriterion:updateOutput(input, target)
    local a, b = pair(self, input)
    target = rankingSigns(self, target, a)
    self.output = rankingLoss(false, a, b, target, self.margin)
-      / shared.divisor(self, target._layout.length)
+      / divisorOf(self, target._layout.length)
    return self.output
 end
 
@@ -64,7 +66,7 @@ function MarginRankingCriterion:updateGradInput(input, target)
    local a, b = pair(self, input)
    target = rankingSigns(self, target, a)
    local toA, toB = gradientPair(self, a, b)
-   rankingSlope(toB, a, b, target, self.margin, shared.divisor(self, target._layout.length))
+   rankingSlope(toB, a, b, target, self.margin, divisorOf(self, target._layout.length))
    toA:neg(toB)
    return self.gradInput
 end
@@ -118,7 +120,7 @@ local function rowProducts(self, a, b, target)
    dot(ab, a, b)
    dot(aa, a, a)
    dot(bb, b, b)
-   return ab, aa, bb, signs(self, target, a, samples), shared.divisor(self, samples)
+   return ab, aa, bb, signs(self, target, a, samples), divisorOf(self, samples)
 end
 
 function CosineEmbeddingCriterion:updateOutput(input, target)
@@ -151,14 +153,14 @@ function DistanceRatioCriterion:__init(sizeAverage) shared.init(self, sizeAverag
 
 function DistanceRatioCriterion:updateOutput(input)
    local a, b = pair(self, input)
-   self.output = ratioLoss(false, a, b) / shared.divisor(self, a._layout.length)
+   self.output = ratioLoss(false, a, b) / divisorOf(self, a._layout.length)
    return self.output
 end
 
 function DistanceRatioCriterion:updateGradInput(input)
    local a, b = pair(self, input)
    self.dX, self.dY = self.dX or a.new(), self.dY or a.new()
-   ratioSlope(shared.gradInput(self, a, self.dX), a, b, shared.divisor(self, a._layout.length))
+   ratioSlope(shared.gradInput(self, a, self.dX), a, b, divisorOf(self, a._layout.length))
    self.gradInput = {self.dX, self.dY:neg(self.dX)}
    return self.gradInput
 end

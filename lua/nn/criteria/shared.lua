@@ -27,9 +27,11 @@ end
 
 ---@param criterion table
 ---@param count number
+---@param isInLua? boolean Torch7 tests `sizeAverage` in Lua; C takes 0 for false too
 ---@return number divisor `count`, or 1 if the criterion sums
-function shared.divisor(criterion, count)
-   return criterion.sizeAverage == false and 1 or count
+function shared.divisor(criterion, count, isInLua)
+   local flag = criterion.sizeAverage
+   return (flag == false or flag == 0 and not isInLua) and 1 or count
 end
 
 ---Checks the input's type, and gives a gradient its sizes.

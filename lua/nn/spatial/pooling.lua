@@ -22,7 +22,7 @@ local function slideOver(self, axes, input, g)
       end
    end
    g.keepsLast = self.keepsLastWindow -- cudnn's rule, for layers that came from it
-   g = window.slide(self, input, g, self.ceil_mode)
+   g = window.slide(self, input, g, self.ceil_mode ~= 0 and self.ceil_mode)
    return {geometry = g, output = layer.resized(input, unpack(g.output))}
 end
 
@@ -157,18 +157,22 @@ local function undoDivision(self, g, result)
    if g.rank == 2 and not self.divide then result:mul(g.taps) end
 end
 
+-- Torch7 hands its flags to C, where 0 is false too.
+local function countsPadding(self)
+   return self.count_include_pad ~= false and self.count_include_pad ~= 0
+end
+
 local function defineAverage(name, axes)
    local class = layer.class(name)
    function class:__tostring__() return describe(self, axes, '') end
    layer.implement(class, {
       fields = window.fields(axes, 'ceil_mode', 'keepsLastWindow'), plan = planner(axes),
       forward = function(self, plan, output, input)
-         pooling.averageForward(plan.geometry, output, input, self.count_include_pad ~= false)
+         pooling.averageForward(plan.geometry, output, input, countsPadding(self))
          undoDivision(self, plan.geometry, output)
       end,
       backward = function(self, plan, gradInput, gradOutput)
-         pooling.averageBackward(plan.geometry, gradInput, gradOutput,
-                                 self.count_include_pad ~= false)
+         pooling.averageBackward(plan.geometry, gradInput, gradOutput, countsPadding(self))
          undoDivision(self, plan.geometry, gradInput)
       end,
    })

@@ -41,7 +41,7 @@ def _criterion(call: Call) -> Module:
     if field and setting is not None:
         settings[field] = Weight(setting, trainable=False) if field == "weights" else setting
         arguments += f", self.{field}"
-    reduction = "sum" if owner["sizeAverage"] is False else "mean"
+    reduction = "sum" if owner["sizeAverage"] in (False, 0) else "mean"
     body = f"""
         x, target = xs
         loss = F.{function}({arguments}, reduction="{reduction}")

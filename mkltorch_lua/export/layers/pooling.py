@@ -15,7 +15,7 @@ def _window(call: Call, axes: str) -> dict[str, Any]:
         "kernel_size": compact(window(call, "k", axes)),
         "stride": compact(window(call, "d", axes), window(call, "k", axes)),
         "padding": compact(window(call, "pad", axes), 0),
-        "ceil_mode": call["ceil_mode"] or None,
+        "ceil_mode": bool(call["ceil_mode"]) or None,
     }
 
 
@@ -51,7 +51,7 @@ def _unpooling(call: Call) -> Module:
 @known("nn.SpatialAveragePooling", "nn.VolumetricAveragePooling")
 def _average(call: Call) -> Module:
     axes = axes_of(call)
-    counts_padding = False if call["count_include_pad"] is False else None
+    counts_padding = False if call["count_include_pad"] in (False, 0) else None
     module = stock(
         f"nn.AvgPool{len(axes)}d", **_window(call, axes), count_include_pad=counts_padding
     )

@@ -74,6 +74,24 @@ check.case('true is 1 where Torch7 hands it to C, and an error where it checks',
    check.raises('expected a number', nn.MulConstant, true)
 end)
 
+check.case('0 is false where Torch7 hands it to C, and true where Lua tests it', function()
+   local x, target = torch.Tensor{1, 3}, torch.zeros(2)
+   check.equal(nn.MSECriterion(0):forward(x, target), 10)
+   check.equal(nn.MSECriterion(1):forward(x, target), 5)
+   check.equal(nn.ClassNLLCriterion(nil, 0):forward(torch.Tensor{{-1}, {-2}}, torch.ones(2)), 3)
+   local ranking = nn.MarginRankingCriterion(0)
+   ranking.sizeAverage = 0
+   check.equal(ranking:forward({target, x}, torch.ones(2)), 2)
+   local pooling = nn.SpatialAveragePooling(3, 3, 2, 2, 1, 1)
+   pooling.ceil_mode, pooling.count_include_pad = 0, 0
+   check.equal(pooling:forward(torch.ones(1, 4, 4)), torch.ones(1, 2, 2))
+end)
+
+check.case("Transpose's backward pass needs no input", function()
+   local layer = nn.Transpose({1, 2}, {2, 3})
+   check.equal(layer:backward(nil, layer:forward(picture)), picture)
+end)
+
 check.case('the two slices of a tensor serve as a pair', function()
    local stack = torch.rand(2, 3, 4):add(1)
    for _, layer in ipairs{nn.CSubTable(), nn.CDivTable(), nn.DotProduct(), nn.CosineDistance(),
