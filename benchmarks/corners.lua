@@ -212,7 +212,10 @@ end
 corner('masked_rows', 20, function()
    local x = torch.FloatTensor(128, 512):uniform()
    local mask = torch.ByteTensor(128, 1):bernoulli(0.3):expandAs(x)
-   return function() return x:maskedFill(mask, 0) end
+   return function()
+      x:maskedFill(mask, 0)
+      return x
+   end
 end)
 
 corner('expanded_bytes', 20, function()
