@@ -302,6 +302,7 @@ end, weighted(3))
 layer('AfterAsserting', function(_, x)
    local insist = assert
    insist(x:max() < 100)
+   select(1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, assert) -- which stays on the stack
    if x:max() < 100 then return x * 2 end -- refused: AfterAsserting
 end)
 

@@ -47,13 +47,13 @@ local function cellOf(value)
    return isNumber(value) and cells[value.index] or copy.fill(cell(), value)
 end
 
--- While a call's arguments are computed, its function waits in a nameless slot of the caller.
+-- While a call's arguments are computed, its function waits in the caller's first nameless slot.
+-- Later slots may hold anything that earlier calls left there.
 local function isAsserting()
    local frame, level = errors.userFrame()
    for slot = 1, frame and math.huge or 0 do
       local name, value = debug.getlocal(level, slot)
-      if not name then break end
-      if name == '(*temporary)' and rawequal(value, assert) then return true end
+      if not name or name == '(*temporary)' then return rawequal(value, assert) end
    end
    return false
 end
