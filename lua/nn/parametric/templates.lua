@@ -104,7 +104,8 @@ local Euclidean = euclidean('nn.Euclidean')
 function Euclidean:__init(inputSize, outputSize)
    Module.__init(self)
    parameters.create(self, 'weight', inputSize, outputSize)
-   self.output, self.gradInput = self.weight[1]:clone(), self.weight:select(2, 1):clone()
+   self.output = torch.Tensor(self.weight:size(2))
+   self.gradInput = torch.Tensor(self.weight:size(1))
    self.fastBackward = true
    self:reset()
 end

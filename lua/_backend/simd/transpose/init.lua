@@ -43,6 +43,7 @@ function transpose.loops(destination, source, bytes)
    if not depth or depth > 3 then return nil end
    local written, read, batch = loops[1], loops[2], depth == 3 and loops[3] or ONCE
    if read[2] ~= 1 then read, batch = batch, read end
+   -- A source that repeats along what is written needs only a formula, which is far quicker.
    if written[1] ~= 1 or written[2] == 0 or read[2] ~= 1
       or min(written.count, read.count) * bytes < target.vectorBytes
       or layouts.overlapsItself(to) or overlap.any(destination, source) then
