@@ -300,10 +300,10 @@ layer('Weighing', function(self, x)
 end, weighted(3))
 
 layer('AfterAsserting', function(_, x)
-   local insist = assert
-   insist(x:max() < 100)
-   select(1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, assert) -- which stays on the stack
-   if x:max() < 100 then return x * 2 end -- refused: AfterAsserting
+   local insist, top = assert, x:max()
+   insist(top < 100)
+   do local _, _, _ = 0, 0, assert end -- which stays on the stack
+   if top < 100 then return x * 2 end -- refused: AfterAsserting
 end)
 
 layer('Branching', function(_, x)
