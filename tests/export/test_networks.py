@@ -302,6 +302,8 @@ def test_cudnn(saved, cuda_on_cpu):
         *((f"{name}Criterion()", "real") for name in ("MSE", "Abs", "SmoothL1", "DistKLDiv")),
         ("BCECriterion(torch.rand(3), false)", "real"),
         ("MultiLabelSoftMarginCriterion()", "real"),
+        ("MultiLabelSoftMarginCriterion(nil, 0)", "real"),
+        ("MSECriterion(0)", "real"),
         ("SoftMarginCriterion()", "signs"),
         ("HingeEmbeddingCriterion(0.7)", "signs"),
         ("ClassNLLCriterion(torch.rand(3))", "classes"),

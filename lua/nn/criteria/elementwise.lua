@@ -103,9 +103,10 @@ local function define(entry)
       if not input._kind.floating then checks.expected(self, input, 'a float or double input') end
       if adapt then target = adapt(self, input, target) end
       checks.matching(self, target, input, 'target')
-      return target, shared.divisor(self, input._layout.count, entry.isInLua)
+      return target, shared.divisor(self, input._layout.count)
    end
 
+   class._isInLua = entry.isInLua
    class.__init = entry.init or function(self, sizeAverage) shared.init(self, sizeAverage) end
 
    function class:updateOutput(input, given)

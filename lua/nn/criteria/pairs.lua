@@ -15,8 +15,6 @@ local function pair(self, input)
    return input[1], input[2]
 end
 
-local function divisorOf(self, count) return shared.divisor(self, count, true) end
-
 local function gradientPair(self, a, b)
    return shared.gradInput(self, a, self.gradInput[1]), shared.gradInput(self, b, self.gradInput[2])
 end
@@ -33,6 +31,7 @@ end
 
 local function marginClass(name, defaultMargin)
    local class = torch.class('nn.' .. name, 'nn.Criterion')
+   class._isInLua = true
    function class:__init(margin)
       shared.init(self)
       self.margin = checks.number(self, margin or defaultMargin, 'the margin')
@@ -58,7 +57,7 @@ function MarginRankingCriterion:updateOutput(input, target)
    local a, b = pair(self, input)
    target = rankingSigns(self, target, a)
    self.output = rankingLoss(false, a, b, target, self.margin)
-      / divisorOf(self, target._layout.length)
+      / shared.divisor(self, target._layout.length)
    return self.output
 end
 
@@ -66,7 +65,7 @@ function MarginRankingCriterion:updateGradInput(input, target)
    local a, b = pair(self, input)
    target = rankingSigns(self, target, a)
    local toA, toB = gradientPair(self, a, b)
-   rankingSlope(toB, a, b, target, self.margin, divisorOf(self, target._layout.length))
+   rankingSlope(toB, a, b, target, self.margin, shared.divisor(self, target._layout.length))
    toA:neg(toB)
    return self.gradInput
 end
@@ -120,7 +119,7 @@ local function rowProducts(self, a, b, target)
    dot(ab, a, b)
    dot(aa, a, a)
    dot(bb, b, b)
-   return ab, aa, bb, signs(self, target, a, samples), divisorOf(self, samples)
+   return ab, aa, bb, signs(self, target, a, samples), shared.divisor(self, samples)
 end
 
 function CosineEmbeddingCriterion:updateOutput(input, target)
@@ -146,6 +145,7 @@ end
 -- DistanceRatioCriterion: the first distances should be the shorter (arXiv:1610.00243) -----------
 
 local DistanceRatioCriterion = torch.class('nn.DistanceRatioCriterion', 'nn.Criterion')
+DistanceRatioCriterion._isInLua = true
 local ratioLoss = fold('a, b', 'max(0, a - b) + log1p(exp(-abs(a - b)))', 'sum')
 local ratioSlope = map('a, b; n', '1 / (1 + exp(b - a)) / n')
 
@@ -153,14 +153,14 @@ function DistanceRatioCriterion:__init(sizeAverage) shared.init(self, sizeAverag
 
 function DistanceRatioCriterion:updateOutput(input)
    local a, b = pair(self, input)
-   self.output = ratioLoss(false, a, b) / divisorOf(self, a._layout.length)
+   self.output = ratioLoss(false, a, b) / shared.divisor(self, a._layout.length)
    return self.output
 end
 
 function DistanceRatioCriterion:updateGradInput(input)
    local a, b = pair(self, input)
    self.dX, self.dY = self.dX or a.new(), self.dY or a.new()
-   ratioSlope(shared.gradInput(self, a, self.dX), a, b, divisorOf(self, a._layout.length))
+   ratioSlope(shared.gradInput(self, a, self.dX), a, b, shared.divisor(self, a._layout.length))
    self.gradInput = {self.dX, self.dY:neg(self.dX)}
    return self.gradInput
 end

@@ -25,13 +25,14 @@ function shared.init(criterion, sizeAverage, weights)
    end
 end
 
+---Torch7's C routines take a `sizeAverage` of 0 for false. A class that it tests in Lua says so
+---with `_isInLua`.
 ---@param criterion table
 ---@param count number
----@param isInLua? boolean Torch7 tests `sizeAverage` in Lua; C takes 0 for false too
 ---@return number divisor `count`, or 1 if the criterion sums
-function shared.divisor(criterion, count, isInLua)
+function shared.divisor(criterion, count)
    local flag = criterion.sizeAverage
-   return (flag == false or flag == 0 and not isInLua) and 1 or count
+   return (flag == false or flag == 0 and not criterion._isInLua) and 1 or count
 end
 
 ---Checks the input's type, and gives a gradient its sizes.

@@ -41,7 +41,8 @@ def _criterion(call: Call) -> Module:
     if field and setting is not None:
         settings[field] = Weight(setting, trainable=False) if field == "weights" else setting
         arguments += f", self.{field}"
-    reduction = "sum" if owner["sizeAverage"] in (False, 0) else "mean"
+    divisor = call.runtime.require("nn.criteria.shared")["divisor"]
+    reduction = "sum" if divisor(owner, 2) == 1 else "mean"
     body = f"""
         x, target = xs
         loss = F.{function}({arguments}, reduction="{reduction}")
