@@ -132,14 +132,14 @@ end)
 local cells = lazy(function(kind) return kind.array(1) end)
 
 local choose, conditions = map('x, chosen; value', 'where(chosen, value, x)'), scratch()
--- A formula visits every element, but several at once. Integers have none below the second size.
-local REALS_FROM, INTEGERS_FROM, FORMULA_UP_TO, LEAST_SHARE = 64, 128, 2 ^ 23, 1 / 32
+-- A formula visits every element, but several at once.
+local REALS_FROM, FORMULA_UP_TO, LEAST_SHARE = 64, 2 ^ 23, 1 / 32
 
 -- A mask that repeats would first have to be written out for the loop.
 local function suitsFormula(x, distinct, ones)
    local kind, count, size = x._kind, x._layout.count, distinct._layout.count
    return (kind.floating and count >= REALS_FROM
-           or kind.integer and count >= INTEGERS_FROM and target.integers)
+           or kind.integer and count >= simd.INTEGERS_FROM and target.integers)
       and size <= FORMULA_UP_TO and (size < count or ones >= LEAST_SHARE * count)
       and not layouts.overlapsItself(x._layout) and simd.available()
 end

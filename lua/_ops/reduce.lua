@@ -148,8 +148,7 @@ end
 
 local SCAN = 'local total = ZERO + %d each i of x { total = total %s x[i] result[i] = total }'
 
--- Formulas on fewer integers are loops themselves.
-local WIDE_SLICE = 128
+local WIDE_SLICE = simd.INTEGERS_FROM
 
 -- Integers wrap alike in any width, so each slice may start from the one that was stored before.
 local function bySlices(formula)

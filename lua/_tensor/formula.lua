@@ -18,13 +18,15 @@ local formula = {}
 ---@field vml? string the VML function
 ---@field exact? boolean a float operand gives a float result, with no rounding
 ---@field compares? boolean
+---@field divides? boolean
 
 ---@type table<string, Primitive>
 local primitives = {
    add = {arity = 2, lua = 'A + B', integer = 'A + B'},
    sub = {arity = 2, lua = 'A - B', integer = 'A - B'},
    mul = {arity = 2, lua = 'A * B', integer = 'A * B'},
-   div = {arity = 2, lua = 'A / B', integer = 'A / B', narrow = 'narrowQuotient(A, B)'},
+   div = {arity = 2, lua = 'A / B', integer = 'A / B', narrow = 'narrowQuotient(A, B)',
+          divides = true},
    neg = {arity = 1, lua = '-A', integer = '-A', exact = true},
    abs = {arity = 1, lua = 'math.abs(A)', integer = 'choose(less(A, 0LL), -A, A)', exact = true},
    min = {arity = 2, lua = 'A < B and A or B', integer = 'choose(less(A, B), A, B)', exact = true},
@@ -42,7 +44,7 @@ local primitives = {
    log = {arity = 1, lua = 'math.log(A)', vml = 'Ln'},
    pow = {arity = 2, lua = 'libm.mt_pow(A, B)', integer = 'integerPower(A, B)', vml = 'Pow'},
    fmod = {arity = 2, lua = 'libm.mt_fmod(A, B)', integer = 'A % B', vml = 'Fmod',
-           narrow = 'A - B * narrowQuotient(A, B)'},
+           narrow = 'A - B * narrowQuotient(A, B)', divides = true},
    atan2 = {arity = 2, lua = 'math.atan2(A, B)', vml = 'Atan2'},
    band = {arity = 2, integer = 'bit.band(A, B)'},
    bor = {arity = 2, integer = 'bit.bor(A, B)'},
@@ -122,7 +124,7 @@ local function flatten(program, root)
          steps[#steps + 1], lines[#lines + 1] = step, line
          positions[line] = #steps
          if step[1] and primitives[step.op].vml then program.needsVml = true end
-         program.divides = program.divides or node.op == 'div' or node.op == 'fmod'
+         if step[1] and primitives[step.op].divides then program.divides = true end
       end
       visited[node] = positions[line]
       return positions[line]

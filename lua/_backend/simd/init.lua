@@ -14,6 +14,8 @@ local simd = {}
 ---@field work? number as long as so many multiplications of one byte, if it may be brief
 
 simd.MAX_PIECES = 64
+---Formulas on fewer integers are Lua loops, since such tensors are mostly sizes and indices.
+simd.INTEGERS_FROM = 128
 simd.NAME, simd.BITS = target.name, 8 * target.vectorBytes
 
 local usable = settings.accelerated and target.runsHere

@@ -7,7 +7,7 @@ local ipairs, max = ipairs, math.max
 
 local integers = {}
 
-local SHIFTS, DIVIDES = {lshift = true, rshift = true}, {div = true, fmod = true}
+local SHIFTS = {lshift = true, rshift = true}
 local WRAPS = {
    add = true, sub = true, mul = true, neg = true, abs = true, div = true, lshift = true,
    rshift = true,
@@ -48,7 +48,7 @@ function integers.suits(variant)
    for position, step in ipairs(steps) do
       local op, readsWrapped = step.op, false
       for _, operand in ipairs(step) do readsWrapped = readsWrapped or wrapped[operand] end
-      if DIVIDES[op] then
+      if step[1] and primitives[op].divides then
          if readsWrapped or not mayWrap then return false end
       elseif step[1] and (ORDERS[op] or primitives[op].compares) then
          if readsWrapped then return false end

@@ -15,8 +15,6 @@ local min, floor, ceil, ipairs = math.min, math.floor, math.ceil, ipairs
 
 -- Below this many elements, libm in a Lua loop is as quick as vector code, and compiles none.
 local VML_FROM = 16
--- Likewise for integers, whose small tensors are mostly sizes and indices.
-local INTEGERS_FROM = 128
 -- A piece is worth a thread when it has this many bytes of an operand: with arithmetic, with a
 -- function in the loop, and with a call to VML.
 local GRAIN_BYTES, FUNCTION_GRAIN_BYTES, VML_GRAIN_BYTES = 65536, 16384, 8192
@@ -175,7 +173,8 @@ return function(variant)
       kernel = false, words = kinds.Long.array(3 * n + 2), capacity = 3 * n + 2, pieces = 1,
       pieceBytes = 8 * (3 * n + 2), totalSpacing = 0, work = 0, bytes = bytes,
       reduces = variant.reducer ~= nil, leader = variant.reducer and 2 or 1,
-      least = (kind.integer or isCast) and INTEGERS_FROM or program.needsVml and VML_FROM or 1,
+      least = (kind.integer or isCast) and simd.INTEGERS_FROM
+         or program.needsVml and VML_FROM or 1,
       grain = grainBytes(program) / kind.bytes,
       kernels = lazy(function(depth) return kernelsOf(variant, depth, '') end),
    }
