@@ -156,8 +156,8 @@ function Channel:readOne(kind)
    if self:read(kind, cell, 1) == 1 then return kind.load(cell, 0) end
 end
 
--- Few enough elements to be still in the cache when they are checked.
-local STRETCH = 2 ^ 15
+-- Few enough to be still in the cache when they are checked, and for one thread to check them.
+local STRETCH_BYTES = 124 * 1024
 
 ---Reads up to `count` elements, and allocates only as much as the file proves to hold.
 ---@param kind Kind
@@ -174,7 +174,7 @@ function Channel:readStorage(kind, count, onProgress)
          if bytes then break end
          memory.resize(storage, min(count, 2 * done))
       end
-      local wanted = min(storage._size - done, STRETCH)
+      local wanted = min(storage._size - done, STRETCH_BYTES / kind.bytes)
       local got = self:readPart(kind, memory.data(storage, kind) + done, wanted)
       done = done + got
       if onProgress then onProgress() end

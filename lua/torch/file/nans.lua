@@ -12,12 +12,15 @@ local cast, band, bor = ffi.cast, bit.band, bit.bor
 local nans = {}
 
 local SIGN, MAGNITUDE = bit.tobit(0x80000000), 0x7fffffff
-local HIGH_WORD, FOLD_FROM = ffi.abi('le') and 1 or 0, 2 ^ 15
+local HIGH_WORD = ffi.abi('le') and 1 or 0
 local FLOAT_INFINITY, FLOAT_NAN = 0x7f800000, 0x7fc00000
 local DOUBLE_INFINITY, DOUBLE_NAN = 0x7ff00000, 0x7ff80000
 
 -- A count, unlike a maximum, cannot itself be such a NaN.
 local countNaNs = fold('x', 'ne(x, x)', 'sum')
+-- That formula is compiled only once enough elements have come in runs that suit it.
+local SHORTEST_RUN, FOLD_FROM = 512, 2 ^ 14
+local elementsInRuns = 0
 
 ---@param kind Kind Float or Double
 ---@param address number
@@ -32,7 +35,11 @@ end
 ---@param data ffi.cdata*
 ---@param count integer
 function nans.makePlain(kind, data, count)
-   if count >= FOLD_FROM and not nans.areAmong(kind, addressOf(data), count) then return end
+   if count >= SHORTEST_RUN then
+      elementsInRuns = elementsInRuns + count
+      local isWorthIt = elementsInRuns >= FOLD_FROM
+      if isWorthIt and not nans.areAmong(kind, addressOf(data), count) then return end
+   end
    local words = cast(kinds.Int.pointer, data)
    if kind.bytes == 4 then
       for i = 0, count - 1 do

@@ -82,7 +82,7 @@ end
 
 -- These two come first, while no load is checked.
 check.case('a file needs no checked loads', function()
-   for _, count in ipairs{3, 40000} do
+   for _, count in ipairs{3, 40000, 600} do
       for _, sign in ipairs{'\127', '\255'} do
          for i, class in ipairs(CLASSES) do
             local x = torch.deserialize(serialised(class, count, ('\255'):rep(4 * i - 1) .. sign))
@@ -96,7 +96,7 @@ check.case('a file needs no checked loads', function()
 end)
 
 check.case('halves widen to the plain NaN', function()
-   for _, count in ipairs{3, 40000} do
+   for _, count in ipairs{3, 40000, 600} do
       for _, sign in ipairs{'\127', '\255'} do
          local x = torch.deserialize(serialised('torch.HalfTensor', count, '\255' .. sign))
          check.equal({-x[count], -x:float()[count], x:float()[count], -x:double()[count]},
