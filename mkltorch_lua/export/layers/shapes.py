@@ -38,8 +38,13 @@ def _reshaped(call: Call) -> Module:
         return _reshape((-1, *sizes), keeps_batch=False)
     if not call["numInputDims"]:
         return _reshape(sizes, keeps_batch=True)
-    body = "return x.reshape(x.shape[: -self.sample_dims].numel(), *self.shape)"
-    return custom("View", body, shape=sizes, sample_dims=call.whole("numInputDims"))
+    # A count of the samples would fix their number in ONNX.
+    last = -call.whole("numInputDims") - 1
+    body = "return x.flatten(0, self.last_batch_dim).flatten(1).unflatten(1, self.shape)"
+    module = custom("View", body, shape=sizes, last_batch_dim=last)
+    if len(sizes) > 1:
+        return module
+    return inlined(module, "x.flatten(0, {})" + ".flatten(1)" * (last < -2), last)
 
 
 known("nn.Reshape")(_reshaped)
