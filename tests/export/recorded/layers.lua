@@ -293,6 +293,14 @@ layer('Asserting', function(_, x)
    return x * 2
 end)
 
+layer('Boxes', function(self, x)
+   self.output:resizeAs(x)
+   for i = 1, x:size(1) do
+      local left, top, right, bottom = unpack(x[i]:totable())
+      self.output[i]:copy(torch.Tensor{left, top, right - left, bottom - top})
+   end
+end)
+
 -- These cannot be exported.
 
 layer('Weighing', function(self, x)

@@ -46,6 +46,7 @@ FREE = {
     "Asserting": ("2x5", "3x3", "return x * 2"),
     "Monitor": ("2x5", "3x3", "return x * 3"),
     "EachRow": ("2x5", "7x5", "torch.vmap("),
+    "Boxes": ("2x4", "5x4", "torch.vmap("),
     "Highway": ("2x5", "3x5", "self.net(x)"),
     "Flattening": ("1x3x9x9", "2x3x14x5", "self.net(x)"),
     "Resizing": ("2x3x5", "4x1x5", "self.net_2("),
@@ -54,7 +55,7 @@ FREE = {
     "Hyper": ("3x5", "6x5", "self.net_bias"),
 }
 QUICK = {"Angle", "Dense", "EachRow", "Gate", "Halves", "Highway", "Hot", "Masked"}
-QUICK |= {"Asserting", "Overwriting", "Rescale"}
+QUICK |= {"Asserting", "Boxes", "Overwriting", "Rescale"}
 
 
 @pytest.fixture(scope="module")

@@ -204,6 +204,15 @@ local function constructing(original)
    end
 end
 
+local function listing(original)
+   local function list(t)
+      local entries = {}
+      for i = 1, t._layout.length do entries[i] = t._layout.dim > 1 and list(t[i]) or t[i] end
+      return entries
+   end
+   return function(t) return (kindOf(t) and isRecorded(t) and list or original)(t) end
+end
+
 local function norming(original)
    return function(t, ...)
       if select('#', ...) > 1 or kindOf(...or 2) or not isRecorded(t) then
@@ -248,6 +257,7 @@ local function patchAll(patch)
       patch(kind.Tensor, '__index', indexing)
       patch(kind.Tensor, '__newindex', assigning)
       patch(kind.Tensor, 'cdata', tokenising)
+      patch(kind.Tensor, 'totable', listing)
       for name in METAMETHODS:gmatch('%S+') do patch(kind.Tensor, name, consuming) end
    end
    for _, holder in ipairs(holders) do
