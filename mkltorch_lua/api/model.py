@@ -3,6 +3,7 @@
 import os
 import textwrap
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -76,7 +77,8 @@ class Model:
         self._lua = self._runtime.require("_app.embed.model")
         options = {"setup": setup, "path": list(path), "field": field, "dtype": dtype}
         self._network: LuaObject = self._runtime.require("_app.model.load")[loader](source, options)
-        self._forward, self._turns = self._network.forward, Turns(self._runtime, self._network)
+        self._forward = partial(self._lua.forward, self._network)
+        self._turns = Turns(self._runtime, self._network)
         self._dtype: np.dtype[Any] = np.dtype(self._lua.dtype(self._network))
 
     def __call__(self, batch: object, /, *more: object, as_torch: bool = False) -> Any:

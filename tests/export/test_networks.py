@@ -296,6 +296,39 @@ def test_cudnn(saved, cuda_on_cpu):
     agree(net, mt.Model(path), sample(3, 4, 6, 7))
 
 
+def test_a_layer_that_counts_on_the_gpu(saved):
+    setup = """require 'cunn'
+    local Best = torch.class('nn.Best', 'nn.Module')
+    function Best:updateOutput(x)
+       assert(torch.type(x) == 'torch.CudaTensor')
+       self.top, self.place = self.top or x.new(), self.place or x.new()
+       torch.max(self.top, self.place, x, 2)
+       self.output = x:gt(0):cmul(x):gather(2, self.place) + self.place
+       return self.output
+    end
+    function Best:updateGradInput(x, g)
+       assert(torch.type(g) == 'torch.CudaTensor')
+       self.gradInput:resizeAs(x):zero():scatter(2, self.place, g)
+       return self.gradInput
+    end"""
+    path = saved("return nn.Sequential():add(nn.Best()):cuda()", setup, cuda_on_cpu=True)
+    lua, x = mt.Model(path, setup=setup, cuda_on_cpu=True), np.float32([[1, 5, 2], [-1, -3, -2]])
+    assert lua.activations(x)["1"].tolist() == lua(x).tolist() == [[7], [1]]
+    agree(lua.to_torch(x), lua, sample(4, 6))
+    leaf = torch.tensor(x, requires_grad=True)
+    lua.as_module()(leaf).sum().backward()
+    assert leaf.grad.tolist() == [[0, 1, 0], [1, 0, 0]]
+
+
+@pytest.mark.parametrize("view", ["(-1):setNumInputDims(1)", "(2, -1):setNumInputDims(1)"])
+def test_a_view_that_joins_batch_axes_leaves_them_free_in_onnx(model, tmp_path, view):
+    lua, path = model(f"return nn.View{view}"), str(tmp_path / "net.onnx")
+    assert lua.export(path, (2, 3, 4)).inputs == ["batch x height x width, float32"]
+    x = sample(5, 2, 4)
+    (y,) = onnxruntime.InferenceSession(path).run(None, {"input": x})
+    np.testing.assert_array_equal(y, lua(x))
+
+
 @pytest.mark.parametrize(
     ("criterion", "target"),
     [

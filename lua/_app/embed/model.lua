@@ -1,6 +1,7 @@
 -- The Lua half of `mkltorch_lua.Model`.
 local kinds = require '_tensor.kinds'
 local order = require 'torch.t7.order'
+local placed = require '_app.model.placing'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local ipairs, rawget, tostring, type = ipairs, rawget, tostring, type
@@ -17,6 +18,11 @@ function model.serialize(network)
    network:clearState()
    return torch.CharTensor(torch.serializeToStorage(network))
 end
+
+---@param network table
+---@param input any
+---@return any output
+function model.forward(network, input) return network:forward(placed(network, input)) end
 
 ---Makes every recurrent layer start afresh.
 ---@param network table

@@ -5,6 +5,7 @@ local intercept = require '_app.export.intercept'
 local known = require '_app.export.known'
 local load = require '_app.model.load'
 local model = require '_app.embed.model'
+local placed = require '_app.model.placing'
 local stored = require '_app.export.stored'
 local torch = require 'torch'
 local trace = require '_app.export.trace'
@@ -30,10 +31,10 @@ function export.load(path, options)
 end
 
 -- Runs a pass on a copy, in evaluation mode. The program's own random numbers are not disturbed.
-local function onCopy(network, pass, ...)
+local function onCopy(network, pass, input, ...)
    local subject, state = copy(network), torch.getRNGState()
    subject:evaluate()
-   local ok, result = pcall(pass, subject, ...)
+   local ok, result = pcall(pass, subject, placed(network, input), ...)
    torch.setRNGState(state)
    stored.check()
    if not ok then error(result, 0) end

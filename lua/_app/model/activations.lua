@@ -1,5 +1,6 @@
 -- The outputs of a network's layers, each copied as soon as it is made.
 local intercept = require '_app.export.intercept'
+local placed = require '_app.model.placing'
 local torch = require 'torch'
 local kindOf = require('_tensor').kindOf
 local ipairs, pairs, tostring = ipairs, pairs, tostring
@@ -63,6 +64,7 @@ return function(network, input, wanted)
       end
       return output
    end
+   placed(network, input)
    intercept.during(network, around, function() return network:forward(input) end)
    return outputs
 end

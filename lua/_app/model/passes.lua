@@ -1,6 +1,7 @@
 -- The Lua half of `Model.as_module`. A pass is a table with the `network` that ran it and its
 -- `input`.
 local intercept = require '_app.export.intercept'
+local placed = require '_app.model.placing'
 local torch = require 'torch'
 local twin = require '_app.model.twin'
 local fail = require('_host.errors').fail
@@ -61,7 +62,7 @@ end
 ---@return any output
 function passes.forward(pass, network, input, lent, mayBackward)
    checkUnmoved(network, lent)
-   pass.network, pass.input = network, input
+   pass.network, pass.input = network, placed(network, input)
    if mayBackward and torch.getmetatable(RECURRENT) then
       return forwardKeepingSteps(network, input)
    end
@@ -113,7 +114,7 @@ function passes.backward(pass, gradOutput, wantsInput, again)
       buffers[i]:zero()
    end
    if wantsInput then restoreGradInputs(network) end
-   local gradInput, gradients = network:backward(input, gradOutput), {}
+   local gradInput, gradients = network:backward(input, placed(network, gradOutput)), {}
    for i in ipairs(parameters or {}) do
       gradients[i] = buffers[i]:clone()
       buffers[i]:zero()

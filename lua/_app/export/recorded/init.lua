@@ -9,6 +9,7 @@ local intercept = require '_app.export.intercept'
 local layouts = require '_tensor.layout'
 local nn = require 'nn'
 local numbers = require '_app.export.recorded.numbers'
+local placed = require '_app.model.placing'
 local record = require('_ops.recorder').record
 local stored = require '_app.export.stored'
 local tensor = require '_tensor'
@@ -147,7 +148,7 @@ local function guarding(session, fields, onWrite, body)
 end
 
 -- A tail call leaves no line of its own, so the function's first one stands in.
-local function placed(message, method)
+local function located(message, method)
    if type(message) ~= 'string' or message:find('^[^\n]-:%d+: ') then return message end
    local info = debug.getinfo(method, 'S')
    if errors.isLibrary(info.source) then return message end
@@ -178,10 +179,10 @@ function recorded.record(layer, mode, method, input, paths)
             return withNumbers(output)
          end)
       end)
-   end, input)
+   end, placed(layer, input))
    stored.check()
    if kept and kept.entangled then return {entangled = kept.entangled} end
-   if not ok then error(placed(recording, subject.updateOutput), 0) end
+   if not ok then error(located(recording, subject.updateOutput), 0) end
    local programs = {}
    for _, step in ipairs(recording.steps) do
       local source = step.formula
@@ -200,7 +201,7 @@ end
 ---@param input any
 ---@return any
 function recorded.run(layer, mode, method, input)
-   local output = pass(prepared(layer, mode), mode, method, input)
+   local output = pass(prepared(layer, mode), mode, method, placed(layer, input))
    stored.check()
    return output
 end
