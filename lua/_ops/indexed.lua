@@ -5,6 +5,7 @@ local copy = require '_ops.copy'
 local layouts = require '_tensor.layout'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
+local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local Byte = require('_tensor.kinds').Byte
@@ -12,7 +13,8 @@ local cast = require('ffi').cast
 local define = require('_ops').define
 local fail = require('_host.errors').fail
 local view, pointer, keep, without = tensor.view, tensor.pointer, tensor.keep, layouts.without
-local tonumber, bor, copyBytes = tonumber, bit.bor, bytes.copy
+local tonumber, bor, min = tonumber, bit.bor, math.min
+local copyBytes, transposed = bytes.copy, tensor.transposed
 
 local indexed = {}
 
@@ -87,9 +89,12 @@ local FEW_SLICES, LONG_SLICE = 4, 128
 -- Whole slices move faster than lanes, unless they are short or the lanes lie along memory and
 -- take more than a few elements.
 local function prefersLanes(dim, x, index)
-   local slice = without(x._layout, dim).count
-   if slice < (x._kind.integer and SHORTEST_OF_INTEGERS or SHORTEST_SLICE) then return true end
-   return x._layout.stride[dim] == 1 and (index._layout.count > FEW_SLICES or slice < LONG_SLICE)
+   local slice = without(x._layout, dim)
+   local shortest = x._kind.integer and SHORTEST_OF_INTEGERS or SHORTEST_SLICE
+   if slice.count < shortest then return true end
+   if slice.reach == 1 and slice.count >= LONG_SLICE then return false end
+   return x._layout.stride[dim] == 1
+      and (index._layout.count > FEW_SLICES or slice.count < LONG_SLICE)
 end
 
 local function byLanes(kernel)
@@ -148,6 +153,24 @@ end
 local SHORTEST_GATHERED, FEWEST_GATHERED = 4, 16
 local gatherRows
 
+local SHORTEST_TURNED = 128
+local turnedResults = scratch()
+
+-- A transposed matrix is read as it lies, since a copy crosses rows far quicker than a loop does.
+local turned = {
+   name = 'turned',
+   suits = function(_, x, _, result)
+      local from, to = x._layout, result._layout
+      return from.dim == 2 and from.pitch == 1 and from.stride[2] > 1 and to.contiguous
+         and min(to.length, to.size[2]) >= SHORTEST_TURNED
+   end,
+   run = function(dim, x, index, result)
+      local asItLies = turnedResults(x._kind, layouts.transposed(result._layout, 1, 2))
+      indexed.readSlices(3 - dim, transposed(x), index, asItLies)
+      copy.into(result, transposed(asItLies))
+   end,
+}
+
 ---Slice `i` of `result` along `dim` becomes slice `index[i]` of `x`. Here and below, the index is
 ---a contiguous vector.
 indexed.readSlices = define('indexed.readSlices', 'dim, x, index, result:write', {
@@ -163,6 +186,7 @@ indexed.readSlices = define('indexed.readSlices', 'dim, x, index, result:write',
       end,
    },
    {name = 'rows', suits = hasRows, run = readRows},
+   turned,
    byLanes(gather),
    bySlices(function(chosen, own) copySlice(own, chosen) end),
 })

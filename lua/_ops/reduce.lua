@@ -16,7 +16,7 @@ local fail = require('_host.errors').fail
 local numpy = require('_backend.numpy').module('extremes')
 local repaysImport = require('_backend.numpy').repaysImport
 local view, blank, slices = tensor.view, tensor.blank, tensor.slices
-local movedLast, min, floor = layouts.movedLast, math.min, math.floor
+local movedLast, without, min, floor = layouts.movedLast, layouts.without, math.min, math.floor
 
 local reduce = {}
 
@@ -118,7 +118,14 @@ local function extremes(reducer, holds)
       },
       {
          name = 'simd',
-         suits = function(dim, x) return hasSeveralLanes(dim, x) and reduce.fitsDoubles(x) end,
+         suits = function(dim, x)
+            -- Widening does not pay for long rows, whose branches a loop predicts.
+            local layout = x._layout
+            if x._kind.integer and dim == layout.dim and layout.size[dim] >= LONG_ROW then
+               return false
+            end
+            return hasSeveralLanes(dim, x) and reduce.fitsDoubles(x)
+         end,
          run = function(dim, x, values, indices)
             local seek = generated.across[reducer]
             if x._kind.floating then return seek(dim, x, values, indices) end
@@ -155,10 +162,11 @@ local function bySlices(formula)
    local combine = map('total, x', formula)
    return {
       name = 'slices',
-      suits = function(dim, x)
-         local layout = x._layout
+      suits = function(dim, x, result)
+         local layout = result._layout
          return x._kind.integer and layout.stride[dim] >= WIDE_SLICE
             and layout.count >= WIDE_SLICE * layout.size[dim]
+            and (x._layout.stride[dim] >= WIDE_SLICE or without(x._layout, dim).runStep <= 1)
       end,
       run = function(dim, x, result)
          copy.into(slices(result, dim, 0, 1), slices(x, dim, 0, 1))

@@ -66,10 +66,18 @@ local function piecesOfRows(plan, totals, outermost, wanted)
    return min(wanted, backend.cores(), MOST_ROW_PIECES, floor(outermost.count / LEAST_ROWS))
 end
 
+-- The loops follow a map's result, or else the first input that is not expanded.
+local function leaderOf(plan, operands, n)
+   for k = plan.leader, plan.reduces and n or 0 do
+      if operands[k].reach >= operands[k].count then return k end
+   end
+   return plan.leader
+end
+
 local function planAny(plan, operands)
    local bytes, count = plan.bytes, operands[1].count
    local n = #bytes
-   local depth = nest.find(operands, n, plan.leader)
+   local depth = nest.find(operands, n, leaderOf(plan, operands, n))
    if not depth then return false end
    if not plan.reduces then depth = nest.inStrips(depth, n) end
    local kernel, innermost = plan.kernels[depth], nest.loops[1]

@@ -10,6 +10,12 @@ local samples = {
    end},
    {'indexed.readSlices', 'rows lanes slices', function() torch.randn(5, 4):index(1, index) end},
    {'indexed.readSlices', 'slices', function() torch.randn(3, 5, 4):index(2, index) end},
+   {'indexed.readSlices', 'turned lanes slices', function()
+      torch.randn(130, 5):t():index(1, index:repeatTensor(33))
+   end},
+   {'indexed.readSlices', 'turned slices', function()
+      torch.randn(5, 140):t():narrow(1, 3, 131):index(2, index:repeatTensor(33))
+   end},
    {'indexed.gather', 'rows lanes', function()
       torch.randn(2, 5, 30):narrow(3, 2, 27):gather(2, torch.LongTensor(2, 7, 27):random(5))
    end},
