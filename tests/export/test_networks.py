@@ -329,6 +329,13 @@ def test_a_view_that_joins_batch_axes_leaves_them_free_in_onnx(model, tmp_path, 
     np.testing.assert_array_equal(y, lua(x))
 
 
+def test_squeezing_a_longer_axis_in_onnx(model, tmp_path):
+    path, x = str(tmp_path / "net.onnx"), sample(4, 5)
+    model("return nn.Squeeze(2)").export(path, (2, 3))
+    (y,) = onnxruntime.InferenceSession(path).run(None, {"input": x})
+    np.testing.assert_array_equal(y, x)
+
+
 @pytest.mark.parametrize(
     ("criterion", "target"),
     [

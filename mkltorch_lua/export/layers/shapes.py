@@ -74,7 +74,10 @@ def _squeeze(call: Call) -> Module:
     rank, sample_rank = call.input.ndim, call["numInputDims"]
     if call["dim"]:
         dim = axis(call["dim"], rank, sample_rank)
-        return custom("Squeeze", "return x.squeeze(self.dim)", dim=dim) if rank > 1 else identity()
+        # ONNX refuses to squeeze a longer axis.
+        guard = " if x.shape[self.dim] == 1 else x" * (call.output.ndim == rank)
+        body = f"return x.squeeze(self.dim){guard}"
+        return custom("Squeeze", body, dim=dim) if rank > 1 else identity()
     first = int(sample_rank == rank - 1)
     dims = [dim for dim in range(first, rank) if call.input.shape[dim] == 1]
     # A tensor of Lua's always keeps one dimension.
