@@ -1,8 +1,9 @@
-"""Other ways to compute the PyTorch layers that its exporter cannot write for every size."""
+"""Other ways to compute the PyTorch layers and operations that its exporter cannot always write."""
 
 import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import torch
@@ -47,6 +48,42 @@ _FORMS: dict[type, Callable[[Any, torch.Tensor], torch.Tensor]] = {
     nn.ReflectionPad2d: _reflection,
     nn.RReLU: _rrelu,
 }
+
+
+def _cumprod(x: torch.Tensor, dim: int) -> torch.Tensor:
+    """ONNX has only running sums."""
+    signs = 1 - 2 * ((x < 0).long().cumsum(dim) % 2)
+    product = x.double().abs().log().cumsum(dim).exp() * signs
+    return (product if x.is_floating_point() else product.round()).to(x.dtype)
+
+
+def _is_one_inner_slice(part: object) -> bool:
+    return (
+        isinstance(part, slice)
+        and isinstance(part.start, int)
+        and isinstance(part.stop, int)
+        and 0 < part.start == part.stop - 1
+    )
+
+
+def _indexed(x: torch.Tensor, key: Any) -> torch.Tensor:
+    """The exporter cannot tell that `x[1:2]` has one slice, and so would not broadcast it."""
+    parts = key if isinstance(key, tuple) else (key,)
+    spelled = [(part.start, None) if _is_one_inner_slice(part) else (part,) for part in parts]
+    return x[tuple(chain.from_iterable(spelled))]
+
+
+_OPERATIONS: dict[object, Callable[..., torch.Tensor]] = {
+    torch.Tensor.cumprod: _cumprod,
+    torch.Tensor.__getitem__: _indexed,
+}
+
+
+class Operations(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Within it, operations take their other forms."""
+
+    def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return _OPERATIONS.get(func, func)(*args, **kwargs or {})
 
 
 def _renormalised(layer: Any) -> nn.Parameter:

@@ -44,7 +44,8 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         self.net, self.nesting = net, samples.like(inputs, [None] * len(leaves(inputs)))
 
     def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return tuple(check.ordered(self.net(*samples.like(self.nesting, list(inputs)))))
+        with onnx_forms.Operations():
+            return tuple(check.ordered(self.net(*samples.like(self.nesting, list(inputs)))))
 
 
 def _names(stem: str, count: int) -> list[str]:

@@ -301,6 +301,10 @@ layer('Boxes', function(self, x)
    end
 end)
 
+layer('Compounding', function(_, x)
+   return (x:narrow(2, 2, 1):expandAs(x) - x):cat(x * -1, 1):cumprod(1)
+end)
+
 -- These cannot be exported.
 
 layer('Weighing', function(self, x)

@@ -119,6 +119,12 @@ def test_a_fixed_size_is_told_and_others_are_refused(make, name, first, free, re
         net(*map(torch.tensor, drawn(refused)))
 
 
+def test_onnx_has_running_products_and_broadcasts_an_inner_slice(make, tmp_path):
+    report = export.export(make("Compounding"), str(tmp_path / "net.onnx"), drawn("3x4"))
+    assert report.inputs == ["batch x length, float32"]
+    assert report.error < 1e-5
+
+
 def test_gradients_pass_through_partial_writes(make):
     net, x = exported(make("Gate"), "2x4x3x3"), torch.tensor(drawn("1x4x2x2")[0])
     assert list(dict(net.named_parameters())) == ["weight"]
