@@ -62,7 +62,8 @@ adaptive.adam = method.define('adam', {
    local first, second = buffer(state, 'm', gradient), buffer(state, 'v', gradient)
    local beta1, beta2, steps = options.beta1, options.beta2, state.t or 0
    local rate = options.learningRate / (1 + steps * options.learningRateDecay)
-   state.t = steps + 1
+   -- Scripts cast `denom` with the others, and Torch7 needs it whole. Unwritten, it takes no pages.
+   state.t, state.denom = steps + 1, state.denom or second.new(second:size())
    mean(first, first, gradient, beta1, 1 - beta1)
    meanSquare(second, second, gradient, beta2, 1 - beta2)
    normalisedStep(x, x, first, second, rate * sqrt(1 - beta2 ^ state.t) / (1 - beta1 ^ state.t),

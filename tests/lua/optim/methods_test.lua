@@ -22,7 +22,7 @@ end)
 check.case('the state has the fields that Torch7 saves, apart from the config', function()
    local config, state = {beta1 = 0.5, beta2 = 0.75}, {}
    optim.adam(bowl, torch.Tensor{1, 2}, config, state)
-   check.equal(state, {t = 1, m = {1, 2}, v = {1, 4}})
+   check.equal(state, {t = 1, m = {1, 2}, v = {1, 4}, denom = {0, 0}})
    check.equal(config, {beta1 = 0.5, beta2 = 0.75})
 end)
 
