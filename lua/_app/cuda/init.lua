@@ -5,10 +5,11 @@ local settings = require '_host.settings'
 local cuda = {}
 
 -- No installed copy of these could work, so ours come first. The last ones are the GPU halves of
--- the rocks stn and inn.
+-- the rocks extracunn, stn and inn.
 local PACKAGES = {
    cutorch = '_app.cuda.cutorch', cunn = '_app.cuda.cunn', cudnn = '_app.cuda.cudnn',
    nccl = '_app.cuda.nccl', fbcunn = '_app.cuda.fbcunn', ccn2 = '_app.cuda.ccn2',
+   cunnx = '_app.cuda.cunnx', libextracunn = '_app.cuda.extracunn',
    libcustn = '_app.cuda.stn', ['inn.ffi'] = 'cunn',
    ['inn.ROIPooling'] = '_standins.inn.ROIPooling',
    ['inn.SpatialStochasticPooling'] = '_standins.inn.SpatialStochasticPooling',

@@ -15,7 +15,7 @@ def test_the_flag_comes_before_libraries():
     assert (done.stdout, done.stderr) == ("torch.CudaTensor", "")
 
 
-@pytest.mark.parametrize("package", ["cutorch", "cunn", "cudnn", "nccl", "fbcunn", "ccn2"])
+@pytest.mark.parametrize("package", ["cutorch", "cunn", "cudnn", "nccl", "fbcunn", "ccn2", "cunnx"])
 def test_without_the_flag_require_fails_with_a_hint(package):
     done = th("-e", f"require '{package}'")
     assert done.returncode == 1

@@ -1,6 +1,6 @@
--- The nn equals of layers from inn, ccn2, fbcunn, fbnn, cunnx, clnn and early cunn. Each entry
--- builds a module from the saved fields, or returns nil and why these settings have no equal.
--- A remark on how the module differs may follow it.
+-- The nn equals of layers from inn, ccn2, fbcunn, fbnn, cunnx, extracunn, clnn and early cunn.
+-- Each entry builds a module from the saved fields, or returns nil and why these settings have no
+-- equal. A remark on how the module differs may follow it.
 local copy = require '_ops.copy'
 local cudnn = require 'torch.t7.gpu.cudnn'
 local layouts = require '_tensor.layout'
@@ -175,17 +175,26 @@ others['ccn2.SpatialCrossResponseNormalization'] = function(saved, parts)
    return layer and batchLast(parts, layer), reason
 end
 
--- fbcunn, fbnn, cunnx and early cunn -----------------------------------------------------------
+-- fbcunn, fbnn, cunnx, extracunn and early cunn ------------------------------------------------
+
+local function shapeFilters(fields)
+   return areCounts(fields.nOutputPlane, fields.nInputPlane, fields.kH, fields.kW)
+      and reshapeWeights(fields, {fields.nOutputPlane, fields.nInputPlane, fields.kH, fields.kW})
+end
+
+others['nn.SpatialConvolutionNoBias'] = function(saved, parts)
+   local fields = keep(saved, 'weight gradWeight nInputPlane nOutputPlane kW kH dW dH', {
+      padW = saved.padding or saved.padW or 0, padH = saved.padding or saved.padH or 0,
+   })
+   if not shapeFilters(fields) then return nil, DAMAGED end
+   return parts.convolution(fields)
+end
 
 others['nn.SpatialConvolutionMM_BHWD'] = function(saved, parts)
    if (saved.padding or 0) ~= 0 then return nil, 'has padding, which cunn never implemented' end
    local fields = keep(saved, PARAMETERS .. 'nInputPlane nOutputPlane kW kH dW dH',
                        {padW = 0, padH = 0})
-   if not areCounts(saved.nOutputPlane, saved.nInputPlane, saved.kH, saved.kW)
-      or not reshapeWeights(fields, {saved.nOutputPlane, saved.nInputPlane, saved.kH, saved.kW})
-   then
-      return nil, DAMAGED
-   end
+   if not shapeFilters(fields) then return nil, DAMAGED end
    return parts.sequence{
       parts.swaps{{2, 4}, {3, 4}}, parts.convolution(fields), parts.swaps{{3, 4}, {2, 4}},
    }

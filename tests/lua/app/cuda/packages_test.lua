@@ -46,6 +46,12 @@ local function batchLast(...)
 end
 
 local images, lastImages = randn(2, 4, 6, 6), randn(4, 6, 6, 2)
+local unbiased = nn.SpatialConvolution(4, 3, 3, 2, 1, 2, 1, 0):noBias()
+equals('nn.SpatialConvolutionNoBias', {
+   weight = unbiased.weight, nInputPlane = 4, nOutputPlane = 3, kW = 3, kH = 2, dW = 1, dH = 2,
+   padW = 1, padH = 0,
+}, unbiased, images)
+
 local normaliser = nn.SpatialCrossMapLRN(3, 0.6, 0.75, 1)
 
 equals('inn.SpatialMaxPooling', {kW = 3, kH = 3, dW = 2, dH = 2},
