@@ -1,4 +1,4 @@
--- The layers of fbcunn and ccn2, built by their constructors.
+-- The layers of fbcunn, ccn2 and early cunn, built by their constructors.
 local check = require 'check'
 local gpu = require 'gpu'
 
@@ -73,14 +73,30 @@ check.case('DataParallel leaves the whole gradient in every replica', function()
    check.raises('not supported', nn.OneBitDataParallel, 1)
 end)
 
-check.case("ccn2's convolution has the right gradients", function()
-   local layer, x = ccn2.SpatialConvolution(4, 2, 2, 2, 1, 2), torch.Tensor(4, 3, 3, 2)
+local function checkGradients(layer)
+   local x = torch.Tensor(4, 3, 3, 2)
    check.near(nn.Jacobian.testJacobian(layer, x), 0, 1e-6)
    for name, gradient in pairs{weight = 'gradWeight', bias = 'gradBias'} do
       check.near(nn.Jacobian.testJacobianParameters(layer, x, layer[name], layer[gradient]), 0,
                  1e-6)
       check.near(nn.Jacobian.testJacobianUpdateParameters(layer, x, layer[name]), 0, 1e-6)
    end
+end
+
+check.case("ccn2's convolution has the right gradients", function()
+   checkGradients(ccn2.SpatialConvolution(4, 2, 2, 2, 1, 2))
+end)
+
+check.case("early cunn's layers take the batch last, and the output planes of a weight", function()
+   local make = nn.SpatialConvolutionCUDA
+   checkGradients(make(4, 2, 2, 3, 1, 1, 2))
+   local layer, plain = make(4, 5, 3, 2):cuda(), nn.SpatialConvolution(4, 5, 3, 2):cuda()
+   layer.weight:copy(plain.weight:permute(2, 3, 4, 1))
+   layer.bias:copy(plain.bias)
+   local x = randn(2, 4, 7, 8)
+   local wanted = nn.SpatialMaxPooling(2, 3):cuda():forward(plain:forward(x))
+   local y = nn.SpatialMaxPoolingCUDA(2, 3):cuda():forward(layer:forward(x:permute(2, 3, 4, 1)))
+   check.near(y, wanted:permute(2, 3, 4, 1), 1e-5)
 end)
 
 check.done()
