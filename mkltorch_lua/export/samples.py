@@ -103,7 +103,7 @@ def traced(network: Network, inputs: list[Any]) -> tuple[list[Any], Call]:
             return example, network.trace(example)
         except LuaError as error:
             failures.append(error)
-    reason = failures[0].message.replace(":\n", ": ")  # each container has added a line
+    reason = " ".join(failures[0].message.split())  # each container has added a line
     raise ExportError(f"cannot run the network on this input: {reason}")
 
 

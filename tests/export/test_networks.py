@@ -318,6 +318,8 @@ def test_a_layer_that_counts_on_the_gpu(saved):
     leaf = torch.tensor(x, requires_grad=True)
     lua.as_module()(leaf).sum().backward()
     assert leaf.grad.tolist() == [[0, 1, 0], [1, 0, 0]]
+    with pytest.raises(ExportError, match="add require 'cunn' to the setup"):
+        mt.Model(path, setup=setup.replace("cunn", "nn")).to_torch(x)
 
 
 @pytest.mark.parametrize("view", ["(-1):setNumInputDims(1)", "(2, -1):setNumInputDims(1)"])

@@ -46,12 +46,25 @@ end
 ---@return any output
 function export.run(network, input) return onCopy(network, network.forward, input) end
 
+local GPU_ADVICE = ". It was saved on a GPU. If its own layers run only there, add require 'cunn' "
+   .. 'to the setup (from Python, with cuda_on_cpu=True)'
+
+local function hasOwnLayers(network)
+   for _, module in ipairs(intercept.modulesIn(network)) do
+      if not known.lineage(module)[1] then return true end
+   end
+   return false
+end
+
 ---@param network table
 ---@param input any
 ---@param keepsValues boolean
 ---@return Call root
 function export.trace(network, input, keepsValues)
-   return onCopy(network, trace, input, keepsValues)
+   local ok, result = pcall(onCopy, network, trace, input, keepsValues)
+   if ok then return result end
+   local isSuspect = type(result) == 'string' and load.leftGpu[network] and hasOwnLayers(network)
+   error(isSuspect and result .. GPU_ADVICE or result, 0)
 end
 
 ---Drops the activations of a traced copy, once it has been lowered.

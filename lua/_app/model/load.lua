@@ -12,7 +12,8 @@ local concat, ipairs, tostring, type = table.concat, ipairs, tostring, type
 
 require 'nn'
 
-local load = {}
+---`leftGpu` has the networks whose GPU tensors were read as the CPU's.
+local load = {leftGpu = setmetatable({}, {__mode = 'k'})}
 
 local SEARCH_DEPTH, MOST_SUGGESTIONS = 3, 8
 
@@ -73,15 +74,21 @@ end
 ---@return table network in evaluation mode
 function load.network(file, options)
    prepare(options)
-   local source = '<' .. file .. '>'
-   local function read(policy)
-      return choose(files.fromPath(file, {policy = classes.policy(policy)}), source, options)
+   local source, sawGpu = '<' .. file .. '>', nil
+   local function read(base)
+      local policy = classes.policy(base)
+      function policy.finish(reader)
+         sawGpu = reader.sawGpu
+         if base.finish then base.finish(reader) end
+      end
+      return choose(files.fromPath(file, {policy = policy}), source, options)
    end
    local network = options.inert and require('_app.export.stored').disarm(read) or read(live)
    local dtype = options.dtype
    local kind = dtype and (dtype == 'f4' and kinds.Float or kinds.Double) or mixed.remedy(network)
    if kind then network:type(kind.tensorName) end
    network:evaluate()
+   load.leftGpu[network] = sawGpu and true
    return network
 end
 
