@@ -3,7 +3,7 @@ require 'cunn'
 
 local borrowed = require '_app.cuda.borrowed'
 local checks = require 'nn.checks'
-local fail = require('_host.errors').fail
+local unsupported = require '_app.cuda.unsupported'
 
 local ccn2 = {}
 _G.ccn2 = ccn2
@@ -36,7 +36,7 @@ borrowed.define('ccn2.SpatialCrossResponseNormalization', {
 
 for name in ([[SpatialConvolutionLocal SpatialCrossMaxPooling SpatialResponseNormalization
    SpatialContrastNormalization SpatialResizeBilinear]]):gmatch('%S+') do
-   ccn2[name] = function() fail('ccn2.%s is not supported by --cuda-on-cpu', name) end
+   ccn2[name] = unsupported('ccn2.' .. name)
 end
 
 return ccn2

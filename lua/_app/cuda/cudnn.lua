@@ -5,7 +5,7 @@ local equals = require 'torch.t7.gpu.cudnn'
 local map = require '_ops.map'
 local newParts = require 'torch.t7.gpu.parts'
 local torch = require 'torch'
-local fail = require('_host.errors').fail
+local unsupported = require '_app.cuda.unsupported'
 local pairs, unpack = pairs, unpack
 
 require 'cunn'
@@ -161,9 +161,7 @@ cudnn.VolumetricAveragePooling.floor = nn.SpatialAveragePooling.floor
 for name, constructor in pairs(require '_app.cuda.rnn') do cudnn[name] = constructor end
 require('_app.cuda.rnn.queries').addTo(cudnn, torch.getmetatable('cudnn.RNN'))
 
-function cudnn.SpatialDivisiveNormalization()
-   fail('cudnn.SpatialDivisiveNormalization is not supported by --cuda-on-cpu')
-end
+cudnn.SpatialDivisiveNormalization = unsupported('cudnn.SpatialDivisiveNormalization')
 
 cudnn.convert = require('_app.cuda.convert')(cudnn)
 

@@ -3,11 +3,11 @@ require 'cunn'
 if require('_host.require').exists('nnx') then require 'nnx' end
 
 local nn = require 'nn'
-local fail = require('_host.errors').fail
+local unsupported = require '_app.cuda.unsupported'
 
 for name in ([[BlockMixture BlockSparse LazyKBest MultinomialStatistics NoisyReLU Sort TypeDecorator
    WindowGate WindowGate2 WindowMixture WindowSparse]]):gmatch('%S+') do
-   nn[name] = nn[name] or function() fail('nn.%s is not supported by --cuda-on-cpu', name) end
+   nn[name] = nn[name] or unsupported('nn.' .. name)
 end
 
 return true

@@ -2,7 +2,7 @@
 require 'cunn'
 
 local Float = require('_tensor.kinds').Float.Tensor
-local fail = require('_host.errors').fail
+local unsupported = require '_app.cuda.unsupported'
 local routines = Float.nn
 
 for pass in ('updateOutput updateGradInput accGradParameters'):gmatch('%S+') do
@@ -24,9 +24,7 @@ function routines.MSSECriterion_updateGradInput(criterion, input, target)
 end
 
 for layer in ('Skew Unskew MirrorDiagonal MirrorHorizontal MirrorVertical'):gmatch('%S+') do
-   routines['Spatial' .. layer .. '_updateOutput'] = function()
-      fail('nn.Spatial%s is not supported by --cuda-on-cpu', layer)
-   end
+   routines['Spatial' .. layer .. '_updateOutput'] = unsupported('nn.Spatial' .. layer)
 end
 
 return {}

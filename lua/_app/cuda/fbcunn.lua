@@ -9,7 +9,7 @@ local equals = require 'torch.t7.gpu.cudnn'
 local fbnn = require 'fbnn'
 local nn = require 'nn'
 local torch = require 'torch'
-local fail = require('_host.errors').fail
+local unsupported = require '_app.cuda.unsupported'
 local ipairs = ipairs
 
 -- Layers -------------------------------------------------------------------------------------
@@ -73,7 +73,7 @@ end
 
 for name in ([[OneBitDataParallel OneBitQuantization HalfPrecision FFTWrapper
    CuBLASWrapper]]):gmatch('%S+') do
-   nn[name] = function() fail("fbcunn's nn.%s is not supported by --cuda-on-cpu", name) end
+   nn[name] = unsupported("fbcunn's nn." .. name)
 end
 
 -- Containers that give each of their modules a device -------------------------------------------
