@@ -3,7 +3,8 @@
 local common = require 'nn.common'
 local torch = require 'torch'
 local kindOf = require('_tensor').kindOf
-local ipairs, pairs, loaded = ipairs, pairs, package.loaded
+local traverse = require('_host.tables').traverse
+local ipairs, loaded = ipairs, package.loaded
 
 local function isOnDevice(device, network)
    for _, module in ipairs(common.descendants(network)) do
@@ -13,11 +14,10 @@ local function isOnDevice(device, network)
 end
 
 local function adoptAll(device, nest)
-   if torch.type(nest) == 'table' then
-      for _, entry in pairs(nest) do adoptAll(device, entry) end
-   elseif kindOf(nest) and nest._kind.floating then
-      device.adopt(nest)
-   end
+   traverse(nest, function(value)
+      if kindOf(value) and value._kind.floating then device.adopt(value) end
+      return torch.type(value) == 'table'
+   end)
 end
 
 ---Puts what came from Python where the network is.
