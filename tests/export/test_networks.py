@@ -1,26 +1,18 @@
-"""Whole networks: their source, their sizes, and how they train."""
+"""Whole networks in PyTorch: their source, their sizes, and how they train."""
 
 import ast
 import copy
 import pickle
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
+from export.examples import CONVNET, agree, sample
 from safetensors.torch import load_file
-from support import ROOT
 
-import mkltorch_lua as mt
-from mkltorch_lua.export import ExportError, lowering, to_onnx
+from mkltorch_lua.export import ExportError, lowering
 from mkltorch_lua.export.modules import stock
 
-CONVNET = """
-    local branches = nn.ConcatTable():add(nn.Identity()):add(nn.SpatialConvolution(4, 4, 1, 1))
-    return nn.Sequential():add(nn.SpatialConvolution(3, 4, 3, 5, 2, 1, 1, 2))
-       :add(nn.SpatialBatchNormalization(4)):add(nn.ReLU(true)):add(branches):add(nn.CAddTable(true))
-       :add(nn.SpatialMaxPooling(3, 3, 2, 2):ceil()):add(nn.Dropout(0.25)):float()
-"""
 CELL = """
     local x, h = nn.Identity()():annotate{name = 'x'}, nn.Identity()():annotate{name = 'prev h'}
     local sums = nn.CAddTable(){nn.Linear(3, 8)(x):annotate{name = 'i2h'},
@@ -29,18 +21,6 @@ CELL = """
     local out = nn.CMulTable(){nn.Sigmoid()(gate), nn.Tanh()(new)}
     return nn.gModule({x, h}, {out, nn.LogSoftMax()(out):annotate{name = '"); 1 / 0 #'}})
 """
-
-
-def sample(*shape):
-    return np.random.default_rng(7).normal(size=shape).astype(np.float32)
-
-
-def agree(net, model, *inputs):
-    got, wanted = net(*(torch.tensor(x) for x in inputs)), model(*inputs)
-    pairs = zip(got, wanted, strict=True) if isinstance(wanted, list) else [(got, wanted)]
-    for y, lua_y in pairs:
-        assert y.shape == lua_y.shape
-        np.testing.assert_allclose(y.detach(), lua_y, rtol=1e-4, atol=1e-5)
 
 
 def test_the_files_stand_alone(model, imported, tmp_path):
@@ -63,38 +43,6 @@ def test_the_files_stand_alone(model, imported, tmp_path):
     }
     agree(net, lua, sample(3, 3, 14, 21))
     assert net[:2](torch.zeros(1, 3, 9, 9)).shape == (1, 4, 9, 5)
-
-
-@pytest.mark.parametrize("most_inside", [2**20, pytest.param(0, marks=pytest.mark.slow)])
-def test_onnx_keeps_sizes_free(model, tmp_path, monkeypatch, most_inside):
-    monkeypatch.setattr(to_onnx, "MOST_INSIDE", most_inside)
-    lua, path, x = model(CONVNET), tmp_path / "net.onnx", sample(3, 3, 14, 21)
-    assert len(lua.export(path, (1, 3, 9, 9)).files) == (1 if most_inside else 2)
-    session = onnxruntime.InferenceSession(path)
-    assert session.get_inputs()[0].shape == ["batch", 3, "height", "width"]
-    np.testing.assert_allclose(session.run(None, {"input": x})[0], lua(x), atol=1e-5)
-    assert str(ROOT).encode() not in path.read_bytes()
-
-
-HOURGLASS = """
-local net = nn.Identity()
-for _ = 1, 2 do
-   local low = nn.Sequential():add(nn.SpatialMaxPooling(2, 2)):add(net)
-   local both = nn.ConcatTable():add(nn.Tanh()):add(low:add(nn.SpatialUpSamplingNearest(2)))
-   net = nn.Sequential():add(both):add(nn.CAddTable())
-end
-net:insert(nn.SpatialConvolution(1, 2, 3, 3, 2, 2, 1, 1), 1)
-return net
-"""
-
-
-def test_onnx_keeps_a_size_free_that_must_be_a_multiple(model, tmp_path):
-    lua, path, x = model(HOURGLASS), tmp_path / "net.onnx", sample(3, 1, 8, 40)
-    report = lua.export(path, (2, 1, 16, 32))
-    assert report.notes == [f"the {side} must be a multiple of 8" for side in ("height", "width")]
-    session = onnxruntime.InferenceSession(path)
-    assert session.get_inputs()[0].shape == ["batch", 1, "height", "width"]
-    np.testing.assert_allclose(session.run(None, {"input": x})[0], lua(x), atol=1e-5)
 
 
 def test_training_leaves_the_model_alone(model):
@@ -200,17 +148,6 @@ def test_a_view_that_drops_a_batch_of_one(model):
         agree(net, lua, sample(batch, 3, 2, 2))
 
 
-def test_the_batch_stays_free_after_such_a_view(model, tmp_path):
-    lua = model("return nn.Sequential():add(nn.View(12)):add(nn.Maxout(12, 2, 3))")
-    for name in "net.py", "net.onnx":
-        assert lua.export(tmp_path / name, (1, 3, 2, 2)).inputs == ["batch x 3 x 2 x 2, float32"]
-    session = onnxruntime.InferenceSession(tmp_path / "net.onnx")
-    for x in sample(1, 3, 2, 2), sample(5, 3, 2, 2):
-        (y,) = session.run(["output"], {"input": x})
-        assert y.shape == lua(x).shape
-        np.testing.assert_allclose(y, lua(x), atol=1e-5)
-
-
 def test_a_vector_splits_into_numbers(model):
     parts = model("return nn.SplitTable(1)").to_torch((3,))(torch.arange(3.0))
     assert [part.tolist() for part in parts] == [0, 1, 2]
@@ -281,61 +218,6 @@ def test_the_type_is_float32_unless_all_is_float64(model):
 def test_mklnn(model):
     lua = model(f"return mklnn.convert((function() {CONVNET} end)(), 'mkl')", "require 'mklnn'")
     agree(lua.to_torch((2, 3, 9, 9)), lua, sample(1, 3, 12, 9))
-
-
-@pytest.mark.parametrize("cuda_on_cpu", [False, True])
-def test_cudnn(saved, cuda_on_cpu):
-    code = """
-        return nn.Sequential():add(cudnn.SpatialConvolution(4, 6, 3, 3, 1, 1, 1, 1, 2))
-           :add(cudnn.SpatialBatchNormalization(6)):add(cudnn.ClippedReLU(0.5, true))
-           :add(cudnn.SpatialFullConvolution(6, 2, 2, 2, 2, 2, 0, 0, 0, 0, 2)):add(cudnn.Tanh(true))
-           :add(cudnn.SpatialAveragePooling(3, 3, 2, 2, 1, 1):ceil()):add(cudnn.LogSoftMax()):cuda()
-    """
-    path = saved(code, "require 'cudnn'", cuda_on_cpu=True)
-    net = mt.Model(path, cuda_on_cpu=cuda_on_cpu).to_torch((2, 4, 5, 5))
-    agree(net, mt.Model(path), sample(3, 4, 6, 7))
-
-
-def test_a_layer_that_counts_on_the_gpu(saved):
-    setup = """require 'cunn'
-    local Best = torch.class('nn.Best', 'nn.Module')
-    function Best:updateOutput(x)
-       assert(torch.type(x) == 'torch.CudaTensor')
-       self.top, self.place = self.top or x.new(), self.place or x.new()
-       torch.max(self.top, self.place, x, 2)
-       self.output = x:gt(0):cmul(x):gather(2, self.place) + self.place
-       return self.output
-    end
-    function Best:updateGradInput(x, g)
-       assert(torch.type(g) == 'torch.CudaTensor')
-       self.gradInput:resizeAs(x):zero():scatter(2, self.place, g)
-       return self.gradInput
-    end"""
-    path = saved("return nn.Sequential():add(nn.Best()):cuda()", setup, cuda_on_cpu=True)
-    lua, x = mt.Model(path, setup=setup, cuda_on_cpu=True), np.float32([[1, 5, 2], [-1, -3, -2]])
-    assert lua.activations(x)["1"].tolist() == lua(x).tolist() == [[7], [1]]
-    agree(lua.to_torch(x), lua, sample(4, 6))
-    leaf = torch.tensor(x, requires_grad=True)
-    lua.as_module()(leaf).sum().backward()
-    assert leaf.grad.tolist() == [[0, 1, 0], [1, 0, 0]]
-    with pytest.raises(ExportError, match="add require 'cunn' to the setup"):
-        mt.Model(path, setup=setup.replace("cunn", "nn")).to_torch(x)
-
-
-@pytest.mark.parametrize("view", ["(-1):setNumInputDims(1)", "(2, -1):setNumInputDims(1)"])
-def test_a_view_that_joins_batch_axes_leaves_them_free_in_onnx(model, tmp_path, view):
-    lua, path = model(f"return nn.View{view}"), str(tmp_path / "net.onnx")
-    assert lua.export(path, (2, 3, 4)).inputs == ["batch x height x width, float32"]
-    x = sample(5, 2, 4)
-    (y,) = onnxruntime.InferenceSession(path).run(None, {"input": x})
-    np.testing.assert_array_equal(y, lua(x))
-
-
-def test_squeezing_a_longer_axis_in_onnx(model, tmp_path):
-    path, x = str(tmp_path / "net.onnx"), sample(4, 5)
-    model("return nn.Squeeze(2)").export(path, (2, 3))
-    (y,) = onnxruntime.InferenceSession(path).run(None, {"input": x})
-    np.testing.assert_array_equal(y, x)
 
 
 @pytest.mark.parametrize(
