@@ -43,8 +43,9 @@ end
 -- A message between the name of the running test and the two outermost calls in that test.
 local function located(self, message)
    local name = self._currentTestName
+   if name == '' then return message .. '\n' end
    local calls = traceback():match('\n([^\n]+\n[^\n]+)\n[^\n]+xpcall') or ''
-   return (name == '' and '' or name .. '\n') .. message .. '\n' .. calls
+   return name .. '\n' .. message .. '\n' .. calls
 end
 
 -- Every assertion ends in `_success` or `_failure` and returns its results; programs override both.

@@ -20,6 +20,12 @@ end
 local function raise() error('boom', 0) end
 local function idle() end
 
+check.case('a warning outside any test shows no calls', function()
+   local tester = torch.Tester()
+   xpcall(function() tester:_warning('early') end, error)
+   check.equal(tester.warnings, {'early\n'})
+end)
+
 check.case('assertions report what they found', function()
    local one, two = torch.Tensor{1, 2}, torch.Tensor{1, 2.5}
    for _, case in ipairs{
