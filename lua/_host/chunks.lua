@@ -22,6 +22,17 @@ local function withPlainHeader(source)
    return header and header .. '!' .. sub(source, #header + 1) or source
 end
 
+-- Penlight learns that `os.execute` is 5.2's from `goto` being refused as a local's name.
+local function gotoProblem(source, name)
+   local isSuspect = find(source, 'goto', 1, true) and find(source, 'local%s+goto')
+   local at = isSuspect and require('_host.rewrite').localGoto(source)
+   if not at then return nil end
+   -- Another keyword in its place gets the compiler's own words, with the chunk and the line.
+   local before = require('_host.rewrite').statements(sub(source, 1, at - 1))
+   local _, problem = load(before .. 'end', name)
+   return (problem:gsub("near 'end'$", "near 'goto'"))
+end
+
 ---Sees a script's source or bytecode before it is compiled.
 ---@type fun(chunk: string)
 chunks.onScript = function() end
@@ -32,6 +43,8 @@ local function compile(source, name, mode, environment)
    chunks.onScript(source)
    if byte(source) == BYTECODE then return load(source, name, mode, environment) end
    source = withPlainHeader(source)
+   local refusal = gotoProblem(source, name)
+   if refusal then return nil, refusal end
    local chunk = load(withLengths(source), name, mode, environment)
    if chunk then return chunk end
 

@@ -4,7 +4,9 @@
 -- its own, blacklists it, and then gives up on every loop that calls it.
 local refuse = require('_host.arguments').refuse
 local rawtype = require('_host.userdata').rawtype
-local metatableOf, running = debug.getmetatable, coroutine.running
+local metatableOf, setMetatableOf = debug.getmetatable, debug.setmetatable
+local running, status, module = coroutine.running, coroutine.status, module
+local getfenv, setfenv = getfenv, setfenv
 local getmetatable, next, rawget, select, type = getmetatable, next, rawget, select, type
 
 local lua52 = {}
@@ -45,10 +47,30 @@ end
 
 -- The main thread cannot be had from Lua, so a coroutine that never runs stands for it.
 local main = coroutine.create(function() end)
+coroutine.resume(main)
 
 function _G.coroutine.running()
    local thread = running()
    return thread or main, not thread
+end
+
+function _G.coroutine.status(thread)
+   if thread == main then return running() and 'normal' or 'running' end
+   if rawtype(thread) ~= 'thread' then refuse('status', 1, 'coroutine', thread) end
+   return (status(thread))
+end
+
+function _G.debug.setmetatable(value, ...)
+   setMetatableOf(value, ...)
+   return value
+end
+
+-- The builtin returns nothing, but makes the module the environment of its caller.
+function _G.module(...)
+   local function enter(...) module(...) end
+   enter(...)
+   setfenv(2, getfenv(enter))
+   return (getfenv(enter))
 end
 
 _G.table.unpack = unpack

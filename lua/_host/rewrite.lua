@@ -52,6 +52,17 @@ local function tokens(source)
 end
 rewrite.tokens = tokens
 
+---Where `goto` first follows `local`, outside strings and comments.
+---@param source string
+---@return integer?
+function rewrite.localGoto(source)
+   local previous
+   for token, first in tokens(source) do
+      if token == 'goto' and previous == 'local' then return first end
+      previous = token
+   end
+end
+
 local function set(words)
    local members = {}
    for word in words:gmatch('%S+') do members[word] = true end

@@ -54,6 +54,13 @@ check.case("Lua's free names stay free", function()
    check.equal(assert(load(program))(), 6)
 end)
 
+check.case('goto names no local, which is how Penlight recognises 5.2', function()
+   check.equal({load('local goto = 1', '=c')}, {nil, "c:1: '<name>' expected near 'goto'"})
+   check.equal(select(2, load(';;x = #"a"\nlocal\ngoto', '=c')),
+      "c:3: '<name>' expected near 'goto'")
+   check.equal(load('local gotos = "local goto" -- local goto\nreturn gotos')(), 'local goto')
+end)
+
 check.case('syntax errors quote the original text', function()
    local function problem(...) return select(2, load(...)) end
    check.equal(problem('x = 1 #y'), [[[string "x = 1 #y"]:1: unexpected symbol near '#']])
@@ -83,6 +90,36 @@ check.case('the library of 5.2', function()
    check.equal({type(coroutine.running()), select(2, coroutine.running())}, {'thread', true})
    check.equal(select(2, coroutine.wrap(function() return coroutine.running() end)()), false)
    check.truthy(package.searchers == package.loaders)
+   local object = {}
+   check.truthy(debug.setmetatable(object, object) == object and getmetatable(object) == object)
+end)
+
+check.case('the main thread has a status, and cannot be resumed', function()
+   local main = coroutine.running()
+   check.equal({coroutine.status(main), coroutine.wrap(coroutine.status)(main),
+      coroutine.status(coroutine.create(print)), (coroutine.resume(main))},
+      {'running', 'normal', 'suspended', false})
+   check.raises("'status' (coroutine expected, got nil)", coroutine.status)
+end)
+
+check.case("module returns its table, which becomes its caller's environment", function()
+   local made = load('local M = module(..., package.seeall); x = type(M); return M')('sample52')
+   check.equal({made == package.loaded.sample52, made.x, made._NAME, rawget(_G, 'x')},
+      {true, 'table', 'sample52'})
+end)
+
+check.case('a search from beyond the end finds nothing', function()
+   local fields, at = {}, 1
+   for _ = 1, 10 do
+      local _, last, field = ('a,,b'):find('([^,]*)', at)
+      if not last then break end
+      fields[#fields + 1], at = field, last + 2
+   end
+   check.equal(fields, {'a', '', 'b'})
+   check.equal({('ab'):find('', 3)}, {3, 2})
+   check.equal({('ab'):find('', 4, true), ('ab'):match('.*', 4), ('ab'):match('.*', -9)},
+      {[3] = 'ab'})
+   check.raises("lua52_test.lua:", function() local _ = ('a'):find({}) end)
 end)
 
 check.unixCase('commands report how they ended', function()
