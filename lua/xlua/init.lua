@@ -1,4 +1,5 @@
 -- Odds and ends that Torch7 programs use. `th` always loads this file; the parts load on demand.
+local keyorder = require '_host.keyorder'
 local sys = require 'sys'
 local fail = require('_host.errors').fail
 
@@ -92,17 +93,20 @@ function _G.table.splice(list, first, count)
    return kept, cut
 end
 
----A list with one item for each `key(item)`: the last, or `merge(later, earlier)`.
+---A list with one item for each `key(item)`, by ascending key: the last, or
+---`merge(later, earlier)`.
 function _G.table.prune(list, key, merge)
-   local unique, places = {}, {}
+   local identities, items = {}, {}
    for _, item in ipairs(list) do
       local identity = item
       if key then identity = key(item) end
-      local place = places[identity]
-      if place and merge then item = merge(item, unique[place]) end
-      place = place or #unique + 1
-      unique[place], places[identity] = item, place
+      local earlier = items[identity]
+      if earlier == nil then identities[#identities + 1] = identity end
+      if earlier ~= nil and merge then item = merge(item, earlier) end
+      items[identity] = item
    end
+   local unique = {}
+   for i, identity in ipairs(keyorder.sort(identities)) do unique[i] = items[identity] end
    return unique
 end
 
