@@ -46,7 +46,7 @@ end
 function geometry.windowCounts(window, input, roundUp)
    local counts, mayDrop = {}, max(unpack(window.pad)) > 0 and not window.keepsLast
    for d, size in ipairs(input) do
-      local stride, pad = window.stride[d], window.pad[d]
+      local stride, pad = window.stride[d], (window.countedPad or window.pad)[d]
       local steps = (size + 2 * pad - geometry.span(window, d)) / stride
       steps = roundUp and ceil(steps) or floor(steps)
       -- Torch7 drops a window that starts beyond the plane only when there is padding.

@@ -1,4 +1,5 @@
 -- `cudnn.convert`: swaps layers between nn and cudnn through the network's own `replace`.
+local equals = require 'torch.t7.gpu.cudnn'
 local nn = require 'nn'
 local torch = require 'torch'
 local fail = require('_host.errors').fail
@@ -26,6 +27,8 @@ local function twin(module, class)
    local fields = {}
    for key, value in pairs(module) do fields[key] = value end
    if class == 'cudnn.SpatialConvolution' then fields.groups = fields.groups or 1 end
+   local transposed = class:match('^cudnn%.(.*FullConvolution)')
+   if transposed then equals[transposed].adapt(fields) end
    -- cudnn's own conversion loses this setting, and its users' results depend on that.
    if class == 'nn.SpatialAveragePooling' then fields.count_include_pad = false end
    fields.keepsLastWindow, fields.overImages = nil, nil -- the new class decides

@@ -14,6 +14,12 @@ local format, ipairs, unpack, tostring = string.format, ipairs, unpack, tostring
 
 local EXTENTS = {T = 'time', H = 'height', W = 'width'}
 
+-- It keeps a last window, and counts with a padding such as 0.5, which its kernel truncates.
+local function countAsCudnn(self, axes, g)
+   g.keepsLast, g.countedPad = true, {}
+   for d, axis in ipairs(axes) do g.countedPad[d] = tonumber(self['pad' .. axis]) or 0 end
+end
+
 local function slideOver(self, axes, input, g)
    for d, axis in ipairs(axes) do
       if 2 * g.pad[d] > g.kernel[d] then
@@ -21,7 +27,7 @@ local function slideOver(self, axes, input, g)
                      axis, g.pad[d], axis, g.kernel[d])
       end
    end
-   g.keepsLast = self.keepsLastWindow -- cudnn's rule, for layers that came from it
+   if self.keepsLastWindow then countAsCudnn(self, axes, g) end
    g = window.slide(self, input, g, self.ceil_mode ~= 0 and self.ceil_mode)
    return {geometry = g, output = layer.resized(input, unpack(g.output))}
 end

@@ -3,7 +3,7 @@
 local copy = require '_ops.copy'
 local kinds = require '_tensor.kinds'
 local tensor = require '_tensor'
-local ipairs, pairs = ipairs, pairs
+local ipairs, pairs, floor, max = ipairs, pairs, math.floor, math.max
 
 ---@class Equal
 ---@field class string
@@ -35,8 +35,19 @@ local function defineWindowed(name, axes, defaults, adapt)
    define(name, function(fields)
       default(fields, 'pad', axes, 0)
       for prefix, value in pairs(defaults) do default(fields, prefix, axes, value) end
-      if adapt then adapt(fields) end
+      if adapt then adapt(fields, axes) end
    end, nil, axes)
+end
+
+-- cudnn truncates a padding such as (4 - 1) / 2, but only after it has sized the output.
+local function wholePadding(fields, axes)
+   for axis in axes:gmatch('.') do
+      local pad, extra = tonumber(fields['pad' .. axis]), tonumber(fields['adj' .. axis])
+      if pad and extra and pad > floor(pad) then
+         fields['pad' .. axis] = floor(pad)
+         fields['adj' .. axis] = max(floor(extra - 2 * (pad % 1)), 0)
+      end
+   end
 end
 
 local function rounding(fields) fields.ceil_mode = fields.ceil_mode or false end
@@ -51,7 +62,7 @@ end
 for rank, axes in pairs{Spatial = 'WH', Volumetric = 'TWH'} do
    defineWindowed(rank .. 'Convolution', axes, {})
    defineWindowed(rank .. 'DilatedConvolution', axes, {dilation = 1})
-   defineWindowed(rank .. 'FullConvolution', axes, {adj = 0})
+   defineWindowed(rank .. 'FullConvolution', axes, {adj = 0}, wholePadding)
    defineWindowed(rank .. 'MaxPooling', axes, {}, rounding)
    defineWindowed(rank .. 'AveragePooling', axes, {}, averaging)
    equals[rank .. 'MaxPooling'].trait = 'keepsLastWindow'

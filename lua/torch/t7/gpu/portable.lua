@@ -49,9 +49,10 @@ function portable.caveat(equal, fields)
    if equal.trait == 'overImages' then
       return 'given images, Torch7 will normalise over their planes, and not over all of each'
    end
-   for axis in (equal.trait and fields.ceil_mode and equal.axes or ''):gmatch('.') do
-      local pad, stride, kernel = fields['pad' .. axis], fields['d' .. axis], fields['k' .. axis]
-      if (tonumber(pad) or 0) + (tonumber(stride) or 0) > (tonumber(kernel) or 0) then
+   for axis in (equal.trait and equal.axes or ''):gmatch('.') do
+      local function number(prefix) return tonumber(fields[prefix .. axis]) or 0 end
+      if number('pad') % 1 ~= 0 then return 'Torch7 will ignore the fraction in its padding' end
+      if fields.ceil_mode and number('pad') + number('d') > number('k') then
          return 'Torch7 may drop a last window that starts beyond the input'
       end
    end

@@ -7,6 +7,10 @@ local optim = require 'optim'
 local function loaded(...) return torch.deserialize(gpu.serialize(gpu.cudnn(...))) end
 local window = {kW = 2, kH = 2, dW = 2, dH = 2, padW = 1, padH = 1, ceil_mode = true}
 local pooling, softMax = loaded('SpatialMaxPooling', window), loaded('SoftMax')
+local upsampling = loaded('SpatialFullConvolution', {
+   nInputPlane = 1, nOutputPlane = 1, kW = 2, kH = 2, dW = 2, dH = 2, padW = 0.5, padH = 0.5,
+   adjW = 1, adjH = 1, weight = torch.FloatTensor{{{{1, 2}, {3, 4}}}},
+})
 
 require('_app.cuda').enable()
 local cudnn = require 'cudnn'
@@ -25,6 +29,26 @@ check.case('a pooling that rounds up keeps its last window', function()
    local volume = cudnn.VolumetricMaxPooling(2, 2, 2, 2, 2, 2, 1, 1, 1):ceil():cuda()
    local ones = torch.ones(1, 3, 3, 3):cuda()
    check.equal({sizes(volume:forward(ones)), volume:backward(ones, ones):sum()}, {{1, 3, 3, 3}, 8})
+end)
+
+check.case('half a pixel of padding counts in the size of a full convolution', function()
+   check.equal(upsampling:forward(torch.FloatTensor{{{1, 10}}}), {{{1, 2, 10, 20}, {3, 4, 30, 40}}})
+   local x = torch.ones(1, 3, 3, 3):cuda()
+   local function doubling(from)
+      return from.VolumetricFullConvolution(1, 1, 4, 4, 4, 2, 2, 2, 1.5, 1.5, 1.5, 1, 1, 1):cuda()
+   end
+   for _, layer in ipairs{doubling(cudnn), doubling(cudnn):clone(),
+                          cudnn.convert(doubling(nn), cudnn)} do
+      check.equal(sizes(layer:forward(x)), {1, 6, 6, 6})
+   end
+   check.equal(sizes(doubling(nn):forward(x)), {1, 7, 7, 7})
+end)
+
+check.case('and in that of a pooling', function()
+   local x = torch.CudaTensor{{{4, 1}, {2, 3}}}
+   local layer = cudnn.SpatialMaxPooling(2, 2, 1, 1, 0.5, 0.5)
+   check.equal(layer:cuda():forward(x), {{{4, 3}, {3, 3}}})
+   check.equal(layer:backward(x, x), {{{4, 0}, {0, 6}}})
 end)
 
 check.case('a saved SoftMax normalises whole images of any rank', function()
