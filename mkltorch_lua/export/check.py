@@ -185,8 +185,10 @@ class Check:
 
     def explore(self, run: Runner, base: Trial) -> None:
         refused = [axis for axis in samples.axes(self.example) if not self._vary(axis, run, base)]
-        for axis in samples.joined(refused):
-            self._vary(axis, run, base)
+        for combine in samples.joined, samples.scaled:
+            varied = [axis for axis in combine(refused) if self._vary(axis, run, base)]
+            places = {place for axis in varied for place in axis.places}
+            refused = [axis for axis in refused if places.isdisjoint(axis.places)]
 
     def _vary(self, axis: samples.Axis, run: Runner, base: Trial) -> bool:
         """Whether both take another size: an odd one, which shows rounding, or else double."""

@@ -97,7 +97,7 @@ class Conversion:
 
     def _inputs(self) -> list[str]:
         described = []
-        names = {place: name for axis, name in self.free.items() for place in axis.places}
+        names = samples.labels(self.free)
         for number, array in enumerate(leaves(self.example)):
             sizes = " x ".join(str(names.get((number, d), n)) for d, n in enumerate(array.shape))
             dtype = self.program.dtype if array.dtype.kind == "f" else array.dtype

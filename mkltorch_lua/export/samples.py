@@ -148,6 +148,12 @@ class Axis:
 
     size: int
     places: tuple[tuple[int, int], ...]
+    # For each place, how many times the size it has, if they differ.
+    multiples: tuple[int, ...] = ()
+
+    @property
+    def factors(self) -> Sizes:
+        return dict(zip(self.places, self.multiples or [1] * len(self.places), strict=True))
 
     def __str__(self) -> str:
         return f"axis {self.places[0][1]} of input {self.places[0][0] + 1}"
@@ -174,5 +180,32 @@ def joined(separate: list[Axis]) -> list[Axis]:
     ]
 
 
+def scaled(separate: list[Axis]) -> list[Axis]:
+    """Axes of one dimension whose sizes are multiples of the least, as in a pyramid of pictures."""
+    groups: dict[int, Sizes] = {}
+    for axis in separate:
+        groups.setdefault(axis.places[0][1], {}).update(resized({axis: axis.size}))
+    found = []
+    for sizes in groups.values():
+        least = min(sizes.values())
+        multiples = tuple(size // least for size in sizes.values())
+        if max(multiples) > 1 and not any(size % least for size in sizes.values()):
+            found.append(Axis(least, tuple(sizes), multiples))
+    return found
+
+
 def resized(choices: Mapping[Axis, int]) -> Sizes:
-    return {place: size for axis, size in choices.items() for place in axis.places}
+    return {
+        place: factor * size
+        for axis, size in choices.items()
+        for place, factor in axis.factors.items()
+    }
+
+
+def labels(names: Mapping[Axis, str]) -> dict[tuple[int, int], str]:
+    """What the size at each place is called, such as `height` or `2*height`."""
+    return {
+        place: name if factor == 1 else f"{factor}*{name}"
+        for axis, name in names.items()
+        for place, factor in axis.factors.items()
+    }

@@ -70,8 +70,12 @@ def _drop_batch_of_one(graph: Any, number: int) -> None:
     result.name, result.type, result.shape = name, batch.type, ir.Shape(batch.shape[1:])
 
 
-def _dimension(name: str, step: int) -> Any:
-    return step * torch.export.Dim(f"{name}_steps") if step > 1 else torch.export.Dim.AUTO
+def _dimensions(axis: samples.Axis, name: str, step: int) -> dict[tuple[int, int], Any]:
+    if step == 1 and not axis.multiples:
+        return dict.fromkeys(axis.places, torch.export.Dim.AUTO)
+    unit = torch.export.Dim(f"{name}_steps")
+    counts = samples.resized({axis: step})
+    return {place: count * unit if count > 1 else unit for place, count in counts.items()}
 
 
 def _write(
@@ -83,12 +87,11 @@ def _write(
     steps: Mapping[samples.Axis, int],
 ) -> None:
     flat, arrays = _Flat(net, inputs).eval(), check.tensors(leaves(inputs), FLOAT)
-    names = {place: name for axis, name in free.items() for place in axis.places}
-    sizes = {axis: _dimension(name, steps.get(axis, 1)) for axis, name in free.items()}
-    dynamic = tuple(
-        {dim: sizes[axis] for axis in free for owner, dim in axis.places if owner == number}
-        for number in range(len(arrays))
-    )
+    names = samples.labels(free)
+    dynamic: tuple[dict[int, Any], ...] = tuple({} for _ in arrays)
+    for axis, name in free.items():
+        for (number, dim), size in _dimensions(axis, name, steps.get(axis, 1)).items():
+            dynamic[number][dim] = size
     with torch.no_grad():
         outputs = len(flat(*(array.clone() for array in arrays)))
     with _quietly(), onnx_forms.in_use(net):

@@ -41,6 +41,25 @@ def test_onnx_keeps_a_size_free_that_must_be_a_multiple(model, tmp_path):
     np.testing.assert_allclose(session.run(None, {"input": x})[0], lua(x), atol=1e-5)
 
 
+PYRAMID = """
+local coarse = nn.Sequential():add(nn.SpatialConvolution(1, 1, 3, 3, 1, 1, 1, 1))
+local both = nn.ParallelTable():add(nn.Tanh()):add(coarse:add(nn.SpatialUpSamplingNearest(2)))
+return nn.Sequential():add(both):add(nn.CAddTable())
+"""
+
+
+def test_the_sizes_of_a_pyramid_are_free_together(model, tmp_path):
+    lua, path = model(PYRAMID), tmp_path / "net.onnx"
+    report = lua.export(path, (2, 1, 8, 8), (2, 1, 4, 4))
+    shapes = [["batch", 1, "2*height", "2*width"], ["batch", 1, "height", "width"]]
+    assert report.inputs == [" x ".join(map(str, shape)) + ", float32" for shape in shapes]
+    session = onnxruntime.InferenceSession(path)
+    assert [each.shape for each in session.get_inputs()] == shapes
+    fine, coarse = sample(3, 1, 6, 14), sample(3, 1, 3, 7)
+    (y,) = session.run(None, {"input1": fine, "input2": coarse})
+    np.testing.assert_allclose(y, lua(fine, coarse), atol=1e-5)
+
+
 def test_the_batch_stays_free_after_such_a_view(model, tmp_path):
     lua = model("return nn.Sequential():add(nn.View(12)):add(nn.Maxout(12, 2, 3))")
     for name in "net.py", "net.onnx":
