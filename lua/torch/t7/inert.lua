@@ -59,7 +59,12 @@ local function readUpgraded(reader, name, version, index, depth)
    end
    local note = repairs[name] and repairs[name](record.fields)
    if note then reader:note(note) end
-   if not upgrades[name] then return record end
+   if not upgrades[name] then
+      if reader.policy.forTorch7 and name:find('^cudnn%.') then
+         reader:note(format.printable(name) .. " stays: it is a program's own, and may need cudnn")
+      end
+      return record
+   end
    local result = upgrades[name](record, reader)
    if result ~= record and type(result) == 'table' then
       -- What refers back to the object from inside it already holds the record.

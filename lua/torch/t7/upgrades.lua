@@ -31,16 +31,14 @@ local function fromRecurrent(record, reader)
    return record
 end
 
+local function unequalled(record, reader)
+   if reader.policy.keepsUnequalled then return record end
+   refuse(reader, record, 'has no equal in nn, so it cannot run without a GPU; '
+      .. 'mkltorch_lua.load and `t7 convert` to .npz can still read its weights')
+end
+
 local function fromCudnn(record, reader)
-   if require('torch.t7.gpu.recurrent').classes[record.class] then
-      return fromRecurrent(record, reader)
-   end
    local equal, policy = require('torch.t7.gpu.cudnn')[record.class:match('%.(.*)')], reader.policy
-   if not equal then
-      if policy.keepsUnequalled then return record end
-      refuse(reader, record, 'has no equal in nn, so it cannot run without a GPU; '
-         .. 'mkltorch_lua.load and `t7 convert` to .npz can still read its weights')
-   end
    reader:note('cudnn layers became their nn equals')
    local portable, fields = require 'torch.t7.gpu.portable', record.fields
    local parts = partsFor(fields, reader)
@@ -95,6 +93,7 @@ local function discard() return {} end
 
 ---@type table<string, fun(record: ObjectRecord, reader: Reader): any>
 local upgrades = {
+   ['cudnn.SpatialDivisiveNormalization'] = unequalled,
    ['nn.DataParallelTable'] = firstReplica,
    ['nn.DataParallel'] = firstReplica,
    ['nn.OneBitDataParallel'] = firstReplica,
@@ -105,8 +104,14 @@ local upgrades = {
    ['nn.DataParallelTable.Threads'] = discard,
 }
 
+-- Programs put classes of their own in `cudnn` too. Those are unknown, like any other.
+local function forCudnn(name)
+   return require('torch.t7.gpu.recurrent').classes[name] and fromRecurrent
+      or require('torch.t7.gpu.cudnn')[name:match('%.(.*)')] and fromCudnn
+end
+
 return setmetatable(upgrades, {__index = function(_, name)
-   return name:find('^cudnn%.') and fromCudnn
+   return name:find('^cudnn%.') and forCudnn(name)
       or require('torch.t7.old.classes')[name] and fromRemovedClass
       or require('torch.t7.gpu.others')[name] and fromOtherPackage
 end})

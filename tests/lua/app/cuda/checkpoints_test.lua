@@ -54,10 +54,18 @@ check.case('type names outside networks are left alone', function()
 end)
 
 check.case('a layer without an equal is refused by name, but its data can be read', function()
-   local bytes = gpu.serialize(gpu.cudnn('Unheard', {weight = torch.FloatTensor{1, 2}}))
-   check.raises('<cudnn.Unheard>', torch.deserialize, bytes)
+   local name = 'SpatialDivisiveNormalization'
+   local bytes = gpu.serialize(gpu.cudnn(name, {weight = torch.FloatTensor{1, 2}}))
+   check.raises('<cudnn.' .. name .. '>', torch.deserialize, bytes)
    check.raises('has no equal in nn', converted, bytes, true)
    check.equal(converted(bytes, 'data').fields.weight, {1, 2})
+end)
+
+check.case("a program's own class in cudnn is unknown, like any other", function()
+   local bytes = gpu.serialize(gpu.cudnn('Unheard', {weight = torch.FloatTensor{1, 2}}))
+   check.raises('unknown Torch class <cudnn.Unheard>', torch.deserialize, bytes)
+   local record = converted(bytes, true)
+   check.equal({record.class, record.fields.weight}, {'cudnn.Unheard', {1, 2}})
 end)
 
 check.case('what Torch7 would compute wrongly is not converted', function()
