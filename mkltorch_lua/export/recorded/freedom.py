@@ -139,16 +139,23 @@ class Explorer:
             moved.append((free[-1], {axis: n for shift in shifts for axis, n in shift.items()}))
         return base, moved
 
+    def _refused_for(self, free: list[Free], point: Sizes) -> Free | None:
+        """A size that Lua took alone only by regrouping the elements, as `view(planes, -1)` may."""
+        batch_last = sorted(free, key=lambda each: each.name == "batch")
+        return next((f for f in batch_last if self._listings(point | f.at(f.given))), None)
+
     def solve(self, free: list[Free], run: int = 2) -> Solution | Free:
         """The code for these free sizes, or else one that must be fixed."""
         base, moved = self._points(free, run)
         passes = [self._listings(base)]
         if not passes[0]:
-            return free[-1]
+            return self._refused_for(free, base) or free[-1]
         outlines = _outlines(passes[0])
         for culprit, point in moved:
             found = self._listings(point)
-            if not found or _outlines(found) != outlines:
+            if not found:
+                return self._refused_for(free, point) or culprit
+            if _outlines(found) != outlines:
                 return culprit
             passes.append(found)
         points, given = [base, *(point for _, point in moved)], self._listings({})

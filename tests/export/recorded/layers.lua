@@ -42,6 +42,11 @@ layer('Gram', function(_, x)
    return torch.bmm(flat, flat:transpose(2, 3)):div(x[1]:nElement())
 end)
 
+layer('Mixing', function(self, x)
+   local mixing = self.weight:view(1, 16, 16):expand(x:size(1), 16, 16)
+   return torch.bmm(mixing, x:view(x:size(1), 16, -1)):viewAs(x)
+end, weighted(16, 16))
+
 layer('Gate', function(self, x)
    self.output:resizeAs(x):copy(x)
    self.output:narrow(2, 1, 2):sigmoid():cmul(x:narrow(2, 3, 2))

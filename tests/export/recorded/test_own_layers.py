@@ -19,6 +19,7 @@ LAYERS = Path(__file__).with_name("layers.lua")
 # The sizes that a layer is exported at, others that it must take, and code that it must have.
 FREE = {
     "Gram": ("2x3x40x50", "1x5x2x7", "/ (channels * height * width)"),
+    "Mixing": ("2x16x4x4", "3x16x5x7", "x.flatten(2)"),
     "Gate": ("2x4x5x5", "3x4x2x9", "torch.sigmoid(x[:, :2]) * x[:, 2:]"),
     "Shuffle": ("1x8x3x3", "2x4x5x2", "channels // 4"),
     "Interleave": ("2x3", "5x1", "torch.stack([torch.sin(x), torch.cos(x)], 2)"),
@@ -55,7 +56,7 @@ FREE = {
     "Hyper": ("3x5", "6x5", "self.net_bias"),
 }
 QUICK = {"Angle", "Dense", "EachRow", "Gate", "Halves", "Highway", "Hot", "Masked"}
-QUICK |= {"Asserting", "Boxes", "Overwriting", "Rescale"}
+QUICK |= {"Asserting", "Boxes", "Mixing", "Overwriting", "Rescale"}
 
 
 @pytest.fixture(scope="module")
