@@ -1,11 +1,15 @@
 -- Torch7's temporal and volumetric pooling record where a maximum lies within its window, rather
 -- than its position in the plane (see `_ops/nn/positions.lua`).
 -- A code holds the tap's coordinates as digits, the first dimension lowest; -1 is no element.
+local copy = require '_ops.copy'
+local fold = require '_ops.fold'
 local geometry = require '_tensor.geometry'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
+local map = require '_ops.map'
 local pooling = require '_ops.nn.pooling'
 local scratch = require '_tensor.scratch'
+local simd = require '_backend.simd'
 local tabulate = require '_ops.tabulate'
 local tensor = require '_tensor'
 local define = require('_ops').define
@@ -15,6 +19,8 @@ local band, rshift, tobit, pointer = bit.band, bit.rshift, bit.tobit, tensor.poi
 local placesOf = pooling.placesOf
 
 local offsets = {}
+
+local FORMULA_FROM = 2 ^ 13
 
 local positionBuffer = scratch()
 
@@ -42,8 +48,7 @@ function offsets.maxForward(g, output, codes, input)
    pooling.maxLabelled(g, output, codes, input, labelsOf(g))
 end
 
-local decode = define('nn.offsets.decode', 'g, positions:write, codes',
-                      function(g, positions, codes)
+local function decodeEach(g, positions, codes)
    local first, second, third = g.kernel[1], g.kernel[2], g.kernel[3] or 1
    local low, middle = bitsOf(first), bitsOf(second)
    local lowMask, middleMask = 2 ^ low - 1, 2 ^ middle - 1
@@ -69,7 +74,31 @@ local decode = define('nn.offsets.decode', 'g, positions:write, codes',
       to, from = to + g.outputArea, from + g.outputArea
    end
    tensor.keep(g, positions, codes)
+end
+
+local originsOf = geometry.memoised(function(g)
+   local origins = copy.clone(placesOf(g).origins, kinds.Long)
+   return tensor.view(origins, layouts.prepend(g.batch * g.inputPlanes, 0, origins._layout))
 end)
+
+local inColumn = map('code, origin; taps, step',
+                     'where(band(ge(code, 0), lt(code, taps)), origin + code * step + 1, -1)')
+local least = fold('x', 'x', 'min')
+
+-- For windows of a single column. It leaves a code that names no tap to the loop.
+local byFormula = {name = 'formula', mayDecline = true}
+
+function byFormula.suits(g, positions)
+   return g.taps == g.kernel[1] and positions._layout.count >= FORMULA_FROM and simd.available()
+end
+
+function byFormula.run(g, positions, codes)
+   inColumn(positions, codes, originsOf(g), g.taps, g.inputArea / g.input[1] * g.dilation[1])
+   if least(false, positions) < 0 then return false end
+end
+
+local decode = define('nn.offsets.decode', 'g, positions:write, codes',
+                      {byFormula, {name = 'loop', run = decodeEach}})
 
 ---@param g Geometry
 ---@param codes Tensor

@@ -26,6 +26,15 @@ check.case('NaN is passed over in many windows and in wide ones too', function()
    end
 end)
 
+check.case('a long sequence may have windows without a maximum, but no stray index', function()
+   local pool, input = nn.TemporalMaxPooling(2), torch.rand(400, 50)
+   input[{{1, 2}}] = -math.huge
+   local ones = pool:forward(input):clone():fill(1)
+   check.equal(pool:backward(input, ones):sum(), 199 * 50)
+   pool.indices[7][7] = 2
+   check.raises('pooling index 2 is outside its window', pool.backward, pool, input, ones)
+end)
+
 check.case('temporal and volumetric indices count within the window', function()
    local temporal = nn.TemporalMaxPooling(2)
    temporal:forward(torch.Tensor{{1, 4}, {2, 3}, {6, 0}, {5, 1}})

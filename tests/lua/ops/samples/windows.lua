@@ -33,6 +33,8 @@ local samples = {
    {'nn.positions.scatterAdd', 'simd loop', max},
    {'nn.pooling.maxLabelled', 'simd windows',
     step(function() return nn.TemporalMaxPooling(3, 2) end, 4, 16, 41)},
+   {'nn.offsets.decode', 'formula loop',
+    step(function() return nn.TemporalMaxPooling(3, 2) end, 5, 90, 41)},
    {'nn.pooling.maxLabelled', 'boxes windows',
     step(function() return nn.VolumetricMaxPooling(3, 2, 3, 2, 1, 2, 1, 1, 1) end, 2, 3, 6, 7, 8)},
    {'nn.sums.forward', 'direct axes windows', average},
