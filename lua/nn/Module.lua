@@ -85,11 +85,13 @@ function Module:updateParameters(rate)
    for i = 1, parameters and #parameters or 0 do parameters[i]:add(-rate, gradients[i]) end
 end
 
-function Module:accUpdateGradParameters(input, gradOutput, rate)
+-- Layers from before 2017 give this method as their shared one, and mean the default.
+local function accUpdate(self, input, gradOutput, rate)
    local update = self.shared and self.sharedAccUpdateGradParameters
-      or self.defaultAccUpdateGradParameters
+   if not update or update == accUpdate then update = self.defaultAccUpdateGradParameters end
    update(self, input, gradOutput, rate)
 end
+Module.accUpdateGradParameters = accUpdate
 
 -- The parameters stand in for their gradients, so that accumulating is the update.
 function Module:defaultAccUpdateGradParameters(input, gradOutput, rate)

@@ -88,6 +88,15 @@ check.case('clone shares only the named fields', function()
    check.raises('expected a torch.FloatTensor', inner.share, Toy(2):float(), inner, 'weight')
 end)
 
+check.case('a shared layer may give the inherited update as its shared one', function()
+   local layer = nn.Mul()
+   layer.weight:fill(2)
+   layer.sharedAccUpdateGradParameters = nn.Module.accUpdateGradParameters
+   layer:clone('weight')
+   layer:accUpdateGradParameters(torch.Tensor{3}, torch.Tensor{1}, 0.5)
+   check.equal(layer.weight, {0.5})
+end)
+
 check.case('type keeps sharing, also between calls with one cache', function()
    local a = Toy(2)
    local b, c, cache = a:clone('weight'), a:clone('weight'), {}
