@@ -69,7 +69,9 @@ local function untied(self, weight)
    self.nOutputPlane = weight.count / (self.oW * self.oH * planes * self.kW * self.kH)
 end
 
-local function earlyPadding(self, module)
+-- The layer gained its strides and its padding in 2014, and two paddings later.
+local function earlyWindow(self, module)
+   self.dW, self.dH = module.dW or 1, module.dH or 1
    self.padW, self.padH = module.padW or module.padding, module.padH or module.padding
 end
 
@@ -103,7 +105,7 @@ return {
       updateOutput = 'input output weight bias? finput? _ $',
       updateGradInput = BACKWARD .. '| input gradOutput gradInput weight _ _ _ $',
       accGradParameters = 'input gradOutput gradWeight gradBias? finput? _ $ scale',
-      around = throughColumns(SPATIAL), early = earlyPadding,
+      around = throughColumns(SPATIAL), early = earlyWindow,
    }),
    convolution('SpatialConvolution', 'SpatialConvolutionMM', 'kW kH dW dH', {isEarly = true}),
    convolution('SpatialDepthWiseConvolution', nil, PLANAR),

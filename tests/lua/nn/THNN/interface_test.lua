@@ -188,6 +188,10 @@ check.case('early routines read early fields, or take no module', function()
                torch.Tensor{{0, 7, 0}})
    module = {kW = 3, kH = 1, dW = 1, dH = 1, output = new()}
    check.near(input.nn.SpatialAveragePooling_updateOutput(module, input:view(1, 1, 3)):sum(), 8)
+   module = {nInputPlane = 1, nOutputPlane = 1, kW = 2, kH = 1, weight = torch.Tensor{{1, 10}},
+             bias = torch.zeros(1), output = new(), finput = new()}
+   check.equal(input.nn.SpatialConvolutionMM_updateOutput(module, input:view(1, 1, 3)),
+               torch.Tensor{{{51, 25}}})
    input.nn.ClassNLLCriterion_updateOutput(input, torch.LongTensor{3}, nil, true, loss, total)
    check.equal({loss[1], total[1]}, {-2, 1})
 end)
