@@ -172,6 +172,15 @@ function BatchNormalization:read(file, version)
    self.running_std = nil
 end
 
+-- Programs of that time share the statistics by their old name, as with a copy kept for saving.
+function BatchNormalization:share(source, ...)
+   local names = {...}
+   for i, name in ipairs(names) do
+      if name == 'running_std' and not self.running_std then names[i] = 'running_var' end
+   end
+   return Module.share(self, source, unpack(names))
+end
+
 BatchNormalization.clearState = parameters.clearer(Module,
    'save_mean save_std _input _gradOutput buffer buffer2 centered normalized std')
 

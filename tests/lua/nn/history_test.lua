@@ -51,6 +51,15 @@ check.case('batch normalisation of no stated size takes that of its first batch'
    checkSame(layer, nn.BatchNormalization(3, nil, nil, false), input)
 end)
 
+check.case('a clone that shares running_std follows the variances', function()
+   local net, input = nn.Sequential():add(nn.SpatialBatchNormalization(2)), torch.randn(3, 2, 4, 4)
+   local saved = net:clone('weight', 'bias', 'running_mean', 'running_std')
+   net:forward(input * 5)
+   net:evaluate()
+   saved:evaluate()
+   check.equal(saved:forward(input), net:forward(input))
+end)
+
 check.case('layers that lack later fields compute what they did', function()
    checkSame(reloaded(nn.Mean(2), {sizeAverage = false}), nn.Mean(2), torch.randn(2, 3))
    local new = nn.SpatialConvolutionMM(2, 3, 2, 2)
