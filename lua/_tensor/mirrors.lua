@@ -144,9 +144,12 @@ function mirrors.storageOver(kind, struct)
       structs.freeStorage(struct)
       return known
    end
+   -- Memory with a keeper comes from another thread. What C allocates is counted after each call.
+   struct = cast(Storages[kind], struct)
+   if struct.view ~= nil then blocks.pressure(tonumber(struct.size) * kind.bytes) end
    local storage = {_knownAddress = address(struct.data), _knownSize = tonumber(struct.size),
                     _block = false, _struct = false}
-   return (bind(setmetatable(storage, prepare(kind).Storage), cast(Storages[kind], struct)))
+   return (bind(setmetatable(storage, prepare(kind).Storage), struct))
 end
 
 -- Tensors ------------------------------------------------------------------------------------

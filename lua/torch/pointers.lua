@@ -39,10 +39,29 @@ local function access(storage)
    if not mirrors then load() end
 end
 
+-- A script that has the struct of `x:storage()` may let go of the hold that x has on it, and only
+-- x's own struct has one.
+local asked = setmetatable({}, {__mode = 'v'})
+
+---From now on, a storage that gets a struct gives one to the tensor that it was just asked of.
+function pointers.followStorages()
+   load()
+   structs.expectThreads()
+   for _, kind in ipairs(kinds.list) do
+      local storageOf = kind.Tensor.storage
+      function kind.Tensor:storage()
+         asked.tensor = self
+         return (storageOf(self))
+      end
+   end
+end
+
 ---@param storage Storage
 ---@return ffi.cdata*
 function pointers.storageStruct(storage)
    access(storage)
+   local holder = asked.tensor
+   if holder and rawequal(rawget(holder, '_storage'), storage) then mirrors.ofTensor(holder) end
    return (mirrors.ofStorage(storage))
 end
 

@@ -152,10 +152,13 @@ function shared.__index(library, name)
 end
 jit.flush()
 
-local identity = torch.pointer
+local identity, isPointing = torch.pointer, false
 
 ---A script that declares TH's functions may pass them what `torch.pointer` gives.
 function namespaces.pointToStructs()
+   if isPointing then return end
+   isPointing = true
+   pointers.followStorages()
    function torch.pointer(value)
       local struct = pointers.structOf(value)
       return struct and structs.address(struct) or identity(value)

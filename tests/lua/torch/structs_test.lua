@@ -101,4 +101,28 @@ check.case('flags and counts through ffi.C', function()
    check.equal(package.loaded['_app.native'], nil)
 end)
 
+check.case("a data loader may free a buffer's storage, and put a worker's in its place", function()
+   ffi.cdef 'void THFloatStorage_free(THFloatStorage *);'
+   local function send(value)
+      local cast, batch = require('ffi').cast, torch.FloatTensor(5000):fill(value)
+      local address = tonumber(cast('intptr_t', torch.pointer(batch:storage())))
+      batch:cdata().storage = nil
+      return address
+   end
+   local pool, totals = require('threads').Threads(1), {}
+   local function receive(address)
+      local buffer = torch.FloatTensor(5000)
+      local old = ffi.cast('THFloatStorage *', torch.pointer(buffer:storage()))
+      check.equal(old.refcount, 2)
+      ffi.C.THFloatStorage_free(old)
+      buffer:cdata().storage = ffi.cast('THFloatStorage *', address)
+      collectgarbage()
+      totals[#totals + 1] = buffer:sum()
+   end
+   pool:addjob(function() require('ffi').cdef 'void THFloatStorage_free(THFloatStorage *);' end)
+   for value = 1, 3 do pool:addjob(send, receive, value) end
+   pool:terminate()
+   check.equal(totals, {5000, 10000, 15000})
+end)
+
 check.done()
