@@ -62,8 +62,13 @@ function ffi.cdef(text, ...)
 end
 
 -- TH's types are declared already, so a script may cast a pointer with no declaration of its own.
+-- A worker's job comes as bytecode, which shows only the names, each after its length plus 5.
 function chunks.onScript(chunk)
-   if not chunk:find('torch.pointer', 1, true) then return end
+   local function has(text) return chunk:find(text, 1, true) end
+   if has('\12pointer') and has('\9cast') and not has('THGenerator') then
+      require('_app.native.namespaces').pointToStructs()
+   end
+   if not has('torch.pointer') then return end
    for cast in chunk:gmatch('cast%s*%(([^\n]*)torch%.pointer') do
       if not cast:find('THGenerator') then require('_app.native.namespaces').pointToStructs() end
    end

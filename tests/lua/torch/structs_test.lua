@@ -119,7 +119,6 @@ check.case("a data loader may free a buffer's storage, and put a worker's in its
       collectgarbage()
       totals[#totals + 1] = buffer:sum()
    end
-   pool:addjob(function() require('ffi').cdef 'void THFloatStorage_free(THFloatStorage *);' end)
    for value = 1, 3 do pool:addjob(send, receive, value) end
    pool:terminate()
    check.equal(totals, {5000, 10000, 15000})
