@@ -4,7 +4,9 @@ local torch = require 'torch'
 local exports = require 'threads.exports'
 local handles = require 'threads.handles'
 local kinds = require '_tensor.kinds'
+local layouts = require '_tensor.layout'
 local links = require 'threads.links'
+local tensor = require '_tensor'
 local writers = require 'torch.t7.writer'
 local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
@@ -30,6 +32,12 @@ function RESOLVERS.object(name, ticket)
    return torch.getmetatable(name).__receive(ticket)
 end
 
+function RESOLVERS.emptied(kindName, offset, dim, ...)
+   local kind, numbers = kinds[kindName], {...}
+   local layout = layouts.new({unpack(numbers, 1, dim)}, {unpack(numbers, dim + 1)})
+   return tensor.wrap(kind, kind.nothing, offset, layout)
+end
+
 local function resolve(sort, ...) return RESOLVERS[sort](...) end
 
 local Reference = {__typename = 'threads.Reference', __version = 1, __read = function() end}
@@ -52,20 +60,31 @@ local function refer(...)
    return setmetatable({bundle = waiting.bundle(...)}, Reference)
 end
 
+-- A script may take the storage out of a tensor's struct, to send it by its address. No file could
+-- hold what is left.
+local function referToEmptied(value)
+   if not (rawget(value, '_struct') and tensor.kindOf(value)) then return nil end
+   local layout = value._layout
+   if value._storage ~= value._kind.nothing or layout.count == 0 then return nil end
+   local numbers = {unpack(layout.size)}
+   for d = 1, layout.dim do numbers[layout.dim + d] = layout.stride[d] end
+   return refer('emptied', value._kind.name, value._offset, layout.dim, unpack(numbers))
+end
+
 local function substituteCopying(value)
    local given = rawtype(value)
    if given ~= 'table' and given ~= 'function' then return value end
    local place, sort = exports.placeOf(value), handles.sortOf(value)
    if place then return refer('export', place[1], place[2]) end
    if sort then return refer('handle', sort, value:id(), handles.open(value, sort)) end
-   return value
+   return given == 'table' and referToEmptied(value) or value
 end
 
 local function substituteSharing(value)
    if rawtype(value) == 'table' then
       local class, name = getmetatable(value), torch.typename(value)
       if (kinds.ofTensorClass[class] or kinds.ofStorageClass[class]) and links.canShare(value) then
-         return refer('array', links.send(value))
+         return referToEmptied(value) or refer('array', links.send(value))
       elseif name and rawtype(class) == 'table' and rawget(class, '__share') then
          return refer('object', name, class.__share(value))
       end

@@ -124,4 +124,16 @@ check.case("a data loader may free a buffer's storage, and put a worker's in its
    check.equal(totals, {5000, 10000, 15000})
 end)
 
+check.case('a tensor whose storage goes by its address reaches a worker with its sizes', function()
+   local pool, t = require('threads').Threads(1), torch.range(1, 6):float():view(2, 3):t()
+   local address = torch.pointer(t:storage())
+   t:cdata().storage = nil
+   pool:addjob(function()
+      local isRefused = not pcall(t.sum, t)
+      t:cdata().storage = require('ffi').cast('THFloatStorage *', address)
+      return isRefused, t:totable()
+   end, function(...) check.equal({...}, {true, {{1, 4}, {2, 5}, {3, 6}}}) end)
+   pool:terminate()
+end)
+
 check.done()
