@@ -1,5 +1,4 @@
 -- Odds and ends that Torch7 programs use. `th` always loads this file; the parts load on demand.
-local keyorder = require '_host.keyorder'
 local sys = require 'sys'
 local fail = require('_host.errors').fail
 
@@ -93,20 +92,21 @@ function _G.table.splice(list, first, count)
    return kept, cut
 end
 
----A list with one item for each `key(item)`, by ascending key: the last, or
----`merge(later, earlier)`.
+---A list with one item for each `key(item)`: the last, or `merge(later, earlier)`. Numbers come
+---in ascending order, as they did from Torch7's tables; other keys as they first appear.
 function _G.table.prune(list, key, merge)
-   local identities, items = {}, {}
+   local identities, items, areNumbers = {}, {}, true
    for _, item in ipairs(list) do
       local identity = item
       if key then identity = key(item) end
       local earlier = items[identity]
       if earlier == nil then identities[#identities + 1] = identity end
       if earlier ~= nil and merge then item = merge(item, earlier) end
-      items[identity] = item
+      items[identity], areNumbers = item, areNumbers and type(identity) == 'number'
    end
+   if areNumbers then table.sort(identities) end
    local unique = {}
-   for i, identity in ipairs(keyorder.sort(identities)) do unique[i] = items[identity] end
+   for i, identity in ipairs(identities) do unique[i] = items[identity] end
    return unique
 end
 

@@ -33,6 +33,7 @@ end)
 check.case('lists', function()
    check.equal({_G.table.splice({1, 2, 3, 4}, 2, 2)}, {{1, 4}, {2, 3}})
    check.equal(_G.table.prune({3, 1, 2, 1}), {1, 2, 3})
+   check.equal(_G.table.prune({'b', 'a', 'b'}), {'b', 'a'})
    check.equal(_G.table.prune({1, 2, -1}, math.abs, function(a, b) return a - b end), {-2, 2})
 end)
 
