@@ -183,7 +183,7 @@ def joined(separate: list[Axis]) -> list[Axis]:
 def scaled(separate: list[Axis]) -> list[Axis]:
     """Axes of one dimension whose sizes are multiples of the least, as in a pyramid of pictures."""
     groups: dict[int, Sizes] = {}
-    for axis in separate:
+    for axis in sorted(separate, key=lambda axis: axis.size):
         groups.setdefault(axis.places[0][1], {}).update(resized({axis: axis.size}))
     found = []
     for sizes in groups.values():
