@@ -90,6 +90,7 @@ local byFormula = {name = 'formula', mayDecline = true}
 
 function byFormula.suits(g, positions)
    return g.taps == g.kernel[1] and positions._layout.count >= FORMULA_FROM and simd.available()
+      and require('_backend.simd.target').integers ~= nil
 end
 
 function byFormula.run(g, positions, codes)

@@ -23,7 +23,8 @@ local hasDnnl = require('_backend.dnnl.library').available()
 local PRESENT = {
    mkl = hasMkl, dnnl = hasDnnl, simd = hasSimd, boxes = hasSimd, axes = hasSimd,
    counting = hasSimd, along = hasSimd, staged = hasSimd,
-   ['sampling.normal formula'] = hasSimd, ['nn.offsets.decode formula'] = hasSimd,
+   ['sampling.normal formula'] = hasSimd,
+   ['nn.offsets.decode formula'] = hasSimd and target.integers ~= nil,
    openblas = require('_backend.openblas').available(),
 }
 for _, name in ipairs{'winograd', 'phases', 'direct', 'frames'} do
