@@ -11,6 +11,7 @@ local pooling = require '_ops.nn.pooling'
 local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
 local tabulate = require '_ops.tabulate'
+local target = require '_backend.simd.target'
 local tensor = require '_tensor'
 local define = require('_ops').define
 local fail = require('_host.errors').fail
@@ -90,7 +91,7 @@ local byFormula = {name = 'formula', mayDecline = true}
 
 function byFormula.suits(g, positions)
    return g.taps == g.kernel[1] and positions._layout.count >= FORMULA_FROM and simd.available()
-      and require('_backend.simd.target').integers ~= nil
+      and target.integers ~= nil
 end
 
 function byFormula.run(g, positions, codes)
