@@ -4,7 +4,6 @@ local torch = require 'torch'
 local exports = require 'threads.exports'
 local handles = require 'threads.handles'
 local kinds = require '_tensor.kinds'
-local layouts = require '_tensor.layout'
 local links = require 'threads.links'
 local tensor = require '_tensor'
 local writers = require 'torch.t7.writer'
@@ -12,7 +11,7 @@ local fail = require('_host.errors').fail
 local rawtype = require('_host.userdata').rawtype
 local waiting = require('_host.python').module 'bridges.waiting'
 
-local RESOLVERS = {array = links.receive}
+local RESOLVERS = {array = links.receive, emptied = links.build}
 
 function RESOLVERS.export(name, key)
    local module = require(name)
@@ -30,12 +29,6 @@ function RESOLVERS.object(name, ticket)
    local package = require('torch.t7.packages').providing(name)
    if package then require(package) end
    return torch.getmetatable(name).__receive(ticket)
-end
-
-function RESOLVERS.emptied(kindName, offset, dim, ...)
-   local kind, numbers = kinds[kindName], {...}
-   local layout = layouts.new({unpack(numbers, 1, dim)}, {unpack(numbers, dim + 1)})
-   return tensor.wrap(kind, kind.nothing, offset, layout)
 end
 
 local function resolve(sort, ...) return RESOLVERS[sort](...) end
@@ -64,11 +57,8 @@ end
 -- hold what is left.
 local function referToEmptied(value)
    if not (rawget(value, '_struct') and tensor.kindOf(value)) then return nil end
-   local layout = value._layout
-   if value._storage ~= value._kind.nothing or layout.count == 0 then return nil end
-   local numbers = {unpack(layout.size)}
-   for d = 1, layout.dim do numbers[layout.dim + d] = layout.stride[d] end
-   return refer('emptied', value._kind.name, value._offset, layout.dim, unpack(numbers))
+   if value._storage ~= value._kind.nothing or value._layout.count == 0 then return nil end
+   return refer('emptied', links.tensorFields(value))
 end
 
 local function substituteCopying(value)

@@ -75,6 +75,10 @@ local function tensorFields(t)
    return 'tensor', t._kind.name, cell, t._offset, unpack(extents)
 end
 
+---What `links.build` makes a tensor from. Its storage, if it has one, becomes shared.
+---@type fun(t: Tensor): ...
+links.tensorFields = tensorFields
+
 local function fieldsOf(object)
    local kind = kindOfStorage[getmetatable(object)]
    if not kind then return tensorFields(object) end
@@ -156,13 +160,21 @@ function BUILDERS.tensor(t, kind, cell, offset, ...)
    for d = 1, #extents / 2 do sizes[d], strides[d] = extents[2 * d - 1], extents[2 * d] end
    local storage, layout = cell and links.receive(cell) or kind.nothing, layouts.new(sizes, strides)
    -- Two jobs may have grown one storage, and the later by less.
-   if layout.count > 0 and offset + layout.reach > storage._size and storage._link.contested then
+   if cell and layout.count > 0 and offset + layout.reach > storage._size
+      and storage._link.contested then
       memory.resize(storage, offset + layout.reach)
    end
    t = t or tensor.empty(kind)
    t._storage, t._offset, t._layout = storage, offset, layout
    return t
 end
+
+---A new object with these fields, which is not linked.
+---@param sort 'tensor'|'storage'
+---@param name string of its kind
+---@param ... any
+---@return Tensor|Storage
+function links.build(sort, name, ...) return BUILDERS[sort](nil, kinds[name], ...) end
 
 local function adopt(object, link, asked, version, contested, byMe, byWorker, isMaker, byMaker,
                      sort, name, ...)
