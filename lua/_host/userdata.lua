@@ -8,7 +8,22 @@ local userdata = {rawtype = rawtype, marked = marked}
 ---Makes the instances of a class pass for userdata.
 ---@param class table
 function userdata.mark(class)
-   marked[class] = true
+   marked[class] = 'userdata'
+end
+
+local Opaque
+
+---Makes them pass for FFI objects, of which a script may then ask the C type.
+---@param class table
+function userdata.markAsCdata(class)
+   marked[class] = 'cdata'
+   if Opaque then return end
+   local ffi = require 'ffi'
+   local typeof = ffi.typeof
+   Opaque = typeof('struct {}')
+   function ffi.typeof(value, ...)
+      return (typeof(marked[getmetatable(value)] == 'cdata' and Opaque or value, ...))
+   end
 end
 
 ---The name of a value's class; `torch.class` sets it.
@@ -20,8 +35,7 @@ userdata.typename = function() end
 ---@return string
 function userdata.type(value)
    local name = rawtype(value)
-   if name == 'table' and marked[getmetatable(value)] then return 'userdata' end
-   return name
+   return name == 'table' and marked[getmetatable(value)] or name
 end
 
 return userdata

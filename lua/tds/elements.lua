@@ -90,7 +90,7 @@ function elements.define(name, class, construct)
    class.__share = class.__share or function(self) return require('tds.shared').send(self) end
    class.__receive = class.__receive or function(box) return require('tds.shared').receive(box) end
    torch.metatype(name, class)
-   userdata.mark(class)
+   userdata.markAsCdata(class)
    return setmetatable({}, {
       __index = class, __newindex = class, __call = function(_, ...) return construct(...) end,
    })

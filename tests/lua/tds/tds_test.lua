@@ -71,4 +71,12 @@ check.case('a hash holds nothing at NaN', function()
    check.raises('the hash index is', function() hash[0 / 0] = 1 end)
 end)
 
+check.case('containers pass for FFI objects', function()
+   local ffi = require 'ffi'
+   for _, container in ipairs{tds.Hash(), tds.Vec(), tds.AtomicCounter()} do
+      check.equal({type(container), type(tonumber(ffi.typeof(container)))}, {'cdata', 'number'})
+   end
+   check.equal(tostring(ffi.typeof('$ *', ffi.typeof('int'))), 'ctype<int *>')
+end)
+
 check.done()
