@@ -1,11 +1,11 @@
 -- torch.Tester: holds tests and records what their assertions find.
 local torch = require 'torch'
 local assertions = require 'torch.tester.assertions'
-local fail = require('_host.errors').fail
+local errors = require '_host.errors'
 local sortedKeys = require('_host.tables').keys
 
 local error, ipairs, pairs, require, tostring, type = error, ipairs, pairs, require, tostring, type
-local insert, traceback = table.insert, debug.traceback
+local fail, insert, getinfo, traceback = errors.fail, table.insert, debug.getinfo, debug.traceback
 
 local FIXTURES = {_setUp = 'set-up', _tearDown = 'tear-down'}
 
@@ -44,7 +44,9 @@ end
 local function located(self, message)
    local name = self._currentTestName
    if name == '' then return message .. '\n' end
-   local calls = traceback():match('\n([^\n]+\n[^\n]+)\n[^\n]+xpcall') or ''
+   local level = 1
+   while getinfo(level) and errors.isLibrary(getinfo(level, 'S').source) do level = level + 1 end
+   local calls = traceback('', level):match('\n([^\n]+\n[^\n]+)\n[^\n]+xpcall') or ''
    return name .. '\n' .. message .. '\n' .. calls
 end
 

@@ -26,6 +26,13 @@ check.case('a warning outside any test shows no calls', function()
    check.equal(tester.warnings, {'early\n'})
 end)
 
+check.case("a failure shows the test's line, and none of ours", function()
+   local tester = torch.Tester()
+   run(tester:add(function() tester:assertlt(1, 1) end, 'less'))
+   check.equal(tester.errors[1]:gsub('\t[^\n]*_test%.lua[^\n]*', 'HERE') .. '',
+               'less\nLT failed: 1 >= 1\nstack traceback:\nHERE')
+end)
+
 check.case('assertions report what they found', function()
    local one, two = torch.Tensor{1, 2}, torch.Tensor{1, 2.5}
    for _, case in ipairs{
