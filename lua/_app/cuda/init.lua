@@ -5,11 +5,12 @@ local settings = require '_host.settings'
 local cuda = {}
 
 -- No installed copy of these could work, so ours come first. The last ones are the GPU halves of
--- the rocks extracunn, stn and inn.
+-- the rocks extracunn, warp-ctc, stn and inn.
 local PACKAGES = {
    cutorch = '_app.cuda.cutorch', cunn = '_app.cuda.cunn', cudnn = '_app.cuda.cudnn',
    nccl = '_app.cuda.nccl', fbcunn = '_app.cuda.fbcunn', ccn2 = '_app.cuda.ccn2',
    cunnx = '_app.cuda.cunnx', libextracunn = '_app.cuda.extracunn',
+   warp_ctc = '_standins.warp_ctc',
    libcustn = '_app.cuda.stn', ['inn.ffi'] = 'cunn',
    ['inn.ROIPooling'] = '_standins.inn.ROIPooling',
    ['inn.SpatialStochasticPooling'] = '_standins.inn.SpatialStochasticPooling',

@@ -31,6 +31,15 @@ def test_the_cpu_half_of_a_rock_stands_in_with_a_warning():
     assert "'libcuother' not found" in th("--cuda-on-cpu", "-e", "require 'libcuother'").stderr
 
 
+def test_an_installed_warp_ctc_gives_way_since_its_gpu_function_is_empty(tmp_path):
+    (tmp_path / "warp_ctc.lua").write_text("function gpu_ctc() return {-999999} end")
+    code = """require 'cutorch' require 'warp_ctc'
+    local scores, slopes = torch.CudaTensor(1, 4):zero(), torch.CudaTensor(1, 4)
+    io.write(('%.4f '):format(gpu_ctc(scores, slopes, {{1}}, {1})[1]), slopes[1][2])"""
+    done = th("--cuda-on-cpu", "-e", code, env={"LUA_PATH": f"{tmp_path}/?.lua;;"})
+    assert (done.stdout, done.stderr) == ("1.3863 -0.75", "")
+
+
 def test_a_limit_on_threads_holds_in_workers_and_until_there_is_a_device():
     code = """local function show()
        io.write(torch.getnumthreads(), require('_backend.settings').threads(), ' ')
