@@ -72,8 +72,12 @@ end
 ---@param images Tensor
 ---@param y Tensor
 ---@param x Tensor
-function bilinear.accumulate(gradImages, gradY, gradX, gradOutput, images, y, x)
+---@param byPixels? boolean they are by the places themselves instead
+function bilinear.accumulate(gradImages, gradY, gradX, gradOutput, images, y, x, byPixels)
    local planes = images:size(4)
+   local function slope(side, dim)
+      return (side - 0.5) * (byPixels and 2 or images:size(dim) - 1)
+   end
    gradOutput = copy.contiguous(gradOutput):view(-1, planes)
    eachCorner(images, y, x, function(corner)
       if gradImages then
@@ -82,10 +86,8 @@ function bilinear.accumulate(gradImages, gradY, gradX, gradOutput, images, y, x)
       end
       if not gradY then return end
       local dots = corner.values:cmul(gradOutput):sum(2)
-      addSlope(gradY, gradY, corner.inside, dots, corner.shareX,
-               (corner.below - 0.5) * (images:size(2) - 1))
-      addSlope(gradX, gradX, corner.inside, dots, corner.shareY,
-               (corner.right - 0.5) * (images:size(3) - 1))
+      addSlope(gradY, gradY, corner.inside, dots, corner.shareX, slope(corner.below, 2))
+      addSlope(gradX, gradX, corner.inside, dots, corner.shareY, slope(corner.right, 3))
    end)
 end
 

@@ -13,7 +13,8 @@ require 'cutorch'
 _G.stn = rawget(_G, 'stn') or {}
 
 -- SPyNet installs its own stn, with the same Lua and one more file. There the grid is a flow in
--- pixels, x first, which stops at the border and gets no gradient.
+-- pixels, x first, which stops at the border. SPyNet never asks for its gradient, and leaves it
+-- zero; forks that cannot be told from it train through it.
 local takesFlow = require('_host.require').exists('stn.ScaleBHWD')
 
 local displace = map('flow, at; size', 'min(size - 1, max(0, flow + at))')
@@ -36,8 +37,9 @@ end
 
 function routines.updateGradInput(_, images, grids, gradImages, gradGrids, gradOutput)
    local gradY, gradX = gradGrids:zero():select(4, 1), gradGrids:select(4, 2)
-   bilinear.accumulate(gradImages, not takesFlow and gradY or nil, gradX, gradOutput, images,
-                       coordinates(images, grids, 2), coordinates(images, grids, 3))
+   if takesFlow then gradY, gradX = gradX, gradY end
+   bilinear.accumulate(gradImages, gradY, gradX, gradOutput, images,
+                       coordinates(images, grids, 2), coordinates(images, grids, 3), takesFlow)
 end
 
 function routines.updateGradInputOnlyGrid(module, images, grids, gradGrids, gradOutput)

@@ -24,9 +24,11 @@ def test_both_passes_equal_pytorch(takes_flow):
     points = grid.flip(3)
     if takes_flow:
         pixels = torch.stack(torch.meshgrid(torch.arange(5), torch.arange(4), indexing="xy"), 2)
-        points = (grid.detach() + pixels) / torch.tensor([2, 1.5]) - 1 + 0 * grid
+        # A flow that stops at the border still gets the slope there.
+        places = (grid.detach() + pixels).clamp(torch.zeros(2), torch.tensor([4.0, 3.0]))
+        points = (places + (grid - grid.detach())) / torch.tensor([2, 1.5]) - 1
     y = torch.nn.functional.grid_sample(
-        x.permute(0, 3, 1, 2), points, "bilinear", "border" if takes_flow else "zeros", True
+        x.permute(0, 3, 1, 2), points, "bilinear", "zeros", True
     ).permute(0, 2, 3, 1)
     dy = torch.randn(y.shape)
     y.backward(dy)
