@@ -13,11 +13,8 @@ local nn = require 'nn'
 
 local cudnn = {
    version = 5110, benchmark = false, fastest = false, verbose = false, useFindEx = false,
-   typemap = {
-      ['torch.CudaHalfTensor'] = 'CUDNN_DATA_HALF', ['torch.CudaTensor'] = 'CUDNN_DATA_FLOAT',
-      ['torch.CudaDoubleTensor'] = 'CUDNN_DATA_DOUBLE',
-   },
 }
+for name, value in pairs(require '_app.cuda.raw') do cudnn[name] = value end
 _G.cudnn = cudnn
 
 -- These tune how a GPU computes, not what.
@@ -159,7 +156,7 @@ cudnn.VolumetricAveragePooling.ceil = nn.SpatialAveragePooling.ceil
 cudnn.VolumetricAveragePooling.floor = nn.SpatialAveragePooling.floor
 
 for name, constructor in pairs(require '_app.cuda.rnn') do cudnn[name] = constructor end
-require('_app.cuda.rnn.queries').addTo(cudnn, torch.getmetatable('cudnn.RNN'))
+require('_app.cuda.rnn.queries').addTo(torch.getmetatable('cudnn.RNN'))
 
 cudnn.SpatialDivisiveNormalization = unsupported('cudnn.SpatialDivisiveNormalization')
 

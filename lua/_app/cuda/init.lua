@@ -8,6 +8,7 @@ local cuda = {}
 -- the rocks extracunn, warp-ctc, stn and inn.
 local PACKAGES = {
    cutorch = '_app.cuda.cutorch', cunn = '_app.cuda.cunn', cudnn = '_app.cuda.cudnn',
+   ['cudnn.env'] = 'cudnn', ['cudnn.find'] = '_app.cuda.raw.find',
    nccl = '_app.cuda.nccl', fbcunn = '_app.cuda.fbcunn', ccn2 = '_app.cuda.ccn2',
    cunnx = '_app.cuda.cunnx', libextracunn = '_app.cuda.extracunn',
    warp_ctc = '_standins.warp_ctc',

@@ -20,23 +20,18 @@ local CALLS = {
    cudnnGetRNNLinLayerMatrixParams = locate('W', 'R'),
    cudnnGetRNNLinLayerBiasParams = locate('biasW', 'biasR'),
 }
+queries.calls = CALLS
 
 function CALLS.cudnnGetFilterNdDescriptor(filter, wanted, _, _, rank, sizes)
    rank[0] = 3
    for d = 0, math.min(wanted, 3) - 1 do sizes[d] = d == 0 and filter.count or 1 end
 end
 
----@param cudnn table
 ---@param RNN table the class
-function queries.addTo(cudnn, RNN)
+function queries.addTo(RNN)
    -- A filter's descriptor knows its module, so the others need hold nothing.
    RNN.rnnDesc, RNN.wDesc, RNN.xDescs = {}, {}, {}
    function RNN:createFilterDescriptors() return {[0] = {module = self}} end
-   function cudnn.getHandle() return nil end
-   function cudnn.errcheck(name, ...)
-      local call = CALLS[name] or fail('%s is not supported by --cuda-on-cpu', name)
-      call(...)
-   end
 end
 
 return queries

@@ -109,7 +109,6 @@ check.case("cuDNN's queries find a gate's parameters", function()
    cudnn.errcheck('cudnnGetFilterNdDescriptor', filter, 3, nil, nil, rank, sizes)
    check.truthy(at[0] == rnn.weight:data() + 4 * 6 + 4)
    check.equal(sizes[0] * sizes[1] * sizes[2], 4)
-   check.raises('not supported', cudnn.errcheck, 'cudnnAddTensor')
 end)
 
 check.done()
