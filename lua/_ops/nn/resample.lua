@@ -11,6 +11,7 @@ local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local fail = require('_host.errors').fail
+local toFloat = require('_tensor.kinds').Float.cast
 local view, pointer, prepend = tensor.view, tensor.pointer, layouts.prepend
 local floor, min, max, ipairs, unpack = math.floor, math.min, math.max, ipairs, unpack
 
@@ -116,6 +117,21 @@ function resample.axis(input, output, sources)
    end
    return {input = input, output = output, to = to, from = from, weight = weight,
            onlyMoves = onlyMoves}
+end
+
+---Interpolates so that the corners stay in place. Torch7 computes places in single precision, for
+---doubles too.
+---@param input integer
+---@param output integer
+---@return Axis
+function resample.linear(input, output)
+   local step = output > 1 and toFloat((input - 1) / (output - 1)) or 0
+   return resample.axis(input, output, function(i, take)
+      local place = toFloat(step * i)
+      local left, share = floor(place), place % 1
+      take(left, 1 - share)
+      if share > 0 then take(min(left + 1, input - 1), share) end
+   end)
 end
 
 ---Several dimensions as one. Each output takes its inputs in row-major order.

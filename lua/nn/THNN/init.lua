@@ -18,7 +18,9 @@ local function filledFrom(maker)
 end
 
 local CURRENT = filledFrom(function(name) return require('nn.THNN.current')(name) end)
-local EARLY = filledFrom(function(name) return require('nn.THNN.early')(name) end)
+local EARLY = filledFrom(function(name)
+   return require('nn.THNN.early')(name) or require('nn.THNN.resampling')[name]
+end)
 
 local THNN = {NULL = ffi.NULL}
 

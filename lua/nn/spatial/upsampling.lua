@@ -6,11 +6,10 @@ local layouts = require '_tensor.layout'
 local nn = require 'nn.namespace'
 local resample = require '_ops.nn.resample'
 local resampled = require 'nn.spatial.resampled'
-local toFloat = require('_tensor.kinds').Float.cast
 local torch = require 'torch'
 local view = require('_tensor').view
-local Module = nn.Module
-local floor, min, format, ipairs, unpack = math.floor, math.min, string.format, ipairs, unpack
+local Module, linear = nn.Module, resample.linear
+local floor, format, ipairs, unpack = math.floor, string.format, ipairs, unpack
 
 local TARGETS = {'odepth', 'oheight', 'owidth'}
 local FIELDS = {'scale_factor', 'mode', unpack(TARGETS)}
@@ -19,17 +18,6 @@ local MODES = {nearest = 'nearest', linear = 'linear', bilinear = 'linear', tril
 local function nearest(input, output)
    local factor = output / input
    return resample.axis(input, output, function(i, take) take(floor(i / factor), 1) end)
-end
-
--- The corners stay in place. Torch7 computes places in single precision, for doubles too.
-local function linear(input, output)
-   local step = output > 1 and toFloat((input - 1) / (output - 1)) or 0
-   return resample.axis(input, output, function(i, take)
-      local place = toFloat(step * i)
-      local left, share = floor(place), place % 1
-      take(left, 1 - share)
-      if share > 0 then take(min(left + 1, input - 1), share) end
-   end)
 end
 
 local function enlarged(self, size, fromEnd)

@@ -347,4 +347,18 @@ layer('Factoring', function(_, x)
    return (torch.geqrf(x)) -- refused: Factoring
 end)
 
+-- Like nnx's layer once its C is loaded, which reads the elements where no recording can follow.
+layer('Resampled', function(self, x)
+   x.nn.SpatialReSampling_updateOutput(self, x)
+end, function(self)
+   self.oheight, self.owidth = 2, 5
+   for _, routines in ipairs{torch.FloatTensor().nn, torch.DoubleTensor().nn} do
+      function routines.SpatialReSampling_updateOutput(module, x)
+         x:data()
+         module.output = nn.SpatialUpSamplingBilinear(module.size):type(x:type()):forward(x)
+      end
+   end
+   self.size = {oheight = 2, owidth = 5}
+end)
+
 return makers

@@ -108,6 +108,7 @@ def test_in_onnx(make, name, tmp_path):
     [
         ("Decay", "2x4x3", "5x4x1", "2x5x3", "batch x 4 x features, because Lua loops over it"),
         ("Tabulated", "2x4", "3x4", "2x5", "fixes the size at batch x 4"),
+        ("Resampled", "2x3x4x3", "1x2x4x3", "2x3x5x3", "at batch x channels x 4 x 3"),
         ("Halves", "2x6", "2x2", "2x5", "needs features to be a multiple of 2"),
     ],
 )

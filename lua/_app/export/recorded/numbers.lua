@@ -260,6 +260,12 @@ local function patchAll(patch)
       patch(kind.Tensor, 'totable', listing)
       for name in METAMETHODS:gmatch('%S+') do patch(kind.Tensor, name, consuming) end
    end
+   -- A compiled nnx has replaced these with C, which cannot be recorded.
+   for name, routine in pairs(require 'nn.THNN.resampling') do
+      for _, kind in ipairs(kinds.named('floating')) do
+         patch(kind.Tensor.nn, name, function() return routine end)
+      end
+   end
    for _, holder in ipairs(holders) do
       patch(holder, 'norm', norming)
       for name in CONSUMERS:gmatch('%S+') do patch(holder, name, consuming) end
