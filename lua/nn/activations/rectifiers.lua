@@ -30,10 +30,12 @@ local function planeSizes(self, input)
    local layout, planes = checks.typed(self, input, self.weight), self.nOutputPlane
    checks.dimensions(self, input, 1, math.huge)
    if planes == 0 then return 1, 1, layout.count end
-   if layout.size[layout.dim > 1 and 2 or 1] ~= planes then
+   -- Until March 2017, three dimensions were one picture.
+   local isBatch = layout.dim > 1 and (layout.dim ~= 3 or layout.size[2] == planes)
+   if layout.size[isBatch and 2 or 1] ~= planes then
       checks.expected(self, input, '%d input planes, after the batch dimension', planes)
    end
-   local samples = layout.dim > 1 and layout.length or 1
+   local samples = isBatch and layout.length or 1
    return samples, planes, layout.count / (samples * planes)
 end
 

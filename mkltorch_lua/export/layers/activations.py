@@ -76,6 +76,8 @@ def _prelu(call: Call) -> Module:
     slopes, count = weight(call, "weight", -1), call["weight"].size
     if count > 1 and call.input.ndim == 1:
         return custom("PReLU", "return torch.where(x > 0, x, self.weight * x)", weight=slopes)
+    if count > 1 and call.input.shape[1] != count:
+        return custom("PReLU", "return F.prelu(x[None], self.weight)[0]", weight=slopes)
     return stock("nn.PReLU", *[count] * (count > 1), tensors={"weight": slopes})
 
 

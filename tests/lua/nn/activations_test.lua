@@ -24,6 +24,14 @@ verifyEach([[
 verifyEach('SoftMax() LogSoftMax() PReLU(4) CReLU(1) AddConstant(torch.range(1,4))',
            function() return torch.randn(4) end)
 verifyEach('Log() Sqrt() Power(1.5)', function() return torch.rand(5, 4) + 0.5 end)
+verifyEach('PReLU(3)', function() return torch.randn(3, 4, 2) end)
+
+check.case('PReLU takes three dimensions as a picture, unless they fit a batch', function()
+   local layer = nn.PReLU(2)
+   layer.weight:range(1, 2)
+   check.equal(layer:forward(-torch.ones(2, 1, 1)), {{{-1}}, {{-2}}})
+   check.equal(layer:forward(-torch.ones(2, 2, 1)), {{{-1}, {-2}}, {{-1}, {-2}}})
+end)
 
 check.case('values and slopes at the corners', function()
    local x = torch.Tensor{-2, -1, 0, 0.5, 6}
