@@ -1,10 +1,12 @@
 -- The device behind memory files: the first `size` bytes of a storage. Scripts hold that storage
 -- too and may resize it, so its address and length are looked up on every call.
+local ffi = require 'ffi'
 local raw = require '_tensor.bytes'
 local memory = require '_tensor.memory'
 local snapshots = require '_tensor.snapshots'
 local peek = snapshots.peek
-local copy, min, max, band, setmetatable = raw.copy, math.min, math.max, bit.band, setmetatable
+local copy, min, max, cast, setmetatable = raw.copy, math.min, math.max, ffi.cast, setmetatable
+local UNSIGNED = ffi.typeof('uint8_t *')
 
 local Buffer = {}
 Buffer.__index = Buffer
@@ -47,7 +49,7 @@ function Buffer:get()
    local at = self.at
    if at >= self.size or at >= self.storage._size then return -1 end
    self.at = at + 1
-   return (band(peek(self.storage)[at], 255))
+   return (cast(UNSIGNED, peek(self.storage))[at])
 end
 
 function Buffer:unget(byte)

@@ -193,5 +193,12 @@ check.case('ascii rounds an exact half to even, as C does', function()
                '1.00195312 6.10351562e-05 0.100000001 1.00000006e+09\n1.0000076293945312\n')
 end)
 
+check.case('compiled code does not take a high byte for the end of a memory file', function()
+   -- Until 2015 a zero ended what was serialised. With 4-byte longs, this stops before a 255.
+   local bytes = torch.serialize(torch.LongStorage{-1}) .. '\0'
+   for _ = 1, 500 do assert(torch.deserialize(bytes)[1] == -1) end
+   check.equal(torch.deserialize(bytes), {-1})
+end)
+
 os.remove(path)
 check.done()
