@@ -12,7 +12,7 @@ local Module, linear = nn.Module, resample.linear
 local floor, format, ipairs, unpack = math.floor, string.format, ipairs, unpack
 
 local TARGETS = {'odepth', 'oheight', 'owidth'}
-local FIELDS = {'scale_factor', 'mode', unpack(TARGETS)}
+local FIELDS = {'scale_factor', 'mode', 'onlyBetween', unpack(TARGETS)}
 local MODES = {nearest = 'nearest', linear = 'linear', bilinear = 'linear', trilinear = 'linear'}
 
 local function nearest(input, output)
@@ -21,8 +21,9 @@ local function nearest(input, output)
 end
 
 local function enlarged(self, size, fromEnd)
-   if self.scale_factor then return size * layer.whole(self, 'scale_factor', 1) end
-   return layer.whole(self, TARGETS[#TARGETS - fromEnd], 1)
+   if not self.scale_factor then return layer.whole(self, TARGETS[#TARGETS - fromEnd], 1) end
+   local factor = layer.whole(self, 'scale_factor', 1)
+   return self.onlyBetween and (size - 1) * factor + 1 or size * factor
 end
 
 local function rankOf(layout) return layout.dim == 5 and 3 or 2 end

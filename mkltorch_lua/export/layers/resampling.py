@@ -3,7 +3,7 @@
 from mkltorch_lua.export.calls import Call
 from mkltorch_lua.export.layers.common import batched, compact
 from mkltorch_lua.export.lowering import known
-from mkltorch_lua.export.modules import Module, stock
+from mkltorch_lua.export.modules import Module, custom, stock
 
 
 def _padding(name: str, kind: str, fields: str = "pad_l pad_r pad_t pad_b") -> None:
@@ -33,8 +33,18 @@ def _upsample(call: Call, is_linear: bool) -> Module:
 
 
 known("nn.SpatialUpSamplingNearest")(lambda call: _upsample(call, is_linear=False))
-known("nn.SpatialUpSamplingBilinear")(lambda call: _upsample(call, is_linear=True))
 known("nn.UpSampling")(lambda call: _upsample(call, call["mode"] != "nearest"))
+
+
+@known("nn.SpatialUpSamplingBilinear")
+def _bilinear(call: Call) -> Module:
+    if not (call["onlyBetween"] and call["scale_factor"]):
+        return _upsample(call, is_linear=True)
+    body = (
+        "size = [(side - 1) * self.factor + 1 for side in x.shape[2:]]\n"
+        'return F.interpolate(x, size, mode="bilinear", align_corners=True)'
+    )
+    return batched(custom("UpsampleBetween", body, factor=call.whole("scale_factor")), call, 4)
 
 
 @known("nn.PixelShuffle")

@@ -139,6 +139,20 @@ check.case('dilations are swapped back when the saved sizes show that they were'
    checkSame(reloaded(new:clone(), {}), new, input)
 end)
 
+check.case('an early bilinear layer put pixels only between the given ones', function()
+   local function saved(height, width)
+      return reloaded(nn.SpatialUpSamplingBilinear(2), {
+         inputSize = torch.LongStorage{1, 1, 3, 4},
+         outputSize = torch.LongStorage{1, 1, height, width},
+      })
+   end
+   local row = torch.Tensor{{{1, 3, 7}}}
+   check.equal(saved(5, 7):forward(row), {{{1, 2, 3, 5, 7}}})
+   check.equal(saved(6, 8):forward(row):size(), {1, 2, 6})
+   checkSame(saved(5, 7), nn.SpatialUpSamplingBilinear{oheight = 3, owidth = 9},
+             torch.rand(2, 2, 5))
+end)
+
 check.case('a subclass of an old layer is repaired too', function()
    torch.class('nn.Average', 'nn.Mean')
    check.equal(reloaded(nn.Average(1), {sizeAverage = false}):forward(torch.Tensor{1, 3}), {2})

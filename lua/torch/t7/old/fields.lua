@@ -1,6 +1,7 @@
 -- Gives a layer that an earlier nn saved the fields with which today's class computes the same.
 -- Files carry no date, so each repair goes by the fields alone, and changes nothing a second time.
 local copy = require '_ops.copy'
+local kinds = require '_tensor.kinds'
 local records = require 'torch.t7.records'
 local tensor = require '_tensor'
 local type = require('_host.userdata').type
@@ -67,6 +68,21 @@ repairs['nn.SpatialDilatedConvolution'] = function(fields)
       and not (yields(fields, 'H', fields.dilationH, inH, outH)
                and yields(fields, 'W', fields.dilationW, inW, outW)) then
       fields.dilationH, fields.dilationW = fields.dilationW, fields.dilationH
+   end
+end
+
+local function thirdOf(sizes)
+   return kinds.Long.Storage == getmetatable(sizes) and sizes:size() >= 3 and sizes[3] or nil
+end
+
+-- Until October 2016 a factor only put pixels between the given ones. The third size of the last
+-- pass shows it, which is a height or a width.
+repairs['nn.SpatialUpSamplingBilinear'] = function(fields)
+   local from, to = thirdOf(fields.inputSize), thirdOf(fields.outputSize)
+   local factor = fields.scale_factor
+   if from and type(factor) == 'number' and from > 1 and factor > 1
+      and to == (from - 1) * factor + 1 then
+      fields.onlyBetween = true
    end
 end
 
