@@ -139,6 +139,14 @@ check.case('dilations are swapped back when the saved sizes show that they were'
    checkSame(reloaded(new:clone(), {}), new, input)
 end)
 
+check.case('an early View counted its size of -1', function()
+   for _, sizes in ipairs{{-1}, {2, -1}} do
+      local new = nn.View(unpack(sizes)):setNumInputDims(3)
+      local old = reloaded(new:clone(), {numElements = -new.numElements})
+      checkSame(old, new, torch.rand(3, 2, 2, 3))
+   end
+end)
+
 check.case('an early bilinear layer put pixels only between the given ones', function()
    local function saved(height, width)
       return reloaded(nn.SpatialUpSamplingBilinear(2), {

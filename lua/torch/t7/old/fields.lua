@@ -16,6 +16,12 @@ repairs['nn.Mean'] = function(fields)
    if fields.sizeAverage == nil then fields.sizeAverage = true end
 end
 
+-- Until April 2015 a size of -1 counted in it.
+repairs['nn.View'] = function(fields)
+   local count = fields.numElements
+   if type(count) == 'number' and count < 0 then fields.numElements = -count end
+end
+
 -- It had no stride or padding from September 2012 to July 2014.
 repairs['nn.SpatialConvolutionMM'] = function(fields)
    fields.dW, fields.dH = fields.dW or 1, fields.dH or 1
