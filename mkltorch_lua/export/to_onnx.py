@@ -21,6 +21,8 @@ from mkltorch_lua.host import extras, system
 FLOAT = np.dtype(np.float32)
 # Protocol buffers are built in memory, so larger weights go in a file of their own.
 MOST_INSIDE = 256 * 2**20
+# The optimiser compares every two slices, which for a few thousand of them outlasts all the rest.
+MOST_SLICES_OPTIMISED = 1000
 
 
 @contextlib.contextmanager
@@ -102,9 +104,12 @@ def _write(
             dynamic_shapes=(dynamic,) if free else None,
             input_names=_names("input", len(arrays)),
             output_names=_names("output", outputs),
+            optimize=False,
             verbose=False,
         )
         assert program
+        if sum(node.op_type == "Slice" for node in program.model.graph) <= MOST_SLICES_OPTIMISED:
+            program.optimize()
         graph = program.model.graph
         symbols = [(graph.inputs[number].shape[dim], name) for (number, dim), name in names.items()]
         program.rename_axes({s.value: name for s, name in symbols if not isinstance(s, int)})

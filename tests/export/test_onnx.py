@@ -1,6 +1,7 @@
 """Whole networks in ONNX Runtime, at other sizes than their examples."""
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from export.examples import CONVNET, sample
@@ -18,6 +19,18 @@ def test_onnx_keeps_sizes_free(model, tmp_path, monkeypatch, most_inside):
     assert session.get_inputs()[0].shape == ["batch", 3, "height", "width"]
     np.testing.assert_allclose(session.run(None, {"input": x})[0], lua(x), atol=1e-5)
     assert str(ROOT).encode() not in path.read_bytes()
+
+
+@pytest.mark.slow
+def test_a_graph_of_many_slices_is_not_optimised(model, tmp_path, monkeypatch):
+    lua, x, counts = model(CONVNET), sample(3, 3, 14, 21), []
+    for most in 1000, -1:
+        monkeypatch.setattr(to_onnx, "MOST_SLICES_OPTIMISED", most)
+        lua.export(path := tmp_path / f"{most}.onnx", (1, 3, 9, 9))
+        got = onnxruntime.InferenceSession(path).run(None, {"input": x})[0]
+        np.testing.assert_allclose(got, lua(x), atol=1e-5)
+        counts.append(len(onnx.load(path).graph.node))
+    assert counts[0] < counts[1]
 
 
 HOURGLASS = """
