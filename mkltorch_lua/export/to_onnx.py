@@ -47,11 +47,14 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
         with onnx_forms.Operations():
-            return tuple(check.ordered(self.net(*samples.like(self.nesting, list(inputs)))))
+            outputs = check.ordered(self.net(*samples.like(self.nesting, list(inputs))))
+        # An output that is an input, or another output, could not have a name of its own.
+        return tuple(y.clone() if torch.is_tensor(y) else torch.tensor(y) for y in outputs)
 
 
-def _names(stem: str, count: int) -> list[str]:
-    return [stem] if count == 1 else [f"{stem}{i + 1}" for i in range(count)]
+def _name(values: Sequence[Any], stem: str) -> None:
+    for number, value in enumerate(values, 1):
+        value.name = stem if len(values) == 1 else f"{stem}{number}"
 
 
 def _drop_batch_of_one(graph: Any, number: int) -> None:
@@ -94,16 +97,12 @@ def _write(
     for axis, name in free.items():
         for (number, dim), size in _dimensions(axis, name, steps.get(axis, 1)).items():
             dynamic[number][dim] = size
-    with torch.no_grad():
-        outputs = len(flat(*(array.clone() for array in arrays)))
     with _quietly(), onnx_forms.in_use(net):
         program = torch.onnx.export(
             flat,
             tuple(arrays),
             dynamo=True,
             dynamic_shapes=(dynamic,) if free else None,
-            input_names=_names("input", len(arrays)),
-            output_names=_names("output", outputs),
             optimize=False,
             verbose=False,
         )
@@ -111,6 +110,8 @@ def _write(
         if sum(node.op_type == "Slice" for node in program.model.graph) <= MOST_SLICES_OPTIMISED:
             program.optimize()
         graph = program.model.graph
+        _name(graph.inputs, "input")
+        _name(graph.outputs, "output")
         symbols = [(graph.inputs[number].shape[dim], name) for (number, dim), name in names.items()]
         program.rename_axes({s.value: name for s, name in symbols if not isinstance(s, int)})
         for number in squeezed:

@@ -93,6 +93,17 @@ def test_a_view_that_joins_batch_axes_leaves_them_free_in_onnx(model, tmp_path, 
     np.testing.assert_array_equal(y, lua(x))
 
 
+@pytest.mark.slow
+def test_the_input_a_size_and_a_number_can_be_outputs(model, tmp_path):
+    path, x = str(tmp_path / "net.onnx"), sample(4, 5)
+    setup = """local Counting = torch.class('nn.Counting', 'nn.Module')
+    function Counting:updateOutput(x) self.output = {x, x:size(1), 7} return self.output end"""
+    model("return nn.Counting()", setup).export(path, (2, 3))
+    same, rows, seven = onnxruntime.InferenceSession(path).run(None, {"input": x})
+    np.testing.assert_array_equal(same, x)
+    assert (rows, seven) == (4, 7)
+
+
 def test_squeezing_a_longer_axis_in_onnx(model, tmp_path):
     path, x = str(tmp_path / "net.onnx"), sample(4, 5)
     model("return nn.Squeeze(2)").export(path, (2, 3))
