@@ -5,6 +5,7 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local memory = require '_tensor.memory'
 local tensor = require '_tensor'
+local unsupported = require '_app.cuda.unsupported'
 local addressOf = require('_tensor.bytes').addressOf
 local fail = require('_host.errors').fail
 
@@ -73,7 +74,7 @@ function calls.cudnnSetTensorNdDescriptor(handle, dataType, rank, sizes, strides
 end
 
 local function requireOnly(supported, given)
-   if given ~= supported then fail('%s is not supported by --cuda-on-cpu', tostring(given)) end
+   if given ~= supported then unsupported(tostring(given))() end
 end
 
 -- The format came with version 5.

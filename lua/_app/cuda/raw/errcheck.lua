@@ -1,6 +1,6 @@
 -- `cudnn.errcheck`, through which a program's own layers call cuDNN by name.
 local ffi = require 'ffi'
-local fail = require('_host.errors').fail
+local unsupported = require '_app.cuda.unsupported'
 
 local calls = {}
 
@@ -38,7 +38,7 @@ end
 ---@return true
 return function(name, ...)
    local call = calls[name] or calls[tostring(name):match('^(.*)_v%d$')]
-      or fail('%s is not supported by --cuda-on-cpu', tostring(name))
+      or unsupported(tostring(name))
    call(...)
    return true
 end
