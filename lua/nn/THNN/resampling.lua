@@ -4,7 +4,6 @@ local copy = require '_ops.copy'
 local layer = require 'nn.spatial.layer'
 local layouts = require '_tensor.layout'
 local resample = require '_ops.nn.resample'
-local tensor = require '_tensor'
 local ceil, floor, unpack = math.ceil, math.floor, unpack
 
 local routines = {}
@@ -49,14 +48,16 @@ local function resized(layout, heightAt, height, width)
    return layouts.new(sizes)
 end
 
-local function fill(module, field, layout, steps, source)
+local FIELDS = {forward = 'output', backward = 'gradInput'}
+
+local function run(module, plan, pass, layout, source)
+   local field = FIELDS[pass]
    checks.tensor(module, module[field], 'its field ' .. field)
    checks.typed(module, source, module[field])
-   local result = tensor.prepare(module[field], layout)
-   local target = result._layout.contiguous and result or tensor.blank(result._kind, layout)
-   resample.run(steps, target, copy.contiguous(source))
-   if target ~= result then copy.into(result, target) end
-   return result
+   local target, owner = layer.destination(plan, module[field], layout)
+   resample.run(plan[pass], target, copy.contiguous(source))
+   if owner then copy.into(owner, target) end
+   return module[field]
 end
 
 -- SpatialReSampling takes a picture or a batch ---------------------------------------------------
@@ -65,7 +66,7 @@ function routines.SpatialReSampling_updateOutput(module, input)
    local before = checks.dimensions(module, input, 3, 4)
    local after = resized(before, before.dim - 1, layer.whole(module, 'oheight', 1),
                          layer.whole(module, 'owidth', 1))
-   return fill(module, 'output', after, planOf(module, BILINEAR, before, after, 2).forward, input)
+   return run(module, planOf(module, BILINEAR, before, after, 2), 'forward', after, input)
 end
 
 function routines.SpatialReSampling_updateGradInput(module, input, gradOutput)
@@ -75,8 +76,7 @@ function routines.SpatialReSampling_updateGradInput(module, input, gradOutput)
    if after.shape ~= given.shape then
       checks.expected(module, gradOutput, 'a gradOutput of size %s', after.shape)
    end
-   local plan = planOf(module, BILINEAR, before, after, 2)
-   return fill(module, 'gradInput', before, plan.backward, gradOutput)
+   return run(module, planOf(module, BILINEAR, before, after, 2), 'backward', before, gradOutput)
 end
 
 -- SpatialReSamplingEx passes planes x height x width x depth -------------------------------------
@@ -85,8 +85,7 @@ function routines.SpatialReSamplingEx_updateOutput(module, input)
    local before = checks.dimensions(module, input, 4)
    local after = resized(before, 2, layer.whole(module, 'oheightCurrent', 1),
                          layer.whole(module, 'owidthCurrent', 1))
-   local plan = planOf(module, module.mode_c, before, after, 3)
-   return fill(module, 'output', after, plan.forward, input)
+   return run(module, planOf(module, module.mode_c, before, after, 3), 'forward', after, input)
 end
 
 function routines.SpatialReSamplingEx_updateGradInput(module, gradOutput)
@@ -94,7 +93,7 @@ function routines.SpatialReSamplingEx_updateGradInput(module, gradOutput)
    local before = resized(after, 2, layer.whole(module, 'iheight', 1),
                           layer.whole(module, 'iwidth', 1))
    local plan = planOf(module, module.mode_c, before, after, 3)
-   return fill(module, 'gradInput', before, plan.backward, gradOutput)
+   return run(module, plan, 'backward', before, gradOutput)
 end
 
 return routines

@@ -67,12 +67,17 @@ local function source(plan, t, result)
    return contiguous(oriented(plan, t))
 end
 
--- Returns what the maths should write, and where that must then be copied, if anywhere.
+---@param plan Plan
+---@param result Tensor
+---@param layout Layout the sizes that it gets
+---@return Tensor target what the maths should write
+---@return Tensor? owner where that must then be copied, if anywhere
 local function destination(plan, result, layout)
    result = oriented(plan, tensor.prepare(result, layout))
    if result._layout.contiguous then return result end
    return tensor.blank(result._kind, result._layout), result
 end
+layer.destination = destination
 
 ---Gives a class `updateOutput`, `updateGradInput` and, if it has parameters, `accGradParameters`.
 ---@param class table
