@@ -64,10 +64,10 @@ function bilinear.sample(output, images, y, x)
    end)
 end
 
----Adds to the gradients that are given. `gradY` and `gradX` are by coordinates from -1 to 1.
+---Adds to the gradients. `gradY` and `gradX` are by coordinates from -1 to 1.
 ---@param gradImages? Tensor contiguous
----@param gradY? Tensor
----@param gradX? Tensor
+---@param gradY Tensor
+---@param gradX Tensor
 ---@param gradOutput Tensor
 ---@param images Tensor
 ---@param y Tensor
@@ -84,7 +84,6 @@ function bilinear.accumulate(gradImages, gradY, gradX, gradOutput, images, y, x,
          local shares = gradOutput:clone():cmul(corner.weights)
          gradImages:view(-1, planes):indexAdd(1, corner.index, shares)
       end
-      if not gradY then return end
       local dots = corner.values:cmul(gradOutput):sum(2)
       addSlope(gradY, gradY, corner.inside, dots, corner.shareX, slope(corner.below, 2))
       addSlope(gradX, gradX, corner.inside, dots, corner.shareY, slope(corner.right, 3))
