@@ -198,6 +198,7 @@ for _, case in ipairs{
    {'shift', function(x, r) return r:lshift(x, 2) end},
    {'dot', function(x) return x:dot(x) end},
    {'equal', function(x, r) return x:equal(r) and 1 or 0 end},
+   {'cumsum', function(x, r) return r:view(-1, 50):cumsum(x:view(-1, 50), 2) end},
    {'outer', function(x, r) return r:view(-1, 100):addr(x:sub(1, 1000), x:sub(1, 100)) end},
    {'mv', function(x) return x:view(-1, 100) * x:sub(1, 100) end},
 } do
@@ -249,6 +250,12 @@ corner('gather_steps', 5, function()
    local x, result = torch.rand(20, 32, 128), torch.Tensor(20, 32, 128)
    local reversed = torch.range(20, 1, -1):long():view(20, 1, 1):expand(20, 32, 128):contiguous()
    return function() return result:gather(x, 1, reversed) end
+end)
+
+corner('gather_rows', 20, function()
+   local x, result = torch.rand(1000, 70), torch.Tensor(1000, 70)
+   local index = torch.LongTensor(1000, 70):random(70)
+   return function() return result:gather(x, 2, index) end
 end)
 
 corner('random_state', 100, function()
@@ -315,6 +322,22 @@ corner('multi_label_backward', 100, function()
    local x, labels = torch.rand(64, 100), torch.rand(64, 100):round()
    criterion:forward(x, labels)
    return function() return criterion:backward(x, labels) end
+end)
+
+corner('multi_label_margin', 100, function()
+   local criterion, x = nn.MultiLabelMarginCriterion(), torch.rand(64, 100)
+   local labels = torch.LongTensor(64, 100):zero()
+   labels:narrow(2, 1, 3):copy(torch.LongTensor{{7, 2, 90}}:expand(64, 3))
+   return function() return criterion:forward(x, labels) end
+end)
+
+corner('pixel_labels', 20, function()
+   local criterion = nn.SpatialClassNLLCriterion(torch.rand(20))
+   local x, labels = torch.rand(4, 20, 64, 128), torch.LongTensor(4, 64, 128):random(20)
+   return function()
+      criterion:forward(x, labels)
+      return criterion:backward(x, labels)
+   end
 end)
 
 corner('new_picture_sizes', 50, function()

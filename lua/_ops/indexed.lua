@@ -2,7 +2,9 @@
 -- Sizes agree, and what is written overlaps nothing that is read.
 local bytes = require '_tensor.bytes'
 local copy = require '_ops.copy'
+local fold = require '_ops.fold'
 local layouts = require '_tensor.layout'
+local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
 local scratch = require '_tensor.scratch'
@@ -18,9 +20,7 @@ local copyBytes, transposed = bytes.copy, tensor.transposed
 
 local indexed = {}
 
----Raises an error unless each element of the contiguous `index` is from 1 to `size`, which is
----that of dimension `dim`.
-indexed.check = define('indexed.check', 'index, size, dim', function(index, size, dim)
+local function checkEach(index, size, dim)
    local data, count = pointer(index), index._layout.count
    -- Four at a time, for as long as no distance from an end is negative.
    local passed, last = 0, size + 0LL
@@ -36,7 +36,24 @@ indexed.check = define('indexed.check', 'index, size, dim', function(index, size
       end
    end
    keep(index)
-end)
+end
+
+local strays = fold('x; size', 'rshift(bor(x - 1, size - x), 63)', 'sum')
+
+---Raises an error unless each element of the contiguous `index` is from 1 to `size`, which is
+---that of dimension `dim`.
+indexed.check = define('indexed.check', 'index, size, dim', {
+   {
+      name = 'formula',
+      suits = function(index)
+         return index._layout.count >= simd.SERIAL_FROM and simd.hasIntegers()
+      end,
+      run = function(index, size, dim)
+         if strays(false, index, size) ~= 0 then checkEach(index, size, dim) end
+      end,
+   },
+   {name = 'loop', run = checkEach},
+})
 
 ---The only element of a tensor of doubles.
 indexed.item = define('indexed.item', 'x', function(x) return pointer(x)[0] end)
@@ -53,34 +70,53 @@ local scatterValue = loop.lanes('x, index; value', 'each i of index { x[index[i]
 
 local SHORTEST_ROW = 16
 
--- Lanes across the rows would take each element from another line of the cache. Along a row, `j`
--- is the same place in the chosen slice.
-local function rowsOrLanes(statement, laneKernel)
-   local kernel = loop.lanes('x, index, other; pitch',
+local serial = lazy(function(task) return require('_backend.simd.serial')[task] end)
+
+local function suitsSerial(_, _, index)
+   return index._layout.count >= simd.SERIAL_FROM and simd.available()
+end
+
+local function hasLongRows(dim, x)
+   local layout = x._layout
+   return dim < layout.dim and layout.stride[layout.dim] == 1
+      and layout.size[layout.dim] >= SHORTEST_ROW and not layouts.overlapsItself(layout)
+end
+
+-- Lanes across the rows would take each element from another line of the cache.
+local function byRows(kernel, dim, x, index, other)
+   local layout = index._layout
+   local first = layouts.expanded(layouts.narrowed(x._layout, dim, 1), layout)
+   tensor.check(x)
+   kernel(layout.dim, view(x, first), index, tensor.slices(other, dim, 0, layout.size[dim]),
+          x._layout.stride[dim])
+end
+
+local function rowsOrLanes(task, statement, laneKernel)
+   -- Along a row, `j` is the same place in the chosen slice.
+   local rowKernel = loop.lanes('x, index, other; pitch',
       'each i of index { local j = i + (index[i] - 1) * pitch ' .. statement .. ' }')
-   local byRows = {name = 'rows'}
-   function byRows.suits(dim, x)
-      local layout = x._layout
-      return dim < layout.dim and layout.stride[layout.dim] == 1
-         and layout.size[layout.dim] >= SHORTEST_ROW and not layouts.overlapsItself(layout)
-   end
-   function byRows.run(dim, x, index, other)
-      local layout = index._layout
-      local first = layouts.expanded(layouts.narrowed(x._layout, dim, 1), layout)
-      tensor.check(x)
-      kernel(layout.dim, view(x, first), index, tensor.slices(other, dim, 0, layout.size[dim]),
-             x._layout.stride[dim])
-   end
-   return {byRows, {name = 'lanes', run = laneKernel}}
+   return {
+      {name = 'serial', suits = suitsSerial, run = function(dim, x, index, other)
+         if hasLongRows(dim, x) then
+            byRows(serial[task], dim, x, index, other)
+         else
+            serial[task](dim, x, index, other)
+         end
+      end},
+      {name = 'rows', suits = hasLongRows, run = function(dim, x, index, other)
+         byRows(rowKernel, dim, x, index, other)
+      end},
+      {name = 'lanes', run = laneKernel},
+   }
 end
 
 ---In each lane along `dim`, `result[i] = x[index[i]]`.
 indexed.gather =
-   define('indexed.gather', 'dim, x, index, result:write', rowsOrLanes(GATHER, gather))
+   define('indexed.gather', 'dim, x, index, result:write', rowsOrLanes('gather', GATHER, gather))
 
 ---In each lane along `dim`, `x[index[i]] = source[i]`, or `value`. The last of equal indices wins.
-indexed.scatter =
-   define('indexed.scatter', 'dim, x:update, index, source', rowsOrLanes(SCATTER, scatter))
+indexed.scatter = define('indexed.scatter', 'dim, x:update, index, source',
+                         rowsOrLanes('scatter', SCATTER, scatter))
 indexed.scatterValue = define('indexed.scatterValue', 'dim, x:update, index, value', scatterValue)
 
 local SHORTEST_SLICE, SHORTEST_OF_INTEGERS = 8, 16
@@ -187,7 +223,7 @@ indexed.readSlices = define('indexed.readSlices', 'dim, x, index, result:write',
    },
    {name = 'rows', suits = hasRows, run = readRows},
    turned,
-   byLanes(gather),
+   byLanes(indexed.gather),
    bySlices(function(chosen, own) copySlice(own, chosen) end),
 })
 
@@ -195,7 +231,7 @@ local add = map('x, y', 'x + y')
 
 ---Slice `index[i]` of `x` along `dim` becomes slice `i` of `source`, has it added, or is filled.
 indexed.writeSlices = define('indexed.writeSlices', 'dim, x:update, index, source',
-                             {byLanes(scatter), bySlices(copySlice)})
+                             {byLanes(indexed.scatter), bySlices(copySlice)})
 indexed.addSlices = define('indexed.addSlices', 'dim, x:update, index, source', {
    byLanes(scatterAdd), bySlices(function(chosen, own) add(chosen, chosen, own) end),
 })

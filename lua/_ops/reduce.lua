@@ -77,6 +77,12 @@ end
 
 local generated = lazy(function(way) return require('_backend.simd.lanes')[way] end)
 
+local serial = lazy(function(task) return require('_backend.simd.serial')[task] end)
+
+local function suitsSerial(_, x)
+   return x._kind.integer and x._layout.count >= simd.SERIAL_FROM and simd.available()
+end
+
 -- A single lane has no others to overlap with, and is as quick in a Lua loop.
 local function hasSeveralLanes(dim, x)
    return x._layout.count > x._layout.size[dim] and simd.available()
@@ -117,15 +123,18 @@ local function extremes(reducer, holds)
          end,
       },
       {
-         name = 'simd',
+         name = 'serial',
+         -- Widening pays only for lanes that lie side by side, or are too short to predict.
          suits = function(dim, x)
-            -- Widening does not pay for long rows, whose branches a loop predicts.
             local layout = x._layout
-            if x._kind.integer and dim == layout.dim and layout.size[dim] >= LONG_ROW then
-               return false
-            end
-            return hasSeveralLanes(dim, x) and reduce.fitsDoubles(x)
+            return layout.size[dim] >= LONG_ROW / 4 and without(layout, dim).runStep ~= 1
+               and suitsSerial(dim, x)
          end,
+         run = function(dim, x, values, indices) serial[reducer](dim, x, values, indices) end,
+      },
+      {
+         name = 'simd',
+         suits = function(dim, x) return hasSeveralLanes(dim, x) and reduce.fitsDoubles(x) end,
          run = function(dim, x, values, indices)
             local seek = generated.across[reducer]
             if x._kind.floating then return seek(dim, x, values, indices) end
@@ -177,9 +186,15 @@ local function bySlices(formula)
    }
 end
 
+local function running(task, identity, operator)
+   return inOrder(task, SCAN:format(identity, operator), bySlices('total ' .. operator .. ' x'), {
+      name = 'serial', suits = suitsSerial,
+      run = function(dim, x, result) serial[task](dim, x, result) end,
+   })
+end
+
 ---Running sums and products.
-reduce.cumsum = inOrder('cumsum', SCAN:format(0, '+'), bySlices('total + x'))
-reduce.cumprod = inOrder('cumprod', SCAN:format(1, '*'), bySlices('total * x'))
+reduce.cumsum, reduce.cumprod = running('cumsum', 0, '+'), running('cumprod', 1, '*')
 
 local product = fold('x', 'x', 'prod')
 

@@ -16,6 +16,8 @@ local simd = {}
 simd.MAX_PIECES = 64
 ---Formulas on fewer integers are Lua loops, since such tensors are mostly sizes and indices.
 simd.INTEGERS_FROM = 128
+---Fewer elements would not repay setting up one of the kernels of `serial.lua`.
+simd.SERIAL_FROM = 512
 simd.NAME, simd.BITS = target.name, 8 * target.vectorBytes
 
 local usable = settings.accelerated and target.runsHere
@@ -35,6 +37,10 @@ function simd.available()
    if isUntried then try() end
    return usable
 end
+
+---Whether formulas on integers are generated code too.
+---@return boolean
+function simd.hasIntegers() return target.integers ~= nil and simd.available() end
 
 ---The most lanes, a power of two, that a vector holds and `count` elements fill.
 ---@param kind Kind

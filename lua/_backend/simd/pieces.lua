@@ -23,6 +23,17 @@ function Pieces:divide(parts, work)
    return self.pieces - 1
 end
 
+local FIXED_PIECES = 8
+
+---The same, whatever the number of threads, for pieces whose totals are added up.
+---@param parts integer
+---@param work number in elements
+---@return integer last
+function Pieces:divideAlike(parts, work)
+   self.parts, self.pieces = parts, max(1, min(floor(work / GRAIN), FIXED_PIECES, parts))
+   return self.pieces - 1
+end
+
 ---@param p integer from 0
 ---@return ffi.cdata* piece
 ---@return integer first of its parts, from 0

@@ -8,6 +8,7 @@ local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
 local scratch = require '_tensor.scratch'
+local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local fail = require('_host.errors').fail
 local pointer, keep, floor, type = tensor.pointer, tensor.keep, math.floor, type
@@ -38,6 +39,43 @@ function(to, values, load, length, count, spare, owner)
    end
 end]], {label = label})
 
+local function labelEach(labels, target, count, spare, owner)
+   local to = pointer(labels)
+   if type(target) == 'number' then
+      to[0] = label(target, 1, count, spare, owner)
+      return
+   end
+   local kind = target._kind
+   labelAll[kind](to, pointer(target), kind.load, labels._layout.count, count, spare or NAN, owner)
+   keep(labels, target)
+end
+
+local SPARED = 'where(eq(x, spare), %d, x)'
+local least = fold('x; spare', SPARED:format(1), 'min')
+local greatest = fold('x; spare', SPARED:format(1), 'max')
+local withoutSpares, spared = map('x; spare', SPARED:format(0)), scratch()
+local MANY_LABELS = 512
+
+local function canHold(kind, spare) return spare and kind.cast(spare) == spare end
+
+local function areManyAndValid(labels, target, count, spare)
+   if labels._layout.count < MANY_LABELS or target._layout.count ~= labels._layout.count
+      or not (simd.hasIntegers() and (target._kind.floating or target._kind.integer)) then
+      return false
+   end
+   spare = canHold(target._kind, spare) and spare or 1
+   return least(false, target, spare) >= 1 and greatest(false, target, spare) < count + 1
+end
+
+local function labelByFormula(labels, target, _, spare)
+   if canHold(target._kind, spare) then
+      local given = target
+      target = spared(given._kind, given._layout.packed)
+      withoutSpares(target, given, spare)
+   end
+   copy.into(labels, target)
+end
+
 ---Fills `labels` from the start of a target of any type, dropping fractions. Each must be one of
 ---`count` classes, or `spare`, which becomes 0. `owner` heads the error.
 ---@param labels Tensor
@@ -45,22 +83,14 @@ end]], {label = label})
 ---@param count integer
 ---@param spare number?
 ---@param owner string
-classes.label = define('nn.classes.label', 'labels:write, target, count, spare, owner',
-   function(labels, target, count, spare, owner)
-      local to = pointer(labels)
-      if type(target) == 'number' then
-         to[0] = label(target, 1, count, spare, owner)
-         return
-      end
-      local kind = target._kind
-      labelAll[kind](to, pointer(target), kind.load, labels._layout.count, count, spare or NAN,
-                     owner)
-      keep(labels, target)
-   end)
+classes.label = define('nn.classes.label', 'labels:write, target, count, spare, owner', {
+   {name = 'formula', suits = areManyAndValid, run = labelByFormula},
+   {name = 'loop', run = labelEach},
+})
 
 -- The negative log-likelihood. Scores are samples x count x area, and labels samples x area -------
 
--- A picture has many labels, so its loop is compiled apart from that of samples, and for each type.
+-- The loop over pictures is compiled apart from that over samples, and for each type.
 local LABELLED = [[
 function(values, labels, length, weights, step, count, area, divisor)
    local sum, total, start, place = 0, 0, -area, 0
@@ -78,6 +108,18 @@ end]]
 
 local ones = lazy(function(kind) return copy.fill(tensor.blank(kind, of(1)), 1) end)
 
+local generated
+
+local function suitsGenerated(values, labels)
+   return labels._layout.count >= MANY_LABELS and values._kind.floating and simd.available()
+end
+
+local function runGenerated(values, labels, weights, count, area, divisor)
+   generated = generated or require '_backend.simd.likelihood'
+   return generated(values, labels, weights or ones[values._kind], weights and 1 or 0, count, area,
+                    divisor)
+end
+
 local function overLabels(statement)
    local byArea = {loop.typed(LABELLED:format(statement)), loop.typed(LABELLED:format(statement))}
    return function(values, labels, weights, count, area, divisor)
@@ -93,6 +135,21 @@ end
 local sumLosses = overLabels('sum, total = sum - weight * values[at], total + weight')
 local setSlopes = overLabels('values[at] = -weight / divisor')
 
+local function settingTotals(sumUp)
+   return function(totals, scores, labels, weights, count, area)
+      local loss, weight = sumUp(scores, labels, weights, count, area)
+      local results = pointer(totals)
+      results[0], results[1] = loss, weight
+      keep(totals)
+   end
+end
+
+local function settingSlopes(set)
+   return function(slopes, labels, weights, count, area, divisor)
+      set(slopes, labels, weights, count, area, divisor)
+   end
+end
+
 ---Sets the two doubles of `totals` to the weighted loss and to the sum of the labels' weights.
 ---@param totals Tensor
 ---@param scores Tensor
@@ -101,12 +158,11 @@ local setSlopes = overLabels('values[at] = -weight / divisor')
 ---@param count integer
 ---@param area integer
 classes.likelihood = define('nn.classes.likelihood',
-   'totals:write, scores, labels, weights, count, area',
-   function(totals, scores, labels, weights, count, area)
-      local results = pointer(totals)
-      results[0], results[1] = sumLosses(scores, labels, weights, count, area)
-      keep(totals)
-   end)
+   'totals:write, scores, labels, weights, count, area', {
+      {name = 'simd', suits = function(_, scores, labels) return suitsGenerated(scores, labels) end,
+       run = settingTotals(runGenerated)},
+      {name = 'loop', run = settingTotals(sumLosses)},
+   })
 
 ---Sets the slope of each labelled score to minus its weight over `divisor`, and leaves the others.
 ---@param slopes Tensor
@@ -116,10 +172,10 @@ classes.likelihood = define('nn.classes.likelihood',
 ---@param area integer
 ---@param divisor number
 classes.likelihoodSlopes = define('nn.classes.likelihoodSlopes',
-   'slopes:update, labels, weights, count, area, divisor',
-   function(slopes, labels, weights, count, area, divisor)
-      setSlopes(slopes, labels, weights, count, area, divisor)
-   end)
+   'slopes:update, labels, weights, count, area, divisor', {
+      {name = 'simd', suits = suitsGenerated, run = settingSlopes(runGenerated)},
+      {name = 'loop', run = settingSlopes(setSlopes)},
+   })
 
 -- Hinge losses. Scores are samples x count. A sample has one label, or a row that ends at a zero --
 

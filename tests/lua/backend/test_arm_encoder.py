@@ -40,6 +40,15 @@ GENERAL = {
     "c:set(0, 2 ^ 40 + 5)": "mov x0, 5; movk x0, 0x100, lsl 32",
     "c:set(0, -2 ^ 32)": "mov x0, -0x10000; movk x0, 0, lsl 16",
     "c:call(4) c:callC(M) c:endVectors()": "blr x4; ldr x15, [x1, 0x20]; blr x15",
+    "c:loadInteger(0, M, 'Byte') c:loadInteger(0, at(1, 0, 2), 'Char')": (
+        "ldrb w0, [x1, 0x20]; ldrsb x0, [x1, x2]"
+    ),
+    "c:loadInteger(0, M, 'Short') c:loadInteger(0, M, 'Int') c:loadInteger(0, M, 'Long')": (
+        "ldrsh x0, [x1, 0x20]; ldrsw x0, [x1, 0x20]; ldr x0, [x1, 0x20]"
+    ),
+    "for n = 0, 3 do c:storeLow(M, 0, 2 ^ n) end": (
+        "strb w0, [x1, 0x20]; strh w0, [x1, 0x20]; str w0, [x1, 0x20]; str x0, [x1, 0x20]"
+    ),
     "c:pause()": "yield",
     "c:readTicks(3)": "mrs x3, cntvct_el0",
     "c:prefetch(at(1, 0, 2))": "prfm pldl1keep, [x1, x2]",

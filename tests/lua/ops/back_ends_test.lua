@@ -22,9 +22,11 @@ local hasMkl, hasSimd = require('_backend.mkl').available(), require('_backend.s
 local hasDnnl = require('_backend.dnnl.library').available()
 local PRESENT = {
    mkl = hasMkl, dnnl = hasDnnl, simd = hasSimd, boxes = hasSimd, axes = hasSimd,
-   counting = hasSimd, along = hasSimd, staged = hasSimd,
+   counting = hasSimd, along = hasSimd, staged = hasSimd, serial = hasSimd,
    ['sampling.normal formula'] = hasSimd,
    ['nn.offsets.decode formula'] = hasSimd and target.integers ~= nil,
+   ['nn.classes.label formula'] = hasSimd and target.integers ~= nil,
+   ['indexed.check formula'] = hasSimd and target.integers ~= nil,
    openblas = require('_backend.openblas').available(),
 }
 for _, name in ipairs{'winograd', 'phases', 'direct', 'frames'} do

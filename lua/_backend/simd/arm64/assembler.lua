@@ -137,6 +137,25 @@ function Assembler:store(to, register)
    self:access(STORE, 8, register, to)
 end
 
+local WIDENING = {Byte = {0x38400000, 1}, Char = {0x38800000, 1}, Short = {0x78800000, 2},
+                  Int = {0xb8800000, 4}, Long = {LOAD, 8}}
+local STORE_BYTE = 0x38000000
+
+---@param register integer takes the whole value, with its sign
+---@param from Place
+---@param element string the name of an integer type
+function Assembler:loadInteger(register, from, element)
+   local opcode, bytes = unpack(WIDENING[element])
+   self:access(opcode, bytes, register, from)
+end
+
+---@param to Place
+---@param register integer
+---@param bytes 1|2|4|8 how many of its lowest
+function Assembler:storeLow(to, register, bytes)
+   self:access(STORE_BYTE + LOG2[bytes] * 2 ^ 30, bytes, register, to)
+end
+
 local function held(code, source)
    if type(source) == 'number' then return source end
    code:load(VALUE, source)

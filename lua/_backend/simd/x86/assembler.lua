@@ -85,6 +85,25 @@ function Assembler:pop(register) self:bytes(0x40 + rshift(register, 3), 0x58 + r
 function Assembler:ret() self:bytes(0xc3) end
 function Assembler:pause() self:bytes(0xf3, 0x90) end
 
+local WIDENING = {Byte = {0x0f, 0xb6}, Char = {0x0f, 0xbe}, Short = {0x0f, 0xbf}, Int = {0x63},
+                  Long = {0x8b}}
+
+---@param register integer takes the whole value, with its sign
+---@param from Place
+---@param element string the name of an integer type
+function Assembler:loadInteger(register, from, element)
+   self:wide(register, from, unpack(WIDENING[element]))
+end
+
+---@param to Place
+---@param register integer
+---@param bytes 1|2|4|8 how many of its lowest
+function Assembler:storeLow(to, register, bytes)
+   if bytes == 2 then self:bytes(0x66) end
+   self:bytes((bytes == 8 and 0x48 or 0x40) + extension(register, to), bytes == 1 and 0x88 or 0x89)
+   self:operands(register, to)
+end
+
 ---Reads a clock that ticks at some steady rate. Loses the registers that a call may change.
 function Assembler:readTicks(register)
    local low, high = assembler.registers.rax, assembler.registers.rdx

@@ -22,6 +22,16 @@ local samples = {
    {'indexed.scatter', 'rows lanes', function()
       torch.randn(3, 2, 17):scatter(1, torch.LongTensor(4, 2, 17):random(3), torch.randn(6, 2, 17))
    end},
+   {'indexed.gather', 'serial rows lanes', function()
+      torch.randn(2, 5, 90):narrow(3, 2, 87):gather(2, torch.LongTensor(2, 7, 87):random(5))
+   end},
+   {'indexed.scatter', 'serial rows lanes', function()
+      local places = torch.LongTensor(900, 50):random(3)
+      torch.randn(3, 50):float():scatter(1, places, torch.randn(999, 50):float())
+   end},
+   {'indexed.check', 'formula loop', function()
+      torch.randn(5, 4):index(1, index:repeatTensor(200))
+   end},
    {'indexed.writeSlices', 'lanes slices', function()
       torch.randn(9, 5):indexCopy(2, index, torch.randn(9, 4))
    end},
@@ -37,8 +47,12 @@ local samples = {
    {'reduce.variance', 'simd loop', function() torch.randn(7, 8):var(2) end},
    {'reduce.cumsum', 'simd loop', function() torch.randn(7, 50):cumsum(2) end},
    {'reduce.cumprod', 'simd loop', function() torch.randn(3, 3, 50):float():cumprod(2) end},
-   {'reduce.cumsum', 'slices loop', function() torch.ByteTensor(9, 140):random(99):cumsum(1) end},
-   {'reduce.cumprod', 'slices loop', function() torch.IntTensor(9, 133):random(7):cumprod(1) end},
+   {'reduce.cumsum', 'slices serial loop', function()
+      torch.ByteTensor(9, 140):random(99):cumsum(1)
+   end},
+   {'reduce.cumprod', 'slices serial loop', function()
+      torch.IntTensor(9, 133):random(7):cumprod(1)
+   end},
    {'reduce.product', 'simd loop', function() torch.randn(30, 7):prod(2) end},
    {'reduce.product', 'formula loop', function() torch.IntTensor(30, 7):random(-5, 5):prod(1) end},
    {'reduce.sumOfSquares', 'formula loop', function() torch.randn(50):norm() end},
@@ -74,6 +88,9 @@ for _, name in ipairs{'max', 'min'} do
          torch[name](torch.rand(dim == 1 and 30 or 512, 512), dim)
       end})
    end
+   table.insert(samples, {'reduce.' .. name, 'serial simd loop', function()
+      torch[name](torch.ShortTensor(30, 50):random(-20, 20), 2)
+   end})
 end
 
 return samples

@@ -6,7 +6,32 @@ local function lookUp(width)
    end
 end
 
+local function labelPixels(type, weights)
+   return function()
+      local criterion = nn.SpatialClassNLLCriterion(weights):type(type)
+      local scores = torch.randn(3, 5, 70, 61):type(type)
+      local target = torch.rand(3, 70, 61):mul(4.9):add(1)
+      criterion:forward(scores, target)
+      criterion:backward(scores, target)
+   end
+end
+
+local function labelWords()
+   local criterion = nn.ClassNLLCriterion(torch.rand(7), true, 3)
+   local scores, target = torch.randn(2500, 7), torch.LongTensor(2500):random(7)
+   criterion:forward(scores, target)
+   criterion:backward(scores, target)
+end
+
 return {
+   {'nn.classes.label', 'formula loop', labelPixels('torch.FloatTensor')},
+   {'nn.classes.label', 'formula loop', labelWords},
+   {'nn.classes.likelihood', 'simd loop', labelPixels('torch.FloatTensor', torch.rand(5))},
+   {'nn.classes.likelihood', 'simd loop', labelPixels('torch.DoubleTensor')},
+   {'nn.classes.likelihood', 'simd loop', labelWords},
+   {'nn.classes.likelihoodSlopes', 'simd loop', labelPixels('torch.FloatTensor')},
+   {'nn.classes.likelihoodSlopes', 'simd loop', labelPixels('torch.DoubleTensor', torch.rand(5))},
+   {'nn.classes.likelihoodSlopes', 'simd loop', labelWords},
    {'nn.sparse.addRows', 'simd formula loop', lookUp(31)},
    {'nn.sparse.addRows', 'formula loop', lookUp(520)},
    {'nn.sparse.addRows', 'simd loop', lookUp(3)},
