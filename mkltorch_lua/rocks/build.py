@@ -10,12 +10,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mkltorch_lua.host import system
-from mkltorch_lua.rocks import git, recipes, toolkit, tree, unbuilt
+from mkltorch_lua.rocks import git, recipes, surroundings, tree, unbuilt
 from mkltorch_lua.rocks.archives import inside
 from mkltorch_lua.rocks.process import CommandError
 from mkltorch_lua.rocks.report import RockError
 from mkltorch_lua.rocks.rockspec import Rockspec, table
-from mkltorch_lua.rocks.toolkit import Settings, Toolkit
+from mkltorch_lua.rocks.surroundings import Settings
+from mkltorch_lua.rocks.toolkit import Toolkit
 
 # A project's folder may hold data sets and checkpoints, which a build does not change.
 _LARGEST_COPY = 4 << 20
@@ -86,7 +87,7 @@ def _wrap_commands(folder: Path) -> None:
             script = folder / "scripts" / command.relative_to(folder / "bin")
             script.parent.mkdir(parents=True, exist_ok=True)
             command.replace(script)
-            toolkit.write_script(command, f"{toolkit.TH} {shlex.quote(str(script))}")
+            surroundings.write_script(command, f"{surroundings.TH} {shlex.quote(str(script))}")
             if not system.HAS_SHELL:
                 launch = f'"{sys.executable}" -m mkltorch_lua "{script}"'.replace("%", "%%")
                 command.with_suffix(".cmd").write_text(f"@{launch} %*\n", "oem", "replace")
@@ -118,7 +119,7 @@ def build(
             recipe(spec.build, place, kit)
             recipes.install_listed_files(spec.build, place, kit.prefix)
             kit.collect(folder)
-            unbuilt.check_extensions(folder, toolkit.compiler("CC", settings))
+            unbuilt.check_extensions(folder, surroundings.compiler("CC", settings))
             missing = unbuilt.complete(spec.name, place, folder, failure)
             _wrap_commands(folder)
             return missing
@@ -126,7 +127,7 @@ def build(
     try:
         return attempt(None)
     except CommandError as failure:
-        if kind not in recipes.SCRIPTED or not toolkit.compiler("CC", settings):
+        if kind not in recipes.SCRIPTED or not surroundings.compiler("CC", settings):
             raise
         # The rock's own build knows best where its Lua goes, so run it again without compiling.
         try:

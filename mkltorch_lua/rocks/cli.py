@@ -15,7 +15,7 @@ from mkltorch_lua.host.state import rocks_folder
 from mkltorch_lua.rocks import catalogue, check, index, sources, tree
 from mkltorch_lua.rocks.installer import Installer
 from mkltorch_lua.rocks.report import RockError, notice, say
-from mkltorch_lua.rocks.toolkit import Settings
+from mkltorch_lua.rocks.surroundings import Settings
 from mkltorch_lua.rocks.tree import Rock, Tree
 from mkltorch_lua.rocks.versions import Dependency, looks_like_version
 from mkltorch_lua.version import __version__

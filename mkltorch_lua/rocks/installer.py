@@ -10,7 +10,7 @@ from mkltorch_lua.rocks.download import NotFoundError, file_name
 from mkltorch_lua.rocks.index import Index
 from mkltorch_lua.rocks.report import RockError, notice, say
 from mkltorch_lua.rocks.sources import Candidate, Fetcher
-from mkltorch_lua.rocks.toolkit import Settings
+from mkltorch_lua.rocks.surroundings import Settings
 from mkltorch_lua.rocks.tree import Rock, Tree
 from mkltorch_lua.rocks.versions import Dependency
 

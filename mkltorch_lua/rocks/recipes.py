@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mkltorch_lua.host import system
-from mkltorch_lua.rocks import toolkit, tree, unbuilt
+from mkltorch_lua.rocks import surroundings, tree, unbuilt
 from mkltorch_lua.rocks.archives import inside
 from mkltorch_lua.rocks.process import CommandError
 from mkltorch_lua.rocks.report import RockError
@@ -132,10 +132,10 @@ def _command(build: Table, source: Path, kit: Toolkit) -> None:
 
 def _without_shell(_build: Table, source: Path, kit: Toolkit) -> None:
     """Nearly all of Torch7's rocks only run cmake, whose list of files can be followed alone."""
-    cmake = toolkit.program("cmake")
+    cmake = surroundings.program("cmake")
     if not (cmake and (source / "CMakeLists.txt").is_file()):
         raise RockError("its build needs a Unix shell, which Windows does not have")
-    script = toolkit.TEMPLATE / "share/cmake/torch/Script.cmake"
+    script = surroundings.TEMPLATE / "share/cmake/torch/Script.cmake"
     values = f"-DROCK={kit.prefix.as_posix()}", f"-DMARK={unbuilt.MARK.decode()}{_NO_C}"
     kit.run("cmake", [cmake, *values, "-P", script], source)
 
