@@ -1,5 +1,6 @@
 -- The tables of tensors that layers keep as `output` and `gradInput`, reused from call to call.
 local copy = require '_ops.copy'
+local lookalikes = require 'nn.lookalikes'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local pairs, kindOf, typeOf = pairs, tensor.kindOf, torch.type
@@ -44,6 +45,8 @@ function buffers.zeros(holder, key, like, skipped)
       for inner, entry in pairs(like) do
          if inner ~= skipped then buffers.zeros(nest, inner, entry) end
       end
+   elseif lookalikes.is(like) then
+      lookalikes.copy(holder, key, like):fill(0)
    else
       holder[key] = nil
    end

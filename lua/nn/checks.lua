@@ -52,7 +52,7 @@ end
 ---@return Layout
 function checks.typed(module, value, like, role)
    if kindOf(value) ~= like._kind then wrongType(module, value, like, role) end
-   return value._layout
+   return value._layout or checks.tensor(module, value, role)
 end
 local typed = checks.typed
 

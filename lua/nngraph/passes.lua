@@ -5,6 +5,7 @@ local checks = require 'nn.checks'
 local clear = require 'table.clear'
 local copy = require '_ops.copy'
 local guard = require 'nn.guard'
+local lookalikes = require 'nn.lookalikes'
 local map = require '_ops.map'
 local tensor = require '_tensor'
 local torch = require 'torch'
@@ -88,6 +89,10 @@ local function sumInto(holder, key, a, b)
       if b == nil then return copy.into(buffers.like(holder, key, a), a) end
       if kindOf(b) ~= a._kind or b._layout.count ~= a._layout.count then unlike(a, b) end
       return add(buffers.like(holder, key, a), a, b)
+   end
+   if lookalikes.is(a) then
+      local sum = lookalikes.copy(holder, key, a)
+      return b ~= nil and sum:add(b)
    end
    if type(a) ~= 'table' or b ~= nil and type(b) ~= 'table' then unlike(a, b) end
    local sum = buffers.list(holder, key, #a)

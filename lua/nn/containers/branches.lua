@@ -2,6 +2,7 @@
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
 local copy = require '_ops.copy'
+local lookalikes = require 'nn.lookalikes'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local add = require('_ops.map')('a, b', 'a + b')
@@ -43,7 +44,9 @@ local function merge(container, holder, key, gradient, isFirst)
       total = buffers.list(holder, key, isFirst and #gradient or math.huge)
       for i, entry in ipairs(gradient) do merge(container, total, i, entry, isFirst) end
    elseif not kindOf(gradient) then
-      return
+      if not lookalikes.is(gradient) then return end
+      if total and not isFirst then return total:add(gradient) end
+      lookalikes.copy(holder, key, gradient)
    elseif not kindOf(total) then
       holder[key] = copy.clone(gradient)
    elseif isFirst then

@@ -2,10 +2,11 @@
 local buffers = require 'nn.buffers'
 local checks = require 'nn.checks'
 local copy = require '_ops.copy'
+local lookalikes = require 'nn.lookalikes'
 local map = require '_ops.map'
 local tensor = require '_tensor'
 local torch = require 'torch'
-local ipairs, like, prepare = ipairs, buffers.like, tensor.prepare
+local ipairs, type, like, prepare = ipairs, type, buffers.like, tensor.prepare
 
 local Module = torch.getmetatable('nn.Module')
 
@@ -60,13 +61,31 @@ function CAddTable:__init(inplace)
    self.inplace = inplace
 end
 
+local function holdsLookalikes(input) return type(input) == 'table' and lookalikes.is(input[1]) end
+
+local function takeLookalike(self, holder, key, source)
+   if not self.inplace then return lookalikes.copy(holder, key, source) end
+   if not lookalikes.is(holder[key]) then holder[key] = source.new() end
+   holder[key]:set(source)
+end
+
 function CAddTable:updateOutput(input)
+   if holdsLookalikes(input) then
+      takeLookalike(self, self, 'output', input[1])
+      for i = 2, #input do self.output:add(input[i]) end
+      return self.output
+   end
    local count = operands(self, input)
    if self.inplace then tensor.set(self.output, input[1]) end
    return combine(prepare(self.output, input[1]._layout), input, count, add)
 end
 
 function CAddTable:updateGradInput(input, gradOutput)
+   if holdsLookalikes(input) then
+      local gradInput = buffers.list(self, 'gradInput', #input)
+      for i = 1, #input do takeLookalike(self, gradInput, i, gradOutput) end
+      return gradInput
+   end
    local gradInput, count = gradients(self, input, gradOutput)
    for i = 1, count do
       if self.inplace then
