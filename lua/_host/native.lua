@@ -27,7 +27,8 @@ end
 local function refuse(path, problem)
    local name = path:match('([^/]*)$'):gsub('^lib', ''):gsub('%..*', '')
    fail("%s is built on %s. Rebuild it with `th-rocks make` in its source's folder, or with "
-      .. '`th-rocks install --force %s`', path, problem, name)
+      .. '`th-rocks install --force %s`. If it has no rockspec, put `th-rocks run` before the '
+      .. 'commands of its own build', path, problem, name)
 end
 
 local HEAD_BYTES = 2 ^ 22

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import itertools
 import math
 import os
 import re
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from mkltorch_lua.host import system
 from mkltorch_lua.host.state import rocks_folder
-from mkltorch_lua.rocks import catalogue, check, index, sources, tree
+from mkltorch_lua.rocks import catalogue, check, in_place, index, sources, tree
 from mkltorch_lua.rocks.installer import Installer
 from mkltorch_lua.rocks.report import RockError, notice, say
 from mkltorch_lua.rocks.surroundings import Settings
@@ -92,6 +93,11 @@ def _make(options: argparse.Namespace) -> int:
     return 0
 
 
+def _run(options: argparse.Namespace) -> int:
+    settings = Settings(options.variables, options.timeout, options.verbose)
+    in_place.run(options.words, _tree(options), settings)
+
+
 def _list(options: argparse.Namespace) -> int:
     installed = _tree(options)
     part = options.words[0].lower() if options.words else ""
@@ -155,6 +161,7 @@ _COMMANDS: dict[str, tuple[Callable[[argparse.Namespace], int], int, float, str]
     "install": (install, 1, math.inf, "NAME [VERSION], a rockspec, a rock, a git URL or a folder"),
     "build": (install, 1, math.inf, "the same as install"),
     "make": (_make, 0, 1, "[ROCKSPEC]: install the project in the working directory"),
+    "run": (_run, 1, math.inf, "PROGRAM [ARGUMENT ...]: a project's own build, as on Torch7"),
     "list": (_list, 0, 1, "[TEXT]: the installed rocks"),
     "show": (_show, 1, math.inf, "NAME: a rock's origin, modules and missing parts"),
     "remove": (_remove, 1, math.inf, "NAME [VERSION]"),
@@ -197,6 +204,20 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """From the program that `run` names onwards, every word is that program's."""
+    program: list[str] = []
+    if words[:1] == ["run"]:
+        is_ours = (word.startswith("-") or _ASSIGNMENT.fullmatch(word) for word in words[1:])
+        end = 1 + len(list(itertools.takewhile(bool, is_ours)))
+        words, program = words[:end], words[end:]
+    options = parser.parse_intermixed_args(words)
+    assignments = {word: _ASSIGNMENT.fullmatch(word) for word in options.words}
+    options.variables = {found[1]: found[2] for found in assignments.values() if found}
+    options.words = [word for word in options.words if not assignments[word]] + program
+    return options
+
+
 def main() -> int:
     """Run `th-rocks`, and return its exit status."""
     for stream in (sys.stdout, sys.stderr):
@@ -206,10 +227,7 @@ def main() -> int:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     parser = _parser()
-    options = parser.parse_intermixed_args()
-    assignments = {word: _ASSIGNMENT.fullmatch(word) for word in options.words}
-    options.variables = {found[1]: found[2] for found in assignments.values() if found}
-    options.words = [word for word in options.words if not assignments[word]]
+    options = _parse(parser, sys.argv[1:])
     run, least, most, usage = _COMMANDS[options.command]
     if not least <= len(options.words) <= most:
         parser.error(f"{options.command} takes {usage.partition(':')[0]}")

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -81,6 +82,13 @@ class Repository:
 
     def has_folder(self, name: str) -> bool:
         return any(name in file.relative_to(self.root).parts[:-1] for file in self.sources)
+
+    def in_other_case(self, module: str) -> str | None:
+        """The name of a file that would be `module` where, as on a Mac, case does not matter."""
+        wanted = re.split("[./]", module.removesuffix(".lua"))[-1] + ".lua"
+        if wanted in self._by_name:
+            return None
+        return next((name for name in self._by_name if name.lower() == wanted.lower()), None)
 
     def _targets(self, load: Load, file: Path, program: Path) -> list[Path]:
         """The repository's own files that `load` may mean, in `file` as a part of `program`."""

@@ -97,11 +97,28 @@ def within(folder: Path) -> list[Path]:
     return next(filter(None, places), [])
 
 
+def implied(folder: Path) -> Rockspec | None:
+    """What a project with no rockspec means, if cmake installs it into Torch7."""
+    lists = folder / "CMakeLists.txt"
+    if within(folder) or not lists.is_file():
+        return None
+    text = re.sub("#.*", "", lists.read_text("utf-8", errors="replace"))
+    package = re.search(r"(?i)add_torch_package\s*\(\s*(\w+)", text)
+    if not (package or re.search(r"(?i)\binstall\s*\([^)]*Torch_INSTALL", text)):
+        return None
+    name = package[1] if package else re.sub(r"(?a)\W", "_", folder.name)
+    build = {"type": "cmake", "variables": {"CMAKE_BUILD_TYPE": "Release"}}
+    return Rockspec(name.lower(), "scm-1", "", [], {}, {}, build)
+
+
 def choose(folder: Path) -> Path:
     """The rockspec that `make` means in a project's folder."""
     files = within(folder) or sorted(folder.glob("*/rocks/*.rockspec"))
     if not files:
-        raise RockError(f"{folder} has no rockspec. If it is plain Lua, put it on LUA_PATH")
+        raise RockError(
+            f"{folder} has no rockspec. If it is plain Lua, put it on LUA_PATH. If it has a build "
+            "of its own, put `th-rocks run` before each of those commands"
+        )
     names = {split_name(file.name)[0] for file in files}
     if len(names) > 1:
         names = {name for name in names if name.endswith("cpu")} or names & {folder.name.lower()}

@@ -37,7 +37,9 @@ def is_place(target: str) -> bool:
 def in_project(folder: Path, file: Path | None = None, origin: str | None = None) -> Candidate:
     """What `make` builds in `folder`."""
     folder = folder.resolve()
-    return Candidate(rockspec.read(file or rockspec.choose(folder)), origin or str(folder), folder)
+    spec = None if file else rockspec.implied(folder)
+    spec = spec or rockspec.read(file or rockspec.choose(folder))
+    return Candidate(spec, origin or str(folder), folder)
 
 
 def _top(folder: Path) -> Path:

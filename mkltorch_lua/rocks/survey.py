@@ -140,8 +140,10 @@ class Survey:
             return Gap(use, f"the rock {' '.join(words)}, as the repository says", words)
         if entry:
             return Gap(use, f"the rock {entry.rock}", (entry.rock,))
-        if package.startswith("lib"):
-            return Gap(use, "a compiled library; see the repository's README")
+        if package.startswith("lib") or re.search(r"/lib[^/]*$", module):
+            return Gap(use, "a compiled library; put `th-rocks run` before the README's commands")
+        if namesake := self.repository.in_other_case(module):
+            return Gap(use, f"only {namesake} is here, and this system tells the cases apart")
         is_path = "/" in module or module.endswith(".lua") or not re.fullmatch(NAME, package)
         if is_path or self.repository.has_folder(package):
             return Gap(use, "a file that is not in the repository")

@@ -114,6 +114,7 @@ class Toolkit:
         env.pop("DESTDIR", None)
         return env | {
             "CMAKE_INSTALL_PREFIX": str(self.prefix),
+            "MKLTORCH_BUILDS_ROCK": "1",
             "LANGUAGE": "en",  # a failure's cause is read from the compiler's messages
         }
 

@@ -124,6 +124,12 @@ def test_what_cannot_be_installed_is_not_in_the_command(survey):
         assert remark in output
 
 
+def test_a_library_to_build_or_a_file_in_another_case_is_no_rock(survey):
+    status, output = survey({"a.lua": "require './build/libx' require 'Model'", "model.lua": ""})
+    assert (status, "th-rocks install" in output) == (1, False)
+    assert "th-rocks run" in output and "only model.lua is here" in output
+
+
 def test_files_that_do_not_parse_are_named_and_still_read(survey):
     files = {"a.lua": "require 'moses'\nx = = 1", "b.lua": "require 'nn'".encode("utf-16")}
     output = survey(files)[1]

@@ -6,7 +6,11 @@ function(cuda_add_library name)
   string(REGEX MATCH "^(STATIC|SHARED|MODULE)(;|$)" kind "${ARGN}")
   set(stem "${CMAKE_CURRENT_BINARY_DIR}/without_cuda")
   file(WRITE "${stem}.c" "typedef int nothing;\n")
-  file(WRITE "${stem}.txt" "mkltorch-lua: not built\nit needs CUDA")
+  set(reason "it needs CUDA")
+  if(NOT DEFINED ENV{MKLTORCH_BUILDS_ROCK}) # no install will fill the mark in
+    set(reason "this project\n${reason}\n")
+  endif()
+  file(WRITE "${stem}.txt" "mkltorch-lua: not built\n${reason}")
   add_library(${name} ${kind} "${stem}.c")
   add_custom_command(TARGET ${name} POST_BUILD
     COMMAND "${CMAKE_COMMAND}" -E copy "${stem}.txt" "$<TARGET_FILE:${name}>")

@@ -1,6 +1,8 @@
 # cmake reads this before any rock's project, whether or not that asks for Torch.
 set(Torch_DIR "${CMAKE_CURRENT_LIST_DIR}" CACHE PATH "")
-set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+if(DEFINED ENV{MKLTORCH_BUILDS_ROCK}) # `th-rocks run` leaves libraries where they are built
+  set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+endif()
 set(CMAKE_INSTALL_RPATH "$ORIGIN")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_SUPPRESS_DEVELOPER_WARNINGS ON CACHE INTERNAL "")

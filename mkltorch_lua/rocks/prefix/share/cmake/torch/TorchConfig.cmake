@@ -2,7 +2,12 @@
 get_filename_component(Torch_INSTALL_PREFIX "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 set(CMAKE_INSTALL_PREFIX "${Torch_INSTALL_PREFIX}")
 
-file(RELATIVE_PATH rock_folder "${Torch_INSTALL_PREFIX}" "$ENV{CMAKE_INSTALL_PREFIX}")
+if(NOT DEFINED ENV{MKLTORCH_BUILDS_ROCK}) # as under `th-rocks run`
+  set(rock_folder share)
+  install(CODE [[message(FATAL_ERROR "To install this project, run `th-rocks make` in its folder")]])
+else()
+  file(RELATIVE_PATH rock_folder "${Torch_INSTALL_PREFIX}" "$ENV{CMAKE_INSTALL_PREFIX}")
+endif()
 foreach(pair BIN=bin LIB=lib INCLUDE=include SHARE=share MAN=share/man CMAKE=share/cmake/torch
              LUA_PATH=${rock_folder}/lua LUA_CPATH=${rock_folder}/lib)
   string(REGEX MATCH "(.*)=(.*)" pair "${pair}")
