@@ -113,7 +113,7 @@ def furnish(root: Path, languages: Sequence[str]) -> None:
         return
     for name in _LIBRARIES:
         (root / "lib" / f"lib{name}.so").write_text(_EMPTY_LIBRARY)
-    for name in ("th", "luajit", "lua", "lua5.1"):
+    for name in ("th", "luajit", "lua", "lua5.1", "qlua", "torch"):
         write_script(root / "bin" / name, TH)
     if cmake := program("cmake"):
         write_script(root / "bin/cmake", shlex.quote(cmake))

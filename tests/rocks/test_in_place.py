@@ -54,7 +54,7 @@ def test_a_makefile_that_names_its_authors_torch7(world):
 
 def test_a_script_finds_luarocks_and_th(world):
     folder = world.project(*world.plain("thing"))
-    (folder / "setup").write_text("luarocks make && th -e \"io.write('got ', require 'thing')\"")
+    (folder / "setup").write_text("luarocks make && qlua -e \"io.write('got ', require 'thing')\"")
     (folder / "setup").chmod(0o755)
     assert "got 1.0-1" in world.rocks("run", "./setup", cwd=folder)
 
