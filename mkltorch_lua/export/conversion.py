@@ -46,16 +46,21 @@ def _named(
     """What each free axis is likely to be."""
     names: dict[samples.Axis, str] = {}
     places = {place for axis in free for place in axis.places}
-    for axis in free:
+    leading = [axis for axis in free if any(dim == 0 for _, dim in axis.places)]
+    batch = max(leading, key=lambda axis: len(axis.places), default=None)
+    batched = {number for number, _ in batch.places} if batch else set()
+    for axis in sorted(free, key=lambda axis: axis is not batch):
         number, dim = min(axis.places, key=lambda place: place[1])
-        rank, name = leaves(example)[number].ndim, "length" if dim else "batch"
+        rank = leaves(example)[number].ndim
+        name = "length" if dim or (axis is not batch and number in batched) else "batch"
         is_picture = rank > 3 or (rank == 3 and {(number, 1), (number, 2)} <= places)
         if is_picture and dim:
             name = {1: "width", 2: "height"}.get(rank - dim, "planes" if dim == 1 else "depth")
         if is_time_first:
             name = "batch" if any(dim == 1 for _, dim in axis.places) else "length"
-        names[axis] = f"{name}{len(names) + 1}" if name in names.values() else name
-    return names
+        namesakes = sum(other.rstrip("0123456789") == name for other in names.values())
+        names[axis] = f"{name}{namesakes + 1}" if namesakes else name
+    return {axis: names[axis] for axis in free}
 
 
 class Conversion:

@@ -226,7 +226,10 @@ def from_zero(indices: Node) -> Node:
     if indices.form[0] == "from one":
         found: Node = indices.form[1]
         return found
-    is_given = any(node.form[0] == "input" for node in walk([indices]))
+    sources = walk([indices])
+    # What is rounded was a coordinate, as in a sampler, and not an index.
+    is_rounded = any(re.search(r"floor|ceil", node.template) for node in sources)
+    is_given = not is_rounded and any(node.form[0] == "input" for node in sources)
     return indices.then(" - 1", note="takes indices that count from 1" * is_given)
 
 

@@ -138,3 +138,23 @@ def test_the_sampler_of_stn_whose_c_cannot_be_recorded(model):
     images, grid = random.random((2, 4, 5, 3)), random.uniform(-1.2, 1.2, (2, 3, 6, 2))
     got = net.to_torch(images, grid)(torch.tensor(images), torch.tensor(grid))
     assert_allclose(got, net([images, grid]), atol=1e-12)
+
+
+def test_the_batch_is_the_axis_that_the_inputs_share(model, tmp_path):
+    branches = "nn.Linear(3, 4)", "nn.Sum(1)", "nn.Sum(2)"
+    parallel = "nn.ParallelTable()" + "".join(f":add({each})" for each in branches)
+    net = model(f"return nn.Sequential():add({parallel}):add(nn.CAddTable())")
+    report = net.export(tmp_path / "net.py", (2, 3), (5, 2, 4), (2, 7, 4))
+    sizes = [line.partition(",")[0] for line in report.inputs]
+    assert sizes == ["batch x 3", "length x batch x 4", "batch x length2 x 4"]
+
+
+@pytest.mark.parametrize(("places", "is_noted"), [("x", True), ("(x * 0.5):floor() + 1", False)])
+def test_only_indices_that_are_given_are_said_to_count_from_one(model, tmp_path, places, is_noted):
+    setup = f"""
+        torch.class('nn.Pick', 'nn.Module').updateOutput = function(_, x)
+           return torch.range(1, 9):sin():index(1, ({places}):long())
+        end
+    """
+    report = model("return nn.Pick()", setup).export(tmp_path / "net.py", np.array([1.0, 4, 3]))
+    assert any("count from 1" in note for note in report.notes) == is_noted
