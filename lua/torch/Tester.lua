@@ -46,8 +46,10 @@ local function located(self, message)
    if name == '' then return message .. '\n' end
    local level = 1
    while getinfo(level) and errors.isLibrary(getinfo(level, 'S').source) do level = level + 1 end
-   local calls = traceback('', level):match('\n([^\n]+\n[^\n]+)\n[^\n]+xpcall') or ''
-   return name .. '\n' .. message .. '\n' .. calls
+   -- A test that ends in a tail call has left no frame.
+   local hasFrame = getinfo(level) and getinfo(level, 'f').func ~= xpcall
+   local calls = hasFrame and traceback('', level):match('\n([^\n]+\n[^\n]+)\n[^\n]+xpcall')
+   return name .. '\n' .. message .. '\n' .. (calls or '')
 end
 
 -- Every assertion ends in `_success` or `_failure` and returns its results; programs override both.

@@ -31,6 +31,9 @@ check.case("a failure shows the test's line, and none of ours", function()
    run(tester:add(function() tester:assertlt(1, 1) end, 'less'))
    check.equal(tester.errors[1]:gsub('\t[^\n]*_test%.lua[^\n]*', 'HERE') .. '',
                'less\nLT failed: 1 >= 1\nstack traceback:\nHERE')
+   tester = torch.Tester()
+   run(tester:add(function() return tester:assertlt(1, 1) end, 'tail'))
+   check.equal(tester.errors, {'tail\nLT failed: 1 >= 1\n'})
 end)
 
 check.case('assertions report what they found', function()
