@@ -80,6 +80,9 @@ def _report(survey: Survey) -> None:
     for name in sorted(used & survey.tree.rocks.keys()):
         if survey.tree.rocks[name].unbuilt:
             say(f"{name} is installed without its compiled parts; see `th-rocks show {name}`.")
+    if folders := survey.repository.providers.unbuilt():
+        names = _some(f"{_name(survey, folder)}/" for folder in folders)
+        say(f"There is C to build in {names}; put `th-rocks run` before the README's commands.")
     if survey.is_complete:
         say("Nothing needs installing.")
     _say_gpu(survey)

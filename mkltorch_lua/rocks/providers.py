@@ -12,6 +12,7 @@ _INSTRUCTION = re.compile(
     r"""luarocks["']? +(?:--\S+ +)*install +(?:--\S+ +)*"""
     r"""["']?(\w[\w.:/+@~-]*\w)["']?(?: +([\w.-]+))?"""
 )
+_ON_TORCH = re.compile(r"(?i:find_package\s*\(\s*Torch\b)|-l(luaT|TH(?!C))")
 _CMAKE_TARGET = re.compile(r"(?i)add_(?:torch_package|library)\s*\(\s*(\w+)")
 
 
@@ -41,12 +42,18 @@ class Providers:
         self.absent_submodules = {
             Path(p).name for p in listed if not any(root.joinpath(p).glob("*"))
         }
+        self._builds: set[Path] = set()
         for file in files:
             with contextlib.suppress(RockError, OSError):
                 if file.suffix == ".rockspec":
                     self._read_project(root, file)
                 elif file.suffix in (".md", ".sh") or file.name in ("README", "Dockerfile"):
                     self._read_instructions(_text(file))
+                is_build = (
+                    file.name.lower() in ("cmakelists.txt", "makefile") or file.suffix == ".sh"
+                )
+                if is_build and _ON_TORCH.search(_text(file)):
+                    self._builds.add(file.parent)
 
     def _read_project(self, root: Path, file: Path) -> None:
         is_inner = file.parent != root and file.parent.name in rockspec.FOLDERS
@@ -69,6 +76,17 @@ class Providers:
             elif not sources.is_place(target):
                 version = [following] * looks_like_version(following)
                 self._named.setdefault(_essence(target), [target, *version])
+
+    def unbuilt(self) -> list[Path]:
+        """Folders of C on Torch7 that no rockspec builds, and that hold no library yet."""
+        rocks = set(self._projects.values())
+        return [
+            folder
+            for folder in sorted(self._builds)
+            if rocks.isdisjoint([folder, *folder.parents])
+            and any(file.suffix in (".c", ".cc", ".cpp") for file in folder.rglob("*.c*"))
+            and not any(folder.rglob("*.so"))
+        ]
 
     def project(self, module: str) -> Path | None:
         """The folder, in the repository, of a rock that has `module`."""

@@ -14,6 +14,7 @@ from mkltorch_lua.rocks.requires import Load, Need, Source
 from mkltorch_lua.rocks.runtime import Runtime
 
 _TEST_FOLDERS = {"test", "tests", "spec", "specs"}
+_WANTED = (".lua", ".so", ".rockspec", ".md", ".sh", "CMakeLists.txt")
 
 
 class Use(NamedTuple):
@@ -31,7 +32,7 @@ def _files(root: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(root):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
-            wanted = name.endswith((".lua", ".so", ".rockspec", ".md", ".sh")) or "." not in name
+            wanted = name.endswith(_WANTED) or "." not in name
             if wanted and not name.startswith(".") and Path(folder, name).is_file():
                 yield Path(folder, name)
 

@@ -22,7 +22,7 @@ from mkltorch_lua.rocks import git
 TEMPLATE = Path(__file__).with_name("prefix")
 _EMPTY_LIBRARY = "!<arch>\n"
 # Builds may link to these. They are empty, as the process that loads a module has the symbols.
-_LIBRARIES = ("luajit", "luajit-5.1", "lua", "lua5.1", "TH", "luaT")
+_LIBRARIES = ("luajit", "luajit-5.1", "lua", "lua5.1", "TH", "luaT", "TH_static", "luaT_static")
 COMPILERS = {"CC": ("cc", "gcc", "clang"), "CXX": ("c++", "g++", "clang++")}
 # The language as these rocks' authors knew it; a rock's own flags come later, and win. New warnings
 # would stop those that say `-Werror`, and some have become errors by themselves.

@@ -130,6 +130,13 @@ def test_a_library_to_build_or_a_file_in_another_case_is_no_rock(survey):
     assert "th-rocks run" in output and "only model.lua is here" in output
 
 
+def test_c_with_no_rockspec_is_pointed_out_until_it_is_built(survey):
+    files = {"a.lua": "", "c/CMakeLists.txt": "FIND_PACKAGE(Torch REQUIRED)", "c/src/a.cpp": ""}
+    files |= {"gpu/Makefile": "all:\n\tnvcc a.cu -lluaT", "gpu/a.cu": ""}
+    assert "There is C to build in c/; put `th-rocks run`" in survey(files)[1]
+    assert "to build" not in survey({"c/build/liba.so": ""})[1]
+
+
 def test_files_that_do_not_parse_are_named_and_still_read(survey):
     files = {"a.lua": "require 'moses'\nx = = 1", "b.lua": "require 'nn'".encode("utf-16")}
     output = survey(files)[1]
