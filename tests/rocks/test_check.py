@@ -127,7 +127,8 @@ def test_what_cannot_be_installed_is_not_in_the_command(survey):
 def test_a_library_to_build_or_a_file_in_another_case_is_no_rock(survey):
     status, output = survey({"a.lua": "require './build/libx' require 'Model'", "model.lua": ""})
     assert (status, "th-rocks install" in output) == (1, False)
-    assert "th-rocks run" in output and "only model.lua is here" in output
+    assert "th-rocks run" in output
+    assert ("only model.lua is here" in output) != Path("Model.lua").exists()
 
 
 def test_c_with_no_rockspec_is_pointed_out_until_it_is_built(survey):
