@@ -43,6 +43,7 @@ def run(command: list[str], tree: Tree, settings: Settings) -> NoReturn:
     compilers = {name: surroundings.lenient(name, real) for name, real in found.items() if real}
     rocks = [tree.folder(rock) for rock in tree.rocks.values()]
     env = surroundings.environment(_lasting_prefix(list(compilers)), rocks, settings) | compilers
+    env["MKLTORCH_ROCKS"] = str(tree.root)
     if not shutil.which(command[0], path=env["PATH"]):
         raise RockError(f"there is no program {command[0]}, or it may not be run")
     # Python ignores these, and the command would inherit that.

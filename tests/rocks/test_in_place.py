@@ -57,6 +57,8 @@ def test_a_script_finds_luarocks_and_th(world):
     (folder / "setup").write_text("luarocks make && qlua -e \"io.write('got ', require 'thing')\"")
     (folder / "setup").chmod(0o755)
     assert "got 1.0-1" in world.rocks("run", "./setup", cwd=folder)
+    world.rocks("run", f"--tree={world.root}/other", "./setup", cwd=folder)
+    assert (world.root / "other/share/lua/5.1/thing.lua").exists()
 
 
 def test_the_command_keeps_its_words_and_its_status(world):
