@@ -5,7 +5,7 @@ local layouts = require '_tensor.layout'
 local tensor = require '_tensor'
 local torch = require 'torch'
 local Int = require('_tensor.kinds').Int
-local label = require('_ops.nn.classes').label
+local label = require('_ops.nn.labels').list
 local type = type
 
 local Criterion = torch.getmetatable('nn.Criterion')

@@ -25,7 +25,7 @@ local PRESENT = {
    counting = hasSimd, along = hasSimd, staged = hasSimd, serial = hasSimd,
    ['sampling.normal formula'] = hasSimd,
    ['nn.offsets.decode formula'] = hasSimd and target.integers ~= nil,
-   ['nn.classes.label formula'] = hasSimd and target.integers ~= nil,
+   ['nn.labels.list formula'] = hasSimd and target.integers ~= nil,
    ['indexed.check formula'] = hasSimd and target.integers ~= nil,
    openblas = require('_backend.openblas').available(),
 }

@@ -24,8 +24,8 @@ local function labelWords()
 end
 
 return {
-   {'nn.classes.label', 'formula loop', labelPixels('torch.FloatTensor')},
-   {'nn.classes.label', 'formula loop', labelWords},
+   {'nn.labels.list', 'formula loop', labelPixels('torch.FloatTensor')},
+   {'nn.labels.list', 'formula loop', labelWords},
    {'nn.classes.likelihood', 'simd loop', labelPixels('torch.FloatTensor', torch.rand(5))},
    {'nn.classes.likelihood', 'simd loop', labelPixels('torch.DoubleTensor')},
    {'nn.classes.likelihood', 'simd loop', labelWords},
