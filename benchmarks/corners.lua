@@ -258,6 +258,11 @@ corner('gather_rows', 20, function()
    return function() return result:gather(x, 2, index) end
 end)
 
+corner('max_over_time', 100, function()
+   local x = torch.rand(300, 3, 2)
+   return function() return (x:max(2)) end
+end)
+
 corner('random_state', 100, function()
    return function()
       torch.setRNGState(torch.getRNGState())

@@ -305,7 +305,11 @@ end
 ---@param position integer
 ---@return integer
 function layout.offset(source, position)
-   local offset = 0
+   if source.step then return position * source.step end
+   -- The first turn is apart, since entering a loop here would cut the caller's own loop short.
+   local outermost = floor(position / source.tail.count)
+   local offset = outermost * source.pitch
+   position, source = position - outermost * source.tail.count, source.tail
    while not source.step do
       local inner = source.tail.count
       local index = floor(position / inner)

@@ -3,11 +3,12 @@
 local ffi = require 'ffi'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
+local runs = require '_backend.simd.runs'
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
 local words = require '_backend.simd.words'
 local at, address, overlapsItself = target.at, tensor.address, layouts.overlapsItself
-local without, offset, commonLength = layouts.without, layouts.offset, layouts.commonLength
+local offset = layouts.offset
 
 -- Three operands. In bytes, a step leads along a lane and a gap to the next lane.
 local Piece = ffi.typeof[[struct {
@@ -136,19 +137,20 @@ local function launcher(name)
    return function(dim, a, b, c, pitch)
       c = c or b
       local kernel, size = kernels[a._kind][b._kind], (walks == 1 and a or b)._layout.size[dim]
-      local as, bs, cs = without(a._layout, dim), without(b._layout, dim), without(c._layout, dim)
       local aBytes, bBytes, cBytes = a._kind.bytes, b._kind.bytes, c._kind.bytes
       local aStep, written = a._layout.stride[dim], writes == 1 and a or writes == 2 and b or c
       if walks == 3 and not pitch then aStep, pitch = 0, aStep end
-      local run = commonLength(commonLength(as.runLength, bs.runLength), cs.runLength)
-      local last = pieces:divide(run, overlapsItself(written._layout) and 0 or run * size)
+      local keepsOrder = overlapsItself(written._layout)
+      local run, as, bs, cs = runs(dim, a._layout, b._layout, c._layout, keepsOrder)
+      local last = pieces:divide(run, keepsOrder and 0 or run * size)
+      local aStart, bStart, cStart = address(a), address(b), address(c)
       pieces.work = run * size * WORK_PER_ELEMENT
       for lane = 0, as.count - 1, run do
          for p = 0, last do
             local piece, first, count = pieces:at(p)
-            piece.start1 = address(a) + (offset(as, lane) + first * as.runStep) * aBytes
-            piece.start2 = address(b) + (offset(bs, lane) + first * bs.runStep) * bBytes
-            piece.start3 = address(c) + (offset(cs, lane) + first * cs.runStep) * cBytes
+            piece.start1 = aStart + (offset(as, lane) + first * as.runStep) * aBytes
+            piece.start2 = bStart + (offset(bs, lane) + first * bs.runStep) * bBytes
+            piece.start3 = cStart + (offset(cs, lane) + first * cs.runStep) * cBytes
             piece.gap1, piece.step1 = as.runStep * aBytes, aStep * aBytes
             piece.gap2, piece.step2 = bs.runStep * bBytes, b._layout.stride[dim] * bBytes
             piece.gap3, piece.step3 = cs.runStep * cBytes, c._layout.stride[dim] * cBytes

@@ -77,6 +77,19 @@ check.case('a result may have gaps where the operand has none', function()
    check.equal(values:select(4, 2):abs():max(), 0)
 end)
 
+check.case('a middle dimension before a short one is as the last would be', function()
+   for _, type in ipairs{'torch.FloatTensor', 'torch.LongTensor'} do
+      local x = torch.Tensor(70, 5, 4):random(9):type(type)
+      for _, some in ipairs{x, x:narrow(3, 1, 3), x:narrow(1, 1, 1):expand(70, 5, 4)} do
+         local rows = some:transpose(2, 3):contiguous()
+         local values, indices = rows:max(3)
+         check.equal({some:max(2)}, {values:transpose(2, 3), indices:transpose(2, 3)})
+         check.equal(some:cumsum(2), rows:cumsum(3):transpose(2, 3))
+         check.equal(some:gather(2, indices:transpose(2, 3)), values:transpose(2, 3))
+      end
+   end
+end)
+
 check.case('the extremes of 64-bit integers are exact', function()
    local x = torch.LongTensor{{2 ^ 60, 2 ^ 60}, {1, 2}}
    x:select(2, 2):add(1)

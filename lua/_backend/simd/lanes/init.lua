@@ -1,12 +1,12 @@
 -- Reductions and scans along a dimension, in double: `across` several lanes, or `along` one.
 local Sweep = require '_backend.simd.lanes.sweep'
-local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
+local offset = require('_tensor.layout').offset
+local runs = require '_backend.simd.runs'
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
 local words = require '_backend.simd.words'
 local at, address, ipairs, abs = target.at, tensor.address, ipairs, math.abs
-local without, offset, commonLength = layouts.without, layouts.offset, layouts.commonLength
 local r, field, job = Sweep.registers, Sweep.field, Sweep.job
 
 local WAYS = lazy(function(way) return require('_backend.simd.lanes.' .. way) end)
@@ -78,9 +78,8 @@ local function launcher(way, name)
       indices = indices or result
       local kernel, bytes = kernels[x._kind][result._kind], x._kind.bytes
       local resultBytes, size = result._kind.bytes, x._layout.size[dim]
-      local from, to = without(x._layout, dim), without(result._layout, dim)
-      local places, step = without(indices._layout, dim), x._layout.stride[dim] * bytes
-      local lanes = commonLength(commonLength(from.runLength, to.runLength), places.runLength)
+      local lanes, from, to, places = runs(dim, x._layout, result._layout, indices._layout)
+      local step = x._layout.stride[dim] * bytes
       local start = address(x) + (1 - direction) / 2 * (size - 1) * step
       job.xGap, job.resultGap = from.runStep * bytes, to.runStep * resultBytes
       job.xStep, job.resultStep = direction * step, result._layout.stride[dim] * resultBytes
@@ -88,12 +87,13 @@ local function launcher(way, name)
       job.indicesGap, job.lanes, job.size = 8 * places.runStep, lanes, size
       job.length, job.divisor = size, divisor or 1
       -- Most calls are one run of lanes, and a loop would cut the caller's compiled trace short.
-      job.x, job.result, job.indices = start, address(result), address(indices)
+      local resultStart, indicesStart = address(result), address(indices)
+      job.x, job.result, job.indices = start, resultStart, indicesStart
       kernel(job)
       for first = lanes, from.count - 1, lanes do
          job.x = start + offset(from, first) * bytes
-         job.result = address(result) + offset(to, first) * resultBytes
-         job.indices = address(indices) + offset(places, first) * 8
+         job.result = resultStart + offset(to, first) * resultBytes
+         job.indices = indicesStart + offset(places, first) * 8
          kernel(job)
       end
       tensor.keep(x, result, indices)
