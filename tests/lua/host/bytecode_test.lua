@@ -200,6 +200,7 @@ check.case('a placeholder raises, keeps what it stands for, and can be collected
       check.equal({bytecode.original(fn)}, {'\27LuaQ', upvalues})
       check.equal(bytecode.export(fn), '\27LuaQ')
    end
+   jit.flush() -- a trace that happened to meet the function would hold it
    collectgarbage()
    collectgarbage()
    check.equal(next(alive), nil)
