@@ -175,6 +175,7 @@ local function bySlices(formula)
          local layout = result._layout
          return x._kind.integer and layout.stride[dim] >= WIDE_SLICE
             and layout.count >= WIDE_SLICE * layout.size[dim]
+            and without(x._layout, dim).runLength >= WIDE_SLICE / 4
             and (x._layout.stride[dim] >= WIDE_SLICE or without(x._layout, dim).runStep <= 1)
       end,
       run = function(dim, x, result)

@@ -1,12 +1,19 @@
 -- How a kernel visits the lanes of three tensors. It takes one evenly spaced run of them in a call.
 local layouts = require '_tensor.layout'
-local without, rows, prepend = layouts.without, layouts.rows, layouts.prepend
-local commonLength, POINT = layouts.commonLength, layouts.POINT
+local without, movedLast, commonLength = layouts.without, layouts.movedLast, layouts.commonLength
 
 local SHORT_RUN = 8
 
-local function crosswise(starts, runs, length)
-   return (prepend(length, starts.runStep, prepend(runs.count, runs.step, POINT)))
+local function sharedRun(a, b, c)
+   return (commonLength(commonLength(a.runLength, b.runLength), c.runLength))
+end
+
+local function longestOf(layout)
+   local longest = 1
+   for dim = 2, layout.dim do
+      if layout.size[dim] > layout.size[longest] then longest = dim end
+   end
+   return longest
 end
 
 ---Where the lanes along `dim` start in each layout. Many short runs become a few long ones.
@@ -21,12 +28,12 @@ end
 ---@return Layout cStarts
 return function(dim, a, b, c, keepsOrder)
    a, b, c = without(a, dim), without(b, dim), without(c, dim)
-   local length = commonLength(commonLength(a.runLength, b.runLength), c.runLength)
-   if length < SHORT_RUN and a.count > length * length and not keepsOrder then
-      local aRuns, bRuns, cRuns = rows(a, length), rows(b, length), rows(c, length)
-      if aRuns.step and bRuns.step and cRuns.step then
-         return aRuns.count, crosswise(a, aRuns, length), crosswise(b, bRuns, length),
-                crosswise(c, cRuns, length)
+   local length = sharedRun(a, b, c)
+   if length < SHORT_RUN and a.count > length * SHORT_RUN and not keepsOrder then
+      local longest = longestOf(a)
+      if a.size[longest] > 2 * length then
+         a, b, c = movedLast(a, longest), movedLast(b, longest), movedLast(c, longest)
+         length = sharedRun(a, b, c)
       end
    end
    return length, a, b, c

@@ -80,7 +80,8 @@ end)
 check.case('a middle dimension before a short one is as the last would be', function()
    for _, type in ipairs{'torch.FloatTensor', 'torch.LongTensor'} do
       local x = torch.Tensor(70, 5, 4):random(9):type(type)
-      for _, some in ipairs{x, x:narrow(3, 1, 3), x:narrow(1, 1, 1):expand(70, 5, 4)} do
+      for _, some in ipairs{x, x:narrow(3, 1, 3), x:narrow(1, 1, 1):expand(70, 5, 4),
+                            x:view(35, 2, 5, 4):permute(4, 3, 1, 2)} do
          local rows = some:transpose(2, 3):contiguous()
          local values, indices = rows:max(3)
          check.equal({some:max(2)}, {values:transpose(2, 3), indices:transpose(2, 3)})
