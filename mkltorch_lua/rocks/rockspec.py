@@ -97,10 +97,15 @@ def within(folder: Path) -> list[Path]:
     return next(filter(None, places), [])
 
 
+def _offered(folder: Path) -> list[Path]:
+    """A project's own rockspecs, or else those of a binding inside it."""
+    return within(folder) or sorted(folder.glob("*/rocks/*.rockspec"))
+
+
 def implied(folder: Path) -> Rockspec | None:
     """What a project with no rockspec means, if cmake installs it into Torch7."""
     lists = folder / "CMakeLists.txt"
-    if within(folder) or not lists.is_file():
+    if _offered(folder) or not lists.is_file():
         return None
     text = re.sub("#.*", "", lists.read_text("utf-8", errors="replace"))
     package = re.search(r"(?i)add_torch_package\s*\(\s*(\w+)", text)
@@ -113,7 +118,7 @@ def implied(folder: Path) -> Rockspec | None:
 
 def choose(folder: Path) -> Path:
     """The rockspec that `make` means in a project's folder."""
-    files = within(folder) or sorted(folder.glob("*/rocks/*.rockspec"))
+    files = _offered(folder)
     if not files:
         raise RockError(
             f"{folder} has no rockspec. If it is plain Lua, put it on LUA_PATH. If it has a build "

@@ -80,3 +80,9 @@ def test_make_installs_a_package_that_only_cmake_describes(world):
     assert world.value("require 'Early'") == "2012"
     (folder / "CMakeLists.txt").write_text("# add_torch_package(a)\nadd_library(b b.c)")
     assert "th-rocks run" in world.rocks("make", cwd=folder, status=1)
+
+
+def test_a_bindings_rockspec_comes_before_what_cmake_implies(world):
+    spec = "package = 'bound' version = '2.0-1' build = {type = 'none'}"
+    files = {"CMakeLists.txt": "add_torch_package(a)", "binding/rocks/bound-2.0-1.rockspec": spec}
+    assert "Installed bound 2.0-1" in world.rocks("make", cwd=world.write("library", files))
