@@ -39,8 +39,7 @@ def run(command: list[str], tree: Tree, settings: Settings) -> NoReturn:
     """Become `command`."""
     if not system.HAS_SHELL:
         raise RockError("`run` needs a Unix shell, which Windows does not have")
-    found = {name: surroundings.compiler(name, settings) for name in surroundings.COMPILERS}
-    compilers = {name: surroundings.lenient(name, real) for name, real in found.items() if real}
+    compilers = surroundings.compilers(settings)
     rocks = [tree.folder(rock) for rock in tree.rocks.values()]
     env = surroundings.environment(_lasting_prefix(list(compilers)), rocks, settings) | compilers
     env["MKLTORCH_ROCKS"] = str(tree.root)

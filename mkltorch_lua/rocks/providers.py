@@ -47,13 +47,17 @@ class Providers:
             with contextlib.suppress(RockError, OSError):
                 if file.suffix == ".rockspec":
                     self._read_project(root, file)
-                elif file.suffix in (".md", ".sh") or file.name in ("README", "Dockerfile"):
-                    self._read_instructions(_text(file))
-                is_build = (
-                    file.name.lower() in ("cmakelists.txt", "makefile") or file.suffix == ".sh"
-                )
-                if is_build and _ON_TORCH.search(_text(file)):
-                    self._builds.add(file.parent)
+                else:
+                    self._read_other(file)
+
+    def _read_other(self, file: Path) -> None:
+        instructs = file.suffix in (".md", ".sh") or file.name in ("README", "Dockerfile")
+        builds = file.suffix == ".sh" or file.name.lower() in ("cmakelists.txt", "makefile")
+        text = _text(file) if instructs or builds else ""
+        if instructs:
+            self._read_instructions(text)
+        if builds and _ON_TORCH.search(text):
+            self._builds.add(file.parent)
 
     def _read_project(self, root: Path, file: Path) -> None:
         is_inner = file.parent != root and file.parent.name in rockspec.FOLDERS

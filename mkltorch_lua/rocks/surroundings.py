@@ -71,13 +71,19 @@ def _is_clang(command: str) -> bool:
     return b"clang" in version.stdout
 
 
-def lenient(variable: str, command: str) -> str:
+def _lenient(variable: str, command: str) -> str:
     """The command with the flags for old code."""
     flags = _OLD_LANGUAGE[variable]
     # GCC 15 moved to C23. Clang has not, and with this flag its `cc` would refuse C++.
     if variable == "CC" and not _is_clang(command):
         flags += " -std=gnu11"
     return f"{command} {flags}"
+
+
+def compilers(settings: Settings) -> dict[str, str]:
+    """`CC` and `CXX`, with the flags for old code, where there are such compilers."""
+    found = {name: compiler(name, settings) for name in COMPILERS}
+    return {name: _lenient(name, command) for name, command in found.items() if command}
 
 
 def write_script(path: Path, command: str) -> None:
@@ -125,7 +131,7 @@ def furnish(root: Path, languages: Sequence[str]) -> None:
     usual = shlex.quote(f"PATH={os.environ.get('PATH', os.defpath)}")
     for language in languages:
         for name in filter(shutil.which, COMPILERS[language]):
-            write_script(root / "bin" / name, f"env {usual} {lenient(language, name)}")
+            write_script(root / "bin" / name, f"env {usual} {_lenient(language, name)}")
 
 
 def put_first(

@@ -47,30 +47,23 @@ class Toolkit:
         self._settings = settings
         self._root = root
         self._bin = self._root / "bin"
-        real = {
-            name: None if pretend else surroundings.compiler(name, settings) for name in COMPILERS
-        }
-        surroundings.furnish(root, [name for name, command in real.items() if command])
+        real = {} if pretend else surroundings.compilers(settings)
+        surroundings.furnish(root, list(real))
         for part in ("lua", "lib"):
             (self.prefix / part).mkdir(parents=True)
         if system.HAS_SHELL:
             self._pretend(real)
         self._ours = set(tree.files_under(self._root))
-        compilers = {
-            name: surroundings.lenient(name, command)
-            if command
-            else str(self._bin / COMPILERS[name][0])
-            for name, command in real.items()
-        }
+        compilers = {name: str(self._bin / usual[0]) for name, usual in COMPILERS.items()} | real
         self.variables = self._variables(spec.external) | compilers | {"LD": compilers["CC"]}
         self._env = self._environment(installed) | compilers
         self._env["MKLTORCH_PRETEND"] = ";".join(
-            language for name, language in (("CC", "C"), ("CXX", "CXX")) if not real[name]
+            language for name, language in (("CC", "C"), ("CXX", "CXX")) if name not in real
         )
 
-    def _pretend(self, compilers: dict[str, str | None]) -> None:
-        pretended = [n for name, real in compilers.items() if not real for n in COMPILERS[name]]
-        if not compilers["CC"]:
+    def _pretend(self, real: dict[str, str]) -> None:
+        pretended = [n for name, usual in COMPILERS.items() if name not in real for n in usual]
+        if "CC" not in real:
             pretended += ["ld", "ar", "ranlib", "strip"]
         for name in pretended:
             command = f"/bin/sh {self._root}/share/pretend.sh {name}"
