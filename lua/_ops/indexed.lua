@@ -4,7 +4,6 @@ local bytes = require '_tensor.bytes'
 local copy = require '_ops.copy'
 local fold = require '_ops.fold'
 local layouts = require '_tensor.layout'
-local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
 local scratch = require '_tensor.scratch'
@@ -70,8 +69,6 @@ local scatterValue = loop.lanes('x, index; value', 'each i of index { x[index[i]
 
 local SHORTEST_ROW = 16
 
-local serial = lazy(function(task) return require('_backend.simd.serial')[task] end)
-
 local function suitsSerial(_, _, index)
    return index._layout.count >= simd.SERIAL_FROM and simd.available()
 end
@@ -98,9 +95,9 @@ local function rowsOrLanes(task, statement, laneKernel)
    return {
       {name = 'serial', suits = suitsSerial, run = function(dim, x, index, other)
          if hasLongRows(dim, x) then
-            byRows(serial[task], dim, x, index, other)
+            byRows(simd.serial[task], dim, x, index, other)
          else
-            serial[task](dim, x, index, other)
+            simd.serial[task](dim, x, index, other)
          end
       end},
       {name = 'rows', suits = hasLongRows, run = function(dim, x, index, other)

@@ -9,7 +9,6 @@ local loop = require '_backend.loop'
 local map = require '_ops.map'
 local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
-local target = require '_backend.simd.target'
 local tensor = require '_tensor'
 local Long = require('_tensor.kinds').Long
 local define = require('_ops').define
@@ -139,7 +138,7 @@ local REALS_FROM, FORMULA_UP_TO, LEAST_SHARE = 64, 2 ^ 23, 1 / 32
 local function suitsFormula(x, distinct, ones)
    local kind, count, size = x._kind, x._layout.count, distinct._layout.count
    return (kind.floating and count >= REALS_FROM
-           or kind.integer and count >= simd.INTEGERS_FROM and target.integers)
+           or kind.integer and count >= simd.INTEGERS_FROM and simd.hasIntegers())
       and size <= FORMULA_UP_TO and (size < count or ones >= LEAST_SHARE * count)
       and not layouts.overlapsItself(x._layout) and simd.available()
 end

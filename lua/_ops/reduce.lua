@@ -77,8 +77,6 @@ end
 
 local generated = lazy(function(way) return require('_backend.simd.lanes')[way] end)
 
-local serial = lazy(function(task) return require('_backend.simd.serial')[task] end)
-
 local function suitsSerial(_, x)
    return x._kind.integer and x._layout.count >= simd.SERIAL_FROM and simd.available()
 end
@@ -130,7 +128,9 @@ local function extremes(reducer, holds)
             return layout.size[dim] >= LONG_ROW / 4 and without(layout, dim).runStep ~= 1
                and suitsSerial(dim, x)
          end,
-         run = function(dim, x, values, indices) serial[reducer](dim, x, values, indices) end,
+         run = function(dim, x, values, indices)
+            simd.serial[reducer](dim, x, values, indices)
+         end,
       },
       {
          name = 'simd',
@@ -190,7 +190,7 @@ end
 local function running(task, identity, operator)
    return inOrder(task, SCAN:format(identity, operator), bySlices('total ' .. operator .. ' x'), {
       name = 'serial', suits = suitsSerial,
-      run = function(dim, x, result) serial[task](dim, x, result) end,
+      run = function(dim, x, result) simd.serial[task](dim, x, result) end,
    })
 end
 

@@ -4,7 +4,7 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local map = require '_ops.map'
 local scratch = require '_tensor.scratch'
-local target = require '_backend.simd.target'
+local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local transpose = require '_backend.simd.transpose'
 local prepend, slices, view, floor = layouts.prepend, tensor.slices, tensor.view, math.floor
@@ -17,7 +17,7 @@ local LEAST_ELEMENTS, BLOCK = 2 ^ 14, 2 ^ 16
 local CROWDED = 256
 local assign, before, after = map('x', 'x'), scratch(), scratch()
 
-local function isConvertible(kind) return kind.floating or kind.integer and target.integers end
+local function isConvertible(kind) return kind.floating or kind.integer and simd.hasIntegers() end
 
 local function workingKind(to, from)
    if to.bytes < 4 then return from.bytes < 4 and kinds.Int or from end

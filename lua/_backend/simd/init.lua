@@ -1,4 +1,5 @@
 -- The back end of generated vector code: whether it can run, and how a plan is run.
+local lazy = require '_host.lazy'
 local settings = require '_backend.settings'
 local target = require '_backend.simd.target'
 local require = require
@@ -18,6 +19,8 @@ simd.MAX_PIECES = 64
 simd.INTEGERS_FROM = 128
 ---Fewer elements would not repay setting up one of the kernels of `serial.lua`.
 simd.SERIAL_FROM = 512
+---Those kernels, loaded on first use.
+simd.serial = lazy(function(task) return require('_backend.simd.serial')[task] end)
 simd.NAME, simd.BITS = target.name, 8 * target.vectorBytes
 
 local usable = settings.accelerated and target.runsHere

@@ -25,8 +25,8 @@ local field = words.places(Piece, PIECE)
 ---@field walks integer how many operands, from the first, move along the lane
 ---@field writes integer which operand; threads share its lanes unless those overlap
 ---@field start? fun(code: Assembler, kind: Kind) before each lane
----@field step fun(code: Assembler, kind: Kind, secondKind: Kind, left: Place) `left` is the
----number of elements from this one to the end of the lane
+---@field step fun(code: Assembler, kind: Kind, left: Place) `left` is the number of elements from
+---this one to the end of the lane
 ---@field finish? fun(code: Assembler, kind: Kind)
 
 ---@type table<string, SerialTask>
@@ -54,7 +54,7 @@ local function seeking(greater, lesser)
          code:loadInteger(TOTAL, at(FIRST), kind.name)
          code:load(PLACE, LEFT)
       end,
-      step = function(code, kind, _, left)
+      step = function(code, kind, left)
          code:loadInteger(VALUE, at(FIRST), kind.name)
          code:compare(lesser, greater)
          local isNoBetter = code:jumpIf('notLess')
@@ -83,8 +83,8 @@ local function moving(from, to, writes)
          code:load(TOTAL, field('pitch'))
          code:subtract(FIRST, TOTAL)
       end,
-      step = function(code, kind, indexKind)
-         code:loadInteger(PLACE, at(SECOND), indexKind.name)
+      step = function(code, kind)
+         code:load(PLACE, at(SECOND))
          code:multiply(PLACE, TOTAL)
          code:loadInteger(VALUE, from, INTEGER_OF_BYTES[kind.bytes])
          code:storeLow(to, VALUE, kind.bytes)
@@ -95,12 +95,12 @@ tasks.gather, tasks.scatter = moving(CHOSEN, OWN, 3), moving(OWN, CHOSEN, 1)
 
 local UNROLLED = 4
 
-local function compile(name, kind, secondKind)
+local function compile(name, kind)
    local code, task = target.assembler(), tasks[name]
    local function takeInGroups(count)
       words.whileLeft(code, LEFT, count, function()
          for left = count, 1, -1 do
-            task.step(code, kind, secondKind, at(LEFT, left))
+            task.step(code, kind, at(LEFT, left))
             for n = 1, task.walks do code:add(CURSORS[n], STEPS[n]) end
          end
       end)
@@ -123,20 +123,18 @@ local function compile(name, kind, secondKind)
       if task.finish then task.finish(code, kind) end
    end)
    code:leave()
-   return code:finish(('serial-%s-%s-%s'):format(name, kind.name, secondKind.name))
+   return code:finish(('serial-%s-%s'):format(name, kind.name))
 end
 
 local pieces = require('_backend.simd.pieces')(Piece)
 local WORK_PER_ELEMENT = 64
 
 local function launcher(name)
-   local kernels = lazy(function(kind)
-      return lazy(function(secondKind) return compile(name, kind, secondKind) end)
-   end)
+   local kernels = lazy(function(kind) return compile(name, kind) end)
    local walks, writes = tasks[name].walks, tasks[name].writes
    return function(dim, a, b, c, pitch)
       c = c or b
-      local kernel, size = kernels[a._kind][b._kind], (walks == 1 and a or b)._layout.size[dim]
+      local kernel, size = kernels[a._kind], (walks == 1 and a or b)._layout.size[dim]
       local aBytes, bBytes, cBytes = a._kind.bytes, b._kind.bytes, c._kind.bytes
       local aStep, written = a._layout.stride[dim], writes == 1 and a or writes == 2 and b or c
       if walks == 3 and not pitch then aStep, pitch = 0, aStep end
@@ -165,4 +163,5 @@ end
 ---`cumsum` and `cumprod` take `(dim, x, result)`, and `max` and `min` `(dim, x, values, indices)`.
 ---`gather` and `scatter` take `(dim, x, index, other)`, and pair `other[i]` with `x[index[i]]` in
 ---each lane. Given a `pitch` as well, they pair it with `x[i + (index[i] - 1) * pitch]`.
+---Indices are longs.
 return lazy(launcher)

@@ -11,7 +11,6 @@ local pooling = require '_ops.nn.pooling'
 local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
 local tabulate = require '_ops.tabulate'
-local target = require '_backend.simd.target'
 local tensor = require '_tensor'
 local define = require('_ops').define
 local fail = require('_host.errors').fail
@@ -90,8 +89,7 @@ local least = fold('x', 'x', 'min')
 local byFormula = {name = 'formula', mayDecline = true}
 
 function byFormula.suits(g, positions)
-   return g.taps == g.kernel[1] and positions._layout.count >= FORMULA_FROM and simd.available()
-      and target.integers ~= nil
+   return g.taps == g.kernel[1] and positions._layout.count >= FORMULA_FROM and simd.hasIntegers()
 end
 
 function byFormula.run(g, positions, codes)
