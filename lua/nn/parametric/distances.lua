@@ -6,6 +6,7 @@ local fold = require '_ops.fold'
 local map = require '_ops.map'
 local nn = require 'nn.namespace'
 local parameters = require 'nn.parametric.parameters'
+local powers = require '_ops.powers'
 local rows = require 'nn.parametric.rows'
 local torch = require 'torch'
 local of, prepare = require('_tensor.layout').of, require('_tensor').prepare
@@ -90,16 +91,15 @@ measure('nn.CosineDistance', 'buffer w w1 w22 w32 ones _input1 _input2', cosine,
 -- PairwiseDistance ---------------------------------------------------------------------------
 
 local gaps = {
-   [1] = fold('x, y; p', 'abs(x - y)', 'sum'),
-   [2] = fold('x, y; p', '(x - y) * (x - y)', 'sum'),
    [huge] = fold('x, y; p', 'abs(x - y)', 'max'),
-   other = fold('x, y; p', 'abs(x - y) ^ p', 'sum'),
+   other = powers('x, y; p', 'local gap = abs(x - y) return gap ^ p', 'sum'),
 }
-local SLOPE = 'x, y, distance, g; p'
+local SLOPE = 'x, y, distance, g; exponent'
 local slopes = {
    [2] = map(SLOPE, '(x - y) / (distance + 1e-6) * g'),
    [huge] = map(SLOPE, 'eq(abs(x - y), distance) * (gt(x, y) - lt(x, y)) * g'),
-   other = map(SLOPE, '(gt(x, y) - lt(x, y)) * (abs(x - y) / (distance + 1e-6)) ^ (p - 1) * g'),
+   other = powers(SLOPE, [[local share = abs(x - y) / (distance + 1e-6)
+                           return (gt(x, y) - lt(x, y)) * share ^ exponent * g]]),
 }
 
 local function distance(self, output, x, y)
@@ -125,7 +125,7 @@ local function distanceGradients(self, byX, byY, x, y, g)
    else
       local slope, distances = slopes[self.norm] or slopes.other, blank(x, g:size(1))
       distance(self, distances, x, y)
-      slope(byX, x, y, across(distances, g:size(2)), g, self.norm)
+      slope(byX, x, y, across(distances, g:size(2)), g, self.norm - 1)
    end
    byY:copy(byX):neg()
 end
@@ -148,21 +148,22 @@ function Normalize:__init(p, eps)
    self.p, self.eps = p, eps or 1e-10
 end
 
-local powers = {
-   [1] = fold('x; p', 'abs(x)', 'sum'), [2] = fold('x; p', 'x * x', 'sum'),
-   [huge] = fold('x; p', 'abs(x)', 'max'), other = fold('x; p', 'abs(x) ^ p', 'sum'),
+local sumsOfPowers = {
+   [huge] = fold('x; p', 'abs(x)', 'max'),
+   other = powers('x; p', 'local size = abs(x) return size ^ p', 'sum'),
 }
 local divide = map('x, y', 'x / y')
-local TANGENT = 'x, g, cross, power, norm; p, eps'
+local TANGENT = 'x, g, cross, power, norm; exponent, eps'
 local tangents = {
    [2] = map(TANGENT, '(power * g - x * cross) / (power * norm)'),
-   other = map(TANGENT, '(power * g - x * (abs(x) + eps) ^ (p - 2) * cross) / (power * norm)'),
+   other = powers(TANGENT, [[local size = abs(x) + eps
+                             return (power * g - x * size ^ exponent * cross) / (power * norm)]]),
 }
 
 -- Sets `norm`, and `normp`, its p-th power.
 local function measureNorms(self, input)
    local count, width = rows.measure(self, input, self.output)
-   local p, sumOfPowers = self.p, powers[self.p] or powers.other
+   local p, sumOfPowers = self.p, sumsOfPowers[self.p] or sumsOfPowers.other
    self.normp = blank(input, count, 1)
    sumOfPowers(self.normp, input, p)
    self.norm = torch.pow(self.normp:add(self.eps), p == huge and 1 or 1 / p)
@@ -183,7 +184,7 @@ function Normalize:updateGradInput(input, gradOutput)
    if p ~= huge then
       local tangent = tangents[p] or tangents.other
       tangent(gradInput, input, gradOutput, across(cross, width), across(self.normp, width), norm,
-              p, p < 2 and self.eps or 0)
+              p - 2, p < 2 and self.eps or 0)
       return gradInput
    end
    -- Only each row's largest element moves its norm.

@@ -10,7 +10,7 @@ check.case('measures of pairs have the right gradients', function()
    for _, input in ipairs{{randn(5), randn(5)}, {randn(3, 5), randn(3, 5)}} do
       verify('DotProduct', {}, input)
       verify('CosineDistance', {}, input)
-      for _, p in ipairs{1, 1.5, 2, 3, math.huge} do
+      for _, p in ipairs{1, 1.5, 2, 2.5, 3, 4, 5, math.huge} do
          verify('PairwiseDistance', {p}, input, {tolerance = 1e-5})
          verify('Normalize', {p}, input[1])
       end
