@@ -89,8 +89,9 @@ end
 ---@param operands Layout[] with equal, non-zero counts
 ---@param n integer how many
 ---@param leader integer the operand whose memory order they follow
+---@param shortest? integer a shorter innermost loop gives way to one that is as long as this
 ---@return integer? depth nil if no nest of loops does
-function nest.find(operands, n, leader)
+function nest.find(operands, n, leader, shortest)
    local depth = peel(operands, n)
    if not depth then return nil end
    if depth > 1 then
@@ -104,7 +105,7 @@ function nest.find(operands, n, leader)
       return 2
    end
    for level = 1, depth do
-      if loops[level].count >= nest.SHORTEST_ROW then
+      if loops[level].count >= (shortest or nest.SHORTEST_ROW) then
          moveInwards(level, 1)
          break
       end

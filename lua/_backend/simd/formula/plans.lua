@@ -15,6 +15,8 @@ local min, floor, ceil, ipairs = math.min, math.floor, math.ceil, ipairs
 
 -- Below this many elements, libm in a Lua loop is as quick as vector code, and compiles none.
 local VML_FROM = 16
+-- A call for each shorter row costs more than gathering a column does.
+local SHORTEST_VML_ROW = 12
 -- A piece is worth a thread when it has this many bytes of an operand: with arithmetic, with a
 -- function in the loop, and with a call to VML.
 local GRAIN_BYTES, FUNCTION_GRAIN_BYTES, VML_GRAIN_BYTES = 65536, 16384, 8192
@@ -31,12 +33,15 @@ local function suits(variant)
    return variant.kind.floating and FROM_REALS[variant.resultKind.name]
 end
 
-local function grainBytes(program)
+local function callsVml(program)
    for _, step in ipairs(program.steps) do
-      if step[1] and primitives[step.op].vml and not functions[step.op] then
-         return VML_GRAIN_BYTES
-      end
+      if step[1] and primitives[step.op].vml and not functions[step.op] then return true end
    end
+   return false
+end
+
+local function grainBytes(program)
+   if callsVml(program) then return VML_GRAIN_BYTES end
    return program.needsVml and FUNCTION_GRAIN_BYTES or GRAIN_BYTES
 end
 
@@ -77,7 +82,7 @@ end
 local function planAny(plan, operands)
    local bytes, count = plan.bytes, operands[1].count
    local n = #bytes
-   local depth = nest.find(operands, n, leaderOf(plan, operands, n))
+   local depth = nest.find(operands, n, leaderOf(plan, operands, n), plan.shortest)
    if not depth then return false end
    if not plan.reduces then depth = nest.inStrips(depth, n) end
    local kernel, innermost = plan.kernels[depth], nest.loops[1]
@@ -184,6 +189,7 @@ return function(variant)
       least = (kind.integer or isCast) and simd.INTEGERS_FROM
          or program.needsVml and VML_FROM or 1,
       grain = grainBytes(program) / kind.bytes,
+      shortest = callsVml(program) and SHORTEST_VML_ROW or nest.SHORTEST_ROW,
       kernels = lazy(function(depth) return kernelsOf(variant, depth, '') end),
    }
    return generate.run('simd plan', PLANNER, {
@@ -191,7 +197,7 @@ return function(variant)
       planOfRow = apart(planOfRow), min = min, max = math.max, abs = math.abs,
    }, {
       inputs = program.inputs, operands = n, leader = plan.leader - 1, least = plan.least,
-      shared = 2 * plan.grain, shortest = nest.SHORTEST_ROW, resultBytes = resultKind.bytes,
+      shared = 2 * plan.grain, shortest = plan.shortest, resultBytes = resultKind.bytes,
       bytes = kind.bytes, resultStep = plan.reduces and 0 or 1,
    })
 end
