@@ -128,6 +128,28 @@ check.case('threads that share out rows join their totals', function()
    end
 end)
 
+check.case('threads that would write side by side agree with those that do not', function()
+   local orders = {{1, 3, 2}, {2, 1, 3}, {2, 3, 1}, {3, 1, 2}, {3, 2, 1}}
+   for _, sizes in ipairs{{2000, 4, 20}, {8, 40, 500}, {4, 16, 2048}, {8, 6000, 3}} do
+      for _, name in ipairs{'Float', 'Double', 'Int'} do
+         local cube = torch[name .. 'Tensor'](unpack(sizes)):random(-99, 99)
+         for _, order in ipairs(orders) do
+            local x = cube:permute(unpack(order))
+            local plain = x:contiguous()
+            check.equal(torch.add(plain, x), plain * 2)
+            for _, groups in ipairs{x:size(1), x:size(1) * x:size(2)} do
+               for _, kernel in ipairs{fold('x', 'x', 'sum'), fold('x', 'x', 'min')} do
+                  local got, wanted = torch.ones(groups), torch.ones(groups)
+                  kernel(got, x)
+                  kernel(wanted, plain)
+                  check.equal(got, wanted)
+               end
+            end
+         end
+      end
+   end
+end)
+
 check.case('floats are summed in double', function()
    check.equal(fold('x', 'x', 'sum')(false, torch.FloatTensor(100001):fill(16777215)),
                16777215 * 100001)

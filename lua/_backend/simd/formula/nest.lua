@@ -148,17 +148,18 @@ local ROW_UNIT = 64
 ---The loop to share among threads, and into how many pieces.
 ---@param depth integer
 ---@param wanted integer
----@param movesResult boolean take only a loop that moves through the first operand
+---@param apart integer the least distance between the pieces in the first operand, in elements
 ---@return integer level
 ---@return integer pieces
-function nest.chooseSplit(depth, wanted, movesResult)
+function nest.chooseSplit(depth, wanted, apart)
    local best, most = 1, 1
    for level = depth, 1, -1 do
       local loop = loops[level]
       local pieces = min(wanted, level == 1 and floor(loop.count / (4 * ROW_UNIT)) or loop.count)
       -- Each cut across many rows breaks the streams that the processor prefetches.
       if level == 1 and loops[2].count > 1 then pieces = min(pieces, cores()) end
-      if pieces > most and (loop[1] > 0 or not movesResult) then best, most = level, pieces end
+      if apart > 0 then pieces = min(pieces, floor(loop.count * loop[1] / apart)) end
+      if pieces > most then best, most = level, pieces end
    end
    return best, most
 end

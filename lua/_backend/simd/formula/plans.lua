@@ -25,6 +25,10 @@ local WORK_PER_GRAIN = 2 ^ 19
 local TOTAL_SPACING = 8
 -- Likewise a row of totals, in whole pages, which keeps the threads' prefetchers apart.
 local PAGE_TOTALS, MOST_ROW_TOTALS, MOST_ROW_PIECES, LEAST_ROWS = 512, 2048, 8, 16
+-- Threads that write within so many elements of each other pass a line of the cache to and fro.
+local APART = 64
+-- That costs little if it is once for a row of this length.
+local LONG_ROW = 2048
 
 local FROM_REALS = {Float = true, Double = true, Byte = true, Int = true}
 
@@ -71,6 +75,31 @@ local function piecesOfRows(plan, totals, outermost, wanted)
    return min(wanted, backend.cores(), MOST_ROW_PIECES, floor(outermost.count / LEAST_ROWS))
 end
 
+-- Whether the pieces would keep adding to totals that lie side by side.
+local function isCrowded(depth, split, pieces)
+   local row, cut = nest.loops[1], nest.loops[split]
+   local addsSeldom = row[1] == 0 and (depth == 2 or row.count >= LONG_ROW)
+   return pieces > 1 and cut.count * cut[1] < APART * pieces and not addsSeldom
+end
+
+-- The loop that threads share, the number of pieces, and the spacing of their own totals, if any.
+-- A few totals are cheap to give to each piece, so those pieces need not lie apart.
+local function divide(plan, result, depth, wanted)
+   local distance = APART
+   if plan.reduces and result.reach <= PAGE_TOTALS then distance = result.reach > 1 and 1 or 0 end
+   local split, pieces = nest.chooseSplit(depth, wanted, distance)
+   if not plan.reduces then return split, pieces, 0 end
+   if result.reach == 1 then return split, pieces, TOTAL_SPACING end
+   local crowded = isCrowded(depth, split, pieces)
+   local spacing = ceil(result.reach / PAGE_TOTALS) * PAGE_TOTALS
+   if crowded or split == 1 then
+      local byRows = piecesOfRows(plan, result, nest.loops[depth], wanted)
+      if byRows > 1 then return depth, byRows, spacing end
+   end
+   if crowded then return split, min(pieces, MOST_ROW_PIECES), spacing end
+   return split, pieces, 0
+end
+
 -- The loops follow a map's result, or else the first input that is not expanded.
 local function leaderOf(plan, operands, n)
    for k = plan.leader, plan.reduces and n or 0 do
@@ -89,22 +118,15 @@ local function planAny(plan, operands)
    for k = 1, n do kernel = kernel[min(innermost[k], 2)] end
    if not kernel then return false end
 
-   local totals, wanted = operands[1], wantedPieces(count, plan.grain)
-   local spacing = plan.reduces and totals.reach == 1 and TOTAL_SPACING or 0
-   local split, pieces = nest.chooseSplit(depth, wanted, spacing == 0)
-   if plan.reduces and spacing == 0 and split == 1 then
-      local byRows = piecesOfRows(plan, totals, nest.loops[depth], wanted)
-      if byRows > 1 then
-         split, pieces, spacing = depth, byRows, ceil(totals.reach / PAGE_TOTALS) * PAGE_TOTALS
-      end
-   end
+   local split, pieces, spacing = divide(plan, operands[1], depth, wantedPieces(count, plan.grain))
    local length = n + depth * (n + 1)
    if pieces * length > plan.capacity then
       plan.words, plan.capacity = kinds.Long.array(pieces * length), pieces * length
    end
    for piece = 0, pieces - 1 do
-      nest.describePiece(plan.words, piece * length, depth, bytes, split, piece, pieces)
-      if spacing > 0 then plan.words[piece * length] = piece * spacing * bytes[1] end
+      local at = piece * length
+      nest.describePiece(plan.words, at, depth, bytes, split, piece, pieces)
+      plan.words[at] = plan.words[at] + piece * spacing * bytes[1]
    end
    plan.kernel, plan.pieces, plan.pieceBytes = kernel, pieces, 8 * length
    plan.totalSpacing, plan.work = spacing, count / plan.grain * WORK_PER_GRAIN
