@@ -19,6 +19,7 @@ local convolution = {}
 ---In order of preference.
 ---@type ConvolutionMethod[]
 local METHODS = {
+   require('_ops.nn.squeezed')(convolution),
    (require '_ops.nn.winograd'),
    require('_ops.nn.phases')(convolution),
    (require '_ops.nn.direct'),

@@ -1,7 +1,9 @@
 -- Direct convolution against matrix products over unfolded windows, in double precision.
 local check = require 'check'
 local backend = require '_backend.settings'
+local convolution = require '_ops.nn.convolution'
 local direct = require '_ops.nn.direct'
+local Float = require('_tensor.kinds').Float
 local geometry = require '_tensor.geometry'
 local unfolded = require '_ops.nn.unfolded'
 local winograd = require '_ops.nn.winograd'
@@ -39,11 +41,11 @@ local function run(method, g, t)
    return {forward = output, backwardData = gradInput, backwardWeights = gradWeight}, declined
 end
 
-local function checkPasses(g)
+local function checkPasses(g, method)
    for class, tolerance in pairs{['torch.FloatTensor'] = 2e-6, ['torch.DoubleTensor'] = 1e-14} do
       local t, doubles = operands(g, class), {}
       for name, value in pairs(t) do doubles[name] = value:double() end
-      local got, declined = run(direct, g, t)
+      local got, declined = run(method or direct, g, t)
       check.equal(declined, false, g.key)
       for pass, wanted in pairs((run(unfolded, g, doubles))) do
          check.near((got[pass]:double() - wanted):norm() / (wanted:norm() + 1), 0, tolerance,
@@ -63,6 +65,23 @@ check.case('any size, stride, padding, dilation and groups', function()
       checkPasses(shape(random(3), random(3), random(11), random(19), input, kernel, stride, pad,
                         dilation))
    end
+end)
+
+check.case('dimensions that the window does not span are joined or dropped', function()
+   local function rarely(most) return random(4) == 1 and random(most) or 1 end
+   local squeezed = 0
+   for _ = 1, 300 do
+      local input, kernel, stride, pad, dilation = {}, {}, {}, {}, {}
+      for d = 1, random(2, 3) do
+         kernel[d], stride[d], pad[d], dilation[d] = rarely(4), rarely(3), rarely(2) - 1, rarely(3)
+         input[d] = (kernel[d] - 1) * dilation[d] + (random(3) == 1 and 1 or random(12))
+      end
+      local g = shape(random(3), rarely(3), random(5), random(9), input, kernel, stride, pad,
+                      dilation)
+      if convolution.preferred('forward', g, Float) == 'squeezed' then squeezed = squeezed + 1 end
+      checkPasses(g, convolution)
+   end
+   check.truthy(squeezed > 100, squeezed .. ' were squeezed')
 end)
 
 local LARGE = {

@@ -18,6 +18,8 @@ end
 local wide = convolution(64, 64, 3, 1, 4, 64, 24, 24)
 local strided = convolution(3, 192, 12, 4, 2, 3, 158, 158)
 local solid = step(function() return nn.VolumetricConvolution(16, 16, 3, 3, 3) end, 2, 16, 8, 8, 8)
+local framewise = step(function() return nn.VolumetricConvolution(16, 32, 3, 1, 1) end,
+                       2, 16, 10, 12, 14)
 local max = step(function() return nn.SpatialMaxPooling(3, 3, 2, 2, 1, 1) end, 4, 16, 40, 40)
 local average = step(function() return nn.SpatialAveragePooling(3, 3, 1, 1) end, 4, 16, 40, 40)
 
@@ -51,6 +53,7 @@ for _, pass in ipairs{'forward', 'backwardData', 'backwardWeights'} do
    samples[#samples + 1] = {'nn.convolution.' .. pass, 'winograd direct unfolded', wide}
    samples[#samples + 1] = {'nn.convolution.' .. pass, 'phases direct unfolded', strided}
    samples[#samples + 1] = {'nn.convolution.' .. pass, 'frames dnnl unfolded', solid}
+   samples[#samples + 1] = {'nn.convolution.' .. pass, 'squeezed frames dnnl unfolded', framewise}
 end
 for name, class in pairs{forward = nn.SoftMax, backward = nn.SoftMax, logForward = nn.LogSoftMax,
                          logBackward = nn.LogSoftMax} do
