@@ -168,4 +168,16 @@ check.case('a warp reads no memory that it has not written', function()
    tensor.blank = blank
 end)
 
+check.case('a picture of several bands is warped and turned without seams', function()
+   local picture, shift = torch.rand(2, 401, 401):mul(255), torch.ones(2, 401, 401)
+   for _, x in ipairs{picture, picture:byte()} do
+      for _, mode in ipairs{'simple', 'bilinear', 'bicubic'} do
+         local warped = image.warp(x, shift, mode, true, 'pad', 0)
+         check.equal(warped:equal(image.translate(x, -1, -1)), true, mode)
+      end
+   end
+   local turned = image.vflip(image.hflip(picture:byte()))
+   check.equal(image.rotate(picture:byte(), math.pi):equal(turned), true)
+end)
+
 check.done()

@@ -16,4 +16,22 @@ for _, kind in ipairs{'Float', 'Double'} do
    end
 end
 
+-- Pictures narrower than a filter, strided ones, and places inside, at the edges and outside.
+for kind, tolerance in pairs{Float = 1e-6, Double = 1e-13} do
+   for _, mode in ipairs{'simple', 'bilinear', 'bicubic', 'lanczos'} do
+      for _, size in ipairs{{1, 1, 1}, {2, 9, 3}, {3, 40, 61}, {3, 40, 61, isStrided = true}} do
+         table.insert(samples, {'image.blend.run', 'simd loop', tolerance = tolerance, function()
+            local picture = torch[kind .. 'Tensor'](unpack(size)):normal()
+            if size.isStrided then picture = picture:transpose(2, 3) end
+            image.warp(picture, torch.randn(2, 45, 63):mul(2), mode, true, 'pad', 0.3)
+         end})
+      end
+   end
+end
+for _, mode in ipairs{'simple', 'bilinear'} do
+   table.insert(samples, {'image.blend.run', 'simd loop', tolerance = 1e-6, function()
+      image.rotate(torch.DoubleTensor(2, 11, 14):normal(), 0.4, mode)
+   end})
+end
+
 return samples
