@@ -1,14 +1,17 @@
 -- Max pooling over boxes that need not be evenly spaced, with the rules of `pooling.maxForward`.
+local copy = require '_ops.copy'
 local geometry = require '_tensor.geometry'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local loop = require '_backend.loop'
+local map = require '_ops.map'
+local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
 local tabulate = require '_ops.tabulate'
 local tensor = require '_tensor'
 local windows = require '_ops.nn.windows'
 local define = require('_ops').define
-local pointer, require = tensor.pointer, require
+local pointer, view, require = tensor.pointer, tensor.view, require
 local floor, max, ipairs, tonumber = math.floor, math.max, ipairs, tonumber
 
 ---@class Boxes each is an interval in every dimension, within the plane and not empty
@@ -143,19 +146,21 @@ regions.adaptiveMax = regions.define('nn.regions.adaptiveMax',
       toCoordinates(indices, origins, width)
    end)
 
+local located = map('row, column, origin; width',
+                    'where(column, (row - 1) * width + column + origin, 0)')
+local longsOf = scratch()
+
 ---Turns those indices into positions, of which there are half as many.
----@type fun(positions: Tensor, indices: Tensor, origins: Tensor, width: integer)
-regions.toPositions = define('nn.regions.toPositions', 'positions:write, indices, origins, width',
-                             function(positions, indices, origins, width)
+---@param positions Tensor
+---@param indices Tensor
+---@param origins Tensor
+---@param width integer
+function regions.toPositions(positions, indices, origins, width)
    local half, count = positions._layout.count, origins._layout.count
-   local to, at, starts = pointer(positions), pointer(indices), pointer(origins)
-   for first = 0, half - 1, count do
-      for i = first, first + count - 1 do
-         local column = at[half + i]
-         to[i] = column == 0 and 0 or (at[i] - 1) * width + column + starts[i - first]
-      end
-   end
-   tensor.keep(positions, indices, origins)
-end)
+   local layout = layouts.of(half / count, count)
+   local starts = copy.into(longsOf(kinds.Long, origins._layout), origins)
+   located(view(positions, layout), view(indices, layout), view(indices, layout, half),
+           tensor.repeated(starts, layout, 2), width)
+end
 
 return regions
