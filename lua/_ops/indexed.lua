@@ -64,7 +64,7 @@ end
 
 local GATHER, SCATTER = 'other[i] = x[j]', 'x[j] = other[i]'
 local gather, scatter = alongLanes(GATHER), alongLanes(SCATTER)
-local scatterAdd = alongLanes('x[j] = x[j] + other[i]')
+local addEach = alongLanes('x[j] = x[j] + other[i]')
 local scatterValue = loop.lanes('x, index; value', 'each i of index { x[index[i] - 1] = value }')
 
 local SHORTEST_ROW = 16
@@ -115,6 +115,15 @@ indexed.gather =
 indexed.scatter = define('indexed.scatter', 'dim, x:update, index, source',
                          rowsOrLanes('scatter', SCATTER, scatter))
 indexed.scatterValue = define('indexed.scatterValue', 'dim, x:update, index, value', scatterValue)
+
+local scatterAdd = define('indexed.scatterAdd', 'dim, x:update, index, source', {
+   {
+      name = 'serial',
+      suits = function(dim, x, index) return x._kind.floating and suitsSerial(dim, x, index) end,
+      run = function(dim, x, index, source) simd.serial.scatterAdd(dim, x, index, source) end,
+   },
+   {name = 'lanes', run = addEach},
+})
 
 local SHORTEST_SLICE, SHORTEST_OF_INTEGERS = 8, 16
 local FEW_SLICES, LONG_SLICE = 4, 128

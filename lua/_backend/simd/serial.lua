@@ -1,5 +1,5 @@
--- Lanes taken an element at a time, in general registers: running totals and extremes of integers,
--- and moves through indices. A Lua loop takes 20 ns to start on each lane, and has no threads.
+-- Lanes taken an element at a time: running totals and extremes of integers, and moves and sums
+-- through indices. A Lua loop takes 20 ns to start on each lane, and has no threads.
 local ffi = require 'ffi'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
@@ -76,7 +76,7 @@ tasks.max, tasks.min = seeking(VALUE, TOTAL), seeking(TOTAL, VALUE)
 local INTEGER_OF_BYTES = {[1] = 'Byte', [2] = 'Short', [4] = 'Int', [8] = 'Long'}
 local CHOSEN, OWN = at(FIRST, 0, PLACE), at(THIRD)
 
-local function moving(from, to, writes)
+local function through(writes, emitMove)
    return {
       walks = 3, writes = writes,
       start = function(code)
@@ -86,12 +86,25 @@ local function moving(from, to, writes)
       step = function(code, kind)
          code:load(PLACE, at(SECOND))
          code:multiply(PLACE, TOTAL)
-         code:loadInteger(VALUE, from, INTEGER_OF_BYTES[kind.bytes])
-         code:storeLow(to, VALUE, kind.bytes)
+         emitMove(code, kind)
       end,
    }
 end
-tasks.gather, tasks.scatter = moving(CHOSEN, OWN, 3), moving(OWN, CHOSEN, 1)
+
+local function copying(from, to)
+   return function(code, kind)
+      code:loadInteger(VALUE, from, INTEGER_OF_BYTES[kind.bytes])
+      code:storeLow(to, VALUE, kind.bytes)
+   end
+end
+tasks.gather, tasks.scatter = through(3, copying(CHOSEN, OWN)), through(1, copying(OWN, CHOSEN))
+
+tasks.scatterAdd = through(1, function(code, kind)
+   local v = target.vectors(code, kind.name, 1)
+   v:load(0, CHOSEN)
+   v:add(0, 0, OWN)
+   v:store(CHOSEN, 0)
+end)
 
 local UNROLLED = 4
 
@@ -163,5 +176,5 @@ end
 ---`cumsum` and `cumprod` take `(dim, x, result)`, and `max` and `min` `(dim, x, values, indices)`.
 ---`gather` and `scatter` take `(dim, x, index, other)`, and pair `other[i]` with `x[index[i]]` in
 ---each lane. Given a `pitch` as well, they pair it with `x[i + (index[i] - 1) * pitch]`.
----Indices are longs.
+---`scatterAdd` adds reals, and is otherwise `scatter`. Indices are longs.
 return lazy(launcher)

@@ -38,6 +38,12 @@ local samples = {
    {'indexed.addSlices', 'lanes slices', function()
       torch.randn(5, 3):indexAdd(1, index, torch.randn(4, 3))
    end},
+   {'indexed.scatterAdd', 'serial lanes', tolerance = 0, function()
+      torch.randn(9000, 5):float():indexAdd(2, index:repeatTensor(2), torch.randn(9000, 8):float())
+   end},
+   {'indexed.scatterAdd', 'serial lanes', tolerance = 0, function()
+      torch.randn(5, 3):indexAdd(1, index:repeatTensor(300), torch.randn(3, 1200):t())
+   end},
    {'indexed.fillSlices', 'lanes slices', function() torch.randn(5, 3):indexFill(1, index, 2) end},
 
    {'reduce.variance', 'formula along simd loop', function() torch.randn(400, 400):std(2) end},
