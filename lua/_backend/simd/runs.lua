@@ -2,7 +2,7 @@
 local layouts = require '_tensor.layout'
 local without, movedLast, commonLength = layouts.without, layouts.movedLast, layouts.commonLength
 
-local SHORT_RUN = 8
+local SHORT_RUN, LONG_RUN = 8, 32
 
 local function sharedRun(a, b, c)
    return (commonLength(commonLength(a.runLength, b.runLength), c.runLength))
@@ -16,25 +16,31 @@ local function longestOf(layout)
    return longest
 end
 
+local function betterDim(starts, length, order)
+   for dim = 1, order == 'asFirstLies' and starts.dim - 1 or 0 do
+      if starts.stride[dim] == 1 and starts.size[dim] >= LONG_RUN then return dim end
+   end
+   local longest = length < SHORT_RUN and longestOf(starts)
+   return longest and starts.size[longest] > 2 * length and longest
+end
+
 ---Where the lanes along `dim` start in each layout. Many short runs become a few long ones.
 ---@param dim integer
 ---@param a Layout
 ---@param b Layout
 ---@param c Layout
----@param keepsOrder? boolean the lanes must come in row-major order
+---@param order 'rowMajor'|'asFirstLies'|'any' of the lanes; the second is only a wish
 ---@return integer length of a run
 ---@return Layout aStarts
 ---@return Layout bStarts
 ---@return Layout cStarts
-return function(dim, a, b, c, keepsOrder)
+return function(dim, a, b, c, order)
    a, b, c = without(a, dim), without(b, dim), without(c, dim)
    local length = sharedRun(a, b, c)
-   if length < SHORT_RUN and a.count > length * SHORT_RUN and not keepsOrder then
-      local longest = longestOf(a)
-      if a.size[longest] > 2 * length then
-         a, b, c = movedLast(a, longest), movedLast(b, longest), movedLast(c, longest)
-         length = sharedRun(a, b, c)
-      end
+   local last = a.count > length * SHORT_RUN and order ~= 'rowMajor' and betterDim(a, length, order)
+   if last then
+      a, b, c = movedLast(a, last), movedLast(b, last), movedLast(c, last)
+      length = sharedRun(a, b, c)
    end
    return length, a, b, c
 end

@@ -152,7 +152,8 @@ local function launcher(name)
       local aStep, written = a._layout.stride[dim], writes == 1 and a or writes == 2 and b or c
       if walks == 3 and not pitch then aStep, pitch = 0, aStep end
       local keepsOrder = overlapsItself(written._layout)
-      local run, as, bs, cs = runs(dim, a._layout, b._layout, c._layout, keepsOrder)
+      local run, as, bs, cs =
+         runs(dim, a._layout, b._layout, c._layout, keepsOrder and 'rowMajor' or 'any')
       local last = pieces:divide(run, keepsOrder and 0 or run * size)
       local aStart, bStart, cStart = address(a), address(b), address(c)
       pieces.work = run * size * WORK_PER_ELEMENT

@@ -52,6 +52,8 @@ local samples = {
    {'reduce.variance', 'simd loop', function() torch.randn(90, 60):float():std(1) end},
    {'reduce.variance', 'simd loop', function() torch.randn(7, 8):var(2) end},
    {'reduce.cumsum', 'simd loop', function() torch.randn(7, 50):cumsum(2) end},
+   {'reduce.cumsum', 'simd loop', function() torch.randn(9, 5, 37):transpose(1, 3):cumsum(2) end},
+   {'reduce.variance', 'simd loop', function() torch.randn(6, 9, 40):transpose(1, 3):var(3) end},
    {'reduce.cumprod', 'simd loop', function() torch.randn(3, 3, 50):float():cumprod(2) end},
    {'reduce.cumsum', 'slices serial loop', function()
       torch.ByteTensor(9, 140):random(99):cumsum(1)
