@@ -5,6 +5,7 @@ local lazy = require '_host.lazy'
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
 local words = require '_backend.simd.words'
+local Double = require('_tensor.kinds').Double
 local at, address = target.at, tensor.address
 
 -- Steps are in bytes. Taps across lie side by side if the first is in a column from 0 to just below
@@ -99,7 +100,7 @@ local function emitPlace(code, filter, kind, through)
    local function finishPlanes(emitValue, first, second)
       code:repeating(PLANES, function()
          emitValue()
-         if first ~= second.name then own:of(first, 1):convert(TOTAL, TOTAL, second.name) end
+         if first ~= second then own:of(first.name, 1):convert(TOTAL, TOTAL, second.name) end
          if second ~= kind then own:of(second.name, 1):convert(TOTAL, TOTAL, kind.name) end
          own:store(at(TO, 0, PLACE, kind.bytes), TOTAL)
          code:add(TO, field('toStep'))
@@ -128,20 +129,20 @@ local function emitPlace(code, filter, kind, through)
    if filter.taps == 1 then
       code:multiply(WHOLE, field('columnStep'))
       code:add(FROM, WHOLE)
-      finishPlanes(function() own:load(TOTAL, at(FROM, 0, ROWS[1])) end, kind.name, through)
+      finishPlanes(function() own:load(TOTAL, at(FROM, 0, ROWS[1])) end, kind, through)
    else
       emitWeights(code, pair, filter)
       local isAtLeft = jumpIfBefore(-filter.first)
       code:compare(SPARE, field('packedColumns'))
       local isAtRight = code:jumpIf('notLess')
       code:lea(FROM, at(FROM, 0, WHOLE, kind.bytes))
-      finishPlanes(function() emitSum(code, pair, filter, kind, true) end, 'Double', through)
+      finishPlanes(function() emitSum(code, pair, filter, kind, true) end, Double, through)
       isAtLeft()
       isAtRight()
-      finishPlanes(function() emitSum(code, pair, filter, kind, false) end, 'Double', through)
+      finishPlanes(function() emitSum(code, pair, filter, kind, false) end, Double, through)
    end
    isOutside()
-   finishPlanes(function() pair:broadcast(TOTAL, field('pad')) end, 'Double', kind)
+   finishPlanes(function() pair:broadcast(TOTAL, field('pad')) end, Double, kind)
    for _, land in ipairs(ends) do land() end
 end
 

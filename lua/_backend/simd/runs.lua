@@ -17,11 +17,14 @@ local function longestOf(layout)
 end
 
 local function betterDim(starts, length, order)
-   for dim = 1, order == 'asFirstLies' and starts.dim - 1 or 0 do
-      if starts.stride[dim] == 1 and starts.size[dim] >= LONG_RUN then return dim end
+   if order == 'asFirstLies' then
+      for dim = 1, starts.dim - 1 do
+         if starts.stride[dim] == 1 and starts.size[dim] >= LONG_RUN then return dim end
+      end
    end
-   local longest = length < SHORT_RUN and longestOf(starts)
-   return longest and starts.size[longest] > 2 * length and longest
+   if length >= SHORT_RUN then return nil end
+   local longest = longestOf(starts)
+   return starts.size[longest] > 2 * length and longest or nil
 end
 
 ---Where the lanes along `dim` start in each layout. Many short runs become a few long ones.

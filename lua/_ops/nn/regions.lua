@@ -5,7 +5,6 @@ local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
-local scratch = require '_tensor.scratch'
 local simd = require '_backend.simd'
 local tabulate = require '_ops.tabulate'
 local tensor = require '_tensor'
@@ -47,11 +46,12 @@ end
 ---Where each box starts in its plane, from 0.
 ---@param input integer[]
 ---@param starts integer[][] for each dimension, the start of each interval, from 0
----@return Tensor
+---@return Tensor origins of Long
 function regions.origins(input, starts)
-   return tabulate(kinds.Int, countsOf(starts), 0, function(place, d, i)
+   local places = tabulate(kinds.Int, countsOf(starts), 0, function(place, d, i)
       return place * input[d] + starts[d][i + 1]
    end)
+   return copy.clone(places, kinds.Long)
 end
 
 local scan = loop.typed([=[
@@ -127,7 +127,7 @@ local function toCoordinates(indices, origins, width)
    local at, starts = pointer(indices), pointer(origins)
    for first = 0, half - 1, count do
       for i = first, first + count - 1 do
-         local distance = max(tonumber(at[i]) - 1 - starts[i - first], -1)
+         local distance = max(tonumber(at[i] - starts[i - first]) - 1, -1)
          local row = floor(max(distance, 0) / width)
          at[i], at[half + i] = row + 1, distance - row * width + 1
       end
@@ -148,7 +148,6 @@ regions.adaptiveMax = regions.define('nn.regions.adaptiveMax',
 
 local located = map('row, column, origin; width',
                     'where(column, (row - 1) * width + column + origin, 0)')
-local longsOf = scratch()
 
 ---Turns those indices into positions, of which there are half as many.
 ---@param positions Tensor
@@ -158,9 +157,8 @@ local longsOf = scratch()
 function regions.toPositions(positions, indices, origins, width)
    local half, count = positions._layout.count, origins._layout.count
    local layout = layouts.of(half / count, count)
-   local starts = copy.into(longsOf(kinds.Long, origins._layout), origins)
    located(view(positions, layout), view(indices, layout), view(indices, layout, half),
-           tensor.repeated(starts, layout, 2), width)
+           tensor.repeated(origins, layout, 2), width)
 end
 
 return regions

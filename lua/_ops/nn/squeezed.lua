@@ -2,7 +2,7 @@
 -- is one element are joined, and those of one element go. So a 3x1x1 filter on volumes is 3x1 on
 -- pictures, and columns of one element's width are rows.
 local geometry = require '_tensor.geometry'
-local ipairs, insert, pairs = ipairs, table.insert, pairs
+local ipairs, insert, min, pairs, unpack = ipairs, table.insert, math.min, pairs, unpack
 
 local POINT = {input = 1, output = 1, kernel = 1, stride = 1, pad = 0, dilation = 1}
 
@@ -31,6 +31,8 @@ end
 
 -- A list, which is empty if nothing is gained.
 local plainerOf = geometry.memoised(function(g)
+   -- Most layers stop here, which counts when every picture has a new size.
+   if g.rank > 1 and min(unpack(g.kernel)) > 1 then return {} end
    local new = squeeze(g)
    return {new.rank == 2 and new ~= g and new or nil}
 end)
