@@ -8,6 +8,7 @@ local layouts = require '_tensor.layout'
 local map = require '_ops.map'
 local nearestByte = require('_ops.image.pick').nearestByte
 local scratch = require '_tensor.scratch'
+local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local format, min = string.format, math.min
 local Byte, Double, Float, Int, view = kinds.Byte, kinds.Double, kinds.Float, kinds.Int, tensor.view
@@ -40,8 +41,9 @@ local FILTERS = {
       return sign * sin(%.17g * d) / (d * d)]], math.pi / 3))},
 }
 
--- Enough for threads to share the formulas too, or the weights would cross between their caches.
-local BAND_PIXELS = 65536
+-- Generated code takes enough for threads to share the formulas too, or the weights would cross
+-- between their caches. Other back ends are quicker on less.
+local BAND_PIXELS, SMALL_BAND_PIXELS = 65536, 4096
 local columnsOf, rowsOf, wholesOf, weightsOf = scratch(), scratch(), scratch(), scratch()
 local realsOf, valuesOf = scratch(), scratch()
 
@@ -55,11 +57,12 @@ end
 
 local function fillAxis(wholes, weights, axis, filter, positions, last)
    local band, pitch = positions._layout, wholes._layout.pitch
-   for k = 0, weights and filter.taps - 1 or -1 do
+   atMost(view(wholes, band, axis * pitch), positions, last)
+   if not weights then return end
+   for k = 0, filter.taps - 1 do
       filter.weigh(view(weights, band, (axis * filter.taps + k) * pitch), positions,
                    filter.first + k, last)
    end
-   atMost(view(wholes, band, axis * pitch), positions, last)
 end
 
 local function fillBand(result, source, filter, pad, kind, us, vs)
@@ -70,9 +73,7 @@ local function fillBand(result, source, filter, pad, kind, us, vs)
    fillAxis(wholes, weights, 1, filter, vs, size[2] - 1)
    local values = result._kind == Byte and valuesOf(Float, result._layout) or result
    blend.run(values, source, wholes, weights, filter, pad, kind)
-   if values == result then return end
-   nearestByte(values, values)
-   copy.into(result, values)
+   if result._kind == Byte then nearestByte(result, values) end
 end
 
 ---Fills `result` a band of rows at a time. `locate(first, us, vs)` gets the band's first row, and
@@ -86,7 +87,7 @@ end
 ---@param locate fun(first: integer, us: Tensor, vs: Tensor)
 function sample.into(result, source, mode, pad, kind, locate)
    local height, width = result._layout.size[2], result._layout.size[3]
-   local bandRows = even(height, BAND_PIXELS / width)
+   local bandRows = even(height, (simd.available() and BAND_PIXELS or SMALL_BAND_PIXELS) / width)
    pad = source._kind.cast(pad)
    if source._kind == Byte then source = copy.into(realsOf(Float, source._layout), source) end
    for first = 0, height - 1, bandRows do
