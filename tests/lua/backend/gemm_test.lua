@@ -55,8 +55,8 @@ local function contents(m)
    return values
 end
 
-local function try(kind, rows, columns, inner, transposesB)
-   local a = matrix(kind, rooms.a, rows, inner, random(2) == 1)
+local function try(kind, rows, columns, inner, transposesB, transposesA)
+   local a = matrix(kind, rooms.a, rows, inner, transposesA or random(2) == 1)
    local b = matrix(kind, rooms.b, inner, columns, transposesB)
    local c = matrix(kind, rooms.c, rows, columns, random(4) == 1)
    local beta, alpha = ({0, -1 / math.huge, 1, -0.5})[random(4)], ({1, -2, 0.25})[random(3)]
@@ -107,6 +107,16 @@ check.case('long sums, tall operands and several threads', function()
       end
    end)
    torch.setnumthreads(threads)
+end)
+
+check.case('a transposed first factor is packed, whatever rows and panels are left over', function()
+   forEachForm(function(kind, transposesB)
+      for rows = 60, 71 do
+         for _, columns in ipairs{3, 16, 32, 64, random(65, 140)} do
+            try(kind, rows, columns, random(140, 300), transposesB, true)
+         end
+      end
+   end)
 end)
 
 local function wholes(kind, ...)

@@ -19,19 +19,19 @@ driver.Product = ffi.typeof[[struct {
    int64_t aDown, aAcross, bDown, bAcross, cDown, cAcross;
    int64_t pieceBatches, pieceRows, pieceColumns, piecesDown, piecesAcross, depth, blockColumns;
    int64_t ahead, aheadStep, mostAhead, cAhead;
-   int64_t bandRows, tileRows, panelColumns;
-   int64_t tileADown, tileAAcross, tileBDown, tileBPanel, tileCDown;
+   int64_t tileRows, panelColumns, tileBDown, tileBPanel, tileCDown;
    int64_t scratch, scratchBytes, packedBBytes;
-   void *packA, *packB, *unpackC, *tiles, *lastTile, *shortTiles, *lastShortTile;
+   void *packB, *unpackC, *firstTile, *tiles, *lastTile;
+   void *firstShortTile, *shortTiles, *lastShortTile;
 }]]
 
 ---A thread's state. A packer copies `terms` by `width` elements, `from` one place `to` another.
----Tiles read `terms`, `tileA`, `scale` (what c is multiplied by) and `ahead` (how far from where
----they read b they prefetch).
+---Tiles read `terms`, `tileA` and its stride, `scale` (what c is multiplied by) and `ahead` (how
+---far from where they read b they prefetch).
 driver.Frame = ffi.typeof[[struct __attribute__((aligned(16))) {
-   int64_t terms, width, from, to, scale, ahead, tileA, tileB, tileC;
+   int64_t terms, width, from, to, scale, ahead, tileA, tileAAcross, tileB, tileC;
    int64_t index, batch, lastBatch, firstRow, lastRow, firstColumn, lastColumn;
-   int64_t column, columns, term, row, bandEnd;
+   int64_t column, columns, term, row;
    int64_t a, b, c, sums, packed;
 }]]
 
@@ -39,42 +39,36 @@ driver.Frame = ffi.typeof[[struct __attribute__((aligned(16))) {
 ---the columns that are left, and moves them on. It may change any other register.
 driver.PRODUCT, driver.FRAME, driver.B, driver.C, driver.COLUMNS = unpack(target.saved)
 
-local function emitTiles(code, p, w, whole, last)
+local function emitTiles(code, p, w, first, whole, last)
    code:load(driver.B, w.tileB)
    code:load(driver.C, w.tileC)
    code:load(driver.COLUMNS, w.columns)
-   code:compare(driver.COLUMNS, p.panelColumns)
-   local narrow = code:jumpIf('less')
-   code:call(whole)
-   narrow()
+   local function ifWhole(routine)
+      code:compare(driver.COLUMNS, p.panelColumns)
+      local narrow = code:jumpIf('less')
+      code:call(routine)
+      narrow()
+   end
+   ifLess(code, 0, first, function() ifWhole(first) end)
+   ifWhole(whole)
    code:subtractConstant(driver.COLUMNS, 0)
    local done = code:jumpIf('zero')
    code:call(last)
    done()
 end
 
--- A band is the rows of a that are packed together.
-local function emitBand(code, p, w)
-   w.bandEnd = min(w.row + p.bandRows, w.lastRow)
-   w.tileA = w.a + w.row * p.aDown + w.term * p.aAcross
-   ifLess(code, 0, p.packA, function()
-      w.from, w.to, w.width = w.tileA, w.packed + p.packedBBytes, w.bandEnd - w.row
-      code:call(p.packA)
-      w.tileA = w.to
+local function emitRows(code, p, w)
+   w.tileA, w.tileAAcross = w.a + w.row * p.aDown + w.term * p.aAcross, p.aAcross
+   w.tileC = w.sums + (w.row - w.firstRow) * p.tileCDown
+   w.row = w.row + p.tileRows
+   local done
+   ifLess(code, w.lastRow, w.row, function()
+      emitTiles(code, p, w, p.firstShortTile, p.shortTiles, p.lastShortTile)
+      done = code:jumpIf('always')
    end)
-   whileLess(code, w.row, w.bandEnd, function()
-      w.tileC = w.sums + (w.row - w.firstRow) * p.tileCDown
-      w.row = w.row + p.tileRows
-      local done
-      ifLess(code, w.bandEnd, w.row, function()
-         emitTiles(code, p, w, p.shortTiles, p.lastShortTile)
-         done = code:jumpIf('always')
-      end)
-      emitTiles(code, p, w, p.tiles, p.lastTile)
-      done()
-      w.tileA = w.tileA + p.tileRows * p.tileADown
-      w.ahead = min(w.ahead + p.aheadStep, p.mostAhead)
-   end)
+   emitTiles(code, p, w, p.firstTile, p.tiles, p.lastTile)
+   done()
+   w.ahead = min(w.ahead + p.aheadStep, p.mostAhead)
 end
 
 local function emitBlock(code, p, w)
@@ -92,7 +86,7 @@ local function emitBlock(code, p, w)
          w.tileB = w.packed
       end)
       w.row, w.ahead = w.firstRow, p.ahead
-      whileLess(code, w.row, w.lastRow, function() emitBand(code, p, w) end)
+      whileLess(code, w.row, w.lastRow, function() emitRows(code, p, w) end)
       w.term, w.scale = w.term + p.depth, p.one
    end)
    ifLess(code, 0, p.unpackC, function() code:call(p.unpackC) end)

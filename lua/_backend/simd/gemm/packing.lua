@@ -1,4 +1,4 @@
--- Copies part of an operand to where tiles read it in order: panel after panel, and in each panel a
+-- Copies part of b to where tiles read it in order: panel after panel, and in each panel a
 -- row of a few vectors for each term. Nothing is read outside the operand.
 local driver = require '_backend.simd.gemm.driver'
 local squares = require '_backend.simd.squares'
@@ -8,9 +8,7 @@ local at, whileLeft = target.at, require('_backend.simd.words').whileLeft
 
 local packing = {}
 
-local VECTOR, LINE = target.vectorBytes, 64
----A band of a is one panel of this many vectors, which is a whole number of tiles.
-packing.BAND_VECTORS = 3
+local VECTOR = target.vectorBytes
 
 local FROM, TO, STRIDE, LEFT = unpack(target.arguments)
 local SPARE, SOURCE, PACKED, WIDTH, LAST = unpack(target.scratch)
@@ -23,9 +21,9 @@ local function maskRest(code, v, count)
    v:countLanes(MASK, LEFT, SPARE)
 end
 
--- For an operand whose elements for one term are contiguous. The processor cannot foresee where a
--- narrow one goes on, so the next such part may be fetched.
-local function copying(kind, name, vectors, stride, fetchesNext)
+---@param kind Kind
+---@return ffi.cdata* routine for a b whose rows are contiguous
+function packing.rows(kind)
    local code, p, w = driver.assembler()
    local v, terms = target.vectors(code, kind.name), LAST
    local function copy(count, step)
@@ -41,31 +39,19 @@ local function copying(kind, name, vectors, stride, fetchesNext)
    code:repeating(terms, function()
       code:load(FROM, SOURCE)
       code:load(TO, PACKED)
-      for last = LINE - 1, fetchesNext and vectors * VECTOR + LINE - 2 or 0, LINE do
-         code:prefetch(at(FROM, vectors * VECTOR + last))
-      end
       code:load(LEFT, w.width)
-      whileLeft(code, LEFT, vectors * v.lanes, function() copy(vectors, p.tileBPanel) end)
+      whileLeft(code, LEFT, tiles.VECTORS * v.lanes,
+                function() copy(tiles.VECTORS, p.tileBPanel) end)
       whileLeft(code, LEFT, v.lanes, function() copy(1) end)
       local done = code:jumpIf('zero')
       v:loadPartial(0, at(FROM), MASK)
       v:store(at(TO), 0)
       done()
-      code:add(SOURCE, p[stride])
-      code:lea(PACKED, at(PACKED, vectors * VECTOR))
+      code:add(SOURCE, p.bDown)
+      code:lea(PACKED, at(PACKED, tiles.VECTORS * VECTOR))
    end)
-   return driver.routine(code, kind.name .. '-pack-' .. name)
+   return driver.routine(code, kind.name .. '-pack-rows')
 end
-
----@param kind Kind
----@return ffi.cdata* routine for an a whose columns are contiguous
-function packing.band(kind)
-   return copying(kind, 'band', packing.BAND_VECTORS, 'aAcross', true)
-end
-
----@param kind Kind
----@return ffi.cdata* routine for a b whose rows are contiguous
-function packing.rows(kind) return copying(kind, 'rows', tiles.VECTORS, 'bDown') end
 
 ---It writes a whole number of vectors' worth of terms.
 ---@param kind Kind

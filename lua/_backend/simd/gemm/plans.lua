@@ -14,7 +14,7 @@ local tonumber = tonumber
 local plans = {}
 
 local VECTOR, LINE = target.vectorBytes, 64
-local PANEL, BAND = tiles.VECTORS * VECTOR, packing.BAND_VECTORS * VECTOR
+local PANEL = tiles.VECTORS * VECTOR
 -- The block of b that all of a piece's rows read should stay in the second cache.
 local LEAST_BLOCK = 2 ^ 17
 local BLOCK = max(LEAST_BLOCK, min(target.cacheBytes / 2, 2 ^ 19))
@@ -22,6 +22,8 @@ local BLOCK = max(LEAST_BLOCK, min(target.cacheBytes / 2, 2 ^ 19))
 local DEPTH, DEPTH_IN_PLACE, DOT_BYTES = 256, 128, 8192
 -- Each pass over the terms reads and writes c, so they go deeper if a block still has eight panels.
 local DEEPEST = max(DEPTH, min(2 * DEPTH, BLOCK / (8 * PANEL)))
+-- The second cache holds this many terms of a transposed a, even if they are whole pages apart.
+local DEPTH_ACROSS = max(DEPTH / 2, BLOCK / 2048)
 -- So few rows do not repay packing b, or transposing it; nor does an operand of so few bytes.
 local FEW_ROWS, SMALL = 64, 2 ^ 15
 -- A tile in few registers is small, and would wait for the second cache. So a part of b stays in
@@ -47,7 +49,7 @@ local SHARED_ROW = 2048
 -- Panels are a line further apart than they are long, which keeps them out of each other's sets.
 local PACKED_B = BLOCK * 1.25
 ---What each thread needs for packing.
-plans.SCRATCH_BYTES = PACKED_B + DEPTH * BAND
+plans.SCRATCH_BYTES = PACKED_B + DEPTH * LINE
 
 local function roundedUp(count, unit) return ceil(count / unit) * unit end
 
@@ -130,7 +132,10 @@ end
 
 local function asTiles(p, kind, s)
    local bytes, block = kind.bytes, BLOCK
-   local depth = evenPart(s.inner, s.aAcross == 1 and s.rows > FEW_ROWS and DEEPEST or DEPTH, 16)
+   local packsA = s.aAcross ~= 1 and s.rows > tiles.ROWS
+      and min(DEPTH, s.inner) * s.aAcross * bytes > SMALL
+   local depth = evenPart(s.inner, packsA and DEPTH_ACROSS
+                                   or s.aAcross == 1 and s.rows > FEW_ROWS and DEEPEST or DEPTH, 16)
    local isLarge = s.inner * s.bDown * bytes > SMALL
    local aStep = s.aAcross == 1 and bytes
    p.tileBPanel = PANEL
@@ -143,10 +148,10 @@ local function asTiles(p, kind, s)
    elseif isLarge then
       depth = evenPart(s.inner, DEPTH_IN_PLACE, 1)
    end
-   if s.aAcross ~= 1 and s.rows > tiles.ROWS
-      and min(depth, s.inner) * s.aAcross * bytes > SMALL then
-      p.packA, p.bandRows = packers[kind].band, BAND / bytes
-      p.tileADown, p.tileAAcross, aStep = bytes, BAND, BAND
+   if packsA then
+      local known, short = routines[tiles.packingA][kind], s.rows % tiles.ROWS
+      p.firstTile, p.firstShortTile = known[tiles.ROWS * 16], short > 0 and known[short * 16] or nil
+      aStep = tiles.ROWS * bytes
    end
    if s.inner <= FEW_TERMS then p.cAhead = tiles.ROWS * s.cDown * bytes end
    chooseRoutines(p, tiles, kind, s, PANEL / bytes, VECTOR / bytes, p.packB ~= nil and aStep)
@@ -235,8 +240,8 @@ function plans.fill(p, kind, s)
    p.aBatch, p.aDown, p.aAcross = s.aBatch * bytes, s.aDown * bytes, s.aAcross * bytes
    p.bBatch, p.bDown, p.bAcross = s.bBatch * bytes, s.bDown * bytes, s.bAcross * bytes
    p.cBatch, p.cDown, p.cAcross = s.cBatch * bytes, s.cDown * bytes, bytes
-   p.tileADown, p.tileAAcross, p.tileBDown, p.tileCDown = p.aDown, p.aAcross, p.bDown, p.cDown
-   p.packA, p.packB, p.unpackC, p.bandRows, p.packedBBytes = nil, nil, nil, s.rows, PACKED_B
+   p.tileBDown, p.tileCDown, p.packedBBytes = p.bDown, p.cDown, PACKED_B
+   p.firstTile, p.firstShortTile, p.packB, p.unpackC = nil, nil, nil, nil
    p.cAhead = 0
    fetchAhead(p, 0, 0, 1)
    local tileRows, panelColumns = arrange(p, kind, s)

@@ -84,7 +84,7 @@ local function replan(describe, kind, lc, la, lb)
    local product = plan.product
    plan.isSwapped = describe(lc, la, lb)
    plan.pieces, plan.threads, plan.work = plans.fill(product, kind, shape)
-   if product.packA ~= nil or product.packB ~= nil or product.unpackC ~= nil then
+   if product.firstTile ~= nil or product.packB ~= nil or product.unpackC ~= nil then
       scratch = scratch or memory.storage(kinds.Byte, backend.threads() * plans.SCRATCH_BYTES, true)
       product.scratch, product.scratchBytes = scratch._address, plans.SCRATCH_BYTES
    end

@@ -19,7 +19,7 @@ local function factor(row, term) return row * sweeps.TERMS + term end
 
 local function emitFactors(code, p, w, v, rows)
    local element, advance = tiles.rowsOfA(code, p, w, rows)
-   code:load(ACROSS, p.tileAAcross)
+   code:load(ACROSS, w.tileAAcross)
    for term = 0, sweeps.TERMS - 1 do
       for row = 0, rows - 1 do v:broadcast(factor(row, term), element(row)) end
       advance(ACROSS)

@@ -27,7 +27,7 @@ local FACTOR, MASK = TERM + tiles.VECTORS, target.vectorRegisters - 1
 ---@return fun(row: integer): Place element
 ---@return fun(step: integer) advance by the bytes in a register
 function tiles.rowsOfA(code, p, w, rows)
-   code:load(DOWN, p.tileADown)
+   code:load(DOWN, p.aDown)
    code:load(FROM, w.tileA)
    if rows > 3 then
       code:lea(FROM_TOO, at(FROM, 0, DOWN, 2))
@@ -112,6 +112,12 @@ function tiles.store(code, p, w, sums)
    end)
 end
 
+local function nextPanel(code, p, bytes)
+   code:add(B, p.tileBPanel)
+   code:lea(C, at(C, bytes))
+   code:subtract(COLUMNS, p.panelColumns)
+end
+
 ---Emits `emitTile` once for the last panel, or else for each whole one.
 ---@param code Assembler
 ---@param p table<string, Word>
@@ -122,9 +128,7 @@ function tiles.eachPanel(code, p, bytes, isLast, emitTile)
    local top = code:here()
    emitTile()
    if isLast then return end
-   code:add(B, p.tileBPanel)
-   code:lea(C, at(C, bytes))
-   code:subtract(COLUMNS, p.panelColumns)
+   nextPanel(code, p, bytes)
    code:compare(COLUMNS, p.panelColumns)
    code:jumpIf('notLess', top)
 end
@@ -144,15 +148,20 @@ local function emitProducts(sums, element, aShift, bShift)
    end
 end
 
+local function newSums(v, rows, vectors, mask)
+   return {v = v, rows = rows, vectors = vectors, mask = mask,
+           register = function(row, vector) return row * vectors + vector end}
+end
+
 -- With `aStep`, b is packed and the strides are constants, which saves four instructions a term.
-local function emitTile(code, p, w, sums, aStep)
+local function emitTile(code, p, w, sums, aStep, emitForTerm)
    code:load(AHEAD, p.cAhead)
    eachSum(code, p, sums, function(sum, place)
       sums.v:zero(sum)
       code:prefetch(at(place.base, place.displacement, AHEAD))
    end)
    local element, advance = tiles.rowsOfA(code, p, w, sums.rows)
-   code:load(ACROSS, p.tileAAcross)
+   code:load(ACROSS, w.tileAAcross)
    code:load(ROW, B)
    code:load(ROW_STEP, p.tileBDown)
    code:load(LEFT, w.terms)
@@ -162,6 +171,7 @@ local function emitTile(code, p, w, sums, aStep)
       for _ = 1, count do
          -- A single row has no other tiles to share the fetching with.
          tiles.fetchLines(code, ROW, AHEAD, sums.rows == 1 and sums.vectors or 1)
+         if emitForTerm then emitForTerm() end
          emitProducts(sums, element, 0, 0)
          code:add(ROW, ROW_STEP)
          advance(ACROSS)
@@ -176,7 +186,7 @@ local function emitTile(code, p, w, sums, aStep)
    end
    -- Only whole tiles do enough of the work to repay longer code.
    local done
-   if sums.rows == tiles.ROWS and not sums.mask then
+   if sums.rows == tiles.ROWS and not (sums.mask or emitForTerm) then
       local add = aStep and addPackedTerms or addTerms
       whileLeft(code, LEFT, UNROLLED, function() add(UNROLLED) end)
       done = code:jumpIf('zero')
@@ -199,16 +209,13 @@ end
 function tiles.emitPanels(code, p, w, kind, rows, vectors, isLast, aStep)
    local v = target.vectors(code, kind.name)
    code:set(A_AHEAD, tiles.ROWS)
-   code:multiply(A_AHEAD, p.tileADown)
+   code:multiply(A_AHEAD, p.aDown)
    if isLast then
       code:lea(LEFT, at(COLUMNS, (1 - vectors) * v.lanes))
       v:countLanes(MASK, LEFT, SPARE)
    end
    tiles.eachPanel(code, p, vectors * VECTOR, isLast, function()
-      emitTile(code, p, w, {
-         v = v, rows = rows, vectors = vectors, mask = isLast and MASK,
-         register = function(row, vector) return row * vectors + vector end,
-      }, aStep)
+      emitTile(code, p, w, newSums(v, rows, vectors, isLast and MASK), aStep)
    end)
 end
 
@@ -235,6 +242,34 @@ end
 ---@return ffi.cdata*
 function tiles.compilePacked(kind, aStep)
    return compile(kind, tiles.ROWS, tiles.VECTORS, nil, aStep)
+end
+
+---Tiles for the first panel, where a's columns are contiguous and far apart. They leave a packed
+---copy of their rows for the other panels, so that reading a overlaps with arithmetic.
+tiles.packingA = {}
+
+---@param kind Kind
+---@param rows integer
+---@return ffi.cdata*
+function tiles.packingA.compile(kind, rows)
+   local code, p, w = driver.assembler()
+   local v, step, TO = target.vectors(code, kind.name), tiles.ROWS * kind.bytes, SPARE
+   local part = v:of(kind.name, math.min(v.lanes, rows >= 4 and 4 or rows >= 2 and 2 or 1))
+   w.to = w.packed + p.packedBBytes
+   code:load(TO, w.to)
+   -- The end of the next tile, which may be in another line.
+   code:set(A_AHEAD, 2 * step - 1)
+   emitTile(code, p, w, newSums(v, rows, tiles.VECTORS), nil, function()
+      for first = 0, rows - 1, part.lanes do
+         local offset = math.min(first, rows - part.lanes) * kind.bytes
+         part:load(FACTOR, at(FROM, offset))
+         part:store(at(TO, offset), FACTOR)
+      end
+      code:lea(TO, at(TO, step))
+   end)
+   w.tileA, w.tileAAcross = w.to, step
+   nextPanel(code, p, tiles.VECTORS * VECTOR)
+   return driver.routine(code, ('%s-tile-%d-packing'):format(kind.name, rows))
 end
 
 ---Tiles for a product of one row. They are wider, or each sum would wait for its last term.
