@@ -114,7 +114,24 @@ indexed.gather =
 ---In each lane along `dim`, `x[index[i]] = source[i]`, or `value`. The last of equal indices wins.
 indexed.scatter = define('indexed.scatter', 'dim, x:update, index, source',
                          rowsOrLanes('scatter', SCATTER, scatter))
-indexed.scatterValue = define('indexed.scatterValue', 'dim, x:update, index, value', scatterValue)
+
+local single = scratch()
+
+indexed.scatterValue = define('indexed.scatterValue', 'dim, x:update, index, value', {
+   {
+      name = 'serial',
+      -- A Lua loop is quicker on one run of lanes, but slow to start each of many.
+      suits = function(dim, x, index)
+         return not without(x._layout, dim).step and suitsSerial(dim, x, index)
+      end,
+      run = function(dim, x, index, value)
+         local source = single(x._kind, layouts.of(1))
+         pointer(source)[0] = value
+         indexed.scatter(dim, x, index, tensor.repeated(source, index._layout, 0))
+      end,
+   },
+   {name = 'lanes', run = scatterValue},
+})
 
 local scatterAdd = define('indexed.scatterAdd', 'dim, x:update, index, source', {
    {
@@ -244,7 +261,7 @@ indexed.addSlices = define('indexed.addSlices', 'dim, x:update, index, source', 
 indexed.fillSlices = define('indexed.fillSlices', 'dim, x:update, index, value', {
    {name = 'lanes', suits = prefersLanes, run = function(dim, x, index, value)
       local slices = layouts.narrowed(x._layout, dim, index._layout.count)
-      scatterValue(dim, x, tensor.repeated(index, slices, dim), value)
+      indexed.scatterValue(dim, x, tensor.repeated(index, slices, dim), value)
    end},
    {name = 'slices', run = function(dim, x, index, value)
       local data, slice, stride = pointer(index), without(x._layout, dim), x._layout.stride[dim]

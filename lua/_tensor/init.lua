@@ -87,10 +87,10 @@ function tensor.transposed(t) return tensor.view(t, layouts.transposed(t._layout
 ---A view with the sizes of `layout` that repeats a contiguous vector along every other dimension.
 ---@param vector Tensor
 ---@param layout Layout
----@param dim integer
+---@param dim integer or 0, to repeat its first element along all
 ---@return Tensor
 function tensor.repeated(vector, layout, dim)
-   if layout.dim == 1 then return vector end
+   if layout.dim == 1 and dim == 1 then return vector end
    local result = layouts.POINT
    for d = layout.dim, 1, -1 do
       result = layouts.prepend(layout.size[d], d == dim and 1 or 0, result)

@@ -1,6 +1,10 @@
--- How a kernel visits the lanes of three tensors. It takes one evenly spaced run of them in a call.
+-- How a kernel visits the lanes of three tensors. A run is evenly spaced lanes, and a grid is
+-- evenly spaced runs. A call takes one or the other.
 local layouts = require '_tensor.layout'
 local without, movedLast, commonLength = layouts.without, layouts.movedLast, layouts.commonLength
+local rows = layouts.rows
+
+local runs = {}
 
 local SHORT_RUN, LONG_RUN = 8, 32
 
@@ -14,6 +18,21 @@ local function longestOf(layout)
       if layout.size[dim] > layout.size[longest] then longest = dim end
    end
    return longest
+end
+
+---The grids of what `find` returns.
+---@param length integer
+---@param a Layout
+---@param b Layout
+---@param c Layout
+---@return integer count of the runs in each
+---@return integer aHop from one to the next
+---@return integer bHop
+---@return integer cHop
+function runs.grids(length, a, b, c)
+   if a.count == length then return 1, 0, 0, 0 end
+   a, b, c = rows(a, length), rows(b, length), rows(c, length)
+   return sharedRun(a, b, c), a.runStep, b.runStep, c.runStep
 end
 
 local function betterDim(starts, length, order)
@@ -32,18 +51,22 @@ end
 ---@param a Layout
 ---@param b Layout
 ---@param c Layout
----@param order 'rowMajor'|'asFirstLies'|'any' of the lanes; the second is only a wish
+---@param order 'rowMajor'|'asFirstLies'|'inGrids' of the lanes; the second is only a wish, and the
+---third is any that makes large grids
 ---@return integer length of a run
 ---@return Layout aStarts
 ---@return Layout bStarts
 ---@return Layout cStarts
-return function(dim, a, b, c, order)
+function runs.find(dim, a, b, c, order)
    a, b, c = without(a, dim), without(b, dim), without(c, dim)
    local length = sharedRun(a, b, c)
-   local last = a.count > length * SHORT_RUN and order ~= 'rowMajor' and betterDim(a, length, order)
+   local taken = order == 'inGrids' and length * runs.grids(length, a, b, c) or length
+   local last = a.count > taken * SHORT_RUN and order ~= 'rowMajor' and betterDim(a, taken, order)
    if last then
       a, b, c = movedLast(a, last), movedLast(b, last), movedLast(c, last)
       length = sharedRun(a, b, c)
    end
    return length, a, b, c
 end
+
+return runs

@@ -8,11 +8,13 @@ local target = require '_backend.simd.target'
 local tensor = require '_tensor'
 local words = require '_backend.simd.words'
 local at, address, overlapsItself = target.at, tensor.address, layouts.overlapsItself
-local offset = layouts.offset
+local offset, min = layouts.offset, math.min
 
--- Three operands. In bytes, a step leads along a lane and a gap to the next lane.
+-- Three operands. In bytes, a step leads along a lane, a gap to the next lane of a run, and a leap
+-- from the end of a run to the next.
 local Piece = ffi.typeof[[struct {
-   int64_t start1, start2, start3, step1, step2, step3, gap1, gap2, gap3, lanes, size, pitch;
+   int64_t start1, start2, start3, step1, step2, step3, gap1, gap2, gap3, leap1, leap2, leap3;
+   int64_t runs, lanes, size, pitch;
 }]]
 
 local PIECE, LANES, LEFT, VALUE = unpack(target.arguments)
@@ -108,65 +110,89 @@ end)
 
 local UNROLLED = 4
 
-local function compile(name, kind)
+-- Lanes of up to UNROLLED elements have a kernel for their `size`, without loops. Others have 0.
+local function compile(name, kind, size)
    local code, task = target.assembler(), tasks[name]
+   local function take(count)
+      for left = count, 1, -1 do
+         task.step(code, kind, at(LEFT, left))
+         for n = 1, task.walks do code:add(CURSORS[n], STEPS[n]) end
+      end
+   end
    local function takeInGroups(count)
-      words.whileLeft(code, LEFT, count, function()
-         for left = count, 1, -1 do
-            task.step(code, kind, at(LEFT, left))
-            for n = 1, task.walks do code:add(CURSORS[n], STEPS[n]) end
-         end
-      end)
+      words.whileLeft(code, LEFT, count, function() take(count) end)
    end
-   code:enter(target.saved)
-   for n = 1, 3 do
-      code:load(STARTS[n], field('start' .. n))
-      code:load(STEPS[n], field('step' .. n))
-   end
-   code:load(LANES, field('lanes'))
-   code:repeating(LANES, function()
+   local function emitLane()
       for n = 1, 3 do
          code:load(CURSORS[n], STARTS[n])
          code:add(STARTS[n], field('gap' .. n))
       end
       code:load(LEFT, field('size'))
       if task.start then task.start(code, kind) end
-      takeInGroups(UNROLLED)
-      takeInGroups(1)
+      if size > 0 then
+         code:clear(LEFT)
+         take(size)
+      else
+         takeInGroups(UNROLLED)
+         takeInGroups(1)
+      end
       if task.finish then task.finish(code, kind) end
+   end
+   code:enter(target.saved)
+   for n = 1, 3 do
+      code:load(STARTS[n], field('start' .. n))
+      code:load(STEPS[n], field('step' .. n))
+   end
+   code:repeating(field('runs'), function()
+      code:load(LANES, field('lanes'))
+      code:repeating(LANES, emitLane)
+      for n = 1, 3 do code:add(STARTS[n], field('leap' .. n)) end
    end)
    code:leave()
-   return code:finish(('serial-%s-%s'):format(name, kind.name))
+   return code:finish(('serial-%s-%s-%d'):format(name, kind.name, size))
 end
 
 local pieces = require('_backend.simd.pieces')(Piece)
 local WORK_PER_ELEMENT = 64
+-- Threads take whole runs if there are so many, since lanes of one run may share lines.
+local ENOUGH_TO_SHARE = 8
 
 local function launcher(name)
-   local kernels = lazy(function(kind) return compile(name, kind) end)
+   local kernels = lazy(function(kind)
+      return lazy(function(size) return compile(name, kind, size) end)
+   end)
    local walks, writes = tasks[name].walks, tasks[name].writes
    return function(dim, a, b, c, pitch)
       c = c or b
-      local kernel, size = kernels[a._kind], (walks == 1 and a or b)._layout.size[dim]
+      local size = (walks == 1 and a or b)._layout.size[dim]
+      local kernel = kernels[a._kind][size <= UNROLLED and size or 0]
       local aBytes, bBytes, cBytes = a._kind.bytes, b._kind.bytes, c._kind.bytes
-      local aStep, written = a._layout.stride[dim], writes == 1 and a or writes == 2 and b or c
+      local la, lb, lc = a._layout, b._layout, c._layout
+      local aStep, bStep, cStep = la.stride[dim], lb.stride[dim], lc.stride[dim]
+      local written = writes == 1 and a or writes == 2 and b or c
       if walks == 3 and not pitch then aStep, pitch = 0, aStep end
       local keepsOrder = overlapsItself(written._layout)
-      local run, as, bs, cs =
-         runs(dim, a._layout, b._layout, c._layout, keepsOrder and 'rowMajor' or 'any')
-      local last = pieces:divide(run, keepsOrder and 0 or run * size)
+      local run, as, bs, cs = runs.find(dim, la, lb, lc, keepsOrder and 'rowMajor' or 'inGrids')
+      local runCount, aHop, bHop, cHop = runs.grids(run, as, bs, cs)
+      local sharesRuns = runCount >= min(run, ENOUGH_TO_SHARE)
+      local elements = runCount * run * size
+      local last = pieces:divide(sharesRuns and runCount or run, keepsOrder and 0 or elements)
       local aStart, bStart, cStart = address(a), address(b), address(c)
-      pieces.work = run * size * WORK_PER_ELEMENT
-      for lane = 0, as.count - 1, run do
+      local aGap, bGap, cGap = as.runStep, bs.runStep, cs.runStep
+      pieces.work = elements * WORK_PER_ELEMENT
+      for lane = 0, as.count - 1, runCount * run do
          for p = 0, last do
             local piece, first, count = pieces:at(p)
-            piece.start1 = aStart + (offset(as, lane) + first * as.runStep) * aBytes
-            piece.start2 = bStart + (offset(bs, lane) + first * bs.runStep) * bBytes
-            piece.start3 = cStart + (offset(cs, lane) + first * cs.runStep) * cBytes
-            piece.gap1, piece.step1 = as.runStep * aBytes, aStep * aBytes
-            piece.gap2, piece.step2 = bs.runStep * bBytes, b._layout.stride[dim] * bBytes
-            piece.gap3, piece.step3 = cs.runStep * cBytes, c._layout.stride[dim] * cBytes
-            piece.lanes, piece.size, piece.pitch = count, size, (pitch or 0) * aBytes
+            local lanes = sharesRuns and run or count
+            first = lane + (sharesRuns and first * run or first)
+            piece.start1, piece.step1 = aStart + offset(as, first) * aBytes, aStep * aBytes
+            piece.start2, piece.step2 = bStart + offset(bs, first) * bBytes, bStep * bBytes
+            piece.start3, piece.step3 = cStart + offset(cs, first) * cBytes, cStep * cBytes
+            piece.gap1, piece.leap1 = aGap * aBytes, (aHop - lanes * aGap) * aBytes
+            piece.gap2, piece.leap2 = bGap * bBytes, (bHop - lanes * bGap) * bBytes
+            piece.gap3, piece.leap3 = cGap * cBytes, (cHop - lanes * cGap) * cBytes
+            piece.runs, piece.lanes = sharesRuns and count or runCount, lanes
+            piece.size, piece.pitch = size, (pitch or 0) * aBytes
          end
          pieces:run(kernel)
       end

@@ -8,7 +8,8 @@ local INTEGERS = {'Byte', 'Char', 'Short', 'Int', 'Long'}
 -- Each remainder of the unrolling, several runs of lanes, and enough for threads.
 local function eachShape(types, body)
    for _, name in ipairs(types) do
-      for _, sizes in ipairs{{600, 1, 1}, {9, 20, 3}, {2, 17, 18}, {3, 11, 19}, {1, 900, 40}} do
+      for _, sizes in ipairs{{600, 1, 1}, {300, 1, 2}, {9, 20, 3}, {9, 20, 4}, {2, 17, 18},
+                             {3, 11, 19}, {1, 900, 40}} do
          local x = torch.LongTensor(unpack(sizes)):random(-2 ^ 31, 2 ^ 31 - 2):mul(2 ^ 20 + 1)
          body(x:type('torch.' .. name .. 'Tensor'))
          body(x:transpose(1, 3):contiguous():type('torch.' .. name .. 'Tensor'):transpose(1, 3))
@@ -49,6 +50,25 @@ check.case('gather and scatter move every type, and the last of equal indices wi
          same(lane(scattered), lane(x):clone():scatter(1, lane(index), lane(source)))
       end)
    end)
+end)
+
+check.case('lanes are found in any order of dimensions, however threads share them', function()
+   for _, sizes in ipairs{{700, 3, 8, 2}, {3, 2, 5000, 2}, {5, 7, 6, 4}, {2, 3, 2, 3000}} do
+      for _ = 1, 6 do
+         local dim, order = math.random(4), torch.randperm(4):totable()
+         local whole = torch.LongTensor(sizes[1], sizes[2] + math.random(0, 1), unpack(sizes, 3))
+         local x = whole:random(99):narrow(2, 1, sizes[2]):permute(unpack(order))
+         local index = x:clone():random(x:size(dim))
+         local function inRows(t) return t:transpose(dim, 4):contiguous() end
+         same(inRows(x:cumsum(dim)), inRows(x):cumsum(4))
+         same(inRows(x:gather(dim, index)), inRows(x):gather(4, inRows(index)))
+         for _, source in ipairs{x * 2, -7} do
+            local wanted = inRows(x):clone()
+            wanted:scatter(4, inRows(index), source == -7 and source or inRows(source))
+            same(inRows(x:scatter(dim, index, source)), wanted)
+         end
+      end
+   end
 end)
 
 check.case('lanes that share their memory are written in order', function()

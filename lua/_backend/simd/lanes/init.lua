@@ -79,7 +79,7 @@ local function launcher(way, name)
       local kernel, bytes = kernels[x._kind][result._kind], x._kind.bytes
       local resultBytes, size = result._kind.bytes, x._layout.size[dim]
       local lanes, from, to, places =
-         runs(dim, x._layout, result._layout, indices._layout, 'asFirstLies')
+         runs.find(dim, x._layout, result._layout, indices._layout, 'asFirstLies')
       local step = x._layout.stride[dim] * bytes
       local start = address(x) + (1 - direction) / 2 * (size - 1) * step
       job.xGap, job.resultGap = from.runStep * bytes, to.runStep * resultBytes

@@ -29,6 +29,12 @@ local samples = {
       local places = torch.LongTensor(900, 50):random(3)
       torch.randn(3, 50):float():scatter(1, places, torch.randn(999, 50):float())
    end},
+   {'indexed.scatterValue', 'serial lanes', function()
+      torch.randn(300, 5, 3):scatter(2, torch.LongTensor(300, 2, 3):random(5), 0.1)
+   end},
+   {'indexed.scatterValue', 'serial lanes', function()
+      torch.LongTensor(40, 5, 20):zero():scatter(2, torch.LongTensor(40, 1, 20):random(5), -2 ^ 40)
+   end},
    {'indexed.check', 'formula loop', function()
       torch.randn(5, 4):index(1, index:repeatTensor(200))
    end},
