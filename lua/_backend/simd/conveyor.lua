@@ -152,13 +152,15 @@ local beforeFork = routine('before-fork', function(code, b, team)
    code:load(GOAL, b.head)
    helpUntilGoal(code, b, team)
 end)
-local inChild = routine('in-child', function(_, b, team) b.lock, team.inside = 0, 0 end)
+local inChild = routine('in-child', function(_, b, team)
+   b.lock, team.inside, team.ended = 0, 0, 1
+end)
 
 ---Call it once, before the rest.
 ---@return boolean isReady
 function conveyor.start()
    if not system.aroundForks(beforeFork, inChild) then return false end
-   helpers.team.errand = errand
+   helpers.team.errand, helpers.hearsOfForks = errand, true
    return true
 end
 

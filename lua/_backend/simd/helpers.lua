@@ -7,7 +7,10 @@ local system = require '_host.system'
 local target = require '_backend.simd.target'
 local words = require '_backend.simd.words'
 
-local helpers = {}
+---@class Helpers
+---@field hearsOfForks boolean whether something sets the team's `ended` in a forked child. Asking
+---the system instead takes as long as a small product.
+local helpers = {hearsOfForks = false}
 
 -- The first two are in looks, of about a tenth of a microsecond each.
 local PATIENCE, LOOKS_PER_YIELD, PAUSES, CLOSED = 100000, 64, 4, -2 ^ 30
@@ -165,7 +168,9 @@ end)
 ---Makes the threads that `fork` will want, unless the system refuses.
 ---@param threads integer counting the caller's
 function helpers.recruit(threads)
-   if team.ended > 0 or process ~= system.processId() then dismiss() end
+   if team.ended > 0 or not helpers.hearsOfForks and process ~= system.processId() then
+      dismiss()
+   end
    while isOpen and asked < threads - 1 do
       local handle = system.startThread(helper, team)
       asked, handles[#handles + 1] = asked + 1, handle

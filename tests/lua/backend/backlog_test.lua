@@ -167,7 +167,10 @@ if not os.getenv('QEMU_CPU') then
       for _ = 1, 20 do
          local c, status = product(100), ffi.new('int[1]', -1)
          local child = ffi.C.fork()
-         if child == 0 then ffi.C._exit(c:add(1):min() - product():min()) end
+         if child == 0 then
+            local knowsItIsAlone = team.ended > 0
+            ffi.C._exit(knowsItIsAlone and c:add(1):min() - product():min() or 2)
+         end
          ffi.C.waitpid(child, status, 0)
          check.equal(status[0], 256)
       end
