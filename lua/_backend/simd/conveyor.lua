@@ -16,7 +16,7 @@ local word, ifLess, whileLess = words.inRegister, words.ifLess, words.whileLess
 
 local conveyor = {}
 
-local LENGTH, ARGUMENT_BYTES, WORD_BYTES = backlog.LENGTH, 384, 1088
+local LENGTH, ARGUMENT_BYTES, WORD_BYTES, LINE = backlog.LENGTH, 384, 1088, 64
 -- A brief call that takes more ticks than this was put aside by the system, and that is no work.
 local MOST_TICKS = 2 ^ 21
 
@@ -68,6 +68,13 @@ local function findEntry(code, number)
    code:lea(ENTRY, target.at(BELT, ffi.offsetof(belt, 'entries'), ENTRY))
 end
 
+-- Another core touched it last, so the lines that most calls use are asked for together.
+local function fetchEntry(code, how)
+   for offset = 0, ffi.offsetof(Entry, 'wordRoom') + LINE, LINE do
+      code[how](code, target.at(ENTRY, offset))
+   end
+end
+
 local function ticksSinceStarted(code)
    code:readTicks(VALUE)
    code:subtract(VALUE, STARTED)
@@ -78,6 +85,7 @@ local function runEntry(code, b, team)
    local c, e = words.fields(code, sharing.Call, ENTRY), words.fields(code, Entry, ENTRY)
    local done
    findEntry(code, b.tail)
+   fetchEntry(code, 'prefetch')
    ifLess(code, 1, c.count, function()
       c.next, c.threads, c.busy = 0, 0, 0
       team.work, team.argument, team.wanted = addressOf(sharing.worker), word(ENTRY), e.helpers
@@ -140,6 +148,7 @@ local advance = routine('advance', function(code, b)
    end)
    findEntry(code, b.head)
    b.free = word(ENTRY)
+   fetchEntry(code, 'prefetchToWrite')
 end)
 
 local errand = routine('errand', function(code)

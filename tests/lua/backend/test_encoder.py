@@ -46,6 +46,7 @@ GENERAL = {
     "c:moveIfGreater(r8, M) c:mask(rsp, r9)": "cmovg r8, 8M; and rsp, r9",
     "c:clear(r10) c:decrement(r10) c:decrement(M)": "xor r10, r10; dec r10; dec 8M",
     "c:call(r11) c:call(M) c:prefetch(M)": "call r11; call 8M; prefetcht0 1M",
+    "c:prefetchToWrite(M)": "prefetchw 1M",
     "c:callC(r11)": "call r11",
     "c:push(r15) c:pop(rbx) c:ret()": "push r15; pop rbx; ret",
     "c:subtractConstant(r9, -4) c:fetchAndAdd(M, r8)": "sub r9, -4; lock xadd 8M, r8",

@@ -80,6 +80,8 @@ function Assembler:halve(register) self:wide(5, register, 0xd1) end
 function Assembler:decrement(place) self:wide(1, place, 0xff) end
 function Assembler:call(target) self:wide(2, target, 0xff) end
 function Assembler:prefetch(place) self:wide(1, place, 0x0f, 0x18) end
+---Only for a target that `keepsOrderOfStores`.
+function Assembler:prefetchToWrite(place) self:wide(1, place, 0x0f, 0x0d) end
 function Assembler:push(register) self:bytes(0x40 + rshift(register, 3), 0x50 + register % 8) end
 function Assembler:pop(register) self:bytes(0x40 + rshift(register, 3), 0x58 + register % 8) end
 function Assembler:ret() self:bytes(0xc3) end
