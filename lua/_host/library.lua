@@ -21,15 +21,19 @@ function library.keepBuiltins()
    for name in BUILTINS:gmatch('%S+') do rawset(library.environment, name, globals[name]) end
 end
 
+-- `require` asks twice, and opening a file is slow on Windows and over a network.
+local found = {}
+
 ---The file of one of our modules.
 ---@param name string
 ---@return string?
 function library.find(name)
+   if found[name] then return found[name] end
    -- The root goes in the name, because `;` and `?` have a meaning in a search path.
    local stem = root .. '/' .. gsub(name, '%.', '/')
    for _, template in ipairs{'?.lua', '?/init.lua'} do
-      local file = searchpath(stem, template, '')
-      if file then return file end
+      found[name] = searchpath(stem, template, '')
+      if found[name] then return found[name] end
    end
 end
 
