@@ -201,4 +201,13 @@ check.case('index copies many rows of any length, from a table with gaps', funct
    end
 end)
 
+check.case('filling keeps the gaps of a view that Torch7 takes for a transposed matrix', function()
+   local filled, indexed = torch.zeros(2, 1, 2, 3), torch.zeros(2, 1, 2, 3)
+   filled:transpose(1, 2):select(3, 1):fill(1)
+   indexed:transpose(1, 2):indexFill(3, torch.LongTensor{1}, 1)
+   for _, x in ipairs{filled, indexed} do
+      check.equal(x:view(-1):totable(), {1, 1, 1, 0, 0, 0, 1, 1, 1, 0, 0, 0})
+   end
+end)
+
 check.done()
