@@ -152,6 +152,25 @@ check.case('vectors of any stride, and batches with sides of 1', function()
    end)
 end)
 
+check.case('threads take blocks of columns in turns, in a batch too', function()
+   local threads = torch.getnumthreads()
+   forEachForm(function(kind, transposesB)
+      for _, columns in ipairs{700, 1530, 2051} do
+         torch.setnumthreads(random(2, 4))
+         local count, rows, inner = random(5), random(65, 300), random(200, 300)
+         local b = transposesB and wholes(kind, count, columns, inner):transpose(2, 3)
+            or wholes(kind, count, inner, columns)
+         local a, c = wholes(kind, count, rows, inner), wholes(kind, count, rows, columns)
+         local probe = wholes(kind, count, columns, 1):abs():add(1):double()
+         local wanted = torch.baddbmm(torch.bmm(c:double(), probe), 2, a:double(),
+                                      torch.bmm(b:double(), probe))
+         products.batchGemm(c, 1, 2, a, b)
+         check.truthy(torch.bmm(c:double(), probe):equal(wanted))
+      end
+   end)
+   torch.setnumthreads(threads)
+end)
+
 check.case('a few rows against a factor too large for the caches', function()
    local a = wholes(kinds.Double, 9, 1030)
    for _, b in ipairs{wholes(kinds.Double, 1030, 1031), wholes(kinds.Double, 1031, 1030):t()} do

@@ -18,7 +18,7 @@ driver.Product = ffi.typeof[[struct {
    int64_t batches, rows, columns, inner, aBatch, bBatch, cBatch;
    int64_t aDown, aAcross, bDown, bAcross, cDown, cAcross;
    int64_t pieceBatches, pieceRows, pieceColumns, piecesDown, piecesAcross, depth, blockColumns;
-   int64_t ahead, aheadStep, mostAhead, cAhead;
+   int64_t piecesPerTurn, turnColumns, ahead, aheadStep, mostAhead, cAhead;
    int64_t tileRows, panelColumns, tileBDown, tileBPanel, tileCDown;
    int64_t scratch, scratchBytes, packedBBytes;
    void *packB, *unpackC, *firstTile, *tiles, *lastTile;
@@ -92,17 +92,20 @@ local function emitBlock(code, p, w)
    ifLess(code, 0, p.unpackC, function() code:call(p.unpackC) end)
 end
 
--- Pieces are numbered across, then down, then through the batch.
+-- Pieces are numbered across, then down, then through the batch, and last by their turn.
 local function emitPlace(code, p, w)
-   w.batch, w.firstRow = 0, 0
+   w.batch, w.firstRow, w.firstColumn = 0, 0, 0
+   whileLess(code, p.piecesPerTurn, w.index + 1, function()
+      w.index, w.firstColumn = w.index - p.piecesPerTurn, w.firstColumn + p.turnColumns
+   end)
    whileLess(code, p.piecesDown * p.piecesAcross, w.index + 1, function()
       w.index, w.batch = w.index - p.piecesDown * p.piecesAcross, w.batch + p.pieceBatches
    end)
    whileLess(code, p.piecesAcross, w.index + 1, function()
       w.index, w.firstRow = w.index - p.piecesAcross, w.firstRow + p.pieceRows
    end)
-   w.firstColumn = w.index * p.pieceColumns
-   w.lastColumn = min(w.firstColumn + p.pieceColumns, p.columns)
+   w.firstColumn = w.firstColumn + w.index * p.pieceColumns
+   w.lastColumn = min(min(w.firstColumn + p.turnColumns, (w.index + 1) * p.pieceColumns), p.columns)
    w.lastRow = min(w.firstRow + p.pieceRows, p.rows)
    w.lastBatch = min(w.batch + p.pieceBatches, p.batches)
 end

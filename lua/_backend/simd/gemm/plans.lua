@@ -44,7 +44,8 @@ local STREAMS, SHORT_ROW = 8, 3072
 -- meets sooner than a large team.
 local GRAIN, PAIR_GRAIN = 2 ^ 21, 2 ^ 19
 -- Two threads that write parts of one row fight over lines, at the cost of this many products.
-local SHARED_ROW = 2048
+-- Among many rows they do so in every pass over the terms, above all if they share no cache.
+local SHARED_ROW, SHARED_PASS = 2048, 6144
 
 -- Panels are a line further apart than they are long, which keeps them out of each other's sets.
 local PACKED_B = BLOCK * 1.25
@@ -207,13 +208,13 @@ end
 
 -- The rows and columns of the pieces with which the threads finish soonest. Reading its part of b
 -- costs a piece about as much as a few more rows, and likewise for a.
-local function cut(s, tileRows, panelColumns, threads)
+local function cut(s, tileRows, panelColumns, threads, sharedRow)
    local least, bestRows, bestColumns = huge, nil, nil
    for down = 1, threads do
       local rows = roundedUp(s.rows / down, tileRows)
       local columns = roundedUp(s.columns / floor(threads / down), panelColumns)
       local cost = (min(rows, s.rows) + 16) * (min(columns, s.columns) + 16)
-      if columns < s.columns then cost = cost + min(rows, s.rows) * SHARED_ROW / (s.inner + 4) end
+      if columns < s.columns then cost = cost + min(rows, s.rows) * sharedRow end
       if cost < least then least, bestRows, bestColumns = cost, rows, columns end
    end
    return bestRows, bestColumns
@@ -252,15 +253,19 @@ function plans.fill(p, kind, s)
    local threads = min(wanted, backend.threads())
    local sharesBatch = s.batches >= 2 * threads or s.batches == threads
    local batches = sharesBatch and ceil(s.batches / (threads == 1 and 1 or 4 * threads)) or 1
-   local rows, columns = cut(s, tileRows, panelColumns, sharesBatch and 1 or threads)
-   -- A packed block shares nothing with the next, so a thread that is ahead may as well take it.
-   if threads > 1 and p.packB ~= nil and s.rows > FEW_ROWS then
-      columns = evenPart(columns, tonumber(p.blockColumns), panelColumns)
-   end
+   local isBlocked = threads > 1 and p.packB ~= nil and s.rows > FEW_ROWS
+   local sharedRow = isBlocked and SHARED_PASS / (min(tonumber(p.depth), s.inner) + 4)
+      or SHARED_ROW / (s.inner + 4)
+   local rows, columns = cut(s, tileRows, panelColumns, sharesBatch and 1 or threads, sharedRow)
    local down, across = ceil(s.rows / rows), ceil(s.columns / columns)
+   -- A packed block shares nothing with the next, so a thread that is ahead may as well take it.
+   -- Each turn has one block of every part, since threads that write side by side slow each other.
+   local turnColumns = isBlocked and evenPart(columns, tonumber(p.blockColumns), panelColumns)
+      or columns
+   local perTurn = ceil(s.batches / batches) * down * across
    p.pieceBatches, p.pieceRows, p.pieceColumns = batches, rows, columns
-   p.piecesDown, p.piecesAcross = down, across
-   return ceil(s.batches / batches) * down * across, threads, work
+   p.piecesDown, p.piecesAcross, p.piecesPerTurn, p.turnColumns = down, across, perTurn, turnColumns
+   return perTurn * ceil(columns / turnColumns), threads, work
 end
 
 return plans
