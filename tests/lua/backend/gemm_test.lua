@@ -97,7 +97,7 @@ check.case('long sums, tall operands and several threads', function()
    local SHAPES = {
       {7, 19, 256}, {7, 19, 257}, {13, 33, 2100}, {50, 131, 128}, {201, 17, 250}, {67, 530, 256},
       {1, 333, 150}, {5, 333, 150}, {40, 333, 1}, {3, 140, 131}, {8, 451, 130}, {19, 400, 33},
-      {32, 2100, 12},
+      {32, 2100, 12}, {4, 50, 900}, {1, 301, 130}, {40, 75, 700}, {64, 650, 210},
    }
    local threads = torch.getnumthreads()
    forEachForm(function(kind, transposesB)
@@ -224,15 +224,16 @@ end)
 check.case('the number of threads does not change a bit', function()
    local threads = torch.getnumthreads()
    for rows, b in pairs{[50] = torch.randn(300, 131), [20] = torch.randn(301, 403),
-                        [22] = torch.randn(403, 301):t()} do
+                        [22] = torch.randn(403, 301):t(), [1] = torch.randn(500, 301),
+                        [4] = torch.randn(2000, 50), [150] = torch.randn(300, 700)} do
       local a, results = torch.randn(rows, b:size(1)), {}
       for count = 1, 3 do
          torch.setnumthreads(count)
-         results[count] = torch.Tensor(rows, b:size(2))
-         gemm(results[count], 0, 0.3, a, b)
+         results[count] = torch.ones(rows, b:size(2))
+         gemm(results[count], 0.7, 0.3, a, b)
          check.equal(results[count], results[1])
       end
-      check.near(results[1][rows], b:t() * a[rows] * 0.3, 1e-12)
+      check.near(results[1][rows], b:t() * a[rows] * 0.3 + 0.7, 1e-12)
    end
    torch.setnumthreads(threads)
 end)

@@ -103,6 +103,14 @@ local function setBlock(p, bytes, depth, panelColumns, blockBytes)
    return columns
 end
 
+-- In c, rows may crowd the cache's sets, and threads that share a row fight over it in every pass.
+-- So each thread keeps a block's sums where it would have packed b, if they fit.
+local function sumApart(p, kind, s)
+   local columns = min(tonumber(p.blockColumns), roundedUp(s.columns, tonumber(p.panelColumns)))
+   local down = columns * kind.bytes + LINE
+   if s.rows * down <= PACKED_B then p.unpackC, p.tileCDown = packers[kind].sums, down end
+end
+
 -- The sum across lanes costs as much as a few vectors of terms. Short rows of a stay in the first
 -- cache, so there may be more of them.
 local function suitsDots(s, bytes)
@@ -157,6 +165,7 @@ local function asTiles(p, kind, s)
    if s.inner <= FEW_TERMS then p.cAhead = tiles.ROWS * s.cDown * bytes end
    chooseRoutines(p, tiles, kind, s, PANEL / bytes, VECTOR / bytes, p.packB ~= nil and aStep)
    setBlock(p, bytes, depth, PANEL / bytes, block)
+   if isLarge and p.packB == nil and s.inner > 2 * depth then sumApart(p, kind, s) end
    return tiles.ROWS, PANEL / bytes
 end
 
@@ -170,6 +179,7 @@ local function asStream(p, kind, s, method)
    chooseRoutines(p, method, kind, s, panel / bytes, VECTOR / bytes)
    p.tileBPanel, p.depth = panel, evenPart(s.inner, depth, 1)
    p.blockColumns = roundedUp(s.columns, panel / bytes)
+   if size > LEAST_BLOCK and s.columns * bytes <= LONGEST_SWEEP then sumApart(p, kind, s) end
    if s.rows == 1 then
       fetchAhead(p, STREAMS * s.bDown * bytes, 0, 1)
    elseif s.inner == 1 and s.cDown * bytes <= SHORT_ROW then
@@ -184,14 +194,13 @@ local function suitsSweeps(s, bytes)
       and rowBytes >= SHORTEST_SWEEP * (s.rows <= tiles.ROWS and 1 or 4)
 end
 
--- The sums are kept apart from c, where rows may crowd the cache's sets and threads share lines.
 local function asSweeps(p, kind, s)
    local bytes, panel = kind.bytes, PANEL / kind.bytes
    local longest = floor(min(LONGEST_SWEEP, LEAST_BLOCK / s.rows) / PANEL) * panel
    local columns = evenPart(s.columns, longest, panel)
    chooseRoutines(p, sweeps, kind, s, panel, VECTOR / bytes)
    p.tileBPanel, p.depth, p.blockColumns = PANEL, sweeps.TERMS, columns
-   p.unpackC, p.tileCDown = packers[kind].sums, columns * bytes + LINE
+   sumApart(p, kind, s)
    return sweeps.ROWS, panel
 end
 
