@@ -1,6 +1,7 @@
 -- Lanes taken an element at a time: running totals and extremes of integers, and moves and sums
 -- through indices. A Lua loop takes 20 ns to start on each lane, and has no threads.
 local ffi = require 'ffi'
+local backend = require '_backend.settings'
 local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local runs = require '_backend.simd.runs'
@@ -154,8 +155,8 @@ end
 
 local pieces = require('_backend.simd.pieces')(Piece)
 local WORK_PER_ELEMENT = 64
--- Threads take whole runs if there are so many, since lanes of one run may share lines.
-local ENOUGH_TO_SHARE = 8
+-- Threads take whole runs if each gets so many, since lanes of one run may share lines.
+local RUNS_PER_THREAD = 4
 
 local function launcher(name)
    local kernels = lazy(function(kind)
@@ -174,7 +175,7 @@ local function launcher(name)
       local keepsOrder = overlapsItself(written._layout)
       local run, as, bs, cs = runs.find(dim, la, lb, lc, keepsOrder and 'rowMajor' or 'inGrids')
       local runCount, aHop, bHop, cHop = runs.grids(run, as, bs, cs)
-      local sharesRuns = runCount >= min(run, ENOUGH_TO_SHARE)
+      local sharesRuns = runCount >= min(run, RUNS_PER_THREAD * backend.threads())
       local elements = runCount * run * size
       local last = pieces:divide(sharesRuns and runCount or run, keepsOrder and 0 or elements)
       local aStart, bStart, cStart = address(a), address(b), address(c)
