@@ -125,8 +125,7 @@ indexed.scatterValue = define('indexed.scatterValue', 'dim, x:update, index, val
          return not without(x._layout, dim).step and suitsSerial(dim, x, index)
       end,
       run = function(dim, x, index, value)
-         local source = single(x._kind, layouts.of(1))
-         pointer(source)[0] = value
+         local source = copy.fill(single(x._kind, layouts.of(1)), value)
          indexed.scatter(dim, x, index, tensor.repeated(source, index._layout, 0))
       end,
    },

@@ -1,6 +1,5 @@
 -- Weighted sums of the pixels around each of a list of places.
 local generate = require '_host.generate'
-local kernel = require '_backend.simd.blend'
 local lazy = require '_host.lazy'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
@@ -67,6 +66,13 @@ local function blendEach(values, source, wholes, weights, filter, pad, through)
    tensor.keep(values, source, wholes, weights)
 end
 
+local kernel
+
+local function blendGenerated(...)
+   kernel = kernel or require '_backend.simd.blend'
+   kernel(...)
+end
+
 local PARAMETERS = 'values:write, source, wholes, weights, filter, pad, through'
 
 local blend = {}
@@ -78,7 +84,7 @@ local blend = {}
 ---@type fun(values: Tensor, source: Tensor, wholes: Tensor, weights: Tensor?,
 ---filter: SamplingFilter, pad: number, through: Kind)
 blend.run = define('image.blend.run', PARAMETERS, {
-   {name = 'simd', suits = simd.available, run = kernel},
+   {name = 'simd', suits = simd.available, run = blendGenerated},
    {name = 'loop', run = blendEach},
 })
 

@@ -157,7 +157,7 @@ local function asTiles(p, kind, s)
    elseif isLarge then
       depth = evenPart(s.inner, DEPTH_IN_PLACE, 1)
    end
-   if packsA then
+   if packsA and s.columns * bytes >= PANEL then
       local known, short = routines[tiles.packingA][kind], s.rows % tiles.ROWS
       p.firstTile, p.firstShortTile = known[tiles.ROWS * 16], short > 0 and known[short * 16] or nil
       aStep = tiles.ROWS * bytes

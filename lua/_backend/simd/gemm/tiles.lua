@@ -1,6 +1,7 @@
 -- Sums a tile of c in registers. A panel is the columns of one tile. The elements of a are read one
 -- at a time, so a may have any strides; each meets a row of b's panel, which is a few vectors.
 local driver = require '_backend.simd.gemm.driver'
+local simd = require '_backend.simd'
 local target = require '_backend.simd.target'
 local at, whileLeft = target.at, require('_backend.simd.words').whileLeft
 
@@ -254,7 +255,7 @@ tiles.packingA = {}
 function tiles.packingA.compile(kind, rows)
    local code, p, w = driver.assembler()
    local v, step, TO = target.vectors(code, kind.name), tiles.ROWS * kind.bytes, SPARE
-   local part = v:of(kind.name, math.min(v.lanes, rows >= 4 and 4 or rows >= 2 and 2 or 1))
+   local part = v:of(kind.name, simd.lanesWithin(kind, rows))
    w.to = w.packed + p.packedBBytes
    code:load(TO, w.to)
    -- The end of the next tile, which may be in another line.
