@@ -15,6 +15,7 @@ local ROUTINES = {
             'trtrs(triangle, transpose, diagonal, n, columns(b), a, n, b, n)'},
    getri = {'a', 'getrf(n, n, a, n, scratch)', 'getri(n, a, n, scratch)'},
    syev = {'a, values, job, triangle', 'syev(job, triangle, n, a, n, values)'},
+   syevd = {'a, values, job, triangle', 'syevd(job, triangle, n, a, n, values)'},
    geev = {'a, values, imaginary, u, job',
            'geev(NO, job, n, a, n, values, imaginary, u, 1, u, rows(u))'},
    gesvd = {'a, u, values, vt, job',

@@ -97,7 +97,7 @@ function backend.describe()
    local noKernels = not backend.accelerated and backend.NOT_ACCELERATED
       or not compiler.isAllowed and compiler.REFUSAL or 'the processor has no AVX'
    local openblas = require '_backend.openblas'
-   local blasVersion = not mkl.available() and openblas.available() and openblas.version()
+   local blasVersion = openblas.available() and openblas.version()
    return {
       {'JIT compiler', compiler.isAllowed and 'in use' or unused(compiler.REFUSAL)},
       {'surveys', require('_host.survey').isAvailable and 'in use'
@@ -105,8 +105,7 @@ function backend.describe()
       {'back end', mkl.available() and 'mkl' or 'numpy'},
       {'numpy', libraries.numpy_version()},
       {'MKL', mkl.available() and mkl.version() or unused(mkl.obstacle())},
-      {'OpenBLAS', blasVersion
-         or unused(mkl.available() and 'MKL does its work' or openblas.obstacle())},
+      {'OpenBLAS', blasVersion or unused(openblas.obstacle())},
       {'oneDNN', dnnl.available() and dnnl.version() or unused(dnnl.obstacle())},
       {simd.NAME .. ' kernels', simd.available() and ('in use, %d bits'):format(simd.BITS)
          or unused(simd.fault or noKernels)},

@@ -6,9 +6,12 @@ local layouts = require '_tensor.layout'
 local mkl = require '_backend.mkl.lapack'
 local numpy = require('_backend.numpy').module('lapack')
 local openblas = require '_backend.openblas.lapack'
+local target = require '_backend.simd.target'
 local tensor = require '_tensor'
+local Float = require('_tensor.kinds').Float
 local hasMkl = require('_backend.mkl').available
 local hasOpenblas = require('_backend.openblas').available
+local onOneThread = require('_backend.openblas').onOneThread
 local define = require('_ops').define
 local fail = require('_host.errors').fail
 local view, ipairs, select, unpack = tensor.view, ipairs, select, unpack
@@ -35,15 +38,33 @@ local function check(name, info)
    end
 end
 
+-- OpenBLAS runs the reference algorithms, so its vectors have Torch7's signs. MKL's may not, which
+-- would change the output of PCA and of seeded searches such as CMA-ES. From these sizes, MKL's
+-- singular vectors agree too, and Torch7's eigenvectors change with its number of threads.
+local SIGNS_BELOW = {gesvd = 128 ^ 2, syev = 256 ^ 2, geev = 256 ^ 2}
+-- Below this, threads gain little, and MKL is slow on floats unless the processor is Intel's.
+local THREADS_FROM = 256 ^ 2
+-- Where the signs are free, divide and conquer is several times quicker.
+local FOR_LARGE = {syev = 'syevd'}
+
 -- `steps(solve, ...)` does what must go before and after a back end's routine.
-local function routine(name, parameters, steps, suitsMkl)
-   local count = select(2, parameters:gsub(',', '')) + 1
-   local function onMkl(...) check(name, mkl[name](...)) end
-   local function onOpenblas(...) check(name, openblas[name](...)) end
+local function routine(name, parameters, steps)
+   local count, forLarge = select(2, parameters:gsub(',', '')) + 1, FOR_LARGE[name] or name
+   local limit = SIGNS_BELOW[name] or THREADS_FROM
+   local function isSmall(t) return not tensor.kindOf(t) or t._layout.count < limit end
+   local function suitsReference(a, b, c)
+      return isSmall(a) and isSmall(b) and isSmall(c)
+         and (SIGNS_BELOW[name] or a._kind == Float and not target.isBlasTuned or not hasMkl())
+         and hasOpenblas()
+   end
+   local function onReference(...) check(name, onOneThread(openblas[name], ...)) end
+   local function onMkl(...) check(name, mkl[forLarge](...)) end
+   local function onOpenblas(...) check(name, openblas[forLarge](...)) end
    local function onNumpy(...) check(name, numpy[name](unpack({...}, 1, count))) end
    local function around(solve) return steps and function(...) steps(solve, ...) end or solve end
    lapack[name] = define('lapack.' .. name, parameters, {
-      {name = 'mkl', suits = suitsMkl or hasMkl, run = around(onMkl)},
+      {name = 'reference', suits = suitsReference, run = around(onReference)},
+      {name = 'mkl', suits = hasMkl, run = around(onMkl)},
       {name = 'openblas', suits = hasOpenblas, run = around(onOpenblas)},
       {name = 'numpy', run = around(onNumpy)},
    })
@@ -116,15 +137,11 @@ routine('geqrf', 'a:update, tau:write')
 routine('orgqr', 'a:update, tau')
 routine('ormqr', 'a, tau, c:update, side, transpose')
 
--- Up to this order the others run the reference algorithm, so eigenvectors have Torch7's signs.
--- MKL's do not, which would change the output of PCA and of seeded searches such as CMA-ES.
-local REFERENCE_ORDER = 25
-
 -- The eigenvalues of a symmetric matrix, which for job 'V' becomes its eigenvectors.
 routine('syev', 'a:update, values:write, job, triangle', function(solve, a, values, job, triangle)
    keepTriangle(a, triangle, true)
    solve(finite(a), values, job, triangle)
-end, function(a, _, job) return (job ~= 'V' or rows(a) > REFERENCE_ORDER) and hasMkl() end)
+end)
 
 local function onCopy(solve, a, ...)
    solve(transposed(copy.clone(transposed(finite(a)))), ...)

@@ -1,4 +1,5 @@
--- numpy's own OpenBLAS, loaded on first need. Without MKL it multiplies, and lends its threads.
+-- numpy's own OpenBLAS, loaded on first need. It factorises small matrices. Without MKL it also
+-- multiplies, and lends its threads.
 local ffi = require 'ffi'
 local backend = require '_backend.settings'
 local lazy = require '_host.lazy'
@@ -10,7 +11,7 @@ local min = math.min
 local openblas = {}
 
 local OWN_THREADS = 1 -- rather than none, or OpenMP's
-local path, library, threadCount, onThreads
+local path, library, threadCount, setThreads, onThreads
 
 local function bind(symbol, signature)
    local returned, parameters = signature:match('^(.-)(%(.*%))$')
@@ -30,8 +31,8 @@ end
 local function load()
    library = ffi.load(path)
    threadCount = bindPublic('openblas_get_num_threads', 'int(void)')
+   setThreads = bindPublic('openblas_set_num_threads', 'void(int)')
    if (os.getenv('OPENBLAS_NUM_THREADS') or '') == '' then
-      local setThreads = bindPublic('openblas_set_num_threads', 'void(int)')
       backend.followThreads(function(count) setThreads(count) end)
    end
    if system.hasPthreads and bindPublic('openblas_get_parallel', 'int(void)')() == OWN_THREADS then
@@ -56,6 +57,20 @@ function openblas.routine(name, signature)
       return bindPublic((name:gsub('?', kind.name == 'Float' and 's' or 'd')),
                         (signature:gsub('real', kind.ctype)))
    end)
+end
+
+---Calls one of its routines without waking its threads, which would then spin beside ours.
+---@param routine fun(...: any): integer
+---@param ... any
+---@return integer
+function openblas.onOneThread(routine, ...)
+   local threads = threadCount()
+   -- Another state may be in here too, and will put the count back.
+   if threads == 1 then return (routine(...)) end
+   setThreads(1)
+   local result = routine(...)
+   setThreads(threads)
+   return result
 end
 
 ---Whether `fork` can be used. From numpy 2.6, the library hides the function that it needs.

@@ -48,4 +48,12 @@ check.case('its threads each run a function once, and follow setnumthreads', fun
    end
 end)
 
+check.case('a call on one thread leaves the number of threads as it was', function()
+   torch.setnumthreads(2)
+   local threads = openblas.bind('openblas_get_num_threads', 'int(void)')
+   local before = threads()
+   check.equal(openblas.onOneThread(function(more) return threads() + more end, 10), 11)
+   check.equal(threads(), before)
+end)
+
 check.done()

@@ -20,6 +20,7 @@ torch.setnumthreads(2)
 
 local hasMkl, hasSimd = require('_backend.mkl').available(), require('_backend.simd').available()
 local hasDnnl = require('_backend.dnnl.library').available()
+local hasOpenblas = require('_backend.openblas').available()
 local PRESENT = {
    mkl = hasMkl, dnnl = hasDnnl, simd = hasSimd, boxes = hasSimd, axes = hasSimd,
    counting = hasSimd, along = hasSimd, staged = hasSimd, serial = hasSimd,
@@ -27,8 +28,11 @@ local PRESENT = {
    ['nn.offsets.decode formula'] = hasSimd and target.integers ~= nil,
    ['nn.labels.list formula'] = hasSimd and target.integers ~= nil,
    ['indexed.check formula'] = hasSimd and target.integers ~= nil,
-   openblas = require('_backend.openblas').available(),
+   openblas = hasOpenblas, reference = hasOpenblas,
 }
+for name in ('gesv trtrs potrs gels getri potri potrf pstrf geqrf orgqr ormqr'):gmatch('%S+') do
+   PRESENT['lapack.' .. name .. ' reference'] = not (hasMkl and target.isBlasTuned)
+end
 for _, name in ipairs{'winograd', 'phases', 'direct', 'frames'} do
    PRESENT[name] = hasSimd and target.hasMultiplyAdd
 end

@@ -82,6 +82,35 @@ check.case("small eigenvectors have Torch7's signs", function()
    check.equal(vectors[1]:sign(), {-1, -1, 1, 1, 1, 1, -1, -1, -1})
 end)
 
+local function wave(n)
+   local a = torch.range(1, n * n):view(n, n)
+   return a:cmul(a):sin()
+end
+local function firstSigns(vectors) return table.concat(vectors[1]:gt(0):totable()) end
+
+if require('_backend.openblas').available() then
+   check.case("so do those of the sizes at which MKL's differ", function()
+      check.equal(firstSigns(select(2, torch.symeig(wave(30), 'V'))),
+                  '110111001011001111011010111101')
+      for n, signs in pairs{[2] = '00', [3] = '001', [4] = '1111', [5] = '11110'} do
+         check.equal(firstSigns(torch.svd(wave(n))), signs)
+      end
+      check.equal(firstSigns(select(2, torch.eig(wave(5), 'V'))), '10110')
+   end)
+end
+
+check.case('large matrices, which go to other routines, are rebuilt too', function()
+   for type, tolerance in pairs{Float = 2e-3, Double = 1e-10} do
+      local a = random(type, 260, 260)
+      local symmetric = a + a:t()
+      local values, vectors = torch.symeig(torch.tril(symmetric), 'V', 'L')
+      check.near(vectors * values:diag() * vectors:t(), symmetric, tolerance)
+      check.near(torch.symeig(symmetric), values, tolerance)
+      local u, s, v = torch.svd(a)
+      check.near(u * s:diag() * v:t(), a, tolerance)
+   end
+end)
+
 check.case("eig packs a conjugate pair as a vector's two parts", function()
    local a = torch.Tensor{{1, -4}, {1, 1}}
    local values, vectors = torch.eig(a, 'V')
