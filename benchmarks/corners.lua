@@ -322,6 +322,20 @@ corner('many_clones', 1, function()
    end
 end)
 
+corner('sparse_linear', 5, function()
+   local linear, batch, gradient = nn.SparseLinear(3000, 700), {}, torch.randn(32, 700)
+   for i = 1, 32 do
+      batch[i] = torch.cat(torch.randperm(3000):narrow(1, 1, 160):sort(), torch.rand(160), 2)
+   end
+   return function()
+      linear:zeroGradParameters()
+      linear:forward(batch)
+      linear:backward(batch, gradient)
+      linear:updateParameters(1e-4)
+      return linear.output
+   end
+end)
+
 corner('multi_label_backward', 100, function()
    local criterion = nn.MultiLabelSoftMarginCriterion()
    local x, labels = torch.rand(64, 100), torch.rand(64, 100):round()

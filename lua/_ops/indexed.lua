@@ -115,14 +115,16 @@ indexed.gather =
 indexed.scatter = define('indexed.scatter', 'dim, x:update, index, source',
                          rowsOrLanes('scatter', SCATTER, scatter))
 
-local single = scratch()
+local single, SHARED_FROM = scratch(), 2 ^ 15
 
 indexed.scatterValue = define('indexed.scatterValue', 'dim, x:update, index, value', {
    {
       name = 'serial',
-      -- A Lua loop is quicker on one run of lanes, but slow to start each of many.
+      -- A Lua loop is quicker on one run of lanes, until threads pay, but slow to start many.
       suits = function(dim, x, index)
-         return not without(x._layout, dim).step and suitsSerial(dim, x, index)
+         local lanes = without(x._layout, dim)
+         return (not lanes.step or lanes.count > 1 and index._layout.count >= SHARED_FROM)
+            and suitsSerial(dim, x, index)
       end,
       run = function(dim, x, index, value)
          local source = copy.fill(single(x._kind, layouts.of(1)), value)

@@ -73,6 +73,22 @@ local unrolled = {
    end,
 }
 
+local addInBands
+
+local inBands = {
+   name = 'bands',
+   suits = function(to, _, from, _, values)
+      local kind = to._kind
+      return not (to._layout.tail.contiguous and from._layout.tail.contiguous) and kind.floating
+         and from._kind == kind and values._kind == kind and values._layout.count > 0
+         and simd.available()
+   end,
+   run = function(to, toRows, from, fromRows, values, scale)
+      addInBands = addInBands or require '_backend.simd.bands'
+      addInBands(to, toRows, from, fromRows, values, scale)
+   end,
+}
+
 local function addByLoop(to, toRows, from, fromRows, values, scale)
    local target, source = to._layout, from._layout
    addEntries[to._kind](values._layout.count, target.size[2], scale, pointer(values),
@@ -91,6 +107,7 @@ end
 ---@param scale number
 sparse.addRows = define('nn.sparse.addRows', 'to:update, toRows, from, fromRows, values, scale', {
    unrolled,
+   inBands,
    {name = 'formula', suits = function(to) return to._layout.size[2] >= WIDE end,
     run = addWideRows},
    {name = 'loop', run = addByLoop},

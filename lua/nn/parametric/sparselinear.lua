@@ -91,10 +91,15 @@ function SparseLinear:updateGradInput(input, gradOutput)
    return self.gradInput
 end
 
+local function gradWeightByFeature(self)
+   checks.shaped(self, self.gradWeight, self.weight, self.weight._layout, 'gradWeight')
+   return self.gradWeight:t()
+end
+
 function SparseLinear:accGradParameters(input, gradOutput, scale)
    local count, samples, features, values = entriesOf(self, input)
    local gradient, decay = entries.gradient(self, gradOutput, count), self.weightDecay or 0
-   sparse.addRows(self.gradWeight:t(), features, gradient, samples, values, scale or 1)
+   sparse.addRows(gradWeightByFeature(self), features, gradient, samples, values, scale or 1)
    self.gradBias:add(scale or 1, gradient:sum(1))
    if decay ~= 0 then self.gradWeight:add(decay, self.weight) end
    self.sparseUpdate = self.sparseUpdate == NO_PASS and ONE_PASS or MANY_PASSES
@@ -104,23 +109,28 @@ function SparseLinear:accGradParameters(input, gradOutput, scale)
    end
 end
 
--- The distinct features of the only pass, or nil. Each row of `lastInput` ends in index and value.
+-- The distinct features of the only pass in order, or nil. Each row of `lastInput` ends in index
+-- and value.
 local function touchedColumns(self)
    local last = self.lastInput
    if self.sparseUpdate ~= ONE_PASS or not last or last:dim() == 0 then return nil end
-   local width, columns, isListed = last:size(last:dim()), {}, {}
-   last:select(last:dim(), width - 1):map(last:select(last:dim(), width), function(index, value)
-      if value == 0 or isListed[index] then return end
-      columns[#columns + 1], isListed[index] = index, true
-   end)
-   return columns[1] and torch.LongTensor(columns)
+   local dim = last:dim()
+   local used = last:select(dim, last:size(dim) - 1)[last:select(dim, last:size(dim)):ne(0)]
+   local count = used:nElement()
+   if count == 0 then return nil end
+   local columns = entries.checked(self, used:sort():long(), self.weight:size(2))
+   if count == 1 then return columns end
+   local isNew, rest = torch.ByteTensor(count):fill(1), count - 1
+   isNew:narrow(1, 2, rest):copy(columns:narrow(1, 2, rest):ne(columns:narrow(1, 1, rest)))
+   return columns[isNew]
 end
 
 function SparseLinear:updateParameters(rate)
    local columns = touchedColumns(self)
    if not columns then return Module.updateParameters(self, rate) end
    self.bias:add(-checks.number(self, rate, 'the learning rate'), self.gradBias)
-   self.weight:indexAdd(2, columns, self.gradWeight:index(2, columns):mul(-rate))
+   local ones = self.weight.new(columns:size(1)):fill(1)
+   sparse.addRows(self.weight:t(), columns, gradWeightByFeature(self), columns, ones, -rate)
 end
 
 function SparseLinear:zeroGradParameters()

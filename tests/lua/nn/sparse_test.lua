@@ -45,6 +45,34 @@ check.case('SparseLinear checks indices, except those of zeros', function()
    check.equal(layer:clearState():forward{}, layer.bias)
 end)
 
+check.case('SparseLinear reads no weight for a zero of either sign', function()
+   for _, name in ipairs{'torch.FloatTensor', 'torch.DoubleTensor'} do
+      local layer = nn.SparseLinear(5, 11):type(name)
+      layer.weight:select(2, 1):fill(0 / 0)
+      local input = Tensor{{1, 0}, {2, 1}, {1, -1 / math.huge}}:type(name)
+      check.equal(layer:forward(input), layer.bias + layer.weight:select(2, 2))
+   end
+end)
+
+check.case('SparseLinear updates and zeroes a repeated column once, and no other', function()
+   local layer = nn.SparseLinear(5, 3)
+   local input = Tensor{{{4, 1}, {2, 1}}, {{4, 1}, {1, 0}}}
+   layer:zeroGradParameters()
+   layer:backward(input, layer:forward(input):fill(1))
+   layer.weight:zero()
+   layer.gradWeight:select(2, 1):fill(7)
+   layer:updateParameters(0.5)
+   check.equal(layer.weight[3], {0, -0.5, 0, -1, 0})
+   layer:zeroGradParameters()
+   check.equal(layer.gradWeight[3], {7, 0, 0, 0, 0})
+end)
+
+check.case('SparseLinear refuses a gradWeight that it would write beyond', function()
+   local layer = nn.SparseLinear(5, 3)
+   layer.gradWeight = Tensor(2, 2)
+   check.raises('expected gradWeight of size 3x5', layer.backward, layer, PAIRS, torch.ones(2, 3))
+end)
+
 check.case('IndexLinear trains as Linear does', function()
    for name, tolerance in pairs{['torch.DoubleTensor'] = 1e-12, ['torch.FloatTensor'] = 1e-5} do
       local keys, values = PAIRS:select(3, 1):long(), PAIRS:select(3, 2):clone():type(name)

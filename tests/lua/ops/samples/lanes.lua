@@ -35,6 +35,9 @@ local samples = {
    {'indexed.scatterValue', 'serial lanes', function()
       torch.LongTensor(40, 5, 20):zero():scatter(2, torch.LongTensor(40, 1, 20):random(5), -2 ^ 40)
    end},
+   {'indexed.scatterValue', 'serial lanes', function()
+      torch.randn(900, 70):indexFill(2, torch.LongTensor(40):random(70), 3)
+   end},
    {'indexed.check', 'formula loop', function()
       torch.randn(5, 4):index(1, index:repeatTensor(200))
    end},

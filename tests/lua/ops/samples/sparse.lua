@@ -6,6 +6,15 @@ local function lookUp(width)
    end
 end
 
+local function sparseLinear(type, width)
+   return function()
+      local layer, input = nn.SparseLinear(40, width):type(type), torch.randn(20, 30, 2):type(type)
+      input:select(3, 1):random(40)
+      layer:zeroGradParameters()
+      layer:backward(input, layer:forward(input), 0.5)
+   end
+end
+
 local function labelPixels(type, weights)
    return function()
       local criterion = nn.SpatialClassNLLCriterion(weights):type(type)
@@ -36,4 +45,7 @@ return {
    {'nn.sparse.addRows', 'formula loop', lookUp(520)},
    {'nn.sparse.addRows', 'simd loop', lookUp(3)},
    {'nn.sparse.addRows', 'loop', lookUp(1)},
+   {'nn.sparse.addRows', 'bands formula loop', sparseLinear('torch.FloatTensor', 107)},
+   {'nn.sparse.addRows', 'bands formula loop', sparseLinear('torch.DoubleTensor', 64)},
+   {'nn.sparse.addRows', 'bands loop', sparseLinear('torch.DoubleTensor', 3)},
 }
