@@ -15,7 +15,9 @@ local ROUTINES = {
             'trtrs(triangle, transpose, diagonal, n, columns(b), a, n, b, n)'},
    getri = {'a', 'getrf(n, n, a, n, scratch)', 'getri(n, a, n, scratch)'},
    syev = {'a, values, job, triangle', 'syev(job, triangle, n, a, n, values)'},
-   syevd = {'a, values, job, triangle', 'syevd(job, triangle, n, a, n, values)'},
+   sytrd = {'a, values, joins, tau, triangle', 'sytrd(triangle, n, a, n, values, joins, tau)'},
+   stedc = {'a, values, joins', 'stedc(AFRESH, n, values, joins, a, n)'},
+   ormtr = {'a, tau, b, triangle', 'ormtr(LEFT, triangle, NO, n, n, a, n, tau, b, n)'},
    geev = {'a, values, imaginary, u, job',
            'geev(NO, job, n, a, n, values, imaginary, u, 1, u, rows(u))'},
    gesvd = {'a, u, values, vt, job',
@@ -33,10 +35,10 @@ local ROUTINES = {
 
 -- An argument's C type, and the code that passes it. Any other argument is an integer.
 local PASSING = {scratch = {'void *', '%s'}, tolerance = {'real', '%s'}}
-for name in ('a b u vt values imaginary pivots tau'):gmatch('%S+') do
+for name in ('a b u vt values imaginary joins pivots tau'):gmatch('%S+') do
    PASSING[name] = {'void *', 'pointer(%s)'}
 end
-for name in ('NO job triangle transpose diagonal side'):gmatch('%S+') do
+for name in ('NO LEFT AFRESH job triangle transpose diagonal side'):gmatch('%S+') do
    PASSING[name] = {'char', '%s:byte()'}
 end
 local INTEGER, COLUMN_MAJOR = {'int64_t', '%s'}, 102
@@ -58,7 +60,7 @@ local function wrap(name, bindRoutine)
    local routine, calls = ROUTINES[name], {}
    local values = {
       rows = rows, columns = columns, pointer = tensor.pointer, keep = tensor.keep,
-      Scratch = Scratch, tonumber = tonumber, NO = 'N',
+      Scratch = Scratch, tonumber = tonumber, NO = 'N', LEFT = 'L', AFRESH = 'I',
    }
    for i = 2, #routine do
       local symbol, list = routine[i]:match('^(%a+)%((.*)%)$')

@@ -6,6 +6,7 @@ local layouts = require '_tensor.layout'
 local mkl = require '_backend.mkl.lapack'
 local numpy = require('_backend.numpy').module('lapack')
 local openblas = require '_backend.openblas.lapack'
+local signs = require '_backend.loop.signs'
 local target = require '_backend.simd.target'
 local tensor = require '_tensor'
 local Float = require('_tensor.kinds').Float
@@ -40,16 +41,16 @@ end
 
 -- OpenBLAS runs the reference algorithms, so its vectors have Torch7's signs. MKL's may not, which
 -- would change the output of PCA and of seeded searches such as CMA-ES. From these sizes, MKL's
--- singular vectors agree too, and Torch7's eigenvectors change with its number of threads.
-local SIGNS_BELOW = {gesvd = 128 ^ 2, syev = 256 ^ 2, geev = 256 ^ 2}
+-- singular vectors agree too, and `symmetricInParts` is quicker.
+local SIGNS_BELOW = {gesvd = 128 ^ 2, syev = 128 ^ 2, geev = 256 ^ 2}
 -- Below this, threads gain little, and MKL is slow on floats unless the processor is Intel's.
 local THREADS_FROM = 256 ^ 2
--- Where the signs are free, divide and conquer is several times quicker.
-local FOR_LARGE = {syev = 'syevd'}
 
--- `steps(solve, ...)` does what must go before and after a back end's routine.
-local function routine(name, parameters, steps)
-   local count, forLarge = select(2, parameters:gsub(',', '')) + 1, FOR_LARGE[name] or name
+-- `steps(solve, ...)` does what must go before and after a back end's routine, and
+-- `forLarge(library, ...)` replaces that routine on large matrices.
+local function routine(name, parameters, steps, forLarge)
+   local count = select(2, parameters:gsub(',', '')) + 1
+   forLarge = forLarge or function(library, ...) return (library[name](...)) end
    local limit = SIGNS_BELOW[name] or THREADS_FROM
    local function isSmall(t) return not tensor.kindOf(t) or t._layout.count < limit end
    local function suitsReference(a, b, c)
@@ -58,8 +59,8 @@ local function routine(name, parameters, steps)
          and hasOpenblas()
    end
    local function onReference(...) check(name, onOneThread(openblas[name], ...)) end
-   local function onMkl(...) check(name, mkl[forLarge](...)) end
-   local function onOpenblas(...) check(name, openblas[forLarge](...)) end
+   local function onMkl(...) check(name, forLarge(mkl, ...)) end
+   local function onOpenblas(...) check(name, forLarge(openblas, ...)) end
    local function onNumpy(...) check(name, numpy[name](unpack({...}, 1, count))) end
    local function around(solve) return steps and function(...) steps(solve, ...) end or solve end
    lapack[name] = define('lapack.' .. name, parameters, {
@@ -137,11 +138,29 @@ routine('geqrf', 'a:update, tau:write')
 routine('orgqr', 'a:update, tau')
 routine('ormqr', 'a, tau, c:update, side, transpose')
 
+-- Divide and conquer, which is several times quicker than `syev`, with the signs of that.
+local function symmetricInParts(library, a, values, job, triangle)
+   if job ~= 'V' then return library.syev(a, values, job, triangle) end
+   local kind, n = a._kind, rows(a)
+   local joins, tau = tensor.new(kind, layouts.of(n)), tensor.new(kind, layouts.of(n))
+   local vectors = transposed(tensor.blank(kind, layouts.of(n, n)))
+   check('sytrd', library.sytrd(a, values, joins, tau, triangle))
+   if nonFinite(false, values) + nonFinite(false, joins) > 0 then
+      fail('the eigenvalues of A overflow')
+   end
+   local expected = signs.expected(values, joins)
+   check('stedc', library.stedc(vectors, values, joins))
+   signs.impose(vectors, expected)
+   local info = library.ormtr(a, tau, vectors, triangle)
+   copy.into(a, vectors)
+   return info
+end
+
 -- The eigenvalues of a symmetric matrix, which for job 'V' becomes its eigenvectors.
 routine('syev', 'a:update, values:write, job, triangle', function(solve, a, values, job, triangle)
    keepTriangle(a, triangle, true)
    solve(finite(a), values, job, triangle)
-end)
+end, symmetricInParts)
 
 local function onCopy(solve, a, ...)
    solve(transposed(copy.clone(transposed(finite(a)))), ...)

@@ -97,6 +97,20 @@ if require('_backend.openblas').available() then
       end
       check.equal(firstSigns(select(2, torch.eig(wave(5), 'V'))), '10110')
    end)
+
+   check.case('and the leading eigenvectors of large matrices', function()
+      local function leading(a, which)
+         return firstSigns(select(2, torch.symeig(a, 'V', which)):narrow(2, 121, 30))
+      end
+      local x = wave(150):cdiv(torch.range(1, 150):view(1, 150):expand(150, 150)) * wave(150)
+      check.equal(leading(x:t() * x, 'U'), '010101101011000000001001111110')
+      check.equal(leading(x:t() * x, 'L'), '100101101110010110111100101101')
+      local path = torch.eye(150) * 2
+      path:sub(2, 150, 1, 149):csub(torch.eye(149))
+      check.equal(leading(path, 'L'), '101001101110001110011011001010')
+      check.equal(select(2, torch.symeig(torch.eye(150), 'V')), torch.eye(150))
+      check.raises('overflow', torch.symeig, wave(150) * 1e308, 'V')
+   end)
 end
 
 check.case('large matrices, which go to other routines, are rebuilt too', function()

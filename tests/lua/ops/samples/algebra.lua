@@ -28,7 +28,7 @@ return {
    {'lapack.gesv', 'mkl openblas numpy', function() torch.gesv(random(7, 1e4), positive(7)) end,
     tolerance = 1e-4},
    unsigned('syev', ALL, function() torch.symeig(positive(26):double(), 'V') end),
-   unsigned('syev', 'mkl openblas numpy', function() torch.symeig(torch.randn(256, 256), 'V') end),
+   unsigned('syev', 'mkl openblas numpy', function() torch.symeig(torch.randn(130, 130), 'V') end),
    unsigned('geev', ALL, function() torch.eig(torch.randn(5, 5):triu(), 'V') end),
    unsigned('gesvd', ALL, function() torch.svd(torch.randn(7, 4)) end),
 
