@@ -6,6 +6,7 @@ local loop = require '_backend.loop'
 local map = require '_ops.map'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
+local overlapsItself = require('_tensor.layout').overlapsItself
 local pointer, keep, view, tonumber = tensor.pointer, tensor.keep, tensor.view, tonumber
 
 local sparse = {}
@@ -43,51 +44,19 @@ local function addWideRows(to, toRows, from, fromRows, values, scale)
    keep(toRows, fromRows, values)
 end
 
-local LONGEST_UNROLLED = 512
-local ADD_UNROLLED = [[function(kernel, to, toRows, from, fromRows, values, scale)
-   local target, targets, toPitch = pointer(to), pointer(toRows), to._layout.pitch
-   local source, sources, fromPitch = pointer(from), pointer(fromRows), from._layout.pitch
-   local factors, factor = pointer(values), to._kind.array(1)
-   for entry = 0, values._layout.count - 1 do
-      if factors[entry] ~= 0 then
-         factor[0] = scale * factors[entry]
-         kernel(target + (targets[entry] - 1) * toPitch, source + (sources[entry] - 1) * fromPitch,
-                factor)
-      end
-   end
-   keep(to, toRows, from, fromRows, values)
-end]]
--- A loop for each width: a call that has led to several kernels is no longer predicted.
-local addUnrolled = lazy(function() return loop.typed(ADD_UNROLLED) end)
+local generated = lazy(function(name) return require('_backend.simd.rows')[name] end)
 
-local unrolled = {
-   name = 'simd',
-   suits = function(to, _, from)
-      local width = to._layout.size[2]
-      return width > 1 and width <= LONGEST_UNROLLED and to._kind.floating and simd.available()
-         and from._kind == to._kind and to._layout.tail.contiguous and from._layout.tail.contiguous
-         and require('_backend.simd.rows')[to._kind][width]
-   end,
-   run = function(to, toRows, from, fromRows, values, scale, kernel)
-      addUnrolled[to._layout.size[2]][to._kind](kernel, to, toRows, from, fromRows, values, scale)
-   end,
-}
+local function suitsGenerated(to, _, from, _, values)
+   local kind = to._kind
+   return kind.floating and from._kind == kind and values._kind == kind
+      and to._layout.size[2] > 1 and values._layout.count > 0
+      and not overlapsItself(to._layout) and simd.available()
+end
 
-local addInBands
-
-local inBands = {
-   name = 'bands',
-   suits = function(to, _, from, _, values)
-      local kind = to._kind
-      return not (to._layout.tail.contiguous and from._layout.tail.contiguous) and kind.floating
-         and from._kind == kind and values._kind == kind and values._layout.count > 0
-         and simd.available()
-   end,
-   run = function(to, toRows, from, fromRows, values, scale)
-      addInBands = addInBands or require '_backend.simd.bands'
-      addInBands(to, toRows, from, fromRows, values, scale)
-   end,
-}
+local function addByKernel(to, toRows, from, fromRows, values, scale)
+   local areContiguous = to._layout.tail.contiguous and from._layout.tail.contiguous
+   generated[areContiguous and 'along' or 'inBands'](to, toRows, from, fromRows, values, scale)
+end
 
 local function addByLoop(to, toRows, from, fromRows, values, scale)
    local target, source = to._layout, from._layout
@@ -106,8 +75,7 @@ end
 ---@param values Tensor
 ---@param scale number
 sparse.addRows = define('nn.sparse.addRows', 'to:update, toRows, from, fromRows, values, scale', {
-   unrolled,
-   inBands,
+   {name = 'simd', suits = suitsGenerated, run = addByKernel},
    {name = 'formula', suits = function(to) return to._layout.size[2] >= WIDE end,
     run = addWideRows},
    {name = 'loop', run = addByLoop},

@@ -6,6 +6,12 @@ local function lookUp(width)
    end
 end
 
+local function lookUpMany()
+   local layer, input = nn.LookupTable(50, 301, 7):float(), torch.LongTensor(2000):random(50)
+   layer:zeroGradParameters()
+   layer:backward(input, layer:forward(input), 0.5)
+end
+
 local function sparseLinear(type, width)
    return function()
       local layer, input = nn.SparseLinear(40, width):type(type), torch.randn(20, 30, 2):type(type)
@@ -42,10 +48,11 @@ return {
    {'nn.classes.likelihoodSlopes', 'simd loop', labelPixels('torch.DoubleTensor', torch.rand(5))},
    {'nn.classes.likelihoodSlopes', 'simd loop', labelWords},
    {'nn.sparse.addRows', 'simd formula loop', lookUp(31)},
-   {'nn.sparse.addRows', 'formula loop', lookUp(520)},
+   {'nn.sparse.addRows', 'simd formula loop', lookUp(520)},
+   {'nn.sparse.addRows', 'simd formula loop', lookUpMany},
    {'nn.sparse.addRows', 'simd loop', lookUp(3)},
    {'nn.sparse.addRows', 'loop', lookUp(1)},
-   {'nn.sparse.addRows', 'bands formula loop', sparseLinear('torch.FloatTensor', 107)},
-   {'nn.sparse.addRows', 'bands formula loop', sparseLinear('torch.DoubleTensor', 64)},
-   {'nn.sparse.addRows', 'bands loop', sparseLinear('torch.DoubleTensor', 3)},
+   {'nn.sparse.addRows', 'simd formula loop', sparseLinear('torch.FloatTensor', 107)},
+   {'nn.sparse.addRows', 'simd formula loop', sparseLinear('torch.DoubleTensor', 64)},
+   {'nn.sparse.addRows', 'simd loop', sparseLinear('torch.DoubleTensor', 3)},
 }
