@@ -87,7 +87,6 @@ local function runEntry(code, b, team)
    findEntry(code, b.tail)
    fetchEntry(code, 'prefetch')
    ifLess(code, 1, c.count, function()
-      c.next, c.threads, c.busy = 0, 0, 0
       team.work, team.argument, team.wanted = addressOf(sharing.worker), word(ENTRY), e.helpers
       call(code, helpers.call, TEAM)
       b.busy = b.busy + words.min(c.busy, MOST_TICKS)
@@ -184,7 +183,8 @@ function conveyor.add(plan, arguments, argumentBytes, threads)
    if wordBytes > WORD_BYTES or argumentBytes > ARGUMENT_BYTES then return false end
    local entry = belt.free
    local shared = entry.call
-   shared.kernel, shared.count, shared.pieceBytes = plan.kernel, plan.pieces, plan.pieceBytes
+   sharing.divide(shared, plan.pieces, threads)
+   shared.kernel, shared.pieceBytes = plan.kernel, plan.pieceBytes
    shared.pieces, entry.helpers = plan.words and entry.wordRoom or nil, threads - 1
    copy(entry.argumentRoom, arguments, argumentBytes)
    if plan.words then copy(entry.wordRoom, plan.words, wordBytes) end

@@ -16,9 +16,13 @@ local queue = sharing.Call()
 
 local function alone(work, argument) work(argument) end
 
+-- For the launchers whose threads have lasting numbers, the C function that gives them.
+local threadNumbers = {}
+
 -- It allocates nothing, so no finaliser can use the queue meanwhile.
 local function run(launch, plan, arguments, first, count, threads)
-   queue.next, queue.count, queue.threads, queue.busy = first, count, 0, 0
+   sharing.divide(queue, count, first == 0 and launch ~= alone and threads or 1)
+   queue.taken[0], queue.threadNumber = first, threadNumbers[launch]
    queue.pieces, queue.pieceBytes = plan.words, plan.pieceBytes
    queue.kernel, queue.arguments = plan.kernel, arguments
    launch(worker, queue, threads)
@@ -48,7 +52,11 @@ function parallel.useHelpers()
 end
 
 local function findThreads()
-   if mkl.hasOpenmp() then return system.threadStarter(mkl.bindOpenmp) end
+   if mkl.hasOpenmp() then
+      local starter = system.threadStarter(mkl.bindOpenmp)
+      threadNumbers[starter] = mkl.bindOpenmp('omp_get_thread_num', 'int(void)')
+      return starter
+   end
    if openblas.lendsThreads() then return openblas.fork end
    if not system.hasPthreads then return alone end
    return parallel.useHelpers().fork

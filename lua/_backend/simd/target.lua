@@ -16,6 +16,7 @@
 ---@field masks integer masks that are in use together must differ modulo this
 ---@field cacheBytes integer the largest cache that a core has to itself, or 0
 ---@field arguments integer[] general registers: a call's first four, which it may change
+---@field result integer the general register of a C function's integer result
 ---@field realArgument integer the vector register for a C function's first real, and its result
 ---@field scratch integer[] five others that a call may change
 ---@field saved integer[] six that a call keeps; a kernel gives `enter` those that it uses

@@ -6,7 +6,7 @@ local kinds = require '_tensor.kinds'
 local arm64 = {
    name = 'NEON', runsHere = true, hasMultiplyAdd = true, hasScale = false, shareOfPeak = 1,
    isBlasTuned = true, vectorBytes = 16, blockBytes = 16, vectorRegisters = 16, masks = 16,
-   cacheBytes = 0, arguments = {0, 1, 2, 3}, scratch = {4, 5, 6, 7, 8},
+   cacheBytes = 0, result = 0, arguments = {0, 1, 2, 3}, scratch = {4, 5, 6, 7, 8},
    saved = {19, 20, 21, 22, 23, 24}, stack = assembler.STACK,
    realArgument = -16, -- v0, since the kernels' own start from v16
    at = assembler.at, assembler = assembler.new, needsTrial = true,

@@ -18,7 +18,7 @@ driver.Product = ffi.typeof[[struct {
    int64_t batches, rows, columns, inner, aBatch, bBatch, cBatch;
    int64_t aDown, aAcross, bDown, bAcross, cDown, cAcross;
    int64_t pieceBatches, pieceRows, pieceColumns, piecesDown, piecesAcross, depth, blockColumns;
-   int64_t piecesPerTurn, turnColumns, ahead, aheadStep, mostAhead, cAhead;
+   int64_t turns, turnColumns, ahead, aheadStep, mostAhead, cAhead;
    int64_t tileRows, panelColumns, tileBDown, tileBPanel, tileCDown;
    int64_t scratch, scratchBytes, packedBBytes;
    void *packB, *unpackC, *firstTile, *tiles, *lastTile;
@@ -92,12 +92,14 @@ local function emitBlock(code, p, w)
    ifLess(code, 0, p.unpackC, function() code:call(p.unpackC) end)
 end
 
--- Pieces are numbered across, then down, then through the batch, and last by their turn.
+-- Pieces are numbered by their turn, then across, then down, and last through the batch.
 local function emitPlace(code, p, w)
-   w.batch, w.firstRow, w.firstColumn = 0, 0, 0
-   whileLess(code, p.piecesPerTurn, w.index + 1, function()
-      w.index, w.firstColumn = w.index - p.piecesPerTurn, w.firstColumn + p.turnColumns
+   w.batch, w.firstRow, w.firstColumn = 0, 0, w.index
+   w.index = 0
+   whileLess(code, p.turns, w.firstColumn + 1, function()
+      w.index, w.firstColumn = w.index + 1, w.firstColumn - p.turns
    end)
+   w.firstColumn = w.firstColumn * p.turnColumns
    whileLess(code, p.piecesDown * p.piecesAcross, w.index + 1, function()
       w.index, w.batch = w.index - p.piecesDown * p.piecesAcross, w.batch + p.pieceBatches
    end)

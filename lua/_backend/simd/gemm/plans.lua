@@ -268,13 +268,12 @@ function plans.fill(p, kind, s)
    local rows, columns = cut(s, tileRows, panelColumns, sharesBatch and 1 or threads, sharedRow)
    local down, across = ceil(s.rows / rows), ceil(s.columns / columns)
    -- A packed block shares nothing with the next, so a thread that is ahead may as well take it.
-   -- Each turn has one block of every part, since threads that write side by side slow each other.
    local turnColumns = isBlocked and evenPart(columns, tonumber(p.blockColumns), panelColumns)
       or columns
-   local perTurn = ceil(s.batches / batches) * down * across
+   local turns = ceil(columns / turnColumns)
    p.pieceBatches, p.pieceRows, p.pieceColumns = batches, rows, columns
-   p.piecesDown, p.piecesAcross, p.piecesPerTurn, p.turnColumns = down, across, perTurn, turnColumns
-   return perTurn * ceil(columns / turnColumns), threads, work
+   p.piecesDown, p.piecesAcross, p.turns, p.turnColumns = down, across, turns, turnColumns
+   return ceil(s.batches / batches) * down * across * turns, threads, work
 end
 
 return plans

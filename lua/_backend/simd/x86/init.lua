@@ -19,7 +19,7 @@ local x86 = {
    masks = isWide and 7 or 16, cacheBytes = processor.cacheBytes,
    arguments = {r.rdi, r.rsi, r.rdx, r.rcx}, scratch = {r.rax, r.r8, r.r9, r.r10, r.r11},
    saved = {r.rbx, r.rbp, r.r12, r.r13, r.r14, r.r15}, stack = r.rsp, realArgument = 0,
-   at = assembler.at, assembler = assembler.new,
+   result = r.rax, at = assembler.at, assembler = assembler.new,
 }
 
 -- Start-up reads the table, and may never compile a kernel.
