@@ -11,7 +11,7 @@ void mt_bytes_memset(void *, int, size_t) asm("memset");
 local bytes = {}
 
 local LONGEST_STRING = 2 ^ 31 - 512
-local SHARED_FROM, Address, Pointer = 2 ^ 20, ffi.typeof('intptr_t'), ffi.typeof('const void *')
+local SHARED_FROM, Address, Pointer = 2 ^ 18, ffi.typeof('intptr_t'), ffi.typeof('const void *')
 
 ---Gives what shares long stretches among threads, if there is any. `_ops/copy.lua` sets it.
 ---@type fun(): {copy: function, zero: function}|false

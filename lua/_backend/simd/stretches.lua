@@ -8,7 +8,7 @@ local at, ceil, min = target.at, math.ceil, math.min
 
 local stretches = {}
 
-local PAGE, LEAST_PIECE, MOST_PIECES, WORDS = 4096, 2 ^ 19, 16, 3
+local PAGE, LEAST_PIECE, MOST_PIECES, WORDS = 4096, 2 ^ 17, 16, 3
 local WORK_PER_BYTE = 6
 
 -- A piece is the three arguments of a C function, whose address is the kernel's own argument.

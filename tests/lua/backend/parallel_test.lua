@@ -11,7 +11,7 @@ local function waitForTheRest()
 end
 
 check.case('long stretches are copied and zeroed to the byte', function()
-   for _, length in ipairs{2 ^ 20, 2 ^ 24 + 4097} do
+   for _, length in ipairs{2 ^ 18, 2 ^ 18 + 1, 2 ^ 24 + 4097} do
       local source = torch.ByteTensor(length):random(255)
       local padded = torch.ByteTensor(length + 2):fill(9)
       local inner = padded:narrow(1, 2, length):copy(source)
