@@ -40,6 +40,20 @@ def test_opcodes_and_registers_stay_with_their_processor():
         assert not (simd in path.parents and ENCODINGS.search(text)), path
 
 
+@pytest.mark.parametrize("processor", ["x86.assembler", "arm64.assembler"])
+def test_every_assembler_has_the_instructions_that_kernels_use(processor):
+    simd = ROOT / "lua" / "_backend" / "simd"
+    kernels = [path for path in simd.rglob("*.lua") if path.parent.name not in ("x86", "arm64")]
+    used = {name for path in kernels for name in re.findall(r"\bcode:(\w+)", path.read_text())}
+    missing = lua(f"""
+        local code = require('_backend.simd.{processor}').new()
+        for name in ('{" ".join(sorted(used))}'):gmatch('%S+') do
+           if not code[name] then print(name) end
+        end""")
+    assert "prefetch" in used
+    assert missing.split() == []
+
+
 @on_x86
 @pytest.mark.usefixtures("kernels_run")
 @pytest.mark.parametrize("bits", [pytest.param(128, marks=pytest.mark.slow), 256])
