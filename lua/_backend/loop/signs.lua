@@ -2,7 +2,7 @@
 --
 -- Its LAPACK takes every row of the result through each rotation of the QR algorithm, which is most
 -- of its time. Taking one arbitrary row through them is cheap, and gives that row's product with
--- each eigenvector. Signs depend on every choice below, and come out as in LAPACK 3.10.
+-- each eigenvector. Signs depend on every choice below, and match those of OpenBLAS 0.3.21.
 local loop = require '_backend.loop'
 local tensor = require '_tensor'
 local abs, sqrt, sin, min, max = math.abs, math.sqrt, math.sin, math.min, math.max

@@ -7,8 +7,8 @@ local ceil, min, tonumber = math.ceil, math.min, tonumber
 
 local sharing = {}
 
--- Their counts fill a line of the cache. Further threads share them.
-local MOST_RANGES = 8
+-- Further threads share them. Each entry of the backlog has room for so many counts.
+local MOST_RANGES = 16
 
 ---The pieces lie in `ranges` of `share` each, and `taken` counts those begun in each range.
 ---`threadNumber` is a C function or nil; without it, threads are numbered as they arrive.
@@ -28,7 +28,7 @@ function sharing.divide(call, count, threads)
    local ranges = min(threads, MOST_RANGES)
    call.count, call.ranges, call.share = count, ranges, ceil(count / ranges)
    call.threads, call.busy = 0, 0
-   ffi.fill(call.taken, 8 * MOST_RANGES)
+   ffi.fill(call.taken, 8 * ranges)
 end
 
 local ROUTINE = 'void (*)(void *)'
@@ -39,6 +39,10 @@ local function emitRange(code)
    local piece, arguments, number = unpack(target.arguments)
    local top = code:here()
    code:lea(number, target.at(CALL, ffi.offsetof(sharing.Call, 'taken'), RANGE, 8))
+   -- Every thread ends by looking at every range, and looks do not wait for each other as adds do.
+   code:load(piece, target.at(number))
+   code:compare(piece, field('share'))
+   local isEmpty = code:jumpIf('notLess')
    code:set(piece, 1)
    code:fetchAndAdd(target.at(number), piece)
    code:compare(piece, field('share'))
@@ -54,6 +58,7 @@ local function emitRange(code)
    code:load(number, THREAD)
    code:callC(field('kernel'))
    code:jumpIf('always', top)
+   isEmpty()
    isPastRange()
    isPastAll()
 end

@@ -30,7 +30,7 @@ check.case("a thread takes its own range, and then the others'", function()
 end)
 
 check.case('every piece is taken once, whichever thread comes', function()
-   for _, threads in ipairs{1, 2, 3, 8, 9, 20} do
+   for _, threads in ipairs{1, 2, 3, 16, 17, 35} do
       for count = 1, 25 do
          for thread = 0, threads - 1 do
             local taken = takenAlone(count, threads, arrivingAs(thread))
