@@ -183,8 +183,8 @@ function conveyor.add(plan, arguments, argumentBytes, threads)
    if wordBytes > WORD_BYTES or argumentBytes > ARGUMENT_BYTES then return false end
    local entry = belt.free
    local shared = entry.call
-   sharing.divide(shared, plan.pieces, threads)
-   shared.kernel, shared.pieceBytes = plan.kernel, plan.pieceBytes
+   shared.kernel, shared.count, shared.pieceBytes = plan.kernel, plan.pieces, plan.pieceBytes
+   if plan.pieces > 1 then sharing.divide(shared, plan.pieces, threads) end
    shared.pieces, entry.helpers = plan.words and entry.wordRoom or nil, threads - 1
    copy(entry.argumentRoom, arguments, argumentBytes)
    if plan.words then copy(entry.wordRoom, plan.words, wordBytes) end

@@ -21,7 +21,7 @@ local threadNumbers = {}
 
 -- It allocates nothing, so no finaliser can use the queue meanwhile.
 local function run(launch, plan, arguments, first, count, threads)
-   sharing.divide(queue, count, first == 0 and launch ~= alone and threads or 1)
+   sharing.divide(queue, count, first == 0 and threads or 1)
    queue.taken[0], queue.threadNumber = first, threadNumbers[launch]
    queue.pieces, queue.pieceBytes = plan.words, plan.pieceBytes
    queue.kernel, queue.arguments = plan.kernel, arguments

@@ -14,7 +14,7 @@ local rows = {}
 -- A piece of whole rows takes the entries whose row of `to` has `ownBits` under `ownerMask`.
 local Piece = ffi.typeof[[struct {
    int64_t to, toRows, toPitch, toStep, from, fromRows, fromPitch, fromStep;
-   int64_t values, entries, columns, allButSign, ownerMask, ownBits;
+   int64_t values, entries, columns, ownerMask, ownBits;
    union { float Float; double Double; } scale;
 }]]
 
@@ -22,6 +22,7 @@ local PIECE, ENTRY, LEFT, BITS = unpack(target.arguments)
 local TO, FROM, TO_STEP, FROM_STEP = unpack(target.scratch, 2)
 local SCALE, FACTOR, TERM = 0, 1, 2
 local BANDS, VECTORS, ENTRIES_AHEAD, LONG = {8, 2, 1}, {4, 1}, 8, 8
+local ALL_BUT_SIGN = {Float = 2LL ^ 31 - 1, Double = 2ULL ^ 63 - 1}
 local field = words.places(Piece, PIECE)
 
 local function loadRow(code, register, side, entry)
@@ -65,7 +66,8 @@ local function emitEntries(code, kind, emitEntry, emitFirst)
    v:broadcast(FACTOR, value)
    v:mul(FACTOR, FACTOR, SCALE)
    code:loadInteger(BITS, value, kind.bytes == LONG and 'Long' or 'Int')
-   code:mask(BITS, field('allButSign'))
+   code:set(TO, ALL_BUT_SIGN[kind.name])
+   code:mask(BITS, TO)
    local isZero = code:jumpIf('zero')
    pointToRow(code, TO, 'to', ENTRY)
    pointToRow(code, FROM, 'from', ENTRY)
@@ -132,7 +134,6 @@ local function compileInBands(kind)
 end
 
 local pieces = require('_backend.simd.pieces')(Piece)
-local ALL_BUT_SIGN = {Float = 2LL ^ 31 - 1, Double = 2ULL ^ 63 - 1}
 
 local function describe(piece, firstColumn, to, toRows, from, fromRows, values, scale)
    local kind, written, read = to._kind, to._layout, from._layout
@@ -142,7 +143,7 @@ local function describe(piece, firstColumn, to, toRows, from, fromRows, values, 
    piece.from = address(from) + firstColumn * piece.fromStep - piece.fromPitch
    piece.toRows, piece.fromRows = address(toRows), address(fromRows)
    piece.values, piece.entries = address(values), values._layout.count
-   piece.scale[kind.name], piece.allButSign = scale, ALL_BUT_SIGN[kind.name]
+   piece.scale[kind.name] = scale
 end
 
 local alongKernels = lazy(function(kind)

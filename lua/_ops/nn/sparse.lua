@@ -1,12 +1,14 @@
 -- Products with a sparse matrix, given as lists of entries. The lists are contiguous, their
 -- indices count from 1 and have been checked, and what is written overlaps nothing that is read.
+local copy = require '_ops.copy'
 local define = require('_ops').define
+local layouts = require '_tensor.layout'
 local lazy = require '_host.lazy'
 local loop = require '_backend.loop'
 local map = require '_ops.map'
+local patterns = require '_ops.patterns'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
-local overlapsItself = require('_tensor.layout').overlapsItself
 local pointer, keep, view, tonumber = tensor.pointer, tensor.keep, tensor.view, tonumber
 
 local sparse = {}
@@ -46,11 +48,12 @@ end
 
 local generated = lazy(function(name) return require('_backend.simd.rows')[name] end)
 
+-- The loop is quicker on rows of one.
 local function suitsGenerated(to, _, from, _, values)
    local kind = to._kind
    return kind.floating and from._kind == kind and values._kind == kind
       and to._layout.size[2] > 1 and values._layout.count > 0
-      and not overlapsItself(to._layout) and simd.available()
+      and not layouts.overlapsItself(to._layout) and simd.available()
 end
 
 local function addByKernel(to, toRows, from, fromRows, values, scale)
@@ -149,7 +152,19 @@ local function descend(weight, figures, rows, gradients, rate, decay)
    keep(weight, rows, gradients)
 end
 
+local function descendByAdding(weight, _, rows, gradients, rate)
+   local count = rows._layout.count
+   local positions = tensor.blank(rows._kind, layouts.of(count))
+   patterns.range(positions, 1, 1)
+   sparse.addRows(weight, rows, view(gradients, layouts.of(count, weight._layout.size[2])),
+                  positions, copy.fill(tensor.blank(weight._kind, layouts.of(count)), 1), -rate)
+end
+
 sparse.descend =
-   define('nn.sparse.descend', 'weight:update, figures, rows, gradients, rate, decay', descend)
+   define('nn.sparse.descend', 'weight:update, figures, rows, gradients, rate, decay', {
+      {name = 'rows', run = descendByAdding,
+       suits = function(_, figures, _, _, _, decay) return figures == 0 and decay == 0 end},
+      {name = 'loop', run = descend},
+   })
 
 return sparse

@@ -133,13 +133,8 @@ local function descend(self, keys, gradients, rate)
    if checks.typed(self, gradients, self.weight, 'gradWeight').count ~= keys:nElement() * width then
       checks.fail(self, 'size mismatch: the weight was resized since its gradient was computed')
    end
-   local features, decay, count = rowsOf(self, keys), self.weightDecay or 0, keys:nElement()
-   gradients = gradients:contiguous()
-   if self.normalize > 0 or decay ~= 0 then
-      return sparse.descend(self.weight, self.normalize, features, gradients, rate, decay)
-   end
-   sparse.addRows(self.weight, features, gradients:view(count, width),
-                  torch.LongTensor():range(1, count), gradients.new(count):fill(1), -rate)
+   sparse.descend(self.weight, self.normalize, rowsOf(self, keys), gradients:contiguous(), rate,
+                  self.weightDecay or 0)
 end
 
 function IndexLinear:accGradParameters(_, gradOutput, scale)

@@ -30,7 +30,7 @@ driver.Product = ffi.typeof[[struct {
 ---far from where they read b they prefetch).
 driver.Frame = ffi.typeof[[struct __attribute__((aligned(16))) {
    int64_t terms, width, from, to, scale, ahead, tileA, tileAAcross, tileB, tileC;
-   int64_t index, batch, lastBatch, firstRow, lastRow, firstColumn, lastColumn;
+   int64_t index, turn, batch, lastBatch, firstRow, lastRow, firstColumn, lastColumn;
    int64_t column, columns, term, row;
    int64_t a, b, c, sums, packed;
 }]]
@@ -94,19 +94,17 @@ end
 
 -- Pieces are numbered by their turn, then across, then down, and last through the batch.
 local function emitPlace(code, p, w)
-   w.batch, w.firstRow, w.firstColumn = 0, 0, w.index
-   w.index = 0
-   whileLess(code, p.turns, w.firstColumn + 1, function()
-      w.index, w.firstColumn = w.index + 1, w.firstColumn - p.turns
+   w.index, w.batch, w.firstRow = 0, 0, 0
+   whileLess(code, p.turns, w.turn + 1, function()
+      w.turn, w.index = w.turn - p.turns, w.index + 1
    end)
-   w.firstColumn = w.firstColumn * p.turnColumns
    whileLess(code, p.piecesDown * p.piecesAcross, w.index + 1, function()
       w.index, w.batch = w.index - p.piecesDown * p.piecesAcross, w.batch + p.pieceBatches
    end)
    whileLess(code, p.piecesAcross, w.index + 1, function()
       w.index, w.firstRow = w.index - p.piecesAcross, w.firstRow + p.pieceRows
    end)
-   w.firstColumn = w.firstColumn + w.index * p.pieceColumns
+   w.firstColumn = w.index * p.pieceColumns + w.turn * p.turnColumns
    w.lastColumn = min(min(w.firstColumn + p.turnColumns, (w.index + 1) * p.pieceColumns), p.columns)
    w.lastRow = min(w.firstRow + p.pieceRows, p.rows)
    w.lastBatch = min(w.batch + p.pieceBatches, p.batches)
@@ -131,7 +129,7 @@ function driver.compile()
    code:reserve()(ffi.sizeof(driver.Frame))
    code:load(driver.FRAME, target.stack)
    code:load(driver.PRODUCT, product)
-   code:store(w.index, piece)
+   code:store(w.turn, piece)
    code:store(w.packed, thread)
    w.packed = p.scratch + w.packed * p.scratchBytes
    emitPlace(code, p, w)

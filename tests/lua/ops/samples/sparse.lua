@@ -21,6 +21,16 @@ local function sparseLinear(type, width)
    end
 end
 
+local function indexLinear(decay)
+   return function()
+      local layer = nn.IndexLinear(9, 21)
+      local input = {torch.LongTensor{4, 9, 4}, torch.randn(3)}
+      layer:reset()
+      layer.weightDecay = decay
+      layer:backwardUpdate(input, layer:forward(input), 0.5)
+   end
+end
+
 local function labelPixels(type, weights)
    return function()
       local criterion = nn.SpatialClassNLLCriterion(weights):type(type)
@@ -55,4 +65,6 @@ return {
    {'nn.sparse.addRows', 'simd formula loop', sparseLinear('torch.FloatTensor', 107)},
    {'nn.sparse.addRows', 'simd formula loop', sparseLinear('torch.DoubleTensor', 64)},
    {'nn.sparse.addRows', 'simd loop', sparseLinear('torch.DoubleTensor', 3)},
+   {'nn.sparse.descend', 'rows loop', indexLinear(0)},
+   {'nn.sparse.descend', 'loop', indexLinear(0.1)},
 }
