@@ -19,6 +19,7 @@ return function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>)
    end
    if count == 0 then return identity end
    local total = operation(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>)
+   allowCut()
    return total
 end]]
 

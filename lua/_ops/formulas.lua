@@ -2,6 +2,7 @@
 local formula = require '_tensor.formula'
 local generate = require '_host.generate'
 local operations = require '_ops'
+local allowCut = require('_host.traces.cuts').allowAfterFormula
 local mismatch = require('_tensor').mismatch
 local ipairs, require = ipairs, require
 
@@ -62,7 +63,7 @@ end
 ---@param name 'map'|'fold'
 ---@param source string[] the arguments that `map` or `fold` was given
 ---@param variant Variant
----@param checks string a template that sees `values`, `kind`, `mismatch` and `operation`
+---@param checks string a template that sees `values`, `kind`, `mismatch`, `operation` and `allowCut`
 ---@param values table<string, any>
 ---@return function
 function formulas.define(name, source, variant, checks, values)
@@ -72,7 +73,7 @@ function formulas.define(name, source, variant, checks, values)
    end
    local parameters = 't0:write' .. generate.each(', t@', 1, program.inputs)
       .. generate.each(', s@', 1, program.scalars)
-   values.kind, values.mismatch = variant.kind, mismatch
+   values.kind, values.mismatch, values.allowCut = variant.kind, mismatch, allowCut
    values.operation = operations.define(name, parameters, backEnds, source)
    return generate.run(name, checks, values, program)
 end

@@ -8,6 +8,7 @@ return function(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>)
    <<1,$inputs:if t@._layout.count ~= count then mismatch(t0, t@) end >>
    <<2,$inputs:if t@._kind ~= kind then mismatch(t1, t@) end >>
    if count > 0 then operation(t0 <<1,$inputs:, t@>> <<1,$scalars:, s@>>) end
+   allowCut()
 end]]
 
 local builder = formulas.builder(function(source, resultKind)

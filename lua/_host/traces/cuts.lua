@@ -30,7 +30,23 @@ function cuts.allow()
    if left == GIVE_UP then return function() end end
 end
 
+local formulasWritten, formulasLeft = 0, 0 -- luacheck: ignore 231
+
+---The same after a formula, of which a layer may run many with no other operation between them.
+function cuts.allowAfterFormula()
+   formulasWritten = formulasLeft - 1
+   if formulasLeft == 0 then anyCFunction() end
+   if formulasLeft == GIVE_UP then return function() end end
+end
+
 debug.upvaluejoin(cuts.allow, 1, cuts.allow, 2)
+debug.upvaluejoin(cuts.allowAfterFormula, 1, cuts.allowAfterFormula, 2)
+
+-- Formulas get one more, so that an operation which is a formula is cut at its end instead.
+local function grant(allowance)
+   setupvalue(cuts.allow, 1, allowance)
+   setupvalue(cuts.allowAfterFormula, 1, allowance > 0 and allowance + 1 or allowance)
+end
 
 local failures, place, cutsLeft = {}, nil, {}
 
@@ -38,15 +54,15 @@ local failures, place, cutsLeft = {}, nil, {}
 function cuts.onTrace(event, number, action, position, parent, exit)
    if event == 'start' and exit == CONTINUES then
       place, cutsLeft[number] = nil, (cutsLeft[parent] or CUTS_FROM_ELSEWHERE) - 1
-      setupvalue(cuts.allow, 1, cutsLeft[number] > 0 and AFTER_A_CUT or GIVE_UP)
+      grant(cutsLeft[number] > 0 and AFTER_A_CUT or GIVE_UP)
    elseif event == 'start' then
       cutsLeft[number] = not parent and position > 0 and CUTS_FROM_A_LOOP or CUTS_FROM_ELSEWHERE
       place = parent and parent .. ':' .. exit or funcinfo(action, position).loc
-      setupvalue(cuts.allow, 1, ALLOWANCES[failures[place] or 0])
+      grant(ALLOWANCES[failures[place] or 0])
    elseif event == 'abort' and place then
       failures[place] = min((failures[place] or 0) + 1, #ALLOWANCES)
    elseif event == 'abort' or event == 'stop' then
-      setupvalue(cuts.allow, 1, UNLIMITED)
+      grant(UNLIMITED)
    elseif event == 'flush' then
       failures = {}
    end

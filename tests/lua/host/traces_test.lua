@@ -23,4 +23,27 @@ check.case('a loop without a trace of its own is not unrolled without end', func
    check.truthy(made < 60, made .. ' traces')
 end)
 
+check.case('a trace is cut among formulas, as a layer runs them', function()
+   local add, total, cuts = require('_ops.map')('a, b', 'a + b'), torch.zeros(1), 0
+   local step = torch.ones(1)
+   local function four()
+      add(total, total, step)
+      add(total, total, step)
+      add(total, total, step)
+      add(total, total, step)
+   end
+   traces.listen(function(event, _, action, _, _, exit)
+      local isAfterACut = event == 'start' and exit == -1
+      if isAfterACut and debug.getinfo(action).source:find('cuts') then cuts = cuts + 1 end
+   end)
+   for _ = 1, 20000 do
+      four()
+      four()
+      four()
+   end
+   traces.listen()
+   check.equal(total[1], 240000)
+   check.truthy(cuts > 0)
+end)
+
 check.done()
