@@ -63,7 +63,7 @@ end
 ---@param name 'map'|'fold'
 ---@param source string[] the arguments that `map` or `fold` was given
 ---@param variant Variant
----@param checks string a template that sees `values`, `kind`, `mismatch`, `operation` and `allowCut`
+---@param checks string a template that sees `values`, `kind`, `mismatch`, `operation`, `allowCut`
 ---@param values table<string, any>
 ---@return function
 function formulas.define(name, source, variant, checks, values)

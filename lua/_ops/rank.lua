@@ -12,7 +12,8 @@ local monotonic = require '_ops.monotonic'
 local quicksort = require '_backend.loop.quicksort'
 local radix = require '_backend.loop.radix'
 local scratch = require '_tensor.scratch'
-local shortlist = require '_backend.loop.shortlist'
+local serial = require '_backend.simd.serial'
+local shortlist = require '_backend.simd.serial.shortlist'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local define = require('_ops').define
@@ -224,25 +225,26 @@ local function laneOf(t, dim, lane)
                layouts.offset(layouts.without(layout, dim), lane))
 end
 
+local smallest, countZeros = fold('x', 'x', 'min'), fold('x', 'eq(x, 0)', 'sum')
+
 -- The odd lane with a tie goes to the quicksort alone. If they are common, the whole call does.
 local shortlisting = {
    name = 'shortlist', mayDecline = true,
-   suits = function(dim, x, values, _, largest, sorted)
-      local k, layout = values._layout.size[dim], x._layout
-      return (sorted or k == 1) and x._kind.floating and layout.stride[dim] > 0
-         and shortlist.suits(layout.size[dim], k) and (largest and -1 or 1)
+   suits = function(dim, x, values, _, _, sorted)
+      local k = values._layout.size[dim]
+      return (sorted or k == 1) and x._kind.floating and shortlist.suits(x._layout.size[dim], k)
+         and suitsGenerated(dim, x)
    end,
-   run = function(dim, x, values, indices, largest, sorted, sign)
-      local credit = FAILURE
-      for lane = 0, x._layout.count / x._layout.size[dim] - 1 do
-         local from, to = laneOf(x, dim, lane), laneOf(values, dim, lane)
+   run = function(dim, x, values, indices, largest, sorted)
+      serial[largest and 'greatest' or 'least'](dim, x, values, indices)
+      local failures, lanes = countZeros(false, indices), x._layout.count / x._layout.size[dim]
+      if failures == 0 then return end
+      if failures * FAILURE > lanes then return false end
+      for lane = 0, lanes - 1 do
          local places = laneOf(indices, dim, lane)
-         if shortlist.find(from, to, places, sign) then
-            credit = credit + 1
-         else
-            credit = credit - FAILURE
-            if credit < 0 then return false end
-            ranking(selectRows, suitsGenerated(1, from), 1, from, to, places, largest, sorted)
+         if smallest(false, places) == 0 then
+            ranking(selectRows, true, 1, laneOf(x, dim, lane), laneOf(values, dim, lane), places,
+                    largest, sorted)
          end
       end
    end,

@@ -23,7 +23,7 @@ local hasDnnl = require('_backend.dnnl.library').available()
 local hasOpenblas = require('_backend.openblas').available()
 local PRESENT = {
    mkl = hasMkl, dnnl = hasDnnl, simd = hasSimd, boxes = hasSimd, axes = hasSimd,
-   counting = hasSimd, along = hasSimd, staged = hasSimd, serial = hasSimd,
+   counting = hasSimd, along = hasSimd, staged = hasSimd, serial = hasSimd, shortlist = hasSimd,
    ['sampling.normal formula'] = hasSimd,
    ['nn.offsets.decode formula'] = hasSimd and target.integers ~= nil,
    ['nn.labels.list formula'] = hasSimd and target.integers ~= nil,

@@ -95,11 +95,35 @@ check.case('the top few of a long row are the ones that the full method finds', 
    extreme[7], extreme[9] = math.huge, -math.huge
    for _, x in ipairs{torch.randn(500), ramp, -ramp, tied, extreme, T(500):fill(math.huge)} do
       for _, largest in ipairs{false, true} do
-         for _, k in ipairs{1, 5, 31} do
+         for _, k in ipairs{1, 5, 22, 31} do
             local values, indices = x:topk(k, 1, largest, true)
             check.equal(values, x:sort(largest):narrow(1, 1, k))
             check.equal(x:index(1, indices), values)
             check.equal((indices:sort()), (select(2, x:topk(k, 1, largest)):sort()))
+         end
+      end
+   end
+end)
+
+check.case('the top few of many rows, of which some have a tie or a near reversal', function()
+   for _, kind in ipairs{'float', 'double'} do
+      local x = torch.randn(3, 40, 400)
+      x[1][2]:abs():mul(-1):narrow(1, 7, 2):copy(T{0, -1 / math.huge})
+      x[1][9]:abs():narrow(1, 398, 2):copy(T{-1 / math.huge, 0})
+      x[2][5]:range(1, 400):add(torch.randn(400))
+      x[2][6]:copy(-x[2][5])
+      x[3][1]:fill(-math.huge):narrow(1, 20, 3):normal()
+      x[3][40]:mul(1e-42)
+      x = x[kind](x)
+      for dim, rows in pairs{[3] = x, [1] = x:transpose(1, 3):contiguous()} do
+         for _, largest in ipairs{false, true} do
+            for _, k in ipairs{1, 2, 20} do
+               local values, indices = rows:topk(k, dim, largest, true)
+               local _, unsorted = rows:topk(k, dim, largest)
+               check.equal(values, rows:sort(dim, largest):narrow(dim, 1, k))
+               check.equal(rows:gather(dim, indices), values)
+               check.equal((indices:sort(dim)), (unsorted:sort(dim)))
+            end
          end
       end
    end

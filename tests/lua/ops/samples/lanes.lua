@@ -89,6 +89,11 @@ local samples = {
    {'rank.topk', 'simd loop', function() tied(30, 90):topk(40, 2, true, true) end},
    {'rank.topk', 'simd loop', function() tied(30, 90):topk(7, 2) end},
    {'rank.topk', 'shortlist simd loop', function() torch.randn(90, 30):topk(3, 1, true, true) end},
+   {'rank.topk', 'shortlist simd loop', function()
+      local x = torch.randn(200, 300):float()
+      x[7]:floor()
+      x:topk(6, 2, false, true)
+   end},
    {'rank.topk', 'counting simd loop', function() torch.randn(700, 9):topk(5, 2, true, true) end},
    {'rank.topk', 'counting simd loop', function() torch.randn(10, 33):float():topk(1, 1) end},
    {'rank.kthvalue', 'counting simd loop', function() torch.randn(3, 50, 60, 9):median() end},
