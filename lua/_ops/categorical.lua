@@ -117,20 +117,23 @@ end
 local function buildAliases(aliases, shares, weights)
    weights = checkedRows(weights, 1)
    scale(shares, weights, weights._layout.count / sum(false, weights))
-   local alias, share, under, over = pointer(aliases), pointer(shares), {}, {}
-   for i = 0, shares._layout.count - 1 do
-      local stack = share[i] < 1 and under or over
-      stack[#stack + 1], alias[i] = i, 1
+   local alias, share, count = pointer(aliases), pointer(shares), shares._layout.count
+   -- The slots below 1 are a stack at the start, and the others one at the end.
+   local room = placesOf(Double, layouts.of(count))
+   local slots, under, over = pointer(room), -1, count
+   for i = 0, count - 1 do
+      slots[under + 1], slots[over - 1], alias[i] = i, i, 1
+      if share[i] < 1 then under = under + 1 else over = over - 1 end
    end
-   while #under > 0 and #over > 0 do
-      local poor, rich = under[#under], over[#over]
+   while under >= 0 and over < count do
+      local poor, rich = slots[under], slots[over]
       alias[poor], share[rich] = rich + 1, share[rich] - (1 - share[poor])
-      if share[rich] < 1 then under[#under], over[#over] = rich, nil else under[#under] = nil end
+      if share[rich] < 1 then slots[under], over = rich, over + 1 else under = under - 1 end
    end
    -- What is left differs from 1 only by rounding.
-   for i = 1, #under do share[under[i]] = 1 end
-   for i = 1, #over do share[over[i]] = 1 end
-   keep(aliases, shares)
+   for i = 0, under do share[slots[i]] = 1 end
+   for i = over, count - 1 do share[slots[i]] = 1 end
+   keep(aliases, shares, room)
 end
 
 ---@param result Tensor

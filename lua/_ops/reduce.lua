@@ -282,13 +282,13 @@ reduce.sumOfSquares = define('reduce.sumOfSquares', 'x', {
 local WIDENED_AT_ONCE = 2 ^ 15
 local binsOf = map('x; low, high, width, bins',
                    'where(ge(x, low) * le(x, high), (x - low) / width * bins, -1)')
+-- A value outside the range adds 0 to the first bin, since a branch would be mispredicted.
 local tally = loop.lanes('bins, counts', [[
    for i = 0, binsSize - 1 do
-      if bins[i] >= 0 then
-         local bin = min(floor(bins[i]), countsSize - 1)
-         counts[bin] = counts[bin] + 1
-      end
-   end]], {floor = floor, min = min})
+      local found = floor(bins[i])
+      local bin = min(max(found, 0), countsSize - 1)
+      counts[bin] = counts[bin] + min(found + 1, 1)
+   end]], {floor = floor, min = min, max = math.max})
 
 ---Adds each lane's histogram, in equal bins from `low` to `high`, to `counts`. The arithmetic is
 ---that of the element type, which decides the bin of a value on an edge.
