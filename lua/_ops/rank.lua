@@ -113,16 +113,16 @@ local countNaNs = fold('x', 'ne(x, x)', 'sum')
 local GENERATED_FROM = 8
 
 local function suitsGenerated(_, x)
-   return x._layout.count >= GENERATED_FROM and simd.available() and fitsDoubles(x)
+   return x._layout.count >= GENERATED_FROM and simd.available()
       and (x._kind.integer or countNaNs(false, x) == 0)
 end
 
--- Keys are doubles whenever those are exact, so that one compiled sort serves every type.
+-- Lua compiles one sort for every type whose keys doubles hold. Generated code compares integers.
 local function newJob(arrange, isGenerated, x, a, b)
+   local areLongs = x._kind == kinds.Long and (isGenerated or not fitsDoubles(x))
    return {
       sorter = isGenerated and require '_backend.simd.quicksort' or quicksort, arrange = arrange,
-      keyKind = (isGenerated or fitsDoubles(x)) and kinds.Double or kinds.Long, a = a, b = b,
-      rankBlock = arrangeBlock,
+      keyKind = areLongs and kinds.Long or kinds.Double, a = a, b = b, rankBlock = arrangeBlock,
    }
 end
 

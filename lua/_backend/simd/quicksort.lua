@@ -1,6 +1,6 @@
--- `_backend/loop/quicksort.lua` as generated code, for doubles without NaN. It leaves every key in
--- the same place, ties included, but its scans have no branch that depends on a key: a partition
--- first lists where the scan from each end would stop, and then swaps those in pairs.
+-- `_backend/loop/quicksort.lua` as generated code, for longs, or doubles without NaN. It leaves
+-- every key in the same place, ties included, but its scans have no branch that depends on a key: a
+-- partition first lists where the scan from each end would stop, and then swaps those in pairs.
 local ffi = require 'ffi'
 local kinds = require '_tensor.kinds'
 local layouts = require '_tensor.layout'
@@ -18,7 +18,7 @@ local job = ffi.new 'struct { int64_t keys, places, highs, lows, last, wanted, r
 
 local JOB, KEYS, PLACES, I = unpack(target.arguments)
 local A, B, HIGH, LOW, UP = unpack(target.scratch)
-local DOWN, FIRST, LAST, BELOW, ABOVE = unpack(target.saved)
+local DOWN, FIRST, LAST, BELOW, ABOVE, PIVOT = unpack(target.saved)
 
 local field = words.places(job, JOB)
 local function key(index, shift) return at(KEYS, 8 * (shift or 0), index, 8) end
@@ -92,22 +92,20 @@ local function recode(code)
       code:store(key(FIRST), A)
       advance(code, FIRST, 1)
    end)
-   loadRange(code)
 end
 
--- Appends I to a list, and keeps it there if `greater` exceeds `less`.
+-- Appends I to a list, and takes it back if `greater` exceeds `less`.
 local function offer(code, list, greater, less)
    code:store(at(list), I)
-   code:lea(B, at(list, 8))
+   code:load(B, list)
+   advance(code, list, 8)
    code:compare(greater, less)
    code:moveIfGreater(list, B)
 end
 
 -- Both lists run from UP to LAST, whose keys are on the right sides already.
 local function listStops(code)
-   code:load(A, key(FIRST))
-   code:lea(BELOW, at(A, -1))
-   code:lea(ABOVE, at(A, 1))
+   code:load(PIVOT, key(FIRST))
    code:load(HIGH, field('highs'))
    code:load(LOW, field('lows'))
    for _, list in ipairs{HIGH, LOW} do
@@ -117,8 +115,8 @@ local function listStops(code)
    code:lea(I, at(UP, 1))
    whileLess(code, I, LAST, function()
       code:load(A, key(I))
-      offer(code, HIGH, A, BELOW)
-      offer(code, LOW, ABOVE, A)
+      offer(code, HIGH, PIVOT, A)
+      offer(code, LOW, A, PIVOT)
       advance(code, I, 1)
    end)
    code:store(at(HIGH), LAST)
@@ -260,21 +258,24 @@ function BODIES.select(code)
    single()
 end
 
-local kernels = lazy(function(name)
+local function compile(name, kind)
    local code = target.assembler()
    code:enter(target.saved)
    code:load(KEYS, field('keys'))
    code:load(PLACES, field('places'))
    code:repeating(field('rows'), function()
-      recode(code)
+      if kind.floating then recode(code) end
+      loadRange(code)
       BODIES[name](code)
-      recode(code)
+      if kind.floating then recode(code) end
       code:add(KEYS, field('pitch'))
       code:add(PLACES, field('pitch'))
    end)
    code:leave()
-   return code:finish('quicksort-' .. name, 'void (*)(void *)')
-end)
+   return code:finish(('quicksort-%s-%s'):format(name, kind.name), 'void (*)(void *)')
+end
+
+local kernels = lazy(function(name) return lazy(function(kind) return compile(name, kind) end) end)
 
 local function run(name, keys, places)
    local layout = keys._layout
@@ -283,7 +284,7 @@ local function run(name, keys, places)
    job.keys, job.places, job.highs = address(keys), address(places), address(lists)
    job.lows, job.last = address(lists) + 8 * length, layout.size[2] - 1
    job.rows, job.pitch = layout.length, 8 * layout.pitch
-   kernels[name](job)
+   kernels[name][keys._kind](job)
    tensor.keep(keys, places, lists)
 end
 

@@ -4,6 +4,9 @@ local index = torch.LongTensor{3, 1, 3, 2}
 local function tied(rows, columns) return torch.randn(rows, columns):mul(4):round() end
 local function rising(rows, columns) return torch.rand(rows, columns):add(1):cumsum(2) end
 
+-- Next to the least long or, wrapping round, the greatest.
+local function extremeLongs() return tied(5, 300):long():add(-2 ^ 63) end
+
 local samples = {
    {'indexed.readSlices', 'simd rows lanes slices', function()
       torch.randn(5, 3):index(1, index:repeatTensor(5))
@@ -81,6 +84,9 @@ local samples = {
    {'rank.sort', 'counting simd loop', function() torch.randn(7, 13, 101):sort(2, true) end},
    {'rank.sort', 'counting simd loop', function() torch.randn(999, 5):float():t():sort(1) end},
    {'rank.sort', 'simd loop', function() tied(2, 3000):int():sort(2, true) end},
+   {'rank.sort', 'simd loop', function() extremeLongs():sort(2, true) end},
+   {'rank.topk', 'simd loop', function() extremeLongs():topk(120, 2) end},
+   {'rank.mode', 'simd loop', function() extremeLongs():mode(2) end},
    {'rank.sort', 'loop', function() torch.randn(3, 2):sort(1) end},
    {'rank.sort', 'monotonic simd loop', function() rising(2, 400):int():sort(2, true) end},
    {'rank.sort', 'monotonic counting simd loop', function() (-rising(200, 2)):t():sort(1) end},
