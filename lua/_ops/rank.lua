@@ -11,13 +11,12 @@ local map = require '_ops.map'
 local monotonic = require '_ops.monotonic'
 local quicksort = require '_backend.loop.quicksort'
 local radix = require '_backend.loop.radix'
+local reduce = require '_ops.reduce'
 local scratch = require '_tensor.scratch'
-local serial = require '_backend.simd.serial'
-local shortlist = require '_backend.simd.serial.shortlist'
 local simd = require '_backend.simd'
 local tensor = require '_tensor'
 local define = require('_ops').define
-local fitsDoubles = require('_ops.reduce').fitsDoubles
+local countZeros, fitsDoubles = reduce.countZeros, reduce.fitsDoubles
 local view, pointer, keep, narrowed = tensor.view, tensor.pointer, tensor.keep, layouts.narrowed
 local slices = tensor.slices
 local prepend, floor, min, max = layouts.prepend, math.floor, math.min, math.max
@@ -225,24 +224,24 @@ local function laneOf(t, dim, lane)
                layouts.offset(layouts.without(layout, dim), lane))
 end
 
-local smallest, countZeros = fold('x', 'x', 'min'), fold('x', 'eq(x, 0)', 'sum')
+local generated = lazy(function(name) return require('_backend.simd.' .. name) end)
 
 -- The odd lane with a tie goes to the quicksort alone. If they are common, the whole call does.
 local shortlisting = {
    name = 'shortlist', mayDecline = true,
    suits = function(dim, x, values, _, _, sorted)
       local k = values._layout.size[dim]
-      return (sorted or k == 1) and x._kind.floating and shortlist.suits(x._layout.size[dim], k)
-         and suitsGenerated(dim, x)
+      return (sorted or k == 1) and x._kind.floating
+         and generated['serial.shortlist'].suits(x._layout.size[dim], k) and suitsGenerated(dim, x)
    end,
    run = function(dim, x, values, indices, largest, sorted)
-      serial[largest and 'greatest' or 'least'](dim, x, values, indices)
+      generated.serial[largest and 'greatest' or 'least'](dim, x, values, indices)
       local failures, lanes = countZeros(false, indices), x._layout.count / x._layout.size[dim]
       if failures == 0 then return end
       if failures * FAILURE > lanes then return false end
       for lane = 0, lanes - 1 do
          local places = laneOf(indices, dim, lane)
-         if smallest(false, places) == 0 then
+         if countZeros(false, places) > 0 then
             ranking(selectRows, true, 1, laneOf(x, dim, lane), laneOf(values, dim, lane), places,
                     largest, sorted)
          end

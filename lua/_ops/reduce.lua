@@ -304,6 +304,8 @@ reduce.histogram = define('reduce.histogram', 'dim, x, counts:update, low, high'
 end)
 
 local countZeros = fold('x', 'eq(x, 0)', 'sum')
+---@type fun(result: false, x: Tensor): number
+reduce.countZeros = countZeros
 
 ---Raises an error if a number, or any element of a tensor, is no divisor for an integer.
 reduce.checkDivisor = define('reduce.checkDivisor', 'divisor', function(divisor)

@@ -33,6 +33,7 @@ end
 local formulasWritten, formulasLeft = 0, 0 -- luacheck: ignore 231
 
 ---The same after a formula, of which a layer may run many with no other operation between them.
+---It is written out again because two closures of one function would share their traces.
 function cuts.allowAfterFormula()
    formulasWritten = formulasLeft - 1
    if formulasLeft == 0 then anyCFunction() end
